@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# One boot of a guest under QEMU's software emulation, with no network.
+
+machine_fetch_qemu() {
+	archive_open bookworm-backports amd64
+	archive_unpack qemu-system-{x86,common,data} seabios
+	archive_close
+}
+
+# Prints the path of a QEMU for x86-64. Debian 12's own, 7.2, crashes the guest when its kernel
+# patches its code, as attaching a tracepoint does; the backport runs on the same libraries.
+machine_qemu_x86() {
+	local dir
+	if [[ $(qemu-system-x86_64 --version) != *'version 7.'* ]]; then
+		command -v qemu-system-x86_64
+		return
+	fi
+	dir=$(cache_get qemu machine_fetch_qemu)
+	echo "$dir/usr/bin/qemu-system-x86_64"
+}
+
+# machine_initramfs GUEST OUT: init, with the settings that it reads and the modules that it loads.
+machine_initramfs() {
+	local guest=$1 out=$2 kernel root
+	kernel=$(kernel_get "$guest")
+	root=$(userland_root "$guest")
+	cp -r "$kernel/initramfs" "$out/initramfs.d"
+	cp "$root/bin/busybox" "$LAB/init" "$out/initramfs.d"
+	printf "%s='%s'\n" TOP "$TOP" CACHE "$CACHE" >"$out/initramfs.d/settings"
+	(cd "$out/initramfs.d" && find . | cpio --quiet -o -H newc) >"$out/initramfs"
+	rm -r "$out/initramfs.d"
+}
+
+# machine_share TAG DIR [OPTION]: adds a 9p folder to the caller's qemu array.
+machine_share() {
+	qemu+=(-fsdev "local,id=$1,path=${2//,/,,},security_model=none,multidevs=remap${3:+,$3}"
+		-device "virtio-9p-pci,fsdev=$1,mount_tag=$1")
+}
+
+# machine_boot GUEST OUT: runs the script OUT/job in the guest, as root, and prints its output.
+# Leaves in OUT: console, output, and status if the job came to its end. Returns QEMU's status,
+# 124 after $TIMEOUT seconds. Reads CPUS, MEMORY and APPEND.
+machine_boot() {
+	local guest=$1 out=$2 kernel root program append qemu pid tail status=0
+	kernel=$(kernel_get "$guest")
+	root=$(userland_root "$guest")
+	machine_initramfs "$guest" "$out"
+	if [ "$guest" = arm64 ]; then
+		# Without -icount the PMU counts no instructions; with it, CPUs share one count.
+		qemu=(qemu-system-aarch64 -M virt -cpu cortex-a57 -smp "${CPUS:-1}"
+			-icount 'shift=0,sleep=off')
+		append=console=ttyAMA0
+	else
+		program=$(machine_qemu_x86)
+		qemu=(env QEMU_MODULE_DIR="${program%/bin/*}/lib/x86_64-linux-gnu/qemu" "$program"
+			-L "${program%/bin/*}/share/qemu" -L "${program%/bin/*}/share/seabios"
+			-cpu max -smp "${CPUS:-2}")
+		append='console=ttyS0 tsc=reliable no_timer_check'
+	fi
+	machine_share root "$root" readonly=on
+	machine_share top "$TOP" readonly=on
+	machine_share build "$(userland_build_dir "$guest")" readonly=on
+	machine_share module "$BUILD/lab/$guest/kmod" readonly=on
+	machine_share cache "$CACHE" readonly=on
+	machine_share out "$out"
+
+	: >"$out/output"
+	timeout --foreground -k 5 "$TIMEOUT" "${qemu[@]}" -accel tcg -nodefaults -nic none \
+		-display none -no-reboot -m "${MEMORY:-1024}" -serial "file:$out/console" \
+		-kernel "$kernel/vmlinuz" -initrd "$out/initramfs" \
+		-append "$append loglevel=5 panic=-1 oops=panic ${APPEND:-}" </dev/null 2>"$out/qemu" &
+	pid=$!
+	# shellcheck disable=SC2064 # this pid
+	trap "kill $pid; exit 130" INT TERM HUP
+	tail -n +1 -s 0.1 -f --pid=$pid "$out/output" &
+	tail=$!
+	wait $pid || status=$?
+	trap - INT TERM HUP
+	wait $tail
+	rm "$out/initramfs"
+	return $status
+}

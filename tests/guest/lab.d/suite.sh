@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# Runs a suite or a command in a fresh guest, and judges how the guest fared.
+
+SUITE_TROUBLE='BUG[: ]|WARNING: |Oops|Kernel panic|detected (expedited )?stall|soft lockup|'
+SUITE_TROUBLE+='blocked for more than|UBSAN: |general protection fault|INFO: trying to register'
+
+# suite_header FILE KEY: the value of its "# KEY: value" line.
+suite_header() {
+	sed -n "s/^# $2: *//p" "$1"
+}
+
+# suite_list GUEST: the suites that run there.
+suite_list() {
+	local suite want=" ($1|all|x86-64) "
+	[ "$1" != arm64 ] || want=' (arm64|all) '
+	for suite in "$TOP"/tests/guest/suites/*.sh; do
+		[[ ! " $(suite_header "$suite" guests) " =~ $want ]] || echo "$suite"
+	done
+}
+
+# suite_prepare GUEST SUITE...: builds sampletop, the module, and the programs that the suites name.
+suite_prepare() {
+	local dir=$BUILD/lab/$1/kmod suite programs=${PROGRAMS:-}
+	mkdir -p "$dir" "$TOP/build" "$(userland_build_dir "$1")"
+	[ -z "${LAB_NO_BUILD:-}" ] || return 0
+	for suite in "${@:2}"; do
+		programs+=" $(suite_header "$suite" programs | xargs)"
+	done
+	[ ! -e "$TOP/Makefile" ] || userland_make "$1" guest-programs PROGRAMS="$programs" >&2
+	[ -d "$TOP/kmod" ] || return 0
+	cp -pru "$TOP/kmod/." "$dir"
+	kernel_build_module "$1" "$dir" >&2
+}
+
+# suite_boot GUEST NAME COMMAND: prints COMMAND's output. Sets OUT to the folder of the logs, and
+# FATE to what went wrong with the guest itself, if anything.
+suite_boot() {
+	local guest=$1 kernel qemu='' status=0
+	kernel=$(kernel_get "$guest")
+	[ "$guest" = arm64 ] || qemu=$(machine_qemu_x86)
+	OUT=$BUILD/lab/$guest/$2
+	rm -rf "$OUT"
+	mkdir -p "$OUT"
+	{
+		printf 'export %s=%q\n' PATH "$TOP/build:/usr/sbin:/usr/bin" HOME /root \
+			LANG C.UTF-8 DEBUGINFOD_URLS '' ONLY "${ONLY:-}" VERBOSE "${VERBOSE:-}" \
+			GUEST "$guest" PATIENCE 180 \
+			GUEST_KERNEL "$kernel" GUEST_QEMU "$qemu" MODPROBE_OPTIONS "-d $kernel" \
+			GUEST_MODULE /module/sampletop.ko
+		printf 'cd %q\n%s\n' "$TOP" "$3"
+	} >"$OUT/job"
+	machine_boot "$guest" "$OUT" || status=$?
+	FATE=
+	if grep -Eqs "$SUITE_TROUBLE" "$OUT/console"; then
+		FATE="the kernel complained"
+	elif [ $status = 124 ]; then
+		FATE="the guest was still running after $TIMEOUT s"
+	elif [ ! -s "$OUT/status" ]; then
+		FATE="the guest died"
+	fi
+}
+
+# Prints the console from the first complaint on, or else its end.
+suite_show_console() {
+	echo "# $FATE; from $OUT/console:"
+	{
+		grep -Ea -m1 -B2 -A50 "$SUITE_TROUBLE" "$OUT/console" || tail -n 20 "$OUT/console"
+		cat "$OUT/qemu"
+	} 2>&1 | tr -d '\r' | sed 's/^/#   /'
+}
+
+# suite_run GUEST FILE: relays the suite's results, and adds one for the guest's own health.
+# Sets FAILED if any is bad.
+suite_run() {
+	local guest=$1 file=$2 name TIMEOUT CPUS MEMORY APPEND relay
+	name=$(basename "$file" .sh)
+	TIMEOUT=$(suite_header "$file" timeout)
+	TIMEOUT=$((${TIMEOUT:-300} * ${LAB_PATIENCE:-1}))
+	CPUS=$(suite_header "$file" cpus)
+	MEMORY=$(suite_header "$file" memory)
+	APPEND=$(suite_header "$file" append)
+	exec 3> >(sed -uE "s/^(not )?ok /&$guest: /")
+	relay=$!
+	suite_boot "$guest" "$name" "bash $(printf %q "$file")" >&3
+	exec 3>&-
+	wait $relay
+
+	if [ -n "$FATE" ]; then
+		echo "not ok $guest: $name: $FATE"
+		suite_show_console
+	elif grep -q '^not ok ' "$OUT/output"; then
+		echo "ok $guest: $name: the guest stayed healthy"
+	elif [ "$(<"$OUT/status")" != 0 ]; then
+		echo "not ok $guest: $name: the suite ended with status $(<"$OUT/status")"
+	elif [ -z "${ONLY:-}" ] && ! grep -q '^ok ' "$OUT/output"; then
+		echo "not ok $guest: $name: the suite ran no test"
+	else
+		echo "ok $guest: $name: the guest stayed healthy"
+		return
+	fi
+	# shellcheck disable=SC2034 # the caller's
+	FAILED=1
+}
