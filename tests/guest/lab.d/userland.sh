@@ -4,8 +4,9 @@
 # root of Debian's packages, which is also the sysroot of the cross build.
 
 USERLAND_ARM64_PACKAGES=(
-	libc6-dev libstdc++6 libncurses-dev libelf-dev libdw-dev libdebuginfod-dev libcapstone-dev
-	libzstd-dev liblzma-dev zlib1g-dev libxxhash-dev libiberty-dev libpfm4-dev libjansson-dev
+	libc-bin libc6-dev libstdc++6 libncurses-dev libelf-dev libdw-dev libdebuginfod-dev
+	libcapstone-dev libzstd-dev liblzma-dev zlib1g-dev libxxhash-dev libiberty-dev libpfm4-dev
+	libjansson-dev
 	bash dash busybox-static coreutils diffutils findutils grep sed mawk jq util-linux mount
 	procps kmod tmux ncurses-base xz-utils
 )
