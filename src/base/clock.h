@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Time, always in nanoseconds. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define USEC ((uint64_t)1000)
+#define MSEC (1000 * USEC)
+#define SEC (1000 * MSEC)
+
+static inline uint64_t clock_read(clockid_t clock)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * SEC + (uint64_t)now.tv_nsec;
+}
+
+/* The clock of raw events. */
+static inline uint64_t clock_now(void)
+{
+	return clock_read(CLOCK_MONOTONIC);
+}

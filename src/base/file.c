@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <sys/resource.h>
+
+bool file_read_all(int fd, struct buffer *into, size_t most)
+{
+	while (into->count <= most) {
+		vec_reserve(into, into->count + 4 * KIB);
+
+		ssize_t got = read(fd, into->at + into->count, into->capacity - into->count);
+
+		if (got > 0)
+			into->count += (size_t)got;
+		else if (!got || errno != EINTR)
+			return !got;
+	}
+	errno = EFBIG;
+	return false;
+}
+
+PRINTF(1, 0) static char *file_read_formatted(const char *path_format, va_list args)
+{
+	char path[PATH_MAX];
+	struct buffer text = { 0 };
+
+	vsnprintf(path, sizeof(path), path_format, args);
+
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0 && file_read_all(fd, &text, 256 * MIB))
+		return buffer_text(&text);
+	vec_free(&text);
+	return NULL;
+}
+
+char *file_read_text(const char *path_format, ...)
+{
+	va_list args;
+
+	va_start(args, path_format);
+	char *text = file_read_formatted(path_format, args);
+
+	va_end(args);
+	return text;
+}
+
+long long file_read_number(long long otherwise, const char *path_format, ...)
+{
+	va_list args;
+	char *end;
+
+	va_start(args, path_format);
+	AUTO_FREE char *text = file_read_formatted(path_format, args);
+
+	va_end(args);
+	if (!text)
+		return otherwise;
+
+	long long number = strtoll(text, &end, 10);
+
+	return end == text ? otherwise : number;
+}
+
+bool file_write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t wrote = write(fd, (const char *)bytes + done, size - done);
+
+		if (wrote < 0 && errno != EINTR)
+			return false;
+		done += (size_t)MAX(wrote, 0);
+	}
+	return true;
+}
+
+size_t file_raise_limit(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_cur;
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Whole small files, as in /proc and /sys, and descriptors. */
+#pragma once
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+
+/* Adds what is left to read. False, with errno, on failure or past `most` bytes (EFBIG). */
+bool file_read_all(int fd, struct buffer *into, size_t most);
+/* The text of the file whose path the format gives, or NULL with errno. The caller frees it. */
+char *file_read_text(const char *path_format, ...) PRINTF(1, 2);
+/* The number that such a file starts with, or `otherwise`. */
+long long file_read_number(long long otherwise, const char *path_format, ...) PRINTF(2, 3);
+/* False, with errno, unless every byte was written. */
+bool file_write_all(int fd, const void *bytes, size_t size);
+/* Raises the soft limit on descriptors to the hard one, and returns it. */
+size_t file_raise_limit(void);
+
+static inline void file_close_at(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
+
+/* Closes a descriptor variable when it goes out of scope. */
+#define AUTO_CLOSE CLEANUP(file_close_at)

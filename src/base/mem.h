@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Allocation that cannot fail: with no memory left, the program aborts with a message. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "base/macros.h"
+
+#define MEM_FRESH __attribute__((returns_nonnull, warn_unused_result))
+
+/* Zeroed memory for `count` items. */
+void *mem_alloc(size_t count, size_t size) MEM_FRESH;
+void *mem_resize(void *old, size_t count, size_t size) MEM_FRESH;
+void *mem_copy(const void *bytes, size_t size) MEM_FRESH;
+char *mem_strdup(const char *text) MEM_FRESH;
+char *mem_strndup(const char *text, size_t most) MEM_FRESH;
+char *mem_printf(const char *format, ...) PRINTF(1, 2) MEM_FRESH;
+
+#define mem_new(type) ((type *)mem_alloc(1, sizeof(type)))
+
+static inline void mem_free_at(void *variable)
+{
+	free(*(void **)variable);
+}
+
+/* Frees a pointer variable when it goes out of scope. */
+#define AUTO_FREE CLEANUP(mem_free_at)

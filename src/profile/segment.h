@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A segment: a stretch of a run with all the definitions that it uses, so that it needs no other.
+ * Every reference in it is in range, and every chain of parents or callers ends.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "profile/chunk.h"
+
+struct segment {
+	uint32_t number;
+	uint64_t start, end;
+	uint64_t revision;	 /* rises with each chunk */
+	uint64_t names_revision; /* rises when a frame, thread or process is replaced */
+	union tables rows;
+
+	/* Whatever query/ has worked out from the rows; freed with the segment. */
+	void *cache;
+	void (*cache_destroy)(void *cache);
+	size_t cache_size; /* bytes, counted against the profile's budget */
+};
+
+struct segment *segment_create(uint32_t number);
+void segment_destroy(struct segment *segment);
+/*
+ * Checks the chunk and copies it in, or changes nothing. Rows that it refers to and that never
+ * came are made up as zeros, and their bytes taken from `*gap_allowance`; too many is an error.
+ */
+bool segment_add(struct segment *segment, const struct chunk *chunk, size_t *gap_allowance,
+		 struct error *err);
+/* The whole segment as one new chunk. */
+struct chunk *segment_to_chunk(const struct segment *segment);
+
+/* Valid until the next chunk is added. */
+static inline const char *segment_text(const struct segment *segment, text_id text)
+{
+	return segment->rows.text.at + text;
+}

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Addresses in, frames and names out.
+ *
+ * Threads: one thread makes all the calls in this header, except that other threads may run
+ * unwinder_run() on unwinders of their own while that thread does nothing else here, and that
+ * module_hold() and module_release() are safe anywhere.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "symbols/types.h"
+
+struct symbols;	 /* every module seen, by identity */
+struct module;	 /* a file by identity, the kernel, the vDSO, one process's JIT code, a guest */
+struct space;	 /* the executable mappings of one process, now */
+struct unwinder; /* one thread's cache of unwind rules */
+
+/*
+ * `offset` is a link-time address where the file could be read, and otherwise whatever tells the
+ * place apart; reused JIT addresses get different offsets. A caller's is its return address - 1.
+ * `module` is never NULL, and lives as long as a space maps it or someone holds it.
+ */
+struct frame {
+	struct module *module;
+	uint64_t offset;
+};
+
+struct symbols_options {
+	enum arch arch;
+	bool offline; /* the processes ran elsewhere or earlier: nothing in /proc is theirs */
+};
+
+struct symbols *symbols_create(const struct symbols_options *options);
+void symbols_destroy(struct symbols *symbols);
+/* Frees the modules that nothing maps or holds, beyond a bounded number of recent ones. */
+void symbols_collect(struct symbols *symbols);
+
+/* Reads [VM=]FILE of --guest-symbols; `vm` is a name or pid, or NULL for every guest. */
+bool symbols_add_guest(struct symbols *symbols, const char *vm, const char *path,
+		       struct error *err);
+/* Offline: where the recorded kernel or one of its modules lay, as perf.data describes it. */
+void symbols_map_kernel(struct symbols *symbols, const struct mapping *mapping);
+struct frame symbols_kernel_frame(struct symbols *symbols, uint64_t address);
+/* Never named from the host's symbols. */
+struct frame symbols_guest_frame(struct symbols *symbols, const char *vm, uint32_t pid,
+				 uint64_t address);
+
+/* An empty space: that of a process first seen, or after exec. `parent` may be NULL. */
+struct space *space_create(struct symbols *symbols, uint32_t pid, const struct space *parent);
+struct space *space_fork(const struct space *parent, uint32_t pid);
+void space_destroy(struct space *space);
+/* Replaces whatever it overlaps, and opens the file now, through live thread `tid` if it can. */
+void space_map(struct space *space, const struct mapping *mapping, uint32_t tid, uint64_t time);
+struct frame space_frame(struct space *space, uint64_t address, uint64_t time);
+
+struct unwind_input {
+	uint64_t time;
+	const struct regs *regs;
+	const uint8_t *stack; /* the bytes from the stack pointer up; not aligned */
+	size_t stack_size;
+};
+
+struct unwind_result {
+	const struct frame *frames; /* leaf first, at least one; valid until the next run */
+	size_t count;
+	enum stack_end end;
+	size_t stack_used; /* how many of the stack's bytes it took to get there */
+};
+
+struct unwinder *unwinder_create(struct symbols *symbols);
+void unwinder_destroy(struct unwinder *unwinder);
+struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space,
+				  const struct unwind_input *input);
+/* The same for a frame-pointer chain, leaf first, that the kernel has walked. */
+struct unwind_result unwinder_follow(struct unwinder *unwinder, struct space *space,
+				     const uint64_t *chain, size_t count, uint64_t time);
+
+/* The registers to ask perf_event_open for. */
+uint64_t regs_perf_mask(enum arch arch);
+/* From perf's dump: one unaligned 64-bit value for each bit of `mask`. */
+void regs_from_perf(struct regs *regs, enum arch arch, uint64_t mask, const void *values,
+		    bool is_32bit);
+
+struct module_info {
+	uint64_t serial; /* never used for another module, and never 0 */
+	enum module_kind kind;
+	enum arch arch;
+	unsigned flags;	  /* enum module_flag */
+	const char *path; /* or "[kernel]", "[ext4]", "[vdso]", "[jit]", "[guest]", "[unknown]" */
+	const char *build_id; /* in hex, or "" */
+	const char *advice;   /* why names are missing and what would bring them, or "" */
+};
+
+struct symbol {
+	const char *name; /* demangled; "module+0xSTART" where there is none; valid until the next
+			     call */
+	uint64_t start, size;
+	bool provisional; /* a name may still appear, as in a JIT map: ask again later */
+};
+
+void module_hold(struct module *module);
+void module_release(struct module *module);
+const struct module_info *module_info(const struct module *module);
+/* From symbol tables alone, so it is quick. */
+struct symbol module_symbol(struct module *module, uint64_t offset);
