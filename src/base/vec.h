@@ -54,6 +54,6 @@ void *vec_grow(void *at, size_t *capacity, size_t wanted, size_t size) MEM_FRESH
 #define vec_free(vec) (free((vec)->at), (void)memset((vec), 0, sizeof(*(vec))))
 
 /* `item` points at each item in turn. */
-#define vec_for_each(item, vec)                                                                    \
-	for (__typeof__((vec)->at)(item) = (vec)->at; (item) && (item) < (vec)->at + (vec)->count; \
-	     (item)++)
+#define vec_for_each(item, vec)                           \
+	for (__typeof__((vec)->at + 0)(item) = (vec)->at; \
+	     (item) && (item) < (vec)->at + (vec)->count; (item)++)

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "capture/raw.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+struct raw_batch *raw_batch_create(void)
+{
+	struct raw_batch *batch = mem_new(struct raw_batch);
+
+	batch->room = SIZE_MAX;
+	return batch;
+}
+
+void raw_batch_destroy(struct raw_batch *batch)
+{
+	vec_free(&batch->events);
+	arena_deinit(&batch->arena);
+	free(batch);
+}
+
+void raw_batch_reset(struct raw_batch *batch)
+{
+	batch->events.count = 0;
+	batch->watermark = batch->dropped = batch->shed = 0;
+	batch->room = SIZE_MAX;
+	arena_reset(&batch->arena, 8 * MIB);
+}
+
+struct raw_event *raw_batch_add(struct raw_batch *batch, enum raw_kind kind, uint64_t time,
+				uint32_t pid, uint32_t tid)
+{
+	struct raw_event *event = arena_alloc(&batch->arena, sizeof(*event));
+
+	memset(event, 0, sizeof(*event));
+	event->time = time;
+	event->pid = pid;
+	event->tid = tid;
+	event->kind = kind;
+	event->cpu = CPU_NONE;
+	vec_push(&batch->events, event);
+	return event;
+}
+
+static const void *raw_batch_keep(struct raw_batch *batch, const void *bytes, size_t size)
+{
+	return bytes && size ? arena_copy(&batch->arena, bytes, size) : NULL;
+}
+
+void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event)
+{
+	/* A lost switch would turn running into waiting, and a switch without its stack is small.
+	 */
+	if (event->kind == RAW_SAMPLE && batch->arena.size >= batch->room) {
+		batch->dropped++;
+		return;
+	}
+
+	struct raw_event *copy = arena_copy(&batch->arena, event, sizeof(*event));
+	struct raw_sample *sample = &copy->sample;
+
+	vec_push(&batch->events, copy);
+	if (sample->stack_size && batch->arena.size + sample->stack_size > batch->room / 4 * 3) {
+		sample->stack_size = 0;
+		sample->shed = true;
+		batch->shed++;
+	}
+	sample->kernel_chain =
+		raw_batch_keep(batch, sample->kernel_chain, sample->kernel_count * 8);
+	sample->user_chain = raw_batch_keep(batch, sample->user_chain, sample->user_count * 8);
+	sample->registers = raw_batch_keep(batch, sample->registers,
+					   __builtin_popcountll(sample->register_mask) * 8);
+	sample->members = raw_batch_keep(batch, sample->members,
+					 sample->member_count * sizeof(*sample->members));
+	sample->stack = raw_batch_keep(batch, sample->stack, sample->stack_size);
+}
+
+struct raw_event *raw_batch_add_row(struct raw_batch *batch, uint64_t time, enum table_id table,
+				    const void *row, const char *const *texts)
+{
+	const struct schema *schema = &schemas[table];
+	struct raw_event *event = raw_batch_add(batch, RAW_ROW, time, 0, 0);
+
+	event->row.table = table;
+	event->row.row = arena_copy(&batch->arena, row, schema->row_size);
+	for (size_t f = 0, t = 0; texts && f < schema->field_count; f++) {
+		if (!schema->fields[f].refers || schema->fields[f].target != TABLE_TEXT)
+			continue;
+		event->row.texts[t] = texts[t] ? arena_strdup(&batch->arena, texts[t]) : NULL;
+		t++;
+	}
+	return event;
+}
+
+void raw_batch_add_loss(struct raw_batch *batch, uint64_t time, unsigned cpu, enum loss_cause cause,
+			uint64_t count)
+{
+	struct loss_row loss = { .count = count, .cpu = (uint16_t)cpu, .cause = cause };
+
+	if (count)
+		raw_batch_add_row(batch, time, TABLE_LOSS, &loss, NULL);
+}
+
+void raw_batch_add_notice(struct raw_batch *batch, uint64_t time, const char *format, ...)
+{
+	char text[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	raw_batch_add_row(batch, time, TABLE_NOTICE, &(struct notice_row){ 0 },
+			  (const char *[]){ text });
+}

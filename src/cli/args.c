@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/command.h"
+
+#include <getopt.h>
+
+#include "base/buffer.h"
+#include "base/text.h"
+
+enum {
+	FIRST_LONG = 256
+};
+
+/* One command's flags, as getopt_long() wants them. A flag's code is its letter, if it has one. */
+struct args_table {
+	VEC(struct option) options;
+	struct buffer letters;
+	VEC(struct args_entry {
+		int code;
+		const struct flag *flag;
+		void *settings;
+	}) entries;
+};
+
+static void args_table_add(struct args_table *table, const struct flag *flag, void *settings)
+{
+	int code = flag->letter ? flag->letter : FIRST_LONG + (int)table->entries.count;
+
+	vec_push(&table->entries, (struct args_entry){ code, flag, settings });
+	if (flag->letter)
+		buffer_printf(&table->letters, "%c%s", flag->letter, flag->value ? ":" : "");
+	if (flag->name)
+		vec_push(&table->options,
+			 (struct option){ flag->name, flag->value != NULL, NULL, code });
+}
+
+static void args_table_deinit(struct args_table *table)
+{
+	vec_free(&table->options);
+	vec_free(&table->letters);
+	vec_free(&table->entries);
+}
+
+static const struct args_entry *args_table_find(const struct args_table *table, int code)
+{
+	vec_for_each(entry, &table->entries)
+		if (entry->code == code)
+			return entry;
+	return NULL;
+}
+
+static bool args_refuse(const struct args *args, const struct args_table *table, int code,
+			const char *word, struct error *err)
+{
+	const struct args_entry *known = args_table_find(table, optopt);
+	const char *command = args->command->name;
+
+	if (known && code == ':')
+		return error_usage(err, "%s needs a value: %s", word, known->flag->value);
+	if (known)
+		return error_usage(err, "--%s takes no value", known->flag->name);
+	if (optopt)
+		return error_usage(err, "unknown flag -%c; see 'sampletop %s --help'", optopt,
+				   command);
+
+	AUTO_FREE char *name = mem_strndup(word + 2, strcspn(word + 2, "="));
+
+	vec_for_each(option, &table->options)
+		if (option->name && (text_distance(name, option->name) <= 2 ||
+				     text_starts_with(option->name, name)))
+			return error_usage(err, "unknown flag --%s; did you mean --%s?", name,
+					   option->name);
+	return error_usage(err, "unknown flag --%s; see 'sampletop %s --help'", name, command);
+}
+
+bool args_parse(struct args *args, void *const *settings, struct error *err)
+{
+	const struct command *command = args->command;
+	CLEANUP(args_table_deinit) struct args_table table = { 0 };
+	char **argv = args->argv + args->next - 1;
+	int argc = args->argc - args->next + 1, code;
+
+	/* '+' stops at the first other word, and '-' hands each over as code 1. */
+	buffer_printf(&table.letters, "%c:", command->takes_command ? '+' : '-');
+	for (size_t s = 0; s < ARRAY_SIZE(command->sets) && command->sets[s]; s++)
+		for (size_t f = 0; f < command->sets[s]->count; f++)
+			args_table_add(&table, &command->sets[s]->flags[f], settings[s]);
+	vec_extend(&table.options, 1);
+
+	optind = 0;
+	while ((code = getopt_long(argc, argv, buffer_text(&table.letters), table.options.at,
+				   NULL)) != -1) {
+		const struct args_entry *entry = args_table_find(&table, code);
+
+		if (code == 1)
+			vec_push(&args->words, optarg);
+		else if (!entry)
+			return args_refuse(args, &table, code, argv[optind - 1], err);
+		else if (!entry->flag->set(entry->settings, optarg, err))
+			return false;
+	}
+	while (optind < argc)
+		vec_push(&args->words, argv[optind++]);
+	vec_push(&args->words, NULL);
+	args->words.count--;
+	if (!command->takes_command && args->words.count > command->most_words)
+		return error_usage(err, "unexpected '%s'; usage: sampletop %s %s",
+				   args->words.at[command->most_words], command->name,
+				   command->usage);
+	return true;
+}

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A profile and whatever makes it grow: a live capture, or a file being read. One thread uses a
+ * session and its profile: it polls `fd`, calls session_pull(), and queries.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "capture/source.h"
+#include "profile/profile.h"
+
+enum session_state {
+	SESSION_LIVE,	   /* capturing on this machine */
+	SESSION_LOADING,   /* reading what a file already holds */
+	SESSION_FOLLOWING, /* waiting on a pipe, or on a file that is still being written */
+	SESSION_FINISHING, /* capture is over, and the last names are on their way */
+	SESSION_ENDED,	   /* the profile will not change again */
+};
+
+struct session {
+	const struct session_ops *ops;
+	struct profile profile;
+	enum session_state state;
+	bool is_replay;
+	double progress;    /* while loading: 0 to 1, or negative if unknown */
+	int fd;		    /* readable when session_pull() has something to do */
+	const char *path;   /* of the file that is read or written, or NULL */
+	uint64_t file_size; /* bytes written so far */
+
+	bool command_running; /* a command that the session launched */
+	int command_status;   /* as a shell gives it, once it has ended */
+	struct buffer log;    /* the end of the command's output, where that is captured */
+};
+
+/* Only `pull` and `destroy` are required. */
+struct session_ops {
+	bool (*pull)(struct session *session, struct error *err);
+	void (*stop)(struct session *session);
+	void (*signal_command)(struct session *session, int signal);
+	void (*destroy)(struct session *session); /* frees the struct that holds the session */
+};
+
+struct session_options {
+	struct capture_options capture;
+	struct target target;
+	VEC(const char *) guest_symbols; /* [VM=]FILE */
+	uint64_t duration;		 /* 0 for no limit */
+	const char *command_line;
+
+	const char *output; /* a file to record to, "-", or NULL */
+	bool keep; /* write only what the profile holds: at the end, or on session_save() */
+	bool capture_output;  /* the command reads /dev/null and writes to the log */
+	bool interactive;     /* someone is watching: chunks should come promptly */
+	size_t memory_budget; /* as in struct profile */
+	uint64_t time_budget;
+};
+
+/* Checks everything, then launches any command and starts to capture. Keeps `options`. */
+struct session *session_start(struct session_options *options, struct error *err);
+
+struct replay_options {
+	bool follow;   /* wait for more of a file that is still being written */
+	bool no_lines; /* perf.data: skip debug info */
+	const char *const *guest_symbols;
+	size_t guest_symbol_count;
+};
+
+/* A recording or a perf.data; "-" is stdin. Damage becomes loss and notice rows. */
+struct session *session_open(const char *path, const struct replay_options *options,
+			     struct error *err);
+
+/* Adds what is ready, without waiting, and in well under 50 ms. A failure ends the session. */
+bool session_pull(struct session *session, struct error *err);
+/* Pulls until the session has ended. */
+bool session_wait(struct session *session, struct error *err);
+/* Asks it to end. Keep pulling until it has, so that a recording is finished. */
+void session_stop(struct session *session);
+/* Does nothing unless a launched command is running. */
+void session_signal_command(struct session *session, int signal);
+/* Writes the profile as it is in memory to a new recording. */
+bool session_save(const struct session *session, const char *path, struct error *err);
+void session_destroy(struct session *session);
