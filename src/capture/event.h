@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Events as perf writes them, turned into groups that perf_event_open takes. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/cpuset.h"
+#include "base/vec.h"
+
+#define SYSFS_ROOT "/sys"
+
+struct event_spec {
+	char *name;  /* as typed, or "cpu_atom/cycles/" in a group that was copied for each PMU */
+	char *typed; /* the same in each such copy */
+	/*
+	 * Only what the text says: size, type, configs, exclude_*, precise_ip, pinned, exclusive,
+	 * and sample_period or sample_freq where a term sets them.
+	 */
+	struct perf_event_attr attr;
+	bool chose_modes;   /* :u, :k or :h was given, so no mode may be dropped to be let in */
+	bool most_precise;  /* :P, so lower precise_ip until the event opens */
+	char *unit, *scale; /* from sysfs, or NULL */
+};
+
+/* A lone event is a group of one. */
+struct event_group {
+	VEC(struct event_spec) members; /* the leader first */
+	struct cpuset cpus;		/* open it on these only; most groups have every bit set */
+	bool uncore; /* it counts for a whole socket or device: open it with pid -1 only */
+	/*
+	 * An item of the text gives one group for each PMU that it fits: each core type of a hybrid
+	 * machine, or each uncore_imc_N. Such copies are adjacent, and all but the first set this.
+	 */
+	bool is_copy;
+};
+
+struct event_list {
+	VEC(struct event_group) groups;
+};
+
+/* Adds to a list, which starts as `{ 0 }`. `sysfs` is SYSFS_ROOT outside tests. */
+bool event_list_parse(struct event_list *list, const char *text, const char *sysfs,
+		      struct error *err);
+void event_list_deinit(struct event_list *list);
+
+/* Whether it counts nanoseconds. */
+static inline bool event_is_time(const struct event_spec *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* Whether it competes for a PMU's counters. */
+static inline bool event_is_hardware(const struct event_spec *event)
+{
+	return event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT;
+}
+
+/* Why perf_event_open refused it with this errno, as a phrase that says what to do. */
+const char *event_refusal(const struct event_spec *event, int number);
