@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What rows can be grouped by. */
+#pragma once
+
+#include "base/arena.h"
+#include "query/filter.h"
+
+enum key {
+	/* Of a frame. */
+	KEY_FUNCTION,
+	KEY_MODULE,
+	KEY_FILE,
+	KEY_LINE,
+	/* Of a sample. */
+	KEY_PROCESS,
+	KEY_COMM,
+	KEY_THREAD,
+	KEY_CPU,
+	KEY_VM,
+	KEY_VCPU,
+	KEY_CGROUP,
+	KEY_EVENT,
+	KEY_WAIT,
+	KEY_COUNT
+};
+
+struct keys {
+	uint8_t count;
+	uint8_t at[KEY_COUNT]; /* enum key, each at most once */
+};
+
+struct key_value {
+	const char *text;
+	struct narrowing narrowing;
+};
+
+static inline bool key_is_of_frame(enum key key)
+{
+	return key <= KEY_LINE;
+}
+
+const char *key_name(enum key key);  /* "function" */
+const char *key_title(enum key key); /* "Function" */
+/* Adds the keys of a list such as "comm,function". perf's names for them work too. */
+bool keys_parse(struct keys *keys, const char *list, struct error *err);
+bool keys_have(const struct keys *keys, enum key key);
+
+/* For a key of a sample: a number that is the same in every segment, and how it reads. */
+uint64_t key_identity(enum key key, const struct segment *segment, const struct sample_row *sample);
+struct key_value key_describe(enum key key, const struct profile *profile,
+			      const struct segment *segment, const struct sample_row *sample,
+			      struct arena *arena);
+/* "lock", "sleep", "io", "cpu" */
+const char *key_wait_name(enum wait_kind wait);

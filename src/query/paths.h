@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The stacks of all segments as one tree of sites, with inlined calls as frames. It is far smaller
+ * than the segments' trees of addresses, and is kept between queries.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "profile/segment.h"
+#include "query/site.h"
+
+/* As with stacks, the first STACK_ROOTS paths are roots with no site, one for each stack_end. */
+struct path {
+	uint32_t parent; /* an earlier path */
+	uint32_t site;
+};
+
+struct paths {
+	VEC(struct path) nodes;
+	VEC(struct site) sites; /* site 0 is "[unknown]" */
+	bool by_line;
+
+	struct map node_ids, site_ids, texts;
+	struct arena arena;
+};
+
+/* Where one segment's stacks lie in the paths. Starts as `{ 0 }`. */
+struct path_map {
+	VEC(uint32_t) path_of; /* by stack id */
+	VEC(struct frame_sites) frames;
+	VEC(uint32_t) sites;
+	uint64_t revision;
+};
+
+void paths_init(struct paths *paths, bool by_line);
+void paths_deinit(struct paths *paths);
+size_t paths_size(const struct paths *paths);
+
+/* Adds the segment's new stacks, and redoes those whose frames have got better names. */
+void path_map_update(struct path_map *map, struct paths *paths, const struct segment *segment);
+void path_map_deinit(struct path_map *map);
+size_t path_map_size(const struct path_map *map);

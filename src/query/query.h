@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A question put to a profile. Every answer owns its memory, names included, so it stays valid
+ * while the profile grows or evicts. Names in answers are raw: pass them through text_printable().
+ */
+#pragma once
+
+#include "base/map.h"
+#include "query/filter.h"
+#include "query/key.h"
+
+/* The values in `struct query`'s map of rows that the user has opened or closed. */
+enum row_state {
+	ROW_STATE_OPEN = 1,
+	ROW_STATE_CLOSED
+};
+
+struct query {
+	const struct profile *profile;
+	const struct filter *filter;
+
+	/* All that follows is optional. */
+
+	/* What to compare with: another window of this profile, or another profile. */
+	const struct profile *baseline_profile; /* NULL is `profile` */
+	const struct filter *baseline;
+
+	struct keys by; /* none is KEY_FUNCTION */
+	bool bottom_up, fold_recursion;
+	bool on_screen;		  /* a person is looking: add trends, and fold away idle threads */
+	const struct map *opened; /* row id to enum row_state; see tree_sheet() */
+
+	/*
+	 * Called every few milliseconds of long work, with the part done from 0 to 1. If it returns
+	 * false the answer is NULL; what was worked out so far stays cached, so asking again goes on
+	 * from there. It must not change the profile.
+	 */
+	bool (*progress)(void *context, double done);
+	void *progress_context;
+};
+
+struct window {
+	uint64_t from, to;
+};
+
+/* The filter's window, cut to the time that the profile covers. */
+struct window query_window(const struct query *query);
+/* The index of the event that the query is about. */
+uint32_t query_event(const struct query *query);
+/* The same query about its baseline. */
+struct query query_baseline(const struct query *query);
+
+/* An event's row; all zeros if the profile has no such event. */
+struct event_row query_event_row(const struct profile *profile, uint32_t event);
+/* Valid until the profile changes. */
+const char *query_event_name(const struct profile *profile, uint32_t event);
+/* A bit for each event that has samples anywhere in the profile. */
+uint64_t query_sampled_events(const struct profile *profile);
+/* Sets filter->event by name. The error lists the events that there are. */
+bool query_choose_event(const struct profile *profile, const char *name, struct filter *filter,
+			struct error *err);

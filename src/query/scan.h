@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Goes through the samples that a query selects:
+ *
+ *	struct scan scan;
+ *
+ *	scan_init(&scan, query, 0);
+ *	while (scan_next_segment(&scan))
+ *		for (const struct sample_row *sample; (sample = scan_next(&scan));)
+ *			... scan.segment, scan.weight, scan_leaf(&scan, sample) ...
+ *	if (!scan_finish(&scan))
+ *		... cancelled ...
+ */
+#pragma once
+
+#include "query/paths.h"
+#include "query/query.h"
+
+enum scan_flag {
+	SCAN_ALL_EVENTS = 1 << 0,
+	SCAN_MEMBERS = 1 << 1, /* also the members of the event's group */
+	SCAN_PATHS = 1 << 2,   /* `path_of` and scan_leaf() will be used */
+	SCAN_LINES = 1 << 3,   /* the same, with a site for each line */
+};
+
+struct scan {
+	const struct segment *segment;
+	uint64_t weight; /* of the last sample; a wait's is cut to the window */
+	struct paths *paths;
+	const uint32_t *path_of; /* by the segment's stack id */
+
+	/* The rest is private. */
+	const struct query *query;
+	const struct sample_row *next, *end;
+	size_t next_segment;
+	uint64_t events, waits_events;
+	unsigned flags, waits;
+	bool cancelled, picks_tasks, picks_stacks, hides;
+	bool whole; /* every sample of the segment passes, if its event does */
+	struct cpuset *cpus;
+	VEC(uint8_t) thread_verdicts, site_verdicts, leaf_verdicts;
+	VEC(uint64_t) path_holds;
+};
+
+void scan_init(struct scan *scan, const struct query *query, unsigned flags);
+/* Frees it. False if it was cancelled. */
+bool scan_finish(struct scan *scan);
+bool scan_next_segment(struct scan *scan);
+/* For scan_next(). */
+bool scan_takes(struct scan *scan, const struct sample_row *sample);
+
+static inline const struct sample_row *scan_next(struct scan *scan)
+{
+	while (scan->next < scan->end) {
+		const struct sample_row *sample = scan->next++;
+
+		scan->weight = sample->weight;
+		if (scan->events >> sample->event & 1 && (scan->whole || scan_takes(scan, sample)))
+			return sample;
+	}
+	return NULL;
+}
+
+/* Whether the filter leaves this site of scan->paths out of stacks. */
+bool scan_hides(struct scan *scan, uint32_t site);
+/* The innermost frame that is not hidden. Its strings last until the profile changes. */
+struct site scan_leaf(struct scan *scan, const struct sample_row *sample);

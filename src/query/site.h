@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A place in the code as views see it: one function, or one line of it, inlined or not. */
+#pragma once
+
+#include "profile/rows.h"
+
+/* What gives a frame its colour. Inlining is told apart beside it. */
+enum site_kind {
+	SITE_NONE, /* not code: a root, a task, "[truncated]" */
+	SITE_USER,
+	SITE_LIBRARY,
+	SITE_KERNEL,
+	SITE_JIT,
+	SITE_GUEST,
+};
+
+struct site {
+	uint64_t function_id; /* site_function_id() */
+	const char *function;
+	const char *module, *module_name; /* its path, and the last part of that */
+	const char *build_id;
+	const char *file; /* "" where unknown, or where lines were not asked for */
+	uint32_t line;
+	uint8_t kind; /* enum site_kind */
+	bool inlined;
+};
+
+/* The identity of a function in any segment, and of its row when rows are grouped by function. */
+uint64_t site_function_id(const char *module_path, const char *function);
+/* The last part of a module's path. */
+const char *site_module_name(const char *path);
+uint64_t site_hash(const char *text);

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The figures in the header of the screen and of a report, for the selection. */
+#pragma once
+
+#include "query/query.h"
+
+enum {
+	SUMMARY_WARNINGS_MAX = 8
+};
+
+struct summary {
+	/* Printable, and cut to fit. */
+	char target[128], backend[32], event_name[128];
+	char rate[48]; /* "999 Hz", "every 10,000", or "" */
+	uint32_t run_flags, exit_status;
+	uint32_t event, event_flags;
+
+	struct window window;
+	uint64_t elapsed;
+	uint64_t samples, weight;
+	uint64_t ends[STACK_END_COUNT]; /* samples, by why their stacks end */
+	uint64_t cut;			/* samples whose stacks are cut */
+	double complete_percent;	/* below 0 if no stack can be judged */
+	uint64_t lost;			/* samples, of any task */
+	uint64_t losses[LOSS_COUNT];
+
+	bool has_times; /* the next five are known */
+	uint64_t user, kernel;
+	uint64_t unsampled_kernel;
+	double cores_busy;
+	bool mostly_blocked;
+
+	double cost_percent; /* of one core; below 0 if unknown */
+	uint64_t own_cpu, own_memory;
+
+	/* Short phrases, worst first: "few samples", "3.1% lost". Health explains them. */
+	char warnings[SUMMARY_WARNINGS_MAX][64];
+	size_t warning_count;
+};
+
+/* False if cancelled. */
+bool summary_build(struct summary *summary, const struct query *query);
+/* "0.9 cores busy: 8.10 s user, 900 ms kernel", and "mostly blocked" if so. The caller frees it. */
+char *summary_times(const struct summary *summary);
+
+/*
+ * The strip: the weight of the selected samples in each of `count` equal parts of `span`, whatever
+ * the filter's own window is. False if cancelled.
+ */
+bool activity_build(const struct query *query, struct window span, uint64_t *weights, size_t count);

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The call tree of a selection. The table of functions, callers and callees, the Tree and Flame
+ * views and the exports are all read off it: keep it, and they need no further look at the samples.
+ */
+#pragma once
+
+#include "query/query.h"
+#include "query/sheet.h"
+#include "query/site.h"
+
+enum {
+	TREND_STEPS = 8,
+	TREE_MEMBERS_MAX = 12
+};
+
+struct amount {
+	uint64_t samples, weight;
+};
+
+/* Index of `self` and `total`. The baseline's are zeros if the query had none. */
+enum side {
+	SIDE_NOW,
+	SIDE_BASELINE,
+	SIDES
+};
+
+/* The samples that agree in every key of a sample. */
+struct tree_group {
+	uint64_t id;
+	struct key_value values[KEY_COUNT - KEY_PROCESS]; /* by key - KEY_PROCESS */
+	uint32_t event;
+	uint32_t node;
+};
+
+enum label_role {
+	LABEL_ROOT,
+	LABEL_GROUP,
+	LABEL_TRUNCATED, /* the root of cut stacks */
+	LABEL_CODE,
+};
+
+/* What nodes stand for, and one row of the table: a function, say, within one group. */
+struct tree_label {
+	uint64_t id;	  /* grouped by function alone, site.function_id */
+	const char *name; /* the function, module, file or line; or the group's values */
+	struct site site; /* inlined if all its nodes are */
+	enum label_role role;
+	uint32_t group;
+	struct amount self[SIDES], total[SIDES]; /* recursion counts once */
+	/* Parts of its own weight. */
+	uint64_t trend[TREND_STEPS], waits[WAIT_COUNT], idle;
+	uint64_t members[TREE_MEMBERS_MAX];
+};
+
+struct tree_node {
+	uint64_t id; /* of the whole path, so the same in every refresh */
+	uint32_t label;
+	uint32_t parent;	 /* an earlier node */
+	uint32_t child, sibling; /* the first and the next, or 0 */
+	uint32_t depth;		 /* the root's is 0 */
+	bool inlined;
+	struct amount self[SIDES], total[SIDES];
+};
+
+struct tree {
+	VEC(struct tree_node) nodes; /* node 0 is the root, "all" */
+	VEC(struct tree_label) labels;
+	VEC(struct tree_group) groups;
+	struct keys by;
+	bool has_baseline, bottom_up, on_screen;
+	struct window windows[SIDES];
+
+	const char *event_name;
+	uint32_t event_flags; /* enum event_flag */
+	VEC(const char *) member_names;
+	uint64_t unsampled_kernel; /* system time that no sample could see */
+	size_t idle_threads;
+	const char *empty; /* why it has no samples, if so */
+	struct arena arena;
+};
+
+enum tree_flag {
+	/* For the table: a wait belongs to the first caller outside the kernel and libc. */
+	TREE_RANKING = 1 << 0,
+};
+
+/*
+ * Follows query->by, bottom_up and fold_recursion. Bottom-up, a node's total is the weight of the
+ * stacks that end in its path, and paths under 0.01% are not followed. NULL if cancelled.
+ */
+struct tree *tree_build(const struct query *query, unsigned flags);
+void tree_destroy(struct tree *tree); /* takes NULL */
+
+enum tree_order {
+	TREE_BY_WEIGHT,
+	TREE_BY_NAME /* frames keep their places as a live flame graph grows */
+};
+
+/* Orders every node's children. Until then their order means nothing. */
+void tree_sort(struct tree *tree, enum tree_order order);
+/* The node with this id, or 0. */
+uint32_t tree_find(const struct tree *tree, uint64_t id);
+/* The weight of the stacks that hold a label whose `matches[label]` is set. */
+uint64_t tree_matched_weight(const struct tree *tree, const bool *matches);
+/* What Enter on it narrows to. The strings are the tree's. */
+struct narrowing tree_narrowing(const struct tree *tree, const struct tree_label *label);
+
+static inline const struct tree_label *tree_label_of(const struct tree *tree, uint32_t node)
+{
+	return &tree->labels.at[tree->nodes.at[node].label];
+}
+
+/* The node after `node` in outline order, going below it only if `descend`; 0 at the end. */
+static inline uint32_t tree_next(const struct tree *tree, uint32_t node, bool descend)
+{
+	if (descend && tree->nodes.at[node].child)
+		return tree->nodes.at[node].child;
+	while (node && !tree->nodes.at[node].sibling)
+		node = tree->nodes.at[node].parent;
+	return tree->nodes.at[node].sibling;
+}

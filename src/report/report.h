@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A selection written out, in any format. */
+#pragma once
+
+#include <stdio.h>
+
+#include "query/view.h"
+
+struct report {
+	struct query query;
+	const struct view *view;     /* NULL is the first */
+	const struct format *format; /* NULL is text; in report_save(), the path's extension */
+	size_t limit;		     /* of rows; 0 is none */
+	bool by_period;		     /* stacks count their samples' periods, not their number */
+};
+
+struct format {
+	const char *name;
+	const char *extensions[3]; /* the first is the usual one */
+	bool of_stacks;		   /* it holds stacks, whatever the view */
+	bool binary;
+	bool (*write)(FILE *out, const struct report *report); /* false if cancelled */
+};
+
+/* The first is text. Ends with a NULL name. */
+extern const struct format formats[];
+
+/* Fails with a usage error that lists them. */
+const struct format *format_find(const char *name, struct error *err);
+/* By its extension, or NULL. */
+const struct format *format_of_path(const char *path);
+
+/* Fails if it is cancelled, or if `out` does. Text covers every event unless the filter picks one. */
+bool report_write(FILE *out, const struct report *report, struct error *err);
+/* The same to a file, or to stdout for NULL or "-". */
+bool report_save(const char *path, const struct report *report, struct error *err);
+/* The shell command that makes this report from the recording `file`. The caller frees it. */
+char *report_command(const struct report *report, const char *file);
+
+/* The few lines that head a text report: target, samples, times, stacks, losses, warnings. */
+void report_write_summary(FILE *out, const struct query *query);
+/* Those lines, and the hottest `count` functions. */
+void report_write_top(FILE *out, const struct query *query, size_t count);
