@@ -45,13 +45,12 @@ kernel_fetch_sid() {
 		make bash dash coreutils diffutils findutils grep sed mawk binutils
 	archive_close
 	ln -sfn mawk usr/bin/awk
-	mkdir -p dev mnt tmp
+	mkdir -p dev mnt proc tmp
 	kernel_finish_package "$(ls lib/modules)"
 }
 
 kernel_finish_package() {
 	ln -s "usr/src/linux-headers-$1" build
-	rm -f build/vmlinux # Without it Kbuild skips BTF, which would need pahole.
 	ln -s "$(find boot "lib/modules/$1" -maxdepth 1 -type f -name 'vmlinuz*' -print -quit)" vmlinuz
 	kernel_finish "$1"
 }
@@ -91,22 +90,26 @@ kernel_make() {
 	env -i PATH="$PATH" make -s -C "$@"
 }
 
-# kernel_build_module GUEST DIR: builds the module whose source is in DIR.
+# kernel_build_module GUEST DIR: builds the module whose source is in DIR, without BTF, which
+# would need pahole.
 kernel_build_module() {
-	local kernel
+	local kernel goal=(-j2 CONFIG_DEBUG_INFO_BTF_MODULES= modules)
 	kernel=$(kernel_get "$1")
 	case $1 in
 	sid)
 		# shellcheck disable=SC2016 # the inner shell expands them
-		unshare --map-root-user --mount sh -ec 'mount --rbind /dev "$1/dev"
-			mount --bind "$2" "$1/mnt"
-			env -i PATH=/usr/sbin:/usr/bin chroot "$1" make -s -j2 -C /build M=/mnt modules' \
-			sh "$kernel" "$2"
+		unshare --map-root-user --mount sh -ec 'root=$1
+			mount --rbind /dev "$root/dev"
+			mount --rbind /proc "$root/proc"
+			mount --bind "$2" "$root/mnt"
+			shift 2
+			env -i PATH=/usr/sbin:/usr/bin chroot "$root" make -s -C /build M=/mnt "$@"' \
+			sh "$kernel" "$2" "${goal[@]}"
 		;;
 	arm64)
-		kernel_make "$kernel/build" -j2 M="$2" ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- \
-			CC=aarch64-linux-gnu-gcc modules
+		kernel_make "$kernel/build" M="$2" ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- \
+			CC=aarch64-linux-gnu-gcc "${goal[@]}"
 		;;
-	*) kernel_make "$kernel/build" -j2 M="$2" CC=gcc modules ;;
+	*) kernel_make "$kernel/build" M="$2" CC=gcc "${goal[@]}" ;;
 	esac
 }
