@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The FILTER flags of the commands that read a recording. The set takes a struct filter_settings. */
+#pragma once
+
+#include "cli/command.h"
+#include "query/filter.h"
+
+struct filter_settings {
+	struct filter filter;
+	const char *event; /* the name given, which only a profile can turn into filter.event */
+};
+
+extern const struct flag_set filter_flags;
+
+/* Once the profile is loaded: finds the event, and checks that the time lies within the run. */
+bool filter_flags_finish(struct filter_settings *settings, const struct profile *profile,
+			 struct error *err);
+void filter_flags_deinit(struct filter_settings *settings);
