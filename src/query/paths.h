@@ -28,8 +28,8 @@ struct paths {
 /* Where one segment's stacks lie in the paths. Starts as `{ 0 }`. */
 struct path_map {
 	VEC(uint32_t) path_of; /* by stack id */
-	VEC(struct frame_sites) frames;
-	VEC(uint32_t) sites;
+	VEC(uint32_t) site_of; /* by location; 0 until it is needed */
+	VEC(struct frame_use) frames;
 	uint64_t revision;
 };
 

@@ -50,6 +50,9 @@ uint32_t query_event(const struct query *query);
 /* The same query about its baseline. */
 struct query query_baseline(const struct query *query);
 
+/* The run's row, or zeros; and text that it or an event's row refers to. */
+struct run_row query_run(const struct profile *profile);
+const char *query_run_text(const struct profile *profile, text_id text);
 /* An event's row; all zeros if the profile has no such event. */
 struct event_row query_event_row(const struct profile *profile, uint32_t event);
 /* Valid until the profile changes. */

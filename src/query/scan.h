@@ -33,13 +33,15 @@ struct scan {
 	const struct query *query;
 	const struct sample_row *next, *end;
 	size_t next_segment;
-	uint64_t events, waits_events;
+	uint64_t events;
 	unsigned flags, waits;
-	bool cancelled, picks_tasks, picks_stacks, hides;
+	bool cancelled, picks_tasks, picks_stacks;
 	bool whole; /* every sample of the segment passes, if its event does */
-	struct cpuset *cpus;
-	VEC(uint8_t) thread_verdicts, site_verdicts, leaf_verdicts;
-	VEC(uint64_t) path_holds;
+	bool plain; /* the filter has no term that drops samples */
+	VEC(uint8_t) thread_verdicts;
+	VEC(struct site_verdict) sites;
+	VEC(uint8_t) path_verdicts;
+	VEC(uint32_t) path_holds; /* a bit for each FILTER_FUNCTION term that a path's frames match */
 };
 
 void scan_init(struct scan *scan, const struct query *query, unsigned flags);

@@ -62,6 +62,7 @@ enum row_flag {
 	ROW_WARNING = 1 << 3, /* something is wrong, and its text says so too */
 	ROW_LAST = 1 << 4,    /* sorted after its siblings */
 	ROW_INLINED = 1 << 5,
+	ROW_HUMAN = 1 << 6, /* left out of CSV and JSON */
 };
 
 struct sheet_row {

@@ -74,7 +74,10 @@ struct tree {
 	const char *event_name;
 	uint32_t event_flags; /* enum event_flag */
 	VEC(const char *) member_names;
-	uint64_t unsampled_kernel; /* system time that no sample could see */
+	/* What makes the baseline's weights comparable: 1, or the ratio of the windows' lengths. */
+	double baseline_scale;
+	/* If the table should say what the kernel took, which no sample could see: the CPU times. */
+	uint64_t unsampled_kernel, user_time;
 	size_t idle_threads;
 	const char *empty; /* why it has no samples, if so */
 	struct arena arena;
@@ -83,6 +86,8 @@ struct tree {
 enum tree_flag {
 	/* For the table: a wait belongs to the first caller outside the kernel and libc. */
 	TREE_RANKING = 1 << 0,
+	/* Bottom-up: start at the functions that the filter focuses on, if any, not at the leaves. */
+	TREE_FROM_FOCUS = 1 << 1,
 };
 
 /*

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "query/key.h"
+
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "base/text.h"
+#include "query/query.h"
+#include "query/site.h"
+
+static const struct {
+	const char *name, *title;
+	const char *aliases[2]; /* perf's */
+} key_words[KEY_COUNT] = {
+	[KEY_FUNCTION] = { "function", "Function", { "sym", "symbol" } },
+	[KEY_MODULE] = { "module", "Module", { "dso" } },
+	[KEY_FILE] = { "file", "File", { "srcfile" } },
+	[KEY_LINE] = { "line", "Line", { "srcline" } },
+	[KEY_PROCESS] = { "process", "Process", { "pid", "tgid" } },
+	[KEY_COMM] = { "comm", "Command" },
+	[KEY_THREAD] = { "thread", "Thread", { "tid" } },
+	[KEY_CPU] = { "cpu", "CPU" },
+	[KEY_VM] = { "vm", "VM" },
+	[KEY_VCPU] = { "vcpu", "vCPU" },
+	[KEY_CGROUP] = { "cgroup", "Cgroup" },
+	[KEY_EVENT] = { "event", "Event" },
+	[KEY_WAIT] = { "wait", "Wait" },
+};
+
+const char *key_name(enum key key)
+{
+	return key_words[key].name;
+}
+
+const char *key_title(enum key key)
+{
+	return key_words[key].title;
+}
+
+const char *key_wait_name(enum wait_kind wait)
+{
+	static const char *const names[WAIT_COUNT] = {
+		[WAIT_NONE] = "running", [WAIT_UNKNOWN] = "other", [WAIT_LOCK] = "lock",
+		[WAIT_SLEEP] = "sleep",	 [WAIT_IO] = "io",	   [WAIT_CPU] = "cpu",
+	};
+
+	return names[wait];
+}
+
+static bool key_is_named(enum key key, const char *word)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(key_words[key].aliases); i++)
+		if (key_words[key].aliases[i] && !strcasecmp(word, key_words[key].aliases[i]))
+			return true;
+	return !strcasecmp(word, key_words[key].name);
+}
+
+static bool keys_refuse(const char *word, struct error *err)
+{
+	struct buffer known = { 0 };
+
+	for (enum key key = 0; key < KEY_COUNT; key++)
+		buffer_printf(&known, "%s%s", key ? ", " : "", key_name(key));
+	error_usage(err, "cannot group by '%s'; the keys are %s", word, buffer_text(&known));
+	vec_free(&known);
+	return false;
+}
+
+bool keys_parse(struct keys *keys, const char *list, struct error *err)
+{
+	AUTO_FREE char *copy = mem_strdup(list);
+	char *rest;
+
+	for (char *word = strtok_r(copy, ", \t\r\n", &rest); word;
+	     word = strtok_r(NULL, ", \t\r\n", &rest)) {
+		enum key key = 0;
+
+		while (key < KEY_COUNT && !key_is_named(key, word))
+			key++;
+		if (key == KEY_COUNT)
+			return keys_refuse(word, err);
+		if (!keys_have(keys, key))
+			keys->at[keys->count++] = key;
+	}
+	return keys->count || keys_refuse(list, err);
+}
+
+bool keys_have(const struct keys *keys, enum key key)
+{
+	return memchr(keys->at, key, keys->count);
+}
+
+static const char *key_or_unknown(const char *name)
+{
+	return *name ? name : "[unknown]";
+}
+
+static const char *key_comm(const struct segment *segment, const struct thread_row *thread)
+{
+	text_id name = thread->name ? thread->name : segment->rows.processes.at[thread->process].name;
+
+	return key_or_unknown(segment_text(segment, name));
+}
+
+uint64_t key_identity(enum key key, const struct segment *segment, const struct sample_row *sample)
+{
+	const struct thread_row *thread = &segment->rows.threads.at[sample->thread];
+	const struct process_row *process = &segment->rows.processes.at[thread->process];
+
+	switch (key) {
+	case KEY_PROCESS:
+		return map_mix(process->serial, process->pid);
+	case KEY_COMM:
+		return site_hash(key_comm(segment, thread));
+	case KEY_THREAD:
+		return map_mix(thread->serial, thread->tid);
+	case KEY_CPU:
+		return sample->cpu;
+	case KEY_VM:
+		return process->vm ? map_mix(process->serial, process->pid) : 0;
+	case KEY_VCPU:
+		return thread->vcpu;
+	case KEY_CGROUP:
+		return site_hash(segment_text(segment, process->cgroup));
+	case KEY_EVENT:
+		return sample->event;
+	default:
+		return sample->wait;
+	}
+}
+
+static struct key_value key_of_text(enum filter_kind kind, const char *text, struct arena *arena)
+{
+	text = arena_strdup(arena, text);
+	return (struct key_value){ text, { .kind = kind, .value = text } };
+}
+
+static struct key_value key_of_number(enum filter_kind kind, uint32_t number, struct arena *arena)
+{
+	AUTO_FREE char *text = mem_printf("%" PRIu32, number);
+
+	return key_of_text(kind, text, arena);
+}
+
+static struct key_value key_of_task(enum filter_kind kind, const char *name, uint32_t id,
+				    uint64_t serial, struct arena *arena)
+{
+	AUTO_FREE char *text = mem_printf("%s (%" PRIu32 ")", key_or_unknown(name), id);
+	struct key_value value = key_of_number(kind, id, arena);
+
+	value.text = value.narrowing.label = arena_strdup(arena, text);
+	value.narrowing.serial = serial;
+	return value;
+}
+
+struct key_value key_describe(enum key key, const struct profile *profile,
+			      const struct segment *segment, const struct sample_row *sample,
+			      struct arena *arena)
+{
+	const struct thread_row *thread = &segment->rows.threads.at[sample->thread];
+	const struct process_row *process = &segment->rows.processes.at[thread->process];
+	const struct key_value none = { .text = "" };
+
+	switch (key) {
+	case KEY_PROCESS:
+		return key_of_task(FILTER_PID, segment_text(segment, process->name), process->pid,
+				   process->serial, arena);
+	case KEY_COMM:
+		return key_of_text(FILTER_COMM, key_comm(segment, thread), arena);
+	case KEY_THREAD:
+		return key_of_task(FILTER_TID, key_comm(segment, thread), thread->tid,
+				   thread->serial, arena);
+	case KEY_CPU:
+		return sample->cpu == CPU_NONE ? none : key_of_number(FILTER_CPU, sample->cpu, arena);
+	case KEY_VM:
+		return process->vm ? key_of_task(FILTER_VM, segment_text(segment, process->vm),
+						 process->pid, process->serial, arena) :
+				     none;
+	case KEY_VCPU:
+		return thread->vcpu ? key_of_number(FILTER_VCPU, thread->vcpu - 1, arena) : none;
+	case KEY_CGROUP:
+		return key_of_text(FILTER_CGROUP, segment_text(segment, process->cgroup), arena);
+	case KEY_EVENT:
+		return key_of_text(FILTER_NONE, query_event_name(profile, sample->event), arena);
+	default:
+		return key_of_text(sample->wait ? FILTER_WAIT : FILTER_NONE,
+				   key_wait_name(sample->wait), arena);
+	}
+}

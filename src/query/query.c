@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "query/query.h"
+
+#include "base/buffer.h"
+#include "base/text.h"
+#include "query/cache.h"
+
+struct window query_window(const struct query *query)
+{
+	const struct profile *profile = query->profile;
+	const struct filter *filter = query->filter;
+	uint64_t from = CLAMP(filter->from, profile->start, profile->end);
+
+	return (struct window){ from, filter->to ? CLAMP(filter->to, from, profile->end) :
+						   profile->end };
+}
+
+static bool query_has_samples(const struct profile *profile, uint32_t event)
+{
+	vec_for_each(segment, &profile->segments)
+		if (cache_of(*segment)->events >> event & 1)
+			return true;
+	return false;
+}
+
+uint32_t query_event(const struct query *query)
+{
+	const struct segment *description = profile_description(query->profile);
+	size_t count = description ? MIN(description->rows.events.count, EVENTS_MAX) : 0;
+
+	if (query->filter->event)
+		return MIN(query->filter->event, EVENTS_MAX) - 1;
+	for (uint32_t event = 0; event < count; event++)
+		if (query_has_samples(query->profile, event))
+			return event;
+	return 0;
+}
+
+struct query query_baseline(const struct query *query)
+{
+	struct query baseline = *query;
+
+	baseline.profile = query->baseline_profile ? query->baseline_profile : query->profile;
+	baseline.filter = query->baseline;
+	baseline.baseline = NULL;
+	baseline.baseline_profile = NULL;
+	return baseline;
+}
+
+struct run_row query_run(const struct profile *profile)
+{
+	const struct segment *description = profile_description(profile);
+
+	return description ? description->rows.run.at[0] : (struct run_row){ 0 };
+}
+
+const char *query_run_text(const struct profile *profile, text_id text)
+{
+	return text ? segment_text(profile_description(profile), text) : "";
+}
+
+struct event_row query_event_row(const struct profile *profile, uint32_t event)
+{
+	const struct segment *description = profile_description(profile);
+
+	return description && event < description->rows.events.count ?
+		       description->rows.events.at[event] :
+		       (struct event_row){ 0 };
+}
+
+const char *query_event_name(const struct profile *profile, uint32_t event)
+{
+	text_id name = query_event_row(profile, event).name;
+
+	return name ? query_run_text(profile, name) : "[unknown]";
+}
+
+uint64_t query_sampled_events(const struct profile *profile)
+{
+	uint64_t events = 0;
+
+	vec_for_each(segment, &profile->segments)
+		events |= cache_of(*segment)->events;
+	return events;
+}
+
+/* "cycles" also names "cycles:u" and "cpu_core/cycles/". */
+static bool query_event_is_like(const char *name, const char *wanted)
+{
+	const char *slash = strchr(name, '/');
+	size_t length = strlen(wanted);
+
+	if (slash && !strncasecmp(slash + 1, wanted, length) && strchr("/,:", slash[1 + length]))
+		return true;
+	return !strncasecmp(name, wanted, length) && strchr(":/", name[length]);
+}
+
+bool query_choose_event(const struct profile *profile, const char *name, struct filter *filter,
+			struct error *err)
+{
+	AUTO_FREE char *copy = mem_strdup(name);
+	const char *wanted = text_trim(copy);
+	struct buffer known = { 0 };
+	uint32_t exact = 0, like = 0;
+
+	for (uint32_t event = 0; event < EVENTS_MAX; event++) {
+		const char *candidate = query_event_name(profile, event);
+
+		if (!query_event_row(profile, event).name)
+			continue;
+		if (!exact && !strcasecmp(candidate, wanted))
+			exact = event + 1;
+		if (!like && query_event_is_like(candidate, wanted))
+			like = event + 1;
+		buffer_printf(&known, "%s%s", known.count ? ", " : "", candidate);
+	}
+	filter->event = exact ? exact : like;
+	if (!filter->event)
+		error_set(err, "no event '%s' was sampled; this profile has %s%s", wanted,
+			  known.count ? buffer_text(&known) : "none",
+			  strcasecmp(wanted, "off-cpu") ? "" : "; record with --off-cpu");
+	vec_free(&known);
+	return filter->event;
+}

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "query/scan.h"
+
+#include "query/cache.h"
+
+enum verdict {
+	VERDICT_UNKNOWN,
+	VERDICT_NO,
+	VERDICT_YES
+};
+
+struct site_verdict {
+	bool known, hidden;
+	bool in_module; /* it passes every FILTER_MODULE term */
+	uint32_t holds; /* as in `path_holds` */
+};
+
+static uint64_t scan_events(const struct query *query, unsigned flags)
+{
+	if (flags & SCAN_ALL_EVENTS)
+		return UINT64_MAX;
+
+	uint32_t leader = query_event(query);
+	uint64_t events = (uint64_t)1 << leader;
+
+	for (uint32_t event = 0; flags & SCAN_MEMBERS && event < EVENTS_MAX; event++) {
+		struct event_row row = query_event_row(query->profile, event);
+
+		if (row.flags & EVENT_MEMBER && row.leader == leader)
+			events |= (uint64_t)1 << event;
+	}
+	return events;
+}
+
+void scan_init(struct scan *scan, const struct query *query, unsigned flags)
+{
+	const struct filter *filter = query->filter;
+
+	*scan = (struct scan){
+		.query = query,
+		.flags = flags,
+		.events = scan_events(query, flags),
+		.waits = ~0U,
+		.plain = true,
+		.picks_tasks = filter_picks_tasks(filter),
+		.picks_stacks = filter_has(filter, FILTER_FUNCTION) || filter_has(filter, FILTER_MODULE),
+	};
+	vec_for_each(term, &filter->terms) {
+		if (term->kind != FILTER_HIDE && term->kind != FILTER_HIDE_MODULE)
+			scan->plain = false;
+		for (enum wait_kind wait = 0; term->kind == FILTER_WAIT && wait < WAIT_COUNT; wait++)
+			if (!filter_term_matches(term, key_wait_name(wait)))
+				scan->waits &= ~(1U << wait);
+	}
+	if (scan->picks_stacks || flags & (SCAN_PATHS | SCAN_LINES))
+		scan->paths = cache_paths(query->profile, flags & SCAN_LINES);
+}
+
+bool scan_finish(struct scan *scan)
+{
+	vec_free(&scan->thread_verdicts);
+	vec_free(&scan->sites);
+	vec_free(&scan->path_verdicts);
+	vec_free(&scan->path_holds);
+	cache_account(scan->query->profile);
+	return !scan->cancelled;
+}
+
+static bool scan_enter(struct scan *scan, const struct segment *segment)
+{
+	const struct filter *filter = scan->query->filter;
+	const struct cache *cache = cache_of(segment);
+
+	if (!(cache->events & scan->events) || cache->last < filter->from ||
+	    (filter->to && cache->first >= filter->to))
+		return false;
+	scan->segment = segment;
+	scan->next = segment->rows.samples.at;
+	scan->end = scan->next + segment->rows.samples.count;
+	scan->whole = scan->plain && filter_takes_time(filter, cache->first) &&
+		      filter_takes_time(filter, cache->last);
+	if (scan->picks_tasks) {
+		scan->thread_verdicts.count = 0;
+		vec_extend(&scan->thread_verdicts, segment->rows.threads.count);
+	}
+	if (scan->paths) {
+		scan->path_of = cache_path_of(segment, scan->paths);
+		vec_extend(&scan->sites, scan->paths->sites.count - scan->sites.count);
+	}
+	return true;
+}
+
+bool scan_next_segment(struct scan *scan)
+{
+	const struct query *query = scan->query;
+	size_t count = query->profile->segments.count;
+
+	while (!scan->cancelled && scan->next_segment < count) {
+		size_t index = scan->next_segment++;
+
+		if (!scan_enter(scan, query->profile->segments.at[index]))
+			continue;
+		/* After the segment is cached, so that each attempt gets further than the last. */
+		scan->cancelled = query->progress && !query->progress(query->progress_context,
+								      (double)index / (double)count);
+		return !scan->cancelled;
+	}
+	return false;
+}
+
+/* Terms past the 32nd share the last bit. */
+static uint32_t scan_term_bit(size_t index)
+{
+	return 1U << MIN(index, 31);
+}
+
+static const struct site_verdict *scan_judge_site(struct scan *scan, uint32_t id)
+{
+	struct site_verdict *verdict = &scan->sites.at[id];
+
+	if (verdict->known)
+		return verdict;
+
+	const struct filter *filter = scan->query->filter;
+	const struct site *site = &scan->paths->sites.at[id];
+	bool left_out = filter->no_inline && site->inlined;
+	size_t focuses = 0;
+
+	*verdict = (struct site_verdict){ .known = true, .hidden = left_out, .in_module = true };
+	vec_for_each(term, &filter->terms) {
+		if (term->kind == FILTER_HIDE)
+			verdict->hidden |= filter_term_matches(term, site->function);
+		if (term->kind == FILTER_HIDE_MODULE)
+			verdict->hidden |= filter_term_matches(term, site->module);
+		if (term->kind == FILTER_MODULE)
+			verdict->in_module &= filter_term_matches(term, site->module);
+		if (term->kind == FILTER_FUNCTION && !left_out &&
+		    filter_term_matches(term, site->function))
+			verdict->holds |= scan_term_bit(focuses);
+		focuses += term->kind == FILTER_FUNCTION;
+	}
+	return verdict;
+}
+
+bool scan_hides(struct scan *scan, uint32_t site)
+{
+	return scan_judge_site(scan, site)->hidden;
+}
+
+static uint32_t scan_leaf_site(struct scan *scan, uint32_t path)
+{
+	const struct path *nodes = scan->paths->nodes.at;
+
+	while (path >= STACK_ROOTS && scan_hides(scan, nodes[path].site))
+		path = nodes[path].parent;
+	return nodes[path].site;
+}
+
+struct site scan_leaf(struct scan *scan, const struct sample_row *sample)
+{
+	return scan->paths->sites.at[scan_leaf_site(scan, scan->path_of[sample->stack])];
+}
+
+static enum verdict scan_judge_path(struct scan *scan, uint32_t path)
+{
+	uint32_t wanted = 0;
+	size_t focuses = 0;
+
+	vec_for_each(term, &scan->query->filter->terms)
+		if (term->kind == FILTER_FUNCTION)
+			wanted |= scan_term_bit(focuses++);
+	for (size_t id = scan->path_holds.count; id <= path; id++) {
+		const struct path *node = &scan->paths->nodes.at[id];
+
+		vec_push(&scan->path_holds, id < STACK_ROOTS ?
+						    0 :
+						    scan->path_holds.at[node->parent] |
+							    scan_judge_site(scan, node->site)->holds);
+	}
+	if (scan->path_holds.at[path] != wanted)
+		return VERDICT_NO;
+	return scan_judge_site(scan, scan_leaf_site(scan, path))->in_module ? VERDICT_YES : VERDICT_NO;
+}
+
+static bool scan_takes_path(struct scan *scan, uint32_t path)
+{
+	if (path >= scan->path_verdicts.count)
+		vec_extend(&scan->path_verdicts, scan->paths->nodes.count - scan->path_verdicts.count);
+	if (!scan->path_verdicts.at[path])
+		scan->path_verdicts.at[path] = scan_judge_path(scan, path);
+	return scan->path_verdicts.at[path] == VERDICT_YES;
+}
+
+static bool scan_takes_thread(struct scan *scan, uint32_t thread)
+{
+	uint8_t *verdict = &scan->thread_verdicts.at[thread];
+
+	if (!*verdict)
+		*verdict = filter_takes_thread(scan->query->filter, scan->segment, thread) ?
+				   VERDICT_YES :
+				   VERDICT_NO;
+	return *verdict == VERDICT_YES;
+}
+
+bool scan_takes(struct scan *scan, const struct sample_row *sample)
+{
+	const struct filter *filter = scan->query->filter;
+
+	if (sample->wait && sample->weight) {
+		uint64_t start = sub_or_zero(sample->time, sample->weight);
+
+		/* A wait that began before the run keeps its whole weight, unless it is cut. */
+		if (start < filter->from || (filter->to && sample->time > filter->to))
+			scan->weight = filter_overlap(filter, sample->time, sample->weight);
+		if (!scan->weight)
+			return false;
+	} else if (!filter_takes_time(filter, sample->time)) {
+		return false;
+	}
+	return scan->plain ||
+	       (scan->waits >> sample->wait & 1 && filter_takes_cpu(filter, sample->cpu) &&
+		(!scan->picks_tasks || scan_takes_thread(scan, sample->thread)) &&
+		(!scan->picks_stacks || scan_takes_path(scan, scan->path_of[sample->stack])));
+}
