@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "ui/scene.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "query/site.h"
+
+/* Adds a step that occurs at most once, or removes it. */
+static void set_step(struct scene *scene, enum step step, bool present)
+{
+	scene->stale = true;
+	vec_for_each(taken, &scene->trail) {
+		if (*taken != step)
+			continue;
+		if (!present)
+			vec_remove(&scene->trail, (size_t)(taken - scene->trail.at), 1);
+		return;
+	}
+	if (present)
+		vec_push(&scene->trail, step);
+}
+
+void scene_init(struct scene *scene, struct session *session, const struct session *old,
+		const struct filter *filter)
+{
+	const struct profile *profile = &session->profile;
+	bool recent = scene_is_live(&(struct scene){ .session = session }) &&
+		      !session->command_running && !session->is_replay;
+
+	*scene = (struct scene){ .session = session, .old = old, .stale = true };
+	timeline_init(&scene->timeline, !recent);
+	timeline_follow(&scene->timeline, (struct window){ profile->start, profile->end });
+	if (!filter)
+		return;
+	filter_copy(&scene->filter, filter);
+	for (size_t i = 0; i < filter->terms.count; i++)
+		vec_push(&scene->trail, STEP_TERM);
+	if (filter->from || filter->to) {
+		scene->timeline.to = filter->to ?: MAX(profile->end, filter->from + 1);
+		scene->timeline.width = MAX(scene->timeline.to - filter->from, 2);
+		scene_time_changed(scene);
+	}
+}
+
+void scene_deinit(struct scene *scene)
+{
+	filter_deinit(&scene->filter);
+	search_set(&scene->search, "");
+	scene_point(scene, NULL, NULL);
+	vec_free(&scene->trail);
+}
+
+bool scene_is_live(const struct scene *scene)
+{
+	return scene->session->state == SESSION_LIVE || scene->session->state == SESSION_FOLLOWING;
+}
+
+/* The other recording is compared whole unless a window is chosen, and may order events otherwise. */
+static void compare_with_old(struct scene *scene, struct query *query)
+{
+	const char *event = query_event_name(query->profile, query_event(query));
+
+	query->baseline_profile = &scene->old->profile;
+	query->baseline = &scene->baseline;
+	if (!query_choose_event(query->baseline_profile, event, &scene->baseline,
+				&(struct error){ 0 }))
+		query->baseline = NULL;
+}
+
+struct query scene_query(struct scene *scene)
+{
+	const struct timeline *timeline = &scene->timeline;
+	struct window window = timeline_window(timeline);
+	struct query query = {
+		.profile = &scene->session->profile,
+		.filter = &scene->filter,
+		.on_screen = true,
+		.progress = scene->progress,
+		.progress_context = scene->progress_context,
+	};
+
+	scene->filter.from = timeline->width ? window.from : 0;
+	scene->filter.to = timeline->to || timeline->paused ? MAX(window.to, 1) : 0;
+	scene->baseline = scene->filter;
+	if (scene->has_baseline) {
+		scene->baseline.from = scene->baseline_window.from;
+		scene->baseline.to = MAX(scene->baseline_window.to, 1);
+		query.baseline = &scene->baseline;
+	} else if (scene->old) {
+		compare_with_old(scene, &query);
+	}
+	return query;
+}
+
+bool scene_narrow(struct scene *scene, const struct narrowing *narrowing)
+{
+	if (!filter_narrow(&scene->filter, narrowing))
+		return false;
+	vec_push(&scene->trail, STEP_TERM);
+	scene->stale = true;
+	return true;
+}
+
+void scene_search(struct scene *scene, const char *text)
+{
+	search_set(&scene->search, text);
+	set_step(scene, STEP_SEARCH, scene->search.text);
+}
+
+void scene_set_baseline(struct scene *scene, bool has_baseline)
+{
+	scene->has_baseline = has_baseline;
+	scene->baseline_window = timeline_window(&scene->timeline);
+	set_step(scene, STEP_BASELINE, has_baseline);
+}
+
+void scene_time_changed(struct scene *scene)
+{
+	set_step(scene, STEP_TIME, timeline_is_moved(&scene->timeline));
+}
+
+bool scene_back(struct scene *scene)
+{
+	if (!scene->trail.count)
+		return false;
+	switch (scene->trail.at[--scene->trail.count]) {
+	case STEP_TERM:
+		filter_pop(&scene->filter);
+		break;
+	case STEP_TIME:
+		timeline_reset(&scene->timeline);
+		break;
+	case STEP_SEARCH:
+		search_set(&scene->search, "");
+		break;
+	case STEP_BASELINE:
+		scene->has_baseline = false;
+		break;
+	}
+	scene->stale = true;
+	return true;
+}
+
+static void replace(char **text, const char *with)
+{
+	char *copy = with ? mem_strdup(with) : NULL;
+
+	free(*text);
+	*text = copy;
+}
+
+void scene_point(struct scene *scene, const char *function, const char *module)
+{
+	replace(&scene->pointed.function, function);
+	replace(&scene->pointed.module, module);
+}
+
+uint64_t scene_picked(const struct scene *scene)
+{
+	const struct pointed *pointed = &scene->pointed;
+
+	if (!pointed->picked || !pointed->function || !pointed->module)
+		return 0;
+	return site_function_id(pointed->module, pointed->function);
+}
+
+void scene_say(struct scene *scene, enum style style, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(scene->message, sizeof(scene->message), format, arguments);
+	va_end(arguments);
+	scene->message_style = style;
+}

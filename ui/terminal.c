@@ -1,0 +1,298 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "ui/terminal.h"
+
+#include <curses.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <locale.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <term.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "ui/signals.h"
+
+enum {
+	ESCAPE_DELAY_MS = 40
+};
+
+struct terminal {
+	SCREEN *screen;
+	FILE *keyboard;
+	int signals;
+	bool gone;
+	struct theme theme;
+};
+
+/* Not stdin, which may carry a recording. */
+static FILE *open_keyboard(struct error *err)
+{
+	FILE *keyboard = isatty(STDIN_FILENO) ? fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "r") :
+						fopen("/dev/tty", "re");
+
+	if (!keyboard)
+		error_set(err, "cannot read keys: there is no controlling terminal; "
+			       "use `sampletop report`, or send the output to a file or pipe");
+	return keyboard;
+}
+
+static const char *capability(const char *name)
+{
+	const char *text = tigetstr(name);
+
+	return text && (intptr_t)text != -1 ? text : "";
+}
+
+bool terminal_check(struct error *err)
+{
+	static const char remedy[] = "set TERM to your terminal's type, such as xterm-256color, "
+				     "or pipe the output for plain text";
+	const char *type = getenv("TERM");
+	int status;
+
+	if (!isatty(STDOUT_FILENO))
+		return error_set(err, "cannot open the screen: the output is not a terminal; "
+				      "use `sampletop report` for plain text");
+	if (!type || !*type)
+		return error_set(err, "cannot open the screen: TERM is not set; %s", remedy);
+	if (setupterm(type, STDOUT_FILENO, &status) == ERR)
+		return error_set(err, "cannot open the screen: TERM=%s is unknown here; %s", type,
+				 remedy);
+
+	bool addressable = *capability("cup");
+
+	del_curterm(cur_term);
+	if (!addressable)
+		return error_set(err, "cannot open the screen: TERM=%s cannot move the cursor; %s",
+				 type, remedy);
+
+	FILE *keyboard = open_keyboard(err);
+
+	if (keyboard)
+		fclose(keyboard);
+	return keyboard;
+}
+
+/* What endwin() would send, for when it cannot be called. */
+static char *make_farewell(void)
+{
+	static const char *const names[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
+	struct buffer text = { 0 };
+
+	if (*capability("kmous"))
+		buffer_printf(&text, "\033[?1006;1000l");
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const char *codes = capability(names[i]);
+
+		/* What follows a dollar sign is a delay, and not for the terminal. */
+		buffer_add(&text, codes, strcspn(codes, "$"));
+	}
+	return buffer_text(&text);
+}
+
+static bool start_curses(struct terminal *terminal, struct error *err)
+{
+	struct termios modes = { 0 };
+	int tty = fileno(terminal->keyboard);
+
+	tcgetattr(tty, &modes);
+	setupterm(NULL, STDOUT_FILENO, &(int){ 0 });
+
+	AUTO_FREE char *farewell = make_farewell();
+
+	del_curterm(cur_term);
+	/* Before newterm(), which then leaves the signals alone. */
+	terminal->signals = signals_catch(tty, &modes, farewell, err);
+	if (terminal->signals < 0)
+		return false;
+	terminal->screen = newterm(NULL, stdout, terminal->keyboard);
+	if (!terminal->screen) {
+		signals_release();
+		return error_set(err, "cannot open the screen: ncurses refuses this terminal");
+	}
+	return true;
+}
+
+struct terminal *terminal_open(struct error *err)
+{
+	if (!terminal_check(err))
+		return NULL;
+
+	struct terminal *terminal = mem_new(struct terminal);
+
+	setlocale(LC_CTYPE, "");
+	terminal->keyboard = open_keyboard(err);
+	if (!terminal->keyboard || !start_curses(terminal, err)) {
+		if (terminal->keyboard)
+			fclose(terminal->keyboard);
+		free(terminal);
+		return NULL;
+	}
+	raw();
+	noecho();
+	curs_set(0);
+	typeahead(-1);
+	keypad(stdscr, true);
+	nodelay(stdscr, true);
+	leaveok(stdscr, true);
+	if (!getenv("ESCDELAY"))
+		set_escdelay(ESCAPE_DELAY_MS);
+	mouseinterval(0);
+	mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+	theme_init(&terminal->theme);
+	return terminal;
+}
+
+void terminal_close(struct terminal *terminal)
+{
+	endwin();
+	signals_release();
+	delscreen(terminal->screen);
+	fclose(terminal->keyboard);
+	free(terminal);
+}
+
+static void follow_size(void)
+{
+	struct winsize size;
+
+	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
+		resize_term(size.ws_row, size.ws_col);
+	clearok(curscr, true);
+}
+
+static void stop(bool whole_job)
+{
+	endwin();
+	signals_stop(whole_job);
+	doupdate();
+	follow_size();
+}
+
+void terminal_suspend(struct terminal *terminal UNUSED)
+{
+	stop(true);
+}
+
+static bool watch(struct terminal *terminal, int other, int milliseconds, bool *has_input)
+{
+	struct pollfd fds[] = {
+		{ .fd = fileno(terminal->keyboard), .events = POLLIN },
+		{ .fd = terminal->signals, .events = POLLIN },
+		{ .fd = other, .events = POLLIN },
+	};
+
+	poll(fds, ARRAY_SIZE(fds), milliseconds);
+	terminal->gone |= fds[0].revents & (POLLHUP | POLLERR | POLLNVAL);
+	*has_input = fds[0].revents || fds[1].revents;
+	return fds[2].revents;
+}
+
+bool terminal_wait(struct terminal *terminal, int other, uint64_t nanoseconds)
+{
+	bool has_input;
+
+	return watch(terminal, other,
+		     nanoseconds / MSEC >= INT_MAX ? -1 : (int)howmany(nanoseconds, MSEC),
+		     &has_input);
+}
+
+bool terminal_has_input(struct terminal *terminal)
+{
+	bool has_input;
+
+	watch(terminal, -1, 0, &has_input);
+	return has_input;
+}
+
+static int mouse_key(struct press *press)
+{
+	MEVENT event;
+
+	if (getmouse(&event) == ERR)
+		return 0;
+	press->x = event.x;
+	press->y = event.y;
+	if (event.bstate & BUTTON4_PRESSED)
+		return PRESS_WHEEL_UP;
+	if (event.bstate & BUTTON5_PRESSED)
+		return PRESS_WHEEL_DOWN;
+	if (event.bstate & BUTTON1_PRESSED)
+		return PRESS_BUTTON;
+	return event.bstate & BUTTON1_RELEASED ? PRESS_BUTTON_UP : 0;
+}
+
+static int special_key(wint_t code)
+{
+	static const struct {
+		wint_t code;
+		int key;
+	} keys[] = {
+		{ KEY_UP, PRESS_UP },	      { KEY_DOWN, PRESS_DOWN },
+		{ KEY_LEFT, PRESS_LEFT },     { KEY_RIGHT, PRESS_RIGHT },
+		{ KEY_PPAGE, PRESS_PAGE_UP }, { KEY_NPAGE, PRESS_PAGE_DOWN },
+		{ KEY_HOME, PRESS_HOME },     { KEY_FIND, PRESS_HOME },
+		{ KEY_END, PRESS_END },	      { KEY_SELECT, PRESS_END },
+		{ KEY_BTAB, PRESS_BACK_TAB }, { KEY_BACKSPACE, PRESS_BACKSPACE },
+		{ KEY_ENTER, PRESS_ENTER },   { KEY_F(1), PRESS_F1 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (keys[i].code == code)
+			return keys[i].key;
+	return 0;
+}
+
+static int signal_key(int number)
+{
+	if (number == SIGTSTP)
+		stop(false);
+	else if (number == SIGWINCH || number == SIGCONT)
+		follow_size();
+	else
+		return PRESS_HANGUP;
+	return PRESS_RESIZE;
+}
+
+bool terminal_read(struct terminal *terminal, struct press *press)
+{
+	int number = terminal->gone ? SIGHUP : signals_next();
+
+	*press = (struct press){ .key = number ? signal_key(number) : 0 };
+	while (!press->key) {
+		wint_t code;
+		int kind = get_wch(&code);
+
+		if (kind == ERR)
+			return false;
+		if (kind == KEY_CODE_YES)
+			press->key = code == KEY_MOUSE ? mouse_key(press) : special_key(code);
+		else if (code == '\b' || code == 0x7f)
+			press->key = PRESS_BACKSPACE;
+		else
+			press->key = code == '\r' ? PRESS_ENTER : (int)code;
+	}
+	return true;
+}
+
+struct area terminal_area(struct terminal *terminal)
+{
+	return (struct area){ &terminal->theme, 0, 0, getmaxx(stdscr), getmaxy(stdscr) };
+}
+
+void terminal_erase(struct terminal *terminal UNUSED)
+{
+	erase();
+}
+
+void terminal_show(struct terminal *terminal UNUSED)
+{
+	refresh();
+}
+
+void terminal_forget(struct terminal *terminal UNUSED)
+{
+	clearok(curscr, true);
+}
