@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "recording/codec.h"
+
+#include <zstd.h>
+
+#include "recording/column.h"
+#include "recording/format.h"
+
+#define ZSTD_LEVEL 3
+/* A column this long repays entropy tables of its own, which a new zstd block brings. */
+#define OWN_BLOCK_BYTES 400
+
+void codec_deinit(struct codec *codec)
+{
+	ZSTD_freeCCtx(codec->compressor);
+	ZSTD_freeDCtx(codec->decompressor);
+	vec_free(&codec->plain);
+	vec_free(&codec->packed);
+	vec_free(&codec->columns);
+	vec_free(&codec->breaks);
+}
+
+static void codec_compress(struct codec *codec, size_t from, size_t to, ZSTD_EndDirective how)
+{
+	ZSTD_inBuffer in = { codec->plain.at + from, to - from, 0 };
+	size_t pending;
+
+	do {
+		vec_reserve(&codec->packed, codec->packed.count + ZSTD_compressBound(in.size));
+
+		ZSTD_outBuffer out = { codec->packed.at, codec->packed.capacity,
+				       codec->packed.count };
+
+		pending = ZSTD_compressStream2(codec->compressor, &out, &in, how);
+		if (ZSTD_isError(pending)) {
+			error_warn("cannot compress: %s", ZSTD_getErrorName(pending));
+			abort();
+		}
+		codec->packed.count = out.pos;
+	} while (pending);
+}
+
+void codec_pack(struct codec *codec)
+{
+	size_t done = 0;
+
+	if (!codec->compressor) {
+		codec->compressor = ZSTD_createCCtx();
+		ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+	}
+	ZSTD_CCtx_setPledgedSrcSize(codec->compressor, codec->plain.count);
+	codec->packed.count = 0;
+	vec_for_each(place, &codec->breaks) {
+		codec_compress(codec, done, *place, ZSTD_e_flush);
+		done = *place;
+	}
+	codec_compress(codec, done, codec->plain.count, ZSTD_e_end);
+	codec->breaks.count = 0;
+}
+
+bool codec_unpack(struct codec *codec, const void *payload, size_t size, struct error *err)
+{
+	unsigned long long claimed = ZSTD_getFrameContentSize(payload, size);
+
+	if (claimed == ZSTD_CONTENTSIZE_UNKNOWN || claimed == ZSTD_CONTENTSIZE_ERROR)
+		return error_set(err, "a block is not a zstd frame of known size");
+	if (claimed > FORMAT_BLOCK_LIMIT)
+		return error_set(err, "a block claims %llu bytes; the limit is %d", claimed,
+				 FORMAT_BLOCK_LIMIT);
+	if (!codec->decompressor)
+		codec->decompressor = ZSTD_createDCtx();
+	vec_reserve(&codec->plain, claimed);
+
+	size_t got =
+		ZSTD_decompressDCtx(codec->decompressor, codec->plain.at, claimed, payload, size);
+
+	if (ZSTD_isError(got))
+		return error_set(err, "a block does not decompress: %s", ZSTD_getErrorName(got));
+	codec->plain.count = got;
+	return true;
+}
+
+static struct row_span codec_rows(const struct chunk *chunk, enum table_id id)
+{
+	return (struct row_span){ chunk->rows.by_id[id].at, chunk->rows.by_id[id].count,
+				  schemas[id].row_size,
+				  schemas[id].mode == TABLE_NUMBERED ? chunk->first[id] : 0 };
+}
+
+static void codec_encode_table(struct codec *codec, const struct chunk *chunk, enum table_id id)
+{
+	const struct schema *schema = &schemas[id];
+	struct row_span rows = codec_rows(chunk, id);
+	struct buffer *columns = &codec->columns;
+	size_t first_break = codec->breaks.count;
+
+	columns->count = 0;
+	for (size_t f = 0; f < schema->field_count; f++) {
+		size_t before = columns->count;
+
+		column_encode(columns, &rows, &schema->fields[f]);
+		if (columns->count - before >= OWN_BLOCK_BYTES)
+			vec_push(&codec->breaks, columns->count);
+	}
+	buffer_varint(&codec->plain, id);
+	buffer_varint(&codec->plain, rows.first);
+	buffer_varint(&codec->plain, rows.count);
+	buffer_varint(&codec->plain, columns->count);
+	for (size_t i = first_break; i < codec->breaks.count; i++)
+		codec->breaks.at[i] += codec->plain.count;
+	buffer_add(&codec->plain, columns->at, columns->count);
+}
+
+void codec_encode(struct codec *codec, const struct chunk *chunk)
+{
+	codec->plain.count = 0;
+	buffer_varint(&codec->plain, chunk->start);
+	buffer_varint(&codec->plain, chunk->end);
+	for (enum table_id id = 0; id < TABLES; id++)
+		if (chunk->rows.by_id[id].count)
+			codec_encode_table(codec, chunk, id);
+	codec_pack(codec);
+}
+
+static size_t codec_row_bytes(const struct chunk *chunk)
+{
+	size_t size = 0;
+
+	for (enum table_id id = 0; id < TABLES; id++)
+		size += chunk->rows.by_id[id].count * schemas[id].row_size;
+	return size;
+}
+
+static bool codec_decode_table(struct cursor *in, struct chunk *chunk, struct error *err)
+{
+	uint64_t id = cursor_varint(in), first = cursor_varint(in), count = cursor_varint(in);
+	struct cursor columns = cursor_split(in, cursor_varint(in));
+
+	if (in->failed)
+		return error_set(err, "a table runs past the end of its chunk");
+	if (id >= TABLES || !count)
+		return true;
+
+	const struct schema *schema = &schemas[id];
+
+	if (chunk->rows.by_id[id].count)
+		return error_set(err, "a chunk has two %s tables", schema->name);
+	if (count > (FORMAT_ROWS_LIMIT - codec_row_bytes(chunk)) / schema->row_size)
+		return error_set(err, "a chunk claims %llu %s rows, past its limit of %d bytes",
+				 (unsigned long long)count, schema->name, FORMAT_ROWS_LIMIT);
+	if (first > schema->limit)
+		return error_set(err, "a chunk claims %s row %llu; the limit is %zu", schema->name,
+				 (unsigned long long)first, schema->limit);
+	chunk->first[id] = (uint32_t)first;
+	tables_extend(&chunk->rows, id, count);
+
+	struct row_span rows = codec_rows(chunk, id);
+
+	for (size_t f = 0; f < schema->field_count && columns.left; f++)
+		if (!column_decode(&columns, &rows, &schema->fields[f]))
+			return error_set(err, "the %s column of the %s table is malformed",
+					 schema->fields[f].name, schema->name);
+	return true;
+}
+
+struct chunk *codec_decode(struct codec *codec, uint32_t segment, const void *payload, size_t size,
+			   struct error *err)
+{
+	if (!codec_unpack(codec, payload, size, err))
+		return NULL;
+
+	struct cursor in = cursor_over(codec->plain.at, codec->plain.count);
+	struct chunk *chunk = chunk_create(segment);
+
+	chunk->start = cursor_varint(&in);
+	chunk->end = cursor_varint(&in);
+
+	bool ok = !in.failed || error_set(err, "a chunk has no times");
+
+	while (ok && in.left)
+		ok = codec_decode_table(&in, chunk, err);
+	if (ok)
+		return chunk;
+	chunk_release(chunk);
+	return NULL;
+}
+
+size_t codec_expanded(const struct codec *codec, const struct chunk *chunk)
+{
+	return codec->plain.count + codec_row_bytes(chunk);
+}
