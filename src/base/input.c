@@ -35,8 +35,8 @@ bool input_open(struct input *input, const char *path, struct error *err)
 
 	*input = (struct input){ .name = mem_strdup(is_stdin ? "standard input" : path) };
 	vec_reserve(&input->buffer, READ_SIZE);
-	input->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) :
-			       open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	input->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
+			     : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (input_check(input, err))
 		return true;
 	input_close(input);
@@ -85,17 +85,17 @@ static enum input_status input_read(struct input *input, size_t size, struct err
 
 	char *end = buffer->at + buffer->count;
 	size_t room = buffer->capacity - buffer->count;
-	ssize_t got = input->is_file ?
-			      pread(input->fd, end, room, (off_t)(input->offset + buffer->count)) :
-			      read(input->fd, end, room);
+	ssize_t got = input->is_file
+			      ? pread(input->fd, end, room, (off_t)(input->offset + buffer->count))
+			      : read(input->fd, end, room);
 
 	if (got > 0) {
 		buffer->count += (size_t)got;
 		return INPUT_READY;
 	}
 	if (!got)
-		return input->is_file && input->follow && input_is_growing(input) ? INPUT_WAIT :
-										    INPUT_END;
+		return input->is_file && input->follow && input_is_growing(input) ? INPUT_WAIT
+										  : INPUT_END;
 	if (errno == EINTR || errno == EAGAIN)
 		return INPUT_WAIT;
 	error_errno(err, "cannot read %s", input->name);

@@ -15,5 +15,6 @@ struct row_span {
 
 /* Adds the column in whichever coding is shortest. */
 void column_encode(struct buffer *out, const struct row_span *rows, const struct field *field);
-/* Fills in the field of rows that start as zeros. False if the column is malformed or a value does not fit. */
+/* Fills in the field of rows that start as zeros. False if the column is malformed or a value does
+ * not fit. */
 bool column_decode(struct cursor *in, const struct row_span *rows, const struct field *field);

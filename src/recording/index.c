@@ -18,7 +18,8 @@ static void index_push(struct index *index, struct index_entry entry)
 void index_add(struct index *index, const struct chunk *chunk, uint64_t from, uint64_t to)
 {
 	if (!map_get(&index->places, chunk->segment))
-		index_push(index, (struct index_entry){ chunk->segment, chunk->start, .from = from });
+		index_push(index,
+			   (struct index_entry){ chunk->segment, chunk->start, .from = from });
 
 	struct index_entry *entry = &index->entries.at[map_get(&index->places, chunk->segment) - 1];
 
@@ -102,7 +103,8 @@ void index_load(struct index *index, struct codec *codec, const struct input *in
 		return;
 
 	struct cursor cursor = cursor_over(end, header.size);
-	AUTO_FREE void *payload = index_read_block(input, cursor_u64(&cursor), BLOCK_INDEX, &header);
+	AUTO_FREE void *payload =
+		index_read_block(input, cursor_u64(&cursor), BLOCK_INDEX, &header);
 
 	if (payload && codec_unpack(codec, payload, header.size, &ignored))
 		index_decode(index, cursor_over(codec->plain.at, codec->plain.count), size);

@@ -69,10 +69,11 @@ static void reader_skip_unwanted(struct reader *reader)
 /* Accounts for the damage since the last chunk, in this one. */
 static void reader_add_loss(struct reader *reader, struct chunk *chunk, uint64_t bytes)
 {
-	vec_push(&chunk->rows.losses, (struct loss_row){ .time = MAX(chunk->start, MIN(reader->time, chunk->end)),
-							 .count = bytes,
-							 .cpu = CPU_NONE,
-							 .cause = LOSS_DAMAGE });
+	vec_push(&chunk->rows.losses,
+		 (struct loss_row){ .time = MAX(chunk->start, MIN(reader->time, chunk->end)),
+				    .count = bytes,
+				    .cpu = CPU_NONE,
+				    .cause = LOSS_DAMAGE });
 }
 
 static void reader_note_damage(struct reader *reader, struct chunk *chunk)
@@ -145,7 +146,8 @@ static struct chunk *reader_report(struct reader *reader)
 		reader_note_damage(reader, builder.chunk);
 	} else {
 		/* Nothing says how much is gone, but the last block at least. */
-		reader_add_loss(reader, builder.chunk, MAX(reader->scanner.damage, FORMAT_END_SIZE));
+		reader_add_loss(reader, builder.chunk,
+				MAX(reader->scanner.damage, FORMAT_END_SIZE));
 		reader_add_notice(&builder, time, reader_describe_cut(reader));
 	}
 	if (reader->damage.places)
@@ -167,8 +169,8 @@ static enum input_status reader_finish(struct reader *reader, struct chunk **chu
 		bool is_early = reader->input->is_file && input_is_locked(reader->input);
 
 		error_set(err, "%s is %s", reader->input->name,
-			  is_early ? "still being written, and has no samples yet; try again soon" :
-				     "cut short or damaged, and no sample in it is intact");
+			  is_early ? "still being written, and has no samples yet; try again soon"
+				   : "cut short or damaged, and no sample in it is intact");
 		return INPUT_FAILED;
 	}
 	*chunk = reader_report(reader);
@@ -197,7 +199,8 @@ enum input_status reader_next(struct reader *reader, struct chunk **chunk, struc
 		reader->scanner.position = UINT64_MAX;
 	}
 	if (block.header.kind != BLOCK_CHUNK ||
-	    (reader->wanted.entries.count && !map_get(&reader->wanted.places, block.header.segment)))
+	    (reader->wanted.entries.count &&
+	     !map_get(&reader->wanted.places, block.header.segment)))
 		return INPUT_READY;
 	*chunk = reader_decode(reader, &block, err);
 	return *chunk ? INPUT_READY : INPUT_FAILED;

@@ -53,9 +53,10 @@ static enum input_status scanner_start(struct scanner *scanner, struct error *er
 		return INPUT_READY;
 	}
 	if (header.major != FORMAT_MAJOR) {
-		error_set(err,
-			  "%s is a recording of version %u.%u, and this sampletop reads version %d; use a newer sampletop",
-			  scanner->input->name, header.major, header.minor, FORMAT_MAJOR);
+		error_set(
+			err,
+			"%s is a recording of version %u.%u, and this sampletop reads version %d; use a newer sampletop",
+			scanner->input->name, header.major, header.minor, FORMAT_MAJOR);
 		return INPUT_FAILED;
 	}
 	input_skip(scanner->input, sizeof(header));
@@ -135,9 +136,9 @@ enum input_status scanner_next(struct scanner *scanner, struct block *block, str
 		return scanner_read_payload(scanner, block, err);
 	}
 	scanner_search(scanner);
-	return scanner->recognised || scanner->skipped < SEARCH_LIMIT ?
-		       INPUT_READY :
-		       scanner_refuse(scanner, err);
+	return scanner->recognised || scanner->skipped < SEARCH_LIMIT
+		       ? INPUT_READY
+		       : scanner_refuse(scanner, err);
 }
 
 void scanner_seek(struct scanner *scanner, uint64_t position)

@@ -48,9 +48,10 @@ static bool writer_put(struct writer *writer, const void *bytes, size_t size, st
 static bool writer_put_block(struct writer *writer, enum block_kind kind, uint32_t segment,
 			     const void *payload, size_t size, struct error *err)
 {
-	struct block_header header = {
-		.kind = kind, .position = writer->position, .segment = segment, .size = (uint32_t)size
-	};
+	struct block_header header = { .kind = kind,
+				       .position = writer->position,
+				       .segment = segment,
+				       .size = (uint32_t)size };
 
 	format_seal_block(&header, payload);
 	writer->block.count = 0;

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The session that reads a file. A thread decodes it, and session_pull() adds the chunks. */
+#include <errno.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "pipeline/handoff.h"
+#include "pipeline/session.h"
+#include "recording/reader.h"
+
+#define PULL_TIME (20 * MSEC)
+
+struct replay {
+	struct session session;
+	struct handoff handoff;
+	pthread_t thread;
+	bool has_thread;
+	uint64_t size; /* of a file, when it was opened */
+
+	/* The thread's, until its news says that it has ended. */
+	struct input input;
+	struct reader *reader;
+	struct handoff_news news;
+	struct error err;
+};
+
+/* Reads a little. False when there is no more to do. */
+static bool replay_step(struct replay *replay, enum input_status *status, bool *gave_chunk)
+{
+	struct handoff_news *news = &replay->news;
+	struct chunk *chunk;
+
+	*status = reader_next(replay->reader, &chunk, &replay->err);
+	*gave_chunk = chunk;
+	news->offset = replay->input.offset;
+	news->has_waited |= *status == INPUT_WAIT;
+	news->failed = *status == INPUT_FAILED;
+	news->ended = news->failed || *status == INPUT_END;
+	return handoff_give(&replay->handoff, chunk, *news) && !news->ended;
+}
+
+static void *replay_run(void *data)
+{
+	struct replay *replay = data;
+	enum input_status status;
+	bool gave_chunk;
+
+	while (replay_step(replay, &status, &gave_chunk))
+		if (status == INPUT_WAIT)
+			input_wait(&replay->input, replay->handoff.cancelled);
+	return NULL;
+}
+
+static bool replay_pull(struct session *session, struct error *err)
+{
+	struct replay *replay = CONTAINER_OF(session, struct replay, session);
+	uint64_t until = clock_now() + PULL_TIME;
+	struct handoff_news news;
+	struct chunk *chunk;
+
+	while ((chunk = handoff_take(&replay->handoff, &news))) {
+		bool ok = profile_add(&session->profile, chunk, err);
+
+		chunk_release(chunk);
+		if (!ok)
+			return error_set(err, "cannot read %s: %s", replay->input.name,
+					 err->message);
+		if (clock_now() > until)
+			break;
+	}
+	if (replay->size)
+		session->progress = MIN((double)news.offset / (double)replay->size, 1);
+	if (news.ended)
+		session->state = SESSION_ENDED;
+	else if (news.has_waited && !chunk)
+		session->state = SESSION_FOLLOWING;
+	if (news.failed)
+		*err = replay->err;
+	return !news.failed;
+}
+
+static void replay_stop(struct session *session)
+{
+	handoff_cancel(&CONTAINER_OF(session, struct replay, session)->handoff);
+	session->state = SESSION_ENDED;
+}
+
+static void replay_destroy(struct session *session)
+{
+	struct replay *replay = CONTAINER_OF(session, struct replay, session);
+
+	replay_stop(session);
+	if (replay->has_thread)
+		pthread_join(replay->thread, NULL);
+	if (replay->reader)
+		reader_destroy(replay->reader);
+	handoff_deinit(&replay->handoff);
+	input_close(&replay->input);
+	free(replay);
+}
+
+static const struct session_ops replay_ops = {
+	.pull = replay_pull,
+	.stop = replay_stop,
+	.destroy = replay_destroy,
+};
+
+/* Waits for the first bytes, so that ssh can ask for a password before a screen opens. */
+static bool replay_choose_reader(struct replay *replay, const struct replay_options *options,
+				 struct error *err)
+{
+	struct input *input = &replay->input;
+	enum input_status status;
+
+	input->follow = options->follow;
+	while ((status = input_need(input, sizeof(uint64_t), err)) == INPUT_WAIT)
+		input_wait(input, -1);
+	if (status == INPUT_FAILED)
+		return false;
+	replay->size = input->is_file ? input_size(input) : 0;
+	replay->reader = reader_create(input);
+	return true;
+}
+
+/* Reads to the first chunk here, so that a file that is no use fails before a screen opens. */
+static bool replay_start(struct replay *replay, struct error *err)
+{
+	enum input_status status = INPUT_READY;
+	bool more = true, gave_chunk = false;
+	sigset_t all, before;
+
+	while (more && status == INPUT_READY && !gave_chunk)
+		more = replay_step(replay, &status, &gave_chunk);
+	if (!more) {
+		*err = replay->err;
+		return !replay->news.failed;
+	}
+	sigfillset(&all);
+	/* Faults are left open, for the handlers that restore the terminal. */
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	errno = pthread_create(&replay->thread, NULL, replay_run, replay);
+	replay->has_thread = !errno;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return replay->has_thread || error_errno(err, "cannot start a thread");
+}
+
+struct session *session_open(const char *path, const struct replay_options *options,
+			     struct error *err)
+{
+	struct replay *replay = mem_new(struct replay);
+
+	if (!input_open(&replay->input, path, err)) {
+		if (err->number == ENOENT)
+			error_set(err, "%s; name a recording, or make one with `sampletop record`",
+				  err->message);
+		free(replay);
+		return NULL;
+	}
+
+	bool ok = handoff_init(&replay->handoff, err);
+
+	replay->session = (struct session){ .ops = &replay_ops,
+					    .state = SESSION_LOADING,
+					    .is_replay = true,
+					    .progress = -1,
+					    .fd = replay->handoff.ready,
+					    .path = path };
+	if (ok && replay_choose_reader(replay, options, err) && replay_start(replay, err))
+		return &replay->session;
+	session_destroy(&replay->session);
+	return NULL;
+}
