@@ -238,7 +238,8 @@ struct diagnosis diagnosis_of_locked_memory(void)
 struct diagnosis diagnosis_of_pmu(void)
 {
 	return diagnosis_make(
-		"in a virtual machine, have the host pass its PMU through (QEMU: -cpu host,pmu=on)",
+		"have the hypervisor, if there is one, pass its PMU through; for QEMU: "
+		"-cpu host,pmu=on",
 		"this machine has no hardware counters");
 }
 
@@ -257,8 +258,8 @@ static struct diagnosis of_absent_module(void)
 		return diagnosis_make(
 			"sign it as sampletop-install(7) says, then: sudo modprobe sampletop",
 			"the module is not loaded, and lockdown admits only signed modules");
-	return diagnosis_make("install sampletop-dkms and run: sudo modprobe sampletop; or in the "
-			      "source tree: make kmod && sudo insmod build/kmod/sampletop.ko",
+	return diagnosis_make("run 'make kmod' and insmod it, or install sampletop-dkms and run: "
+			      "sudo modprobe sampletop",
 			      "the module is not loaded");
 }
 
@@ -294,9 +295,8 @@ struct diagnosis diagnosis_of_tracefs(int errnum)
 		return diagnosis_make("run with sudo",
 				      "this user may not read /sys/kernel/tracing");
 	if (access("/sys/kernel/tracing/events", F_OK))
-		return diagnosis_make(
-			"mount it with: sudo mount -t tracefs tracefs /sys/kernel/tracing",
-			"tracefs is not mounted");
+		return diagnosis_make("run: sudo mount -t tracefs tracefs /sys/kernel/tracing",
+				      "tracefs is not mounted");
 	return diagnosis_make("load the module that has it",
 			      "this kernel does not have the tracepoint");
 }

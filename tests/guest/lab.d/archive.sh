@@ -19,7 +19,7 @@ cache_get() {
 			umask 022
 			rm -rf "$dir"
 			mkdir "$dir"
-			cd "$dir"
+			cd "$dir" || exit
 			"$@"
 			touch .complete
 		) 9>"$dir.lock" >&2

@@ -72,6 +72,7 @@ suite_show_console() {
 
 # suite_run GUEST FILE: relays the suite's results, and adds one for the guest's own health.
 # Sets FAILED if any is bad.
+# shellcheck disable=SC2034 # machine_boot and the caller read them
 suite_run() {
 	local guest=$1 file=$2 name TIMEOUT CPUS MEMORY APPEND relay
 	name=$(basename "$file" .sh)
@@ -99,6 +100,5 @@ suite_run() {
 		echo "ok $guest: $name: the guest stayed healthy"
 		return
 	fi
-	# shellcheck disable=SC2034 # the caller's
 	FAILED=1
 }

@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Each fault that doctor knows is made for real, and the command that it gives must mend it.
+# guests: x86-64
+# programs: guest/confine
+# needs: procps util-linux
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../../lib.sh"
+# shellcheck source=tests/guest/users.bash
+. "$ROOT/tests/guest/users.bash"
+
+# finds VERDICT CHECK REGEX [WRAPPER...]
+finds() {
+	expect_status "$([ "$1" = ok ] && echo 0 || echo 1)" "${@:4}" sampletop doctor "$2"
+	tr -s ' \n' ' ' <out >line
+	expect_match "^$1 $2 .*$3" line
+}
+
+# mends VERDICT CHECK REGEX [WRAPPER...]
+mends() {
+	finds "$@"
+	follow_advice out
+	finds ok "$2" '' "${@:4}"
+}
+
+test_root_may_do_everything() {
+	set_kernel perf_event_paranoid=3 kptr_restrict=0
+	expect_status 0 sampletop doctor sampling kernel system symbols memory
+	expect_equal "$(grep -c '^ok ' out)" 5
+}
+
+test_changes_nothing() {
+	state() { grep -rs . /proc/sys/kernel/{perf_event_{paranoid,mlock_kb},kptr_restrict} /proc/{modules,mounts}; }
+	state >before
+	mkdir home
+	HOME=$PWD/home DEBUGINFOD_URLS=file://$PWD/none expect_status 0 sampletop doctor
+	state | diff before -
+	expect_equal "$(ls -A home)" ''
+}
+
+test_paranoid_levels_one_by_one() {
+	set_kernel perf_event_paranoid=3
+	expect_status 1 as_nobody sampletop doctor
+	expect_match '^- +pmu +not tried' out
+	mends FAILED sampling 'paranoid is 3' as_nobody
+	mends limited kernel 'paranoid is 2' as_nobody
+	mends limited system 'paranoid is 1' as_nobody
+}
+
+test_capabilities() {
+	set_kernel perf_event_paranoid=3
+	finds FAILED sampling 'even with CAP_PERFMON' as_nobody_with perfmon
+	finds ok sampling '' as_nobody_with sys_admin
+	finds FAILED sampling 'root lacks CAP_SYS_ADMIN' setpriv --bounding-set=-all
+	finds FAILED sampling 'root lacks CAP_SYS_ADMIN' unshare --map-root-user
+	set_kernel perf_event_paranoid=2
+	finds ok system '' as_nobody_with perfmon
+	finds limited system 'paranoid is 2' unshare --map-root-user
+}
+
+test_seccomp() {
+	local answer
+	for answer in EPERM ENOSYS kill; do
+		finds FAILED sampling 'seccomp.*--cap-add' "$BUILD/guest/confine" $answer
+	done
+	expect_status 1 "$BUILD/guest/confine" kill sampletop doctor
+}
+
+test_a_harmless_filter_is_not_blamed() {
+	set_kernel perf_event_paranoid=3
+	finds FAILED sampling 'paranoid is 3' as_nobody "$BUILD/guest/confine" allow
+}
+
+test_kernel_symbols() {
+	set_kernel perf_event_paranoid=2 kptr_restrict=2
+	mends limited symbols 'kptr_restrict is 2' env
+	mends limited symbols 'from this user' as_nobody
+}
+
+test_locked_memory() {
+	set_kernel perf_event_paranoid=2 perf_event_mlock_kb=0
+	finds FAILED sampling 'may lock only 0 B' as_nobody prlimit --memlock=0
+	set_kernel perf_event_mlock_kb=516
+	mends limited memory '516 KiB a CPU, plus 64' as_nobody prlimit --memlock=65536
+	set_kernel perf_event_mlock_kb=516
+}
+
+test_no_pmu() {
+	finds limited pmu 'no hardware counters'
+}
+
+test_kvm() {
+	[ "$GUEST" != 6.12-rt ] || skip "KVM does not load on this kernel under emulation"
+	set_kernel perf_event_paranoid=2
+	mends limited kvm 'KVM is not running'
+	finds limited kvm 'may not read.*sudo' as_nobody
+	umount /sys/kernel/tracing
+	mends limited kvm 'tracefs is not mounted'
+}
+
+run_tests
