@@ -11,8 +11,8 @@ PACKAGES := ncursesw libelf libdw capstone libzstd liblzma zlib libxxhash jansso
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(filter -I%,\
 	$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)))
-BASE_FLAGS := -std=gnu17 -D_GNU_SOURCE -fno-strict-aliasing -pthread -Isrc -I. $(PACKAGE_FLAGS) $(WARNINGS)
-LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lpfm -lm -pthread
+BASE_FLAGS := -std=gnu17 -D_GNU_SOURCE -fno-strict-aliasing -ffunction-sections -pthread -Isrc -I. $(PACKAGE_FLAGS) $(WARNINGS)
+LIBS = -Wl,--as-needed,--gc-sections $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lpfm -lm -pthread
 SANITIZE ?= -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZE_FLAGS = -O1 -g -fno-omit-frame-pointer $(SANITIZE)
 

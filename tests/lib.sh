@@ -39,6 +39,8 @@ need_profiling() {
 # workload NAME: builds tests/workloads/NAME.c without frame pointers, and prints its path
 workload() {
 	local program=$SUITE_TMP/$1
+	# Guests are given their programs ready built.
+	[ -z "${GUEST:-}" ] || program=$BUILD/workloads/$1
 	[ -x "$program" ] || "${CC:-cc}" -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread \
 		-o "$program" "$ROOT/tests/workloads/$1.c" -lm || return
 	echo "$program"

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/map.h"
+
 struct raw_batch *raw_batch_create(void)
 {
 	struct raw_batch *batch = mem_new(struct raw_batch);
@@ -49,6 +51,10 @@ static const void *raw_batch_keep(struct raw_batch *batch, const void *bytes, si
 
 void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event)
 {
+	unsigned thinning = event->kind == RAW_SAMPLE ? MAX(batch->thinning, 1) : 1;
+
+	if (thinning > 1 && (batch->random = map_mix(batch->random, event->time)) % thinning)
+		return;
 	/* A lost switch would turn running into waiting, and a switch without its stack is small.
 	 */
 	if (event->kind == RAW_SAMPLE && batch->arena.size >= batch->room) {
@@ -60,6 +66,7 @@ void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event
 	struct raw_sample *sample = &copy->sample;
 
 	vec_push(&batch->events, copy);
+	sample->weight *= thinning;
 	if (sample->stack_size && batch->arena.size + sample->stack_size > batch->room / 4 * 3) {
 		sample->stack_size = 0;
 		sample->shed = true;
@@ -72,7 +79,25 @@ void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event
 					   __builtin_popcountll(sample->register_mask) * 8);
 	sample->members = raw_batch_keep(batch, sample->members,
 					 sample->member_count * sizeof(*sample->members));
+	for (size_t i = 0; i < sample->member_count; i++)
+		((struct raw_member *)sample->members)[i].delta *= thinning;
 	sample->stack = raw_batch_keep(batch, sample->stack, sample->stack_size);
+}
+
+void raw_batch_add_copy(struct raw_batch *batch, const struct raw_event *event)
+{
+	if (event->kind == RAW_SAMPLE || event->kind == RAW_SWITCH_OUT) {
+		raw_batch_add_sample(batch, event);
+		return;
+	}
+
+	struct raw_event *copy = arena_copy(&batch->arena, event, sizeof(*event));
+
+	vec_push(&batch->events, copy);
+	if (event->kind == RAW_MMAP || event->kind == RAW_KERNEL_MMAP)
+		copy->mmap.path = arena_strdup(&batch->arena, event->mmap.path);
+	else if (event->kind == RAW_COMM)
+		copy->comm.name = arena_strdup(&batch->arena, event->comm.name);
 }
 
 struct raw_event *raw_batch_add_row(struct raw_batch *batch, uint64_t time, enum table_id table,

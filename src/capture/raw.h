@@ -43,6 +43,7 @@ struct raw_sample {
 	uint8_t event; /* an event_row's id */
 	uint8_t mode;  /* enum sample_mode */
 	uint8_t state; /* enum raw_state */
+	uint8_t wait;  /* enum wait_kind, if the source knows it */
 	bool is_32bit;
 	bool shed; /* the stack bytes were dropped */
 };
@@ -58,7 +59,6 @@ struct raw_task {
 	const char *arguments, *cgroup, *vm; /* its process's */
 	uint32_t parent, inner_pid;
 	uint32_t vcpu; /* plus 1 */
-	bool blocked;  /* it was off its CPU when the run began */
 };
 
 enum {
@@ -103,8 +103,9 @@ struct raw_batch {
 	VEC(struct raw_event *) events;
 	struct arena arena;
 	uint64_t watermark;
-	size_t room; /* the bytes that samples may take: see raw_batch_add_sample() */
-	uint64_t dropped, shed;
+	size_t room;	   /* the bytes that samples may take: see raw_batch_add_sample() */
+	unsigned thinning; /* if above 1, one sample in this many is kept, with their weight */
+	uint64_t dropped, shed, random;
 	struct raw_batch *next; /* for whoever holds it */
 };
 
@@ -122,6 +123,8 @@ struct raw_event *raw_batch_add(struct raw_batch *batch, enum raw_kind kind, uin
  * drops the stack bytes, and then whole samples, and counts both.
  */
 void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event);
+/* Copies any event but a RAW_ROW or RAW_TASK, likewise. */
+void raw_batch_add_copy(struct raw_batch *batch, const struct raw_event *event);
 /* Copies a row and its texts: as many as it has text fields, or NULL. Set pid and tid after. */
 struct raw_event *raw_batch_add_row(struct raw_batch *batch, uint64_t time, enum table_id table,
 				    const void *row, const char *const *texts);

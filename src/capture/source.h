@@ -51,9 +51,6 @@ struct source_ops {
 	void (*read)(struct source *source, struct raw_batch *batch, uint64_t now);
 	/* One more drain() and read() follow. */
 	void (*stop)(struct source *source);
-	/* Multiplies the sampling period by `factor`, from the one asked for; weights stay right.
-	 */
-	void (*slow_down)(struct source *source, unsigned factor);
 	void (*destroy)(struct source *source);
 };
 

@@ -19,8 +19,11 @@ struct resolver_options {
 	/* Segments end at these, or at defaults where they are 0. */
 	uint64_t segment_time;
 	size_t segment_size;
-	bool code_once; /* no segment will be evicted, so a function's code is needed only once */
-	bool no_lines;	/* symbol tables only: make no name jobs */
+	bool code_once;	 /* no segment will be evicted, so a function's code is needed only once */
+	bool no_lines;	 /* symbol tables only: make no name jobs */
+	bool drop_idle;	 /* leave out the idle task's samples, but for those in interrupts */
+	bool lazy_tasks; /* task records cover more than the target: list only tasks that are used
+			  */
 
 	void *context;
 	/* Takes over a chunk. */
@@ -31,7 +34,8 @@ struct resolver_options {
 	void (*spread)(void *context, void (*work)(void *data, unsigned lane), void *data,
 		       unsigned lanes);
 	unsigned most_lanes;
-	/* Told how many stack bytes each sample needed; SIZE_MAX if they ran out. May be NULL. */
+	/* Told how many stack bytes each sample needed, or twice what it had if cut. May be NULL.
+	 */
 	void (*stack_seen)(void *context, size_t bytes);
 };
 

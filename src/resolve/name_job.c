@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "resolve/name_job.h"
+
+#include "resolve/resolver.h"
+#include "symbols/debuginfo.h"
+
+struct name_ask {
+	uint64_t offset;
+	uint32_t frame;
+	const struct debuginfo_place *places; /* the answer */
+	size_t place_count;
+};
+
+struct code_ask {
+	uint64_t start, size;
+	void *bytes;
+};
+
+/* One module's share. The namer reads only `module` and the asks. */
+struct name_part {
+	struct draft *draft;
+	struct draft_module *owner;
+	struct module *module;
+	VEC(struct name_ask) names;
+	VEC(struct code_ask) code;
+	struct debuginfo_status status;
+	struct arena *arena;
+};
+
+struct name_job {
+	VEC(struct name_part) parts;
+	struct arena arena;
+};
+
+struct namer {
+	struct debuginfo *debuginfo;
+};
+
+void name_job_gather(struct name_job **job, struct draft *draft)
+{
+	vec_for_each(slot, &draft->modules) {
+		struct draft_module *owner = *slot;
+		const struct draft_frame *frames = draft->frames.at;
+
+		if (!owner->want_lines.count && !owner->want_code.count)
+			continue;
+		if (!*job)
+			*job = mem_new(struct name_job);
+
+		struct name_part part = { draft, owner, owner->module, .arena = &(*job)->arena };
+
+		vec_for_each(id, &owner->want_lines)
+			vec_push(&part.names,
+				 (struct name_ask){ .offset = frames[*id].offset, .frame = *id });
+		vec_for_each(id, &owner->want_code)
+			vec_push(&part.code,
+				 (struct code_ask){ frames[*id].start, frames[*id].size, NULL });
+		owner->want_lines.count = owner->want_code.count = 0;
+		vec_push(&(*job)->parts, part);
+		draft->in_job = true;
+	}
+}
+
+void name_job_destroy(struct name_job *job)
+{
+	vec_for_each(part, &job->parts) {
+		vec_free(&part->names);
+		vec_free(&part->code);
+	}
+	vec_free(&job->parts);
+	arena_deinit(&job->arena);
+	free(job);
+}
+
+static void name_part_apply_places(struct name_part *part, const struct name_ask *ask)
+{
+	struct builder *builder = &part->draft->builder;
+	const struct draft_frame *frame = &part->draft->frames.at[ask->frame];
+	uint32_t location = 0;
+
+	for (size_t i = ask->place_count; i--;) {
+		const struct debuginfo_place *place = &ask->places[i];
+		bool inlined = i + 1 < ask->place_count;
+		struct location_row row = { frame->function, location,
+					    builder_text(builder, place->file), place->line };
+
+		if (place->function || inlined) {
+			struct function_row function = { builder_text(builder, place->function),
+							 part->owner->row.id,
+							 inlined ? 0 : frame->start,
+							 inlined ? 0 : frame->size };
+
+			row.function = builder_function(builder, &function);
+		}
+		location = builder_location(builder, &row);
+	}
+	if (location)
+		draft_set_location(part->draft, part->owner, ask->frame, location);
+}
+
+static void name_part_apply_status(struct name_part *part)
+{
+	const struct module_info *info = module_info(part->module);
+	unsigned flags = (info->flags & ~MODULE_NO_DEBUG_INFO) | part->status.flags;
+
+	if (!(part->status.flags & (MODULE_NO_SYMBOLS | MODULE_NO_DEBUG_INFO | MODULE_DOWNLOADING)))
+		flags &= ~MODULE_NO_SYMBOLS;
+	draft_set_status(part->draft, part->owner, flags,
+			 *part->status.advice || !flags ? part->status.advice : info->advice);
+}
+
+void name_job_apply(struct name_job *job)
+{
+	vec_for_each(part, &job->parts) {
+		part->draft->in_job = false;
+		vec_for_each(ask, &part->names) {
+			name_part_apply_places(part, ask);
+			if (part->status.flags & MODULE_DOWNLOADING)
+				vec_push(&part->owner->want_lines, ask->frame);
+		}
+		vec_for_each(ask, &part->code)
+			builder_code(&part->draft->builder, part->owner->row.id, ask->start,
+				     ask->bytes, ask->size);
+		if (part->names.count)
+			name_part_apply_status(part);
+	}
+}
+
+struct namer *namer_create(void)
+{
+	struct namer *namer = mem_new(struct namer);
+
+	namer->debuginfo = debuginfo_create();
+	return namer;
+}
+
+void namer_destroy(struct namer *namer)
+{
+	debuginfo_destroy(namer->debuginfo);
+	free(namer);
+}
+
+static void namer_found(void *context, size_t index, const struct debuginfo_place *places,
+			size_t count)
+{
+	struct name_part *part = context;
+	struct debuginfo_place *copy = arena_copy(part->arena, places, count * sizeof(*places));
+
+	for (size_t i = 0; i < count; i++) {
+		if (copy[i].function)
+			copy[i].function = arena_strdup(part->arena, copy[i].function);
+		copy[i].file = arena_strdup(part->arena, copy[i].file);
+	}
+	part->names.at[index].places = copy;
+	part->names.at[index].place_count = count;
+}
+
+static int name_ask_compare(const void *a, const void *b)
+{
+	return COMPARE(((const struct name_ask *)a)->offset, ((const struct name_ask *)b)->offset);
+}
+
+void namer_run(struct namer *namer, struct name_job *job)
+{
+	vec_for_each(part, &job->parts) {
+		AUTO_FREE uint64_t *offsets = mem_alloc(part->names.count, sizeof(*offsets));
+
+		vec_sort(&part->names, name_ask_compare);
+		for (size_t i = 0; i < part->names.count; i++)
+			offsets[i] = part->names.at[i].offset;
+		if (part->names.count)
+			part->status = debuginfo_lookup(namer->debuginfo, part->module, offsets,
+							part->names.count, namer_found, part);
+		vec_for_each(ask, &part->code) {
+			ask->bytes = arena_alloc(part->arena, ask->size);
+			ask->size = debuginfo_read_code(namer->debuginfo, part->module, ask->start,
+							ask->bytes, ask->size);
+		}
+	}
+}

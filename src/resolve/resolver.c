@@ -1,0 +1,338 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "resolve/resolver.h"
+
+#include "base/clock.h"
+#include "resolve/drafts.h"
+#include "resolve/name_job.h"
+#include "resolve/order.h"
+#include "resolve/rows.h"
+#include "resolve/waits.h"
+
+enum {
+	LANE_SHARE = 128, /* the fewest samples that are worth waking a thread for */
+	PENDING_MAX = 4096,
+	LANES_MAX = 64,
+};
+
+#define REVIEW_INTERVAL SEC
+
+/* A sample or switch. They queue up until an event changes tasks or mappings, then unwind at once.
+ */
+struct pending {
+	const struct raw_event *event;
+	struct thread *thread;
+	struct trace trace; /* its memory is used again */
+};
+
+struct resolver {
+	struct resolver_options options;
+	struct order order;
+	struct tasks tasks;
+	struct waits waits;
+	struct drafts drafts;
+	struct description description;
+	uint64_t time, reviewed; /* the profile's; `time` never goes back */
+
+	struct pending pending[PENDING_MAX];
+	size_t pending_count;
+	atomic_size_t pending_taken;
+	struct unwinder *unwinders[LANES_MAX];
+};
+
+struct resolver *resolver_create(const struct resolver_options *options)
+{
+	struct resolver *resolver = mem_new(struct resolver);
+
+	resolver->options = *options;
+	if (!options->segment_time)
+		resolver->options.segment_time = 30 * SEC;
+	if (!options->segment_size)
+		resolver->options.segment_size = 16 * MIB;
+	resolver->options.most_lanes =
+		options->spread ? CLAMP(options->most_lanes, 1, LANES_MAX) : 1;
+	resolver->tasks =
+		(struct tasks){ .symbols = options->symbols, .lazy = options->lazy_tasks };
+	drafts_init(&resolver->drafts, &resolver->options);
+	return resolver;
+}
+
+void resolver_destroy(struct resolver *resolver)
+{
+	for (size_t i = 0; i < PENDING_MAX; i++)
+		vec_free(&resolver->pending[i].trace.frames);
+	for (size_t i = 0; i < LANES_MAX && resolver->unwinders[i]; i++)
+		unwinder_destroy(resolver->unwinders[i]);
+	order_deinit(&resolver->order);
+	waits_deinit(&resolver->waits);
+	drafts_deinit(&resolver->drafts);
+	tasks_deinit(&resolver->tasks);
+	description_deinit(&resolver->description);
+	free(resolver);
+}
+
+static void resolver_turn(struct resolver *resolver)
+{
+	waits_slice(&resolver->waits, resolver->drafts.current, resolver->time);
+	drafts_turn(&resolver->drafts, resolver->time);
+	description_repeat(&resolver->description, resolver->drafts.current);
+}
+
+/* Moves the clock on, in whole microseconds, and starts a new segment if one is due. */
+static void resolver_advance(struct resolver *resolver, uint64_t raw_time)
+{
+	uint64_t time = sub_or_zero(raw_time, resolver->options.origin) / USEC * USEC;
+
+	resolver->time = MAX(resolver->time, time);
+	if (resolver->time - resolver->drafts.current->builder.chunk->start >=
+	    resolver->options.segment_time)
+		resolver_turn(resolver);
+}
+
+static bool sample_is_guest(const struct raw_sample *sample)
+{
+	return sample->mode == MODE_GUEST_KERNEL || sample->mode == MODE_GUEST_USER;
+}
+
+static void resolver_unwind_lane(void *data, unsigned lane)
+{
+	struct resolver *resolver = data;
+
+	for (size_t i; (i = resolver->pending_taken++) < resolver->pending_count;) {
+		struct pending *pending = &resolver->pending[i];
+
+		if (pending->event->kind != RAW_SWITCH_IN &&
+		    !sample_is_guest(&pending->event->sample))
+			trace_unwind(&pending->trace, resolver->unwinders[lane],
+				     resolver->options.arch, pending->thread->process->space,
+				     pending->event);
+	}
+}
+
+/* Completes the trace, and returns the sample's mode. */
+static enum sample_mode resolver_finish_trace(struct resolver *resolver, struct pending *pending)
+{
+	const struct resolver_options *options = &resolver->options;
+	const struct raw_sample *sample = &pending->event->sample;
+	const struct process *process = pending->thread->process;
+	struct trace *trace = &pending->trace;
+
+	if (sample_is_guest(sample)) {
+		trace->frames.count = 0;
+		trace->end = STACK_END_NOT_ASKED;
+		vec_push(&trace->frames,
+			 symbols_guest_frame(options->symbols,
+					     process->vm ? process->vm : process->name,
+					     process->row.pid, sample->ip));
+		/* Some kernels get the mode wrong, but the upper half of the addresses is the
+		 * kernel's. */
+		if (!sample->ip)
+			return sample->mode;
+		return sample->ip >> 63 ? MODE_GUEST_KERNEL : MODE_GUEST_USER;
+	}
+	trace_finish(trace, options->symbols, process->space, pending->event);
+	if (options->stack_seen && sample->stack_size)
+		options->stack_seen(options->context, trace->end == STACK_END_COPY_CUT
+							      ? (size_t)sample->stack_size * 2
+							      : trace->stack_used);
+	return sample->mode;
+}
+
+static void resolver_add_sample(struct resolver *resolver, struct pending *pending,
+				enum sample_mode mode)
+{
+	const struct raw_sample *sample = &pending->event->sample;
+	struct draft *draft = resolver->drafts.current;
+	struct thread *thread = pending->thread;
+	struct sample_row row = {
+		.time = resolver->time,
+		.weight = sample->weight,
+		.stack = trace_intern(&pending->trace, draft, &thread->memo),
+		.cpu = pending->event->cpu,
+		.event = sample->event,
+		.mode = mode,
+	};
+
+	if (mode == MODE_KERNEL && trace_role(&thread->memo, draft).interrupt)
+		row.mode = MODE_INTERRUPT;
+	/* Tasks outside our pid namespace are pid 0 too, but they have a user part. */
+	if (resolver->options.drop_idle && !pending->event->pid && row.mode == MODE_KERNEL &&
+	    !sample->registers && !sample->user_count)
+		return;
+	if (thread->memo.steps.count) {
+		const struct trace_step *leaf =
+			&thread->memo.steps.at[thread->memo.steps.count - 1];
+
+		draft_note_leaf(draft, leaf->frame, leaf->id, &resolver->drafts.coded);
+	}
+	thread_set_vcpu(thread, draft, sample->vcpu);
+	row.thread = thread_id(thread, draft);
+	thread->sampled = true;
+	builder_add(&draft->builder, TABLE_SAMPLE, &row);
+	for (size_t i = 0; i < sample->member_count; i++) {
+		row.event = (uint8_t)sample->members[i].event;
+		row.weight = sample->members[i].delta;
+		if (row.weight)
+			builder_add(&draft->builder, TABLE_SAMPLE, &row);
+	}
+}
+
+static void resolver_settle_one(struct resolver *resolver, struct pending *pending)
+{
+	const struct raw_event *event = pending->event;
+
+	resolver_advance(resolver, event->time);
+	if (event->kind == RAW_SWITCH_IN) {
+		waits_end(&resolver->waits, resolver->drafts.current, event->tid, resolver->time);
+		return;
+	}
+
+	enum sample_mode mode = resolver_finish_trace(resolver, pending);
+
+	if (event->kind == RAW_SAMPLE)
+		resolver_add_sample(resolver, pending, mode);
+	else
+		waits_begin(&resolver->waits, resolver->drafts.current, pending->thread, event,
+			    &pending->trace, resolver->time);
+}
+
+/* Unwinds the pending samples, in several threads if there are many, and adds them in order. */
+static void resolver_settle(struct resolver *resolver)
+{
+	const struct resolver_options *options = &resolver->options;
+	unsigned lanes = CLAMP(resolver->pending_count / LANE_SHARE, 1, options->most_lanes);
+
+	for (unsigned lane = 0; lane < lanes; lane++)
+		if (!resolver->unwinders[lane])
+			resolver->unwinders[lane] = unwinder_create(options->symbols);
+	resolver->pending_taken = 0;
+	if (lanes > 1)
+		options->spread(options->context, resolver_unwind_lane, resolver, lanes);
+	else
+		resolver_unwind_lane(resolver, 0);
+	for (size_t i = 0; i < resolver->pending_count; i++) {
+		if (i % 16 == 0 && drafts_is_full(&resolver->drafts))
+			resolver_turn(resolver);
+		resolver_settle_one(resolver, &resolver->pending[i]);
+	}
+	resolver->pending_count = 0;
+}
+
+static void resolver_add_row(struct resolver *resolver, const struct raw_event *event)
+{
+	if (schemas[event->row.table].mode == TABLE_KEYED)
+		description_keep(&resolver->description, &event->row);
+	if (event->row.table == TABLE_EVENT) {
+		const struct event_row *row = event->row.row;
+
+		if (row->flags & EVENT_OFF_CPU) {
+			resolver->waits.wanted = true;
+			resolver->waits.event = (uint8_t)row->id;
+		}
+	}
+	rows_add(resolver->drafts.current, &resolver->tasks, event, resolver->time);
+}
+
+static void resolver_apply(struct resolver *resolver, const struct raw_event *event)
+{
+	if (resolver->pending_count)
+		resolver_settle(resolver);
+	if (drafts_is_full(&resolver->drafts))
+		resolver_turn(resolver);
+	resolver_advance(resolver, event->time);
+	switch (event->kind) {
+	case RAW_MMAP:
+		space_map(tasks_thread(&resolver->tasks, event->pid, event->tid)->process->space,
+			  &event->mmap, event->tid, event->time);
+		break;
+	case RAW_KERNEL_MMAP:
+		symbols_map_kernel(resolver->options.symbols, &event->mmap);
+		break;
+	case RAW_ROW:
+		resolver_add_row(resolver, event);
+		break;
+	default:
+		if (event->kind == RAW_EXIT || event->kind == RAW_FORK)
+			waits_end(&resolver->waits, resolver->drafts.current, event->tid,
+				  resolver->time);
+		tasks_apply(&resolver->tasks, resolver->drafts.current, event, resolver->time);
+	}
+}
+
+static void resolver_queue(struct resolver *resolver, const struct raw_event *event)
+{
+	struct pending *pending = &resolver->pending[resolver->pending_count++];
+
+	pending->event = event;
+	pending->thread = tasks_thread(&resolver->tasks, event->pid, event->tid);
+	/* One lane gains nothing from a long queue, whose traces would leave the cache. */
+	if (resolver->pending_count >=
+	    MIN(PENDING_MAX, (2 * resolver->options.most_lanes - 1) * LANE_SHARE))
+		resolver_settle(resolver);
+}
+
+/* The chores that go by the clock. Waits come first: they point to threads that may expire. */
+static void resolver_review(struct resolver *resolver)
+{
+	resolver->reviewed = resolver->time;
+	waits_slice(&resolver->waits, resolver->drafts.current, resolver->time);
+	tasks_expire(&resolver->tasks, resolver->time);
+	drafts_review(&resolver->drafts);
+	symbols_collect(resolver->options.symbols);
+}
+
+void resolver_push(struct resolver *resolver, struct raw_batch *batch)
+{
+	uint64_t watermark = batch->watermark;
+
+	order_push(&resolver->order, batch);
+	for (const struct raw_event *event; (event = order_next(&resolver->order, watermark));) {
+		if (event->kind == RAW_SAMPLE || event->kind == RAW_SWITCH_OUT ||
+		    event->kind == RAW_SWITCH_IN)
+			resolver_queue(resolver, event);
+		else
+			resolver_apply(resolver, event);
+	}
+	resolver_settle(resolver);
+	if (watermark != UINT64_MAX)
+		resolver_advance(resolver, watermark);
+	if (watermark == UINT64_MAX || resolver->time - resolver->reviewed >= REVIEW_INTERVAL)
+		resolver_review(resolver);
+	while ((batch = order_take_spent(&resolver->order))) {
+		if (resolver->options.recycle)
+			resolver->options.recycle(resolver->options.context, batch);
+		else
+			raw_batch_destroy(batch);
+	}
+}
+
+void resolver_flush(struct resolver *resolver)
+{
+	drafts_flush(&resolver->drafts, resolver->time);
+}
+
+struct name_job *resolver_take_job(struct resolver *resolver)
+{
+	struct drafts *drafts = &resolver->drafts;
+
+	if (drafts->job)
+		return NULL;
+	vec_for_each(draft, &drafts->closed)
+		name_job_gather(&drafts->job, *draft);
+	name_job_gather(&drafts->job, drafts->current);
+	return drafts->job;
+}
+
+void resolver_finish_job(struct resolver *resolver, struct name_job *job)
+{
+	name_job_apply(job);
+	name_job_destroy(job);
+	resolver->drafts.job = NULL;
+}
+
+bool resolver_wants_names(const struct resolver *resolver)
+{
+	vec_for_each(draft, &resolver->drafts.closed)
+		if (draft_wants_names(*draft))
+			return true;
+	return draft_wants_names(resolver->drafts.current);
+}

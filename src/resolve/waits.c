@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "resolve/waits.h"
+
+struct wait {
+	struct thread *thread;
+	struct trace trace; /* its modules are held, as the wait may outlast drafts and mappings */
+	uint64_t since;
+	uint16_t cpu;
+	uint8_t state, kind;
+	bool sliced;
+};
+
+static void wait_destroy(struct wait *wait)
+{
+	vec_for_each(frame, &wait->trace.frames)
+		module_release(frame->module);
+	vec_free(&wait->trace.frames);
+	free(wait);
+}
+
+void waits_deinit(struct waits *waits)
+{
+	map_for_each(slot, &waits->open)
+		wait_destroy(slot->pointer);
+	map_deinit(&waits->open);
+}
+
+static enum wait_kind wait_kind(const struct wait *wait, const struct draft *draft)
+{
+	if (wait->state == RAW_STATE_RUNNABLE)
+		return WAIT_CPU;
+
+	enum wait_kind kind = wait->kind ? wait->kind : trace_role(&wait->thread->memo, draft).wait;
+
+	if (kind)
+		return kind;
+	return wait->state == RAW_STATE_IO ? WAIT_IO : WAIT_UNKNOWN;
+}
+
+static void wait_emit(struct waits *waits, struct wait *wait, struct draft *draft, uint64_t time,
+		      bool open)
+{
+	if (time <= wait->since)
+		return;
+
+	struct sample_row row = {
+		.time = time,
+		.weight = time - wait->since,
+		.cpu = wait->cpu,
+		.event = waits->event,
+		.mode = MODE_KERNEL,
+		.flags = (wait->sliced ? SAMPLE_WAIT_CONTINUED : 0) | (open ? SAMPLE_WAIT_OPEN : 0),
+	};
+
+	row.stack = trace_intern(&wait->trace, draft, &wait->thread->memo);
+	row.wait = wait_kind(wait, draft);
+	row.thread = thread_id(wait->thread, draft);
+	wait->thread->sampled = true;
+	builder_add(&draft->builder, TABLE_SAMPLE, &row);
+	wait->since = time;
+	wait->sliced = true;
+}
+
+void waits_end(struct waits *waits, struct draft *draft, uint32_t tid, uint64_t time)
+{
+	struct wait *wait = map_get_pointer(&waits->open, tid);
+
+	if (!wait)
+		return;
+	wait_emit(waits, wait, draft, time, false);
+	map_remove(&waits->open, tid);
+	wait_destroy(wait);
+}
+
+void waits_begin(struct waits *waits, struct draft *draft, struct thread *thread,
+		 const struct raw_event *event, const struct trace *trace, uint64_t time)
+{
+	struct wait *wait = map_get_pointer(&waits->open, event->tid);
+
+	/* perf_event_open reports one switch twice: with the stack, and then with the state. */
+	if (wait && wait->state == RAW_STATE_UNKNOWN && wait->cpu == event->cpu &&
+	    !trace->frames.count) {
+		wait->state = event->sample.state;
+		return;
+	}
+	/* Any other open wait missed its end, so how long it lasted is not known. */
+	if (wait)
+		waits_end(waits, draft, event->tid, wait->since);
+	if (!waits->wanted || !event->tid || thread->row.end)
+		return;
+	wait = mem_new(struct wait);
+	*wait = (struct wait){ .thread = thread,
+			       .trace.end = trace->end,
+			       .since = time,
+			       .cpu = event->cpu,
+			       .state = event->sample.state,
+			       .kind = event->sample.wait };
+	vec_for_each(frame, &trace->frames) {
+		module_hold(frame->module);
+		vec_push(&wait->trace.frames, *frame);
+	}
+	map_put_pointer(&waits->open, event->tid, wait);
+}
+
+void waits_slice(struct waits *waits, struct draft *draft, uint64_t time)
+{
+	VEC(uint32_t) ended = { 0 };
+
+	map_for_each(slot, &waits->open) {
+		struct wait *wait = slot->pointer;
+
+		if (wait->thread->row.end)
+			vec_push(&ended, (uint32_t)slot->key);
+		else
+			wait_emit(waits, wait, draft, time, true);
+	}
+	vec_for_each(tid, &ended)
+		waits_end(waits, draft, *tid, 0);
+	vec_free(&ended);
+}

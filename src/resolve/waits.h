@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Threads that are off their CPU, and the samples that their waits become. Starts as `{ 0 }`. */
+#pragma once
+
+#include "resolve/tasks.h"
+
+struct waits {
+	bool wanted; /* the run has the event `off-cpu` */
+	uint8_t event;
+	struct map open; /* by tid */
+};
+
+void waits_deinit(struct waits *waits);
+void waits_begin(struct waits *waits, struct draft *draft, struct thread *thread,
+		 const struct raw_event *event, const struct trace *trace, uint64_t time);
+/* The thread runs again, or is gone. */
+void waits_end(struct waits *waits, struct draft *draft, uint32_t tid, uint64_t time);
+/* Adds what each open wait has lasted so far, so that a thread that never wakes shows too. */
+void waits_slice(struct waits *waits, struct draft *draft, uint64_t time);
