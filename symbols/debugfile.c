@@ -2,13 +2,11 @@
 #include "symbols/debugfile.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
-#include <linux/openat2.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <zlib.h>
 
 #include "base/file.h"
+#include "symbols/module_file.h"
+#include "symbols/path.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -18,19 +16,13 @@ struct identity {
 	uint32_t checksum;
 };
 
-/* Looks before it opens, because opening a FIFO blocks and opening a device acts on it. */
-static int open_regular(int root, const char *path)
+static int open_regular(const struct debugfile_origin *origin, const char *path)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
-	AUTO_CLOSE int handle = root < 0 ? open(path, O_PATH | O_CLOEXEC)
-					 : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-	struct stat status;
-	char self[32];
+	int fd = origin->module ? module_file_open_beside(origin->module, path) : -1;
 
-	if (handle < 0 || fstat(handle, &status) || !S_ISREG(status.st_mode) || !status.st_size)
-		return -1;
-	snprintf(self, sizeof(self), "/proc/self/fd/%d", handle);
-	return open(self, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd >= 0)
+		return fd;
+	return origin->root < 0 ? path_open("%s", path) : path_open_inside(origin->root, path);
 }
 
 /* `name` as a path inside the root. */
@@ -46,7 +38,7 @@ int debugfile_open(const char *name, const struct debugfile_origin *origin)
 {
 	AUTO_FREE char *path = beside(name, origin);
 
-	return open_regular(origin->root, path);
+	return open_regular(origin, path);
 }
 
 char *debugfile_format_id(const void *bytes, size_t size)
@@ -94,9 +86,10 @@ static bool matches(int fd, const struct identity *wanted)
 }
 
 /* Takes over `candidate`. */
-static int try_file(int root, char *candidate, const struct identity *wanted, char **path)
+static int try_file(const struct debugfile_origin *origin, char *candidate,
+		    const struct identity *wanted, char **path)
 {
-	int fd = open_regular(root, candidate);
+	int fd = open_regular(origin, candidate);
 
 	if (fd >= 0 && !matches(fd, wanted))
 		file_close_at(&fd);
@@ -120,12 +113,13 @@ int debugfile_find_by_id(const char *build_id, const char *name,
 	if (strlen(build_id) < 4)
 		return -1;
 
-	int fd = try_file(origin->root, path_of_id(build_id), &wanted, path);
+	int fd = try_file(origin, path_of_id(build_id), &wanted, path);
 
 	if (fd < 0 && origin->root >= 0)
-		fd = try_file(-1, path_of_id(build_id), &wanted, path);
+		fd = try_file(&(struct debugfile_origin){ .root = -1 }, path_of_id(build_id),
+			      &wanted, path);
 	if (fd < 0 && name)
-		fd = try_file(origin->root, beside(name, origin), &wanted, path);
+		fd = try_file(origin, beside(name, origin), &wanted, path);
 	return fd;
 }
 
@@ -147,7 +141,7 @@ static int find_by_link(const char *link, const struct identity *wanted,
 			continue;
 		}
 
-		int fd = try_file(origin->root, candidate, wanted, path);
+		int fd = try_file(origin, candidate, wanted, path);
 
 		if (fd >= 0)
 			return fd;

@@ -11,10 +11,13 @@
 
 #include "base/macros.h"
 
+struct module;
+
 /* Where a file lies. */
 struct debugfile_origin {
-	int root;	  /* a descriptor of the process's root folder, or -1 for ours */
-	const char *path; /* inside that root */
+	int root;	       /* a descriptor of the process's root folder, or -1 for ours */
+	const char *path;      /* inside that root */
+	struct module *module; /* if not NULL, its process's root is tried first */
 };
 
 /*

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/debuginfo.h"
+
+#include <gelf.h>
+#include <stdarg.h>
+
+#include "base/file.h"
+#include "symbols/download.h"
+#include "symbols/dwarf/reader.h"
+#include "symbols/module_file.h"
+
+enum {
+	ENTRIES_MOST = 96 /* each may hold three descriptors */
+};
+
+/* The search for a module's DWARF goes through these in order, and waits at a download. */
+enum stage {
+	STAGE_FILE,
+	STAGE_DOWNLOAD,
+	STAGE_SUPPLEMENT,
+	STAGE_SUPPLEMENT_DOWNLOAD,
+	STAGE_READY
+};
+
+struct entry {
+	uint64_t serial;
+	enum stage stage;
+	struct dw_reader *reader; /* or NULL */
+	char *path;		  /* of a separate debug file, or NULL */
+	bool downloaded;	  /* so no symbol table has seen its names */
+	struct debuginfo_status status;
+};
+
+struct debuginfo {
+	VEC(struct entry) entries; /* the last used is last */
+	struct downloader *downloader;
+};
+
+static void advise(struct entry *entry, unsigned flags, const char *format, ...) PRINTF(3, 4);
+
+static void advise(struct entry *entry, unsigned flags, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(entry->status.advice, sizeof(entry->status.advice), format, arguments);
+	va_end(arguments);
+	entry->status.flags = flags;
+}
+
+static struct debugfile_origin origin_of(struct module *module)
+{
+	return (struct debugfile_origin){ -1, module_info(module)->path, module };
+}
+
+static Elf *begin_elf(int fd)
+{
+	elf_version(EV_CURRENT);
+	return elf_begin(fd, ELF_C_READ, NULL);
+}
+
+static enum stage seek_file(struct entry *entry, struct module *module)
+{
+	const struct debugfile_origin origin = origin_of(module);
+	AUTO_CLOSE int fd = module_file_open(module);
+
+	entry->status.flags = MODULE_NO_DEBUG_INFO;
+	if (fd < 0)
+		return STAGE_READY;
+	entry->reader = dw_reader_open(module_file_open(module));
+	if (!entry->reader) {
+		Elf *elf = begin_elf(fd);
+
+		entry->reader = dw_reader_open(debugfile_find(elf, &origin, &entry->path));
+		elf_end(elf);
+	}
+	return entry->reader ? STAGE_SUPPLEMENT : STAGE_DOWNLOAD;
+}
+
+static enum stage seek_download(struct entry *entry, const struct module_info *info,
+				struct downloader *downloader)
+{
+	struct download_status download = download_poll(downloader, info->build_id);
+
+	if (download.state == DOWNLOAD_RUNNING) {
+		advise(entry, MODULE_DOWNLOADING, "%s", download.text);
+		return STAGE_DOWNLOAD;
+	}
+	entry->reader = dw_reader_open(download.fd);
+	entry->downloaded = true;
+	if (entry->reader)
+		return STAGE_SUPPLEMENT;
+	if (info->kind == MODULE_FILE)
+		advise(entry, MODULE_NO_DEBUG_INFO,
+		       "no debug information: build it with -g, or install its debug package%s%s",
+		       download.state == DOWNLOAD_OFF ? ", or set DEBUGINFOD_URLS"
+		       : *download.text		      ? "; "
+						      : "",
+		       download.text);
+	else
+		advise(entry, MODULE_NO_DEBUG_INFO, "%s", "");
+	return STAGE_READY;
+}
+
+static enum stage seek_supplement(struct entry *entry, struct module *module)
+{
+	const struct dw_link *link = dw_reader_link(entry->reader);
+	struct debugfile_origin origin = origin_of(module);
+
+	entry->status = (struct debuginfo_status){ 0 };
+	if (!link->name)
+		return STAGE_READY;
+	origin.path = entry->path ?: origin.path;
+
+	int fd = *link->build_id ? debugfile_find_by_id(link->build_id, link->name, &origin, NULL)
+				 : debugfile_open(link->name, &origin);
+
+	return dw_reader_supplement(entry->reader, fd) ? STAGE_READY : STAGE_SUPPLEMENT_DOWNLOAD;
+}
+
+static enum stage seek_supplement_download(struct entry *entry, struct downloader *downloader)
+{
+	const struct dw_link *link = dw_reader_link(entry->reader);
+	struct download_status download = download_poll(downloader, link->build_id);
+
+	if (download.state == DOWNLOAD_RUNNING) {
+		advise(entry, MODULE_DOWNLOADING, "%s", download.text);
+		return STAGE_SUPPLEMENT_DOWNLOAD;
+	}
+	entry->status = (struct debuginfo_status){ 0 };
+	if (!dw_reader_supplement(entry->reader, download.fd))
+		advise(entry, 0, "some inlined calls are not shown: its dwz file %s is missing",
+		       link->name);
+	return STAGE_READY;
+}
+
+static void seek(struct entry *entry, struct module *module, struct downloader *downloader)
+{
+	if (entry->stage == STAGE_FILE)
+		entry->stage = seek_file(entry, module);
+	if (entry->stage == STAGE_DOWNLOAD)
+		entry->stage = seek_download(entry, module_info(module), downloader);
+	if (entry->stage == STAGE_SUPPLEMENT)
+		entry->stage = seek_supplement(entry, module);
+	if (entry->stage == STAGE_SUPPLEMENT_DOWNLOAD)
+		entry->stage = seek_supplement_download(entry, downloader);
+}
+
+static void entry_deinit(struct entry *entry)
+{
+	dw_reader_destroy(entry->reader);
+	free(entry->path);
+}
+
+static struct entry *use_entry(struct debuginfo *debuginfo, uint64_t serial)
+{
+	struct entry entry = { .serial = serial };
+	size_t index = 0;
+
+	while (index < debuginfo->entries.count && debuginfo->entries.at[index].serial != serial)
+		index++;
+	if (index < debuginfo->entries.count) {
+		entry = debuginfo->entries.at[index];
+		vec_remove(&debuginfo->entries, index, 1);
+	} else if (index == ENTRIES_MOST) {
+		entry_deinit(&debuginfo->entries.at[0]);
+		vec_remove(&debuginfo->entries, 0, 1);
+	}
+	vec_push(&debuginfo->entries, entry);
+	return &debuginfo->entries.at[debuginfo->entries.count - 1];
+}
+
+/* Gives up on a file that can no longer be believed. */
+static bool check_reader(struct entry *entry)
+{
+	struct error err;
+
+	if (entry->reader && !dw_reader_usable(entry->reader, &err)) {
+		advise(entry, MODULE_NO_DEBUG_INFO, "%s", err.message);
+		dw_reader_destroy(entry->reader);
+		entry->reader = NULL;
+	}
+	return entry->reader;
+}
+
+struct debuginfo_status debuginfo_lookup(struct debuginfo *debuginfo, struct module *module,
+					 const uint64_t *offsets, size_t count,
+					 debuginfo_found *found, void *context)
+{
+	struct entry *entry = use_entry(debuginfo, module_info(module)->serial);
+	const struct debugfile_origin origin = origin_of(module);
+
+	seek(entry, module, debuginfo->downloader);
+	if (entry->stage != STAGE_READY || !check_reader(entry))
+		return entry->status;
+	for (size_t i = 0; i < count; i++) {
+		const struct debuginfo_place *places;
+		size_t depth = dw_reader_find(entry->reader, offsets[i], entry->downloaded, &origin,
+					      &places);
+
+		if (depth)
+			found(context, i, places, depth);
+	}
+	dw_reader_trim(entry->reader);
+	if (dw_reader_missing(entry->reader))
+		advise(entry, 0,
+		       "inlined calls are not shown: %s is missing, or from another build",
+		       dw_reader_missing(entry->reader));
+	return entry->status;
+}
+
+size_t debuginfo_read_code(struct debuginfo *debuginfo UNUSED, struct module *module,
+			   uint64_t offset, void *bytes, size_t size)
+{
+	AUTO_CLOSE int fd = module_file_open(module);
+	Elf *elf = begin_elf(fd);
+	GElf_Phdr segment;
+	ssize_t got = 0;
+
+	for (int i = 0; !got && gelf_getphdr(elf, i, &segment); i++) {
+		uint64_t inside = offset - segment.p_vaddr;
+
+		if (segment.p_type == PT_LOAD && inside < segment.p_filesz)
+			got = pread(fd, bytes, MIN(size, segment.p_filesz - inside),
+				    (off_t)(segment.p_offset + inside));
+	}
+	elf_end(elf);
+	return MAX(got, 0);
+}
+
+struct debuginfo *debuginfo_create(void)
+{
+	struct debuginfo *debuginfo = mem_new(struct debuginfo);
+
+	debuginfo->downloader = download_create();
+	return debuginfo;
+}
+
+void debuginfo_destroy(struct debuginfo *debuginfo)
+{
+	vec_for_each(entry, &debuginfo->entries)
+		entry_deinit(entry);
+	vec_free(&debuginfo->entries);
+	download_destroy(debuginfo->downloader);
+	free(debuginfo);
+}

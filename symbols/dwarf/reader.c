@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/dwarf/reader.h"
+
+#include "base/text.h"
+#include "symbols/dwarf/lines.h"
+#include "symbols/dwarf/names.h"
+#include "symbols/dwarf/scopes.h"
+#include "symbols/dwarf/split.h"
+
+/* What is kept of a unit that an address has fallen into. */
+struct unit_index {
+	const struct dw_unit *unit; /* the split one, if there is one */
+	struct dw_scopes scopes;
+	struct dw_lines lines;
+};
+
+struct code_unit {
+	struct dw_unit *unit;
+	struct unit_index *index;
+};
+
+struct dw_reader {
+	struct dw_object *object;
+	struct dw_link link;
+	bool listed; /* the next two are filled */
+	VEC(struct code_unit) units;
+	struct dw_ranges ranges; /* their owners are units, from 1 */
+	struct dw_split split;
+	struct dw_names names;
+	VEC(struct debuginfo_place) places;
+};
+
+static struct dw_link read_link(struct dw_object *object)
+{
+	struct cursor gnu = dw_section_read(&object->sections[DW_ALTLINK], 0, 8 * KIB);
+	struct cursor standard = dw_section_read(&object->sections[DW_SUP], 0, 8 * KIB);
+	const char *name = cursor_string(&gnu);
+
+	if (!*name && cursor_take(&standard, 3)) /* its version, and whether this is that file */
+		name = cursor_string(&standard);
+	if (!*name)
+		return (struct dw_link){ 0 };
+	return (struct dw_link){ mem_strdup(name), debugfile_format_id(gnu.at, gnu.left) };
+}
+
+struct dw_reader *dw_reader_open(int fd)
+{
+	struct dw_object *object = dw_object_open(fd);
+
+	if (!object)
+		return NULL;
+
+	struct dw_reader *reader = mem_new(struct dw_reader);
+
+	reader->object = object;
+	reader->link = read_link(object);
+	return reader;
+}
+
+void dw_reader_destroy(struct dw_reader *reader)
+{
+	if (!reader)
+		return;
+	vec_for_each(unit, &reader->units) {
+		if (!unit->index)
+			continue;
+		dw_scopes_deinit(&unit->index->scopes);
+		dw_lines_deinit(&unit->index->lines);
+		free(unit->index);
+	}
+	vec_free(&reader->units);
+	vec_free(&reader->ranges);
+	vec_free(&reader->places);
+	dw_split_deinit(&reader->split);
+	dw_names_deinit(&reader->names);
+	dw_object_destroy(reader->object);
+	free(reader->link.name);
+	free(reader->link.build_id);
+	free(reader);
+}
+
+const struct dw_link *dw_reader_link(const struct dw_reader *reader)
+{
+	return &reader->link;
+}
+
+/* The checksum at the end of .debug_sup, which both files have. */
+static struct cursor read_sup_checksum(struct dw_object *object)
+{
+	struct cursor bytes = dw_section_read(&object->sections[DW_SUP], 0, 8 * KIB);
+
+	cursor_take(&bytes, 3);
+	cursor_string(&bytes);
+	return bytes;
+}
+
+bool dw_reader_supplement(struct dw_reader *reader, int fd)
+{
+	struct dw_object *supplement = dw_object_open(fd);
+
+	if (!supplement)
+		return false;
+
+	struct cursor ours = read_sup_checksum(reader->object);
+	struct cursor theirs = read_sup_checksum(supplement);
+
+	if (ours.left != theirs.left || (ours.left && memcmp(ours.at, theirs.at, ours.left) != 0)) {
+		dw_object_destroy(supplement);
+		return false;
+	}
+	dw_unit_load_all(supplement, NULL, NULL);
+	reader->object->supplement = supplement;
+	return true;
+}
+
+/* From each unit's own ranges, since clang writes no .debug_aranges. */
+static void list_unit(void *context, struct dw_unit *unit, const struct dw_die *root)
+{
+	struct dw_reader *reader = context;
+
+	if (dw_ranges_add_die(&reader->ranges, unit, root, reader->units.count + 1))
+		vec_push(&reader->units, (struct code_unit){ .unit = unit });
+}
+
+static struct unit_index *index_unit(struct dw_reader *reader, struct dw_unit *unit,
+				     const struct debugfile_origin *binary)
+{
+	struct unit_index *index = mem_new(struct unit_index);
+	struct dw_die root;
+
+	dw_reader_trim(reader);
+	index->unit = unit;
+	if (!dw_unit_read_root(unit, &root))
+		return index;
+	dw_lines_load(&index->lines, unit, &root);
+	if (root.at[DW_SLOT_DWO_NAME].form)
+		index->unit = dw_split_find(&reader->split, unit, &root, binary) ?: unit;
+	dw_scopes_load(&index->scopes, index->unit);
+	return index;
+}
+
+static const char *name_of(struct dw_reader *reader, const struct dw_unit *unit,
+			   struct dw_scope *scope)
+{
+	if (!scope->name)
+		scope->name = dw_names_get(&reader->names,
+					   (struct dw_place){ unit, unit->offset + scope->die },
+					   unit->is_cplusplus);
+	return scope->name;
+}
+
+static void find_in_unit(struct dw_reader *reader, struct unit_index *index, uint64_t address,
+			 bool name_outermost)
+{
+	const struct dw_line *row = dw_lines_find(&index->lines, address);
+	struct dw_scope *scope = dw_scopes_find(&index->scopes, address);
+	struct debuginfo_place place = { .file = row ? dw_lines_path(&index->lines, row->file) : "",
+					 .line = row ? row->line : 0 };
+
+	if (!row && !scope)
+		return;
+	for (; scope && scope->caller; scope = dw_scopes_get(&index->scopes, scope->caller)) {
+		place.function = name_of(reader, index->unit, scope);
+		/* Without its name, as when a dwz file is missing, a call counts as its caller. */
+		if (*place.function)
+			vec_push(&reader->places, place);
+		place = (struct debuginfo_place){
+			.file = dw_lines_path(&index->lines, scope->call_file),
+			.line = scope->call_line,
+		};
+	}
+	if (scope && name_outermost && *name_of(reader, index->unit, scope))
+		place.function = scope->name;
+	vec_push(&reader->places, place);
+}
+
+size_t dw_reader_find(struct dw_reader *reader, uint64_t address, bool name_outermost,
+		      const struct debugfile_origin *binary, const struct debuginfo_place **places)
+{
+	if (!reader->listed) {
+		dw_unit_load_all(reader->object, list_unit, reader);
+		dw_ranges_finish(&reader->ranges);
+		reader->listed = true;
+	}
+	reader->places.count = 0;
+	for (uint32_t number = UINT32_MAX;
+	     !reader->places.count &&
+	     (number = dw_ranges_find(&reader->ranges, address, number));) {
+		struct code_unit *unit = &reader->units.at[number - 1];
+
+		if (!unit->index)
+			unit->index = index_unit(reader, unit->unit, binary);
+		find_in_unit(reader, unit->index, address, name_outermost);
+	}
+	*places = reader->places.at;
+	return reader->places.count;
+}
+
+void dw_reader_trim(struct dw_reader *reader)
+{
+	dw_object_trim(reader->object);
+	dw_object_trim(reader->split.package);
+}
+
+bool dw_reader_usable(const struct dw_reader *reader, struct error *err)
+{
+	if (dw_object_changed(reader->object))
+		return error_set(err, "its debug information changed while it was being read");
+	if (reader->object->too_large)
+		return error_set(err,
+				 "a debug section unpacks to more than %s: run "
+				 "objcopy --decompress-debug-sections on its file",
+				 text_size(DW_UNPACKED_MOST).text);
+	return true;
+}
+
+const char *dw_reader_missing(const struct dw_reader *reader)
+{
+	return reader->split.missing;
+}
