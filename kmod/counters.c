@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/perf_event.h>
+#include <linux/slab.h>
+
+#include "counters.h"
+
+#define EVENT_FLAG_MASK                                                  \
+	(SAMPLETOP_EVENT_EXCLUDE_USER | SAMPLETOP_EVENT_EXCLUDE_KERNEL | \
+	 SAMPLETOP_EVENT_EXCLUDE_HOST | SAMPLETOP_EVENT_EXCLUDE_GUEST)
+
+struct st_counters {
+	struct perf_event *sampler;
+	struct perf_event *events[SAMPLETOP_MAX_COUNTERS];
+	u64 base[SAMPLETOP_MAX_COUNTERS];
+	u8 based; /* a bit for each valid base */
+};
+
+static bool event_is_blank(const struct sampletop_event *event)
+{
+	return !memchr_inv(event, 0, sizeof(*event));
+}
+
+static int check_event(const struct sampletop_event *event)
+{
+	if (event->flags & ~EVENT_FLAG_MASK)
+		return -EINVAL;
+	if (event->type == PERF_TYPE_TRACEPOINT || event->type == PERF_TYPE_BREAKPOINT)
+		return -EOPNOTSUPP;
+	if (event->type == PERF_TYPE_SOFTWARE && event->config >= PERF_COUNT_SW_DUMMY)
+		return -EOPNOTSUPP;
+	return 0;
+}
+
+/* The scheduler's software events fire under its locks with made-up registers. */
+static int check_sampler(const struct sampletop_event *event)
+{
+	if (event->type == PERF_TYPE_SOFTWARE && (event->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+						  event->config == PERF_COUNT_SW_CPU_MIGRATIONS))
+		return -EOPNOTSUPP;
+	return check_event(event);
+}
+
+int st_counters_check(const struct sampletop_config *config)
+{
+	int err = 0;
+
+	if (config->flags & SAMPLETOP_ON_OVERFLOW)
+		err = check_sampler(&config->event);
+	else if (!event_is_blank(&config->event))
+		err = -EINVAL;
+	for (u32 i = 0; !err && i < SAMPLETOP_MAX_COUNTERS; i++) {
+		if (i < config->nr_counters)
+			err = check_event(&config->counters[i]);
+		else if (!event_is_blank(&config->counters[i]))
+			err = -EINVAL;
+	}
+	return err;
+}
+
+static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
+			struct pt_regs *regs)
+{
+	st_cpu_overflow(event->overflow_handler_context, regs, data->period);
+}
+
+static int open_event(struct perf_event **out, struct st_cpu *cpu,
+		      const struct sampletop_event *which, bool samples)
+{
+	const struct sampletop_config *config = &cpu->ctx->config;
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = which->type,
+		.config = which->config,
+		.config1 = which->config1,
+		.config2 = which->config2,
+		.pinned = true,
+		.exclude_user = !!(which->flags & SAMPLETOP_EVENT_EXCLUDE_USER),
+		.exclude_kernel = !!(which->flags & SAMPLETOP_EVENT_EXCLUDE_KERNEL),
+		.exclude_host = !!(which->flags & SAMPLETOP_EVENT_EXCLUDE_HOST),
+		.exclude_guest = !!(which->flags & SAMPLETOP_EVENT_EXCLUDE_GUEST),
+	};
+	struct perf_event *event;
+
+	if (samples) {
+		attr.disabled = !cpu->ctx->sampling;
+		attr.freq = !!config->rate;
+		attr.sample_period = config->rate ?: config->period;
+	}
+	event = perf_event_create_kernel_counter(&attr, cpu->stats.cpu, NULL,
+						 samples ? on_overflow : NULL, cpu);
+	if (IS_ERR(event))
+		return PTR_ERR(event);
+	*out = event;
+	/* Only software events and those of the CPU are known to be readable in an interrupt. */
+	if (which->type >= PERF_TYPE_MAX && event->pmu->task_ctx_nr != perf_hw_context)
+		return -EOPNOTSUPP;
+	return event->state == PERF_EVENT_STATE_ERROR ? -EBUSY : 0;
+}
+
+static void free_counters(struct st_counters *counters)
+{
+	if (counters->sampler)
+		perf_event_release_kernel(counters->sampler);
+	for (int i = 0; i < SAMPLETOP_MAX_COUNTERS && counters->events[i]; i++)
+		perf_event_release_kernel(counters->events[i]);
+	kfree(counters);
+}
+
+static struct st_counters *counters_of(struct st_context *ctx, int number)
+{
+	return rcu_dereference_protected(per_cpu_ptr(ctx->cpus, number)->counters,
+					 lockdep_is_held(&ctx->lock));
+}
+
+/* An offline CPU is no failure: it gets its events when it comes online. */
+static int open_cpu(struct st_cpu *cpu)
+{
+	const struct sampletop_config *config = &cpu->ctx->config;
+	struct st_counters *counters;
+	int err = 0;
+
+	if (!(config->flags & SAMPLETOP_ON_OVERFLOW || config->nr_counters) ||
+	    !cpu_online(cpu->stats.cpu))
+		return 0;
+	counters = kzalloc(sizeof(*counters), GFP_KERNEL_ACCOUNT);
+	if (!counters)
+		return -ENOMEM;
+	if (config->flags & SAMPLETOP_ON_OVERFLOW)
+		err = open_event(&counters->sampler, cpu, &config->event, true);
+	for (u32 i = 0; !err && i < config->nr_counters; i++)
+		err = open_event(&counters->events[i], cpu, &config->counters[i], false);
+	if (err) {
+		free_counters(counters);
+		return err == -ENODEV && !cpu_active(cpu->stats.cpu) ? 0 : err;
+	}
+	rcu_assign_pointer(cpu->counters, counters);
+	return 0;
+}
+
+static void close_cpu(struct st_context *ctx, int number)
+{
+	struct st_counters *counters = counters_of(ctx, number);
+
+	if (!counters)
+		return;
+	RCU_INIT_POINTER(per_cpu_ptr(ctx->cpus, number)->counters, NULL);
+	/* Handlers run with interrupts off, and are done with it after a grace period. */
+	if (ctx->sampling)
+		synchronize_rcu();
+	free_counters(counters);
+}
+
+int st_counters_create(struct st_context *ctx)
+{
+	int number, err;
+
+	for_each_cpu(number, ctx->cpu_mask) {
+		err = open_cpu(per_cpu_ptr(ctx->cpus, number));
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+void st_counters_destroy(struct st_context *ctx)
+{
+	int number;
+
+	for_each_cpu(number, ctx->cpu_mask)
+		close_cpu(ctx, number);
+}
+
+void st_counters_revive(struct st_context *ctx)
+{
+	int number;
+
+	for_each_cpu(number, ctx->cpu_mask) {
+		struct st_cpu *cpu = per_cpu_ptr(ctx->cpus, number);
+
+		if (!READ_ONCE(cpu->counters_stale))
+			continue;
+		smp_store_mb(cpu->counters_stale, false);
+		close_cpu(ctx, number);
+		if (open_cpu(cpu))
+			cpu->event_failures++;
+	}
+}
+
+int st_counters_enable(struct st_context *ctx)
+{
+	int number;
+
+	for_each_cpu(number, ctx->cpu_mask) {
+		struct st_counters *counters = counters_of(ctx, number);
+
+		if (!counters || !counters->sampler)
+			continue;
+		perf_event_enable(counters->sampler);
+		if (counters->sampler->state == PERF_EVENT_STATE_ERROR) {
+			st_counters_disable(ctx);
+			return -EBUSY;
+		}
+	}
+	return 0;
+}
+
+void st_counters_disable(struct st_context *ctx)
+{
+	int number;
+
+	for_each_cpu(number, ctx->cpu_mask) {
+		struct st_counters *counters = counters_of(ctx, number);
+
+		if (counters && counters->sampler)
+			perf_event_disable(counters->sampler);
+	}
+}
+
+u8 st_counters_take(struct st_cpu *cpu, u64 *deltas)
+{
+	struct st_counters *counters = rcu_dereference_sched(cpu->counters);
+	u32 count = cpu->ctx->config.nr_counters;
+	u8 valid, counting = 0;
+
+	memset(deltas, 0, count * sizeof(*deltas));
+	if (!counters)
+		return 0;
+	for (u32 i = 0; i < count; i++) {
+		struct perf_event *event = counters->events[i];
+		u64 value;
+
+		/* As perf_event_read_local() does, which is not exported. */
+		if (READ_ONCE(event->oncpu) != smp_processor_id())
+			continue;
+		event->pmu->read(event);
+		value = local64_read(&event->count);
+		if (counters->based & BIT(i))
+			deltas[i] = value - counters->base[i];
+		counters->base[i] = value;
+		counting |= BIT(i);
+	}
+	valid = counters->based & counting;
+	counters->based = counting;
+	return valid;
+}
+
+void st_counters_rebase(struct st_cpu *cpu)
+{
+	u64 discarded[SAMPLETOP_MAX_COUNTERS];
+
+	if (cpu->active && cpu->ctx->config.nr_counters)
+		st_counters_take(cpu, discarded);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A context's perf events on each CPU: the one that it samples on, and those that samples carry. */
+#ifndef SAMPLETOP_COUNTERS_H
+#define SAMPLETOP_COUNTERS_H
+
+#include "cpu.h"
+
+/* Checks the events of a configuration whose nr_counters is in range. */
+int st_counters_check(const struct sampletop_config *config);
+
+/* These need the context's lock. EBUSY means that the PMU has no counter free. */
+int st_counters_create(struct st_context *ctx);
+void st_counters_destroy(struct st_context *ctx);
+int st_counters_enable(struct st_context *ctx);
+void st_counters_disable(struct st_context *ctx);
+/* Gives new events to the CPUs that have come online. */
+void st_counters_revive(struct st_context *ctx);
+
+/*
+ * On the CPU itself, between st_record_enter() and leave. Writes each counter's count since the
+ * last take or rebase, and returns a bit for each that was counting at both times.
+ */
+u8 st_counters_take(struct st_cpu *cpu, u64 *deltas);
+void st_counters_rebase(struct st_cpu *cpu);
+
+#endif

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Ticks that interrupt a KVM guest. The module does not depend on KVM, which may load at any time.
+ */
+#ifndef SAMPLETOP_GUEST_H
+#define SAMPLETOP_GUEST_H
+
+#include "abi.h"
+
+struct st_guest;
+
+/* The SAMPLETOP_HAS_GUEST* bits. */
+u32 st_guest_features(void);
+
+/* Sets *out even on failure, for st_guest_destroy(), which takes NULL and needs sampling off. */
+int st_guest_create(struct st_guest **out);
+void st_guest_destroy(struct st_guest *guest);
+
+/* Whether the interrupt or NMI that we are in made a guest exit. */
+bool st_guest_interrupted(const struct st_guest *guest);
+
+/* If so, fills in the vCPU and, if `with_address`, the guest's address, as far as they are known.
+ */
+void st_guest_describe(const struct st_guest *guest, struct sampletop_sample *sample,
+		       bool with_address);
+
+#endif
