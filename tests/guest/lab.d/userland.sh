@@ -23,6 +23,14 @@ userland_fetch_arm64() {
 	ln -sfn mawk usr/bin/awk
 }
 
+# The newest perf with all its libraries, for the benches.
+userland_fetch_perf() {
+	[ "$(uname -m)" = x86_64 ] || die "sid's perf is fetched only for x86-64"
+	archive_open sid amd64
+	archive_unpack_closure linux-perf
+	archive_close
+}
+
 # userland_root GUEST: the folder whose usr the guest runs.
 userland_root() {
 	if [ "$1" = arm64 ]; then userland_arm64_root; else echo /; fi

@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The live view beside `perf top`, each attached to a fresh run of the same work at 999 Hz.
+# shellcheck source=tests/bench/lib.bash
+. "$(dirname "$0")/lib.bash"
+WARM=3 SPAN=${SPAN:-8}
+
+plain=(prlimit --memlock=65536)
+[ "$(id -u)" != 0 ] || plain+=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+cp "$SAMPLETOP" sampletop
+
+# watch SERIES COMMAND...: the command gets the pid of the work.
+watch() {
+	meter "await=$HOT" "sleep=$WARM" "sleep=$SPAN" -- "${@:2}" "$WORKER"
+	stop_work
+	note "$1-first" "${WALL[0]} * 1000"
+	note "$1-cpu" "$(core_percent 1 2)"
+	note "$1-all" "100 * ${CPU[2]} / ${WALL[2]}"
+	note "$1-memory" "${PEAK[2]}"
+}
+
+use_perf
+for work in $WORKLOADS; do
+	use_workload "$work"
+	refusal=$({ "${plain[@]}" ./sampletop doctor sampling && "${plain[@]}" "${WORK[0]}" --version; } 2>&1) &&
+		refusal=
+	for _ in $(rounds); do
+		start_work
+		watch "$work" ./sampletop -F 999 -p
+		if [ -z "$refusal" ]; then
+			start_work "${plain[@]}"
+			watch "$work-plain" "${plain[@]}" ./sampletop -F 999 -p
+		fi
+		if [ ${#PERF[@]} != 0 ]; then
+			start_work
+			watch "$work-perf" "${PERF[@]}" top --call-graph dwarf -F 999 -p
+		fi
+	done
+	peer="$PERF_NAME top"
+	row "$work: live CPU, of a core" % "$work-cpu" x15 "$peer" "$work-perf-cpu"
+	row "$work: live CPU with start-up" % "$work-all" - "$peer" "$work-perf-all"
+	if [ -z "$refusal" ]; then
+		row "$work: live CPU, plain user, 64 KiB memlock" % "$work-plain-cpu" x10 "$peer" "$work-perf-cpu"
+	else
+		echo "$refusal" >&2
+		skip_row "$work: live CPU, plain user" "that user may not run or profile it"
+	fi
+	row "$work: live memory, peak" MiB "$work-memory" x4 "$peer" "$work-perf-memory"
+	row "$work: start to first names" ms "$work-first" x5 "$peer" "$work-perf-first"
+done
