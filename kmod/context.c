@@ -289,7 +289,7 @@ int st_context_add_ring(struct st_context *ctx, union st_argument *arg)
 		return -ENODEV;
 	if (cpu->ring)
 		return -EEXIST;
-	ring = st_ring_create(&ctx->payer, arg->ring.bytes, arg->ring.watermark);
+	ring = st_ring_create(&ctx->payer, &arg->ring);
 	if (IS_ERR(ring))
 		return PTR_ERR(ring);
 	fd = st_ring_open(ring);

@@ -66,8 +66,7 @@ union st_argument {
 	struct sampletop_cpu_stats stats;
 };
 
-/* The commands. The caller holds the lock and has checked the state. One that fails has no effect.
- */
+/* The caller of a command holds the lock and has checked the state. A failure has no effect. */
 int st_context_info(struct st_context *ctx, union st_argument *arg);
 int st_context_configure(struct st_context *ctx, union st_argument *arg);
 int st_context_add_ring(struct st_context *ctx, union st_argument *arg);

@@ -60,7 +60,10 @@ int st_counters_check(const struct sampletop_config *config)
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
-	st_cpu_overflow(event->overflow_handler_context, regs, data->period);
+	/* Past kernel.perf_event_max_sample_rate, perf stops the event until its next tick. */
+	bool held = event->hw.interrupts == U64_MAX;
+
+	st_cpu_overflow(event->overflow_handler_context, regs, data->period, held);
 }
 
 static int open_event(struct perf_event **out, struct st_cpu *cpu,

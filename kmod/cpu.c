@@ -123,7 +123,7 @@ static enum hrtimer_restart on_timer(struct hrtimer *timer)
 	return HRTIMER_RESTART;
 }
 
-void st_cpu_overflow(struct st_cpu *cpu, struct pt_regs *regs, u64 period)
+void st_cpu_overflow(struct st_cpu *cpu, struct pt_regs *regs, u64 period, bool held)
 {
 	struct st_moment moment = { .time = ktime_get_mono_fast_ns(), .regs = regs };
 	unsigned long flags;
@@ -139,6 +139,7 @@ void st_cpu_overflow(struct st_cpu *cpu, struct pt_regs *regs, u64 period)
 			atomic64_inc(&cpu->nested);
 		goto out;
 	}
+	cpu->stats.throttles += held;
 	/* An NMI cannot change the period, so throttling folds several overflows into one tick. */
 	cpu->weight_skipped += period;
 	if (++cpu->overflows_skipped >> cpu->shift) {

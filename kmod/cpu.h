@@ -52,7 +52,10 @@ void st_cpus_set_sampling(struct st_context *ctx, bool sampling);
 void st_cpus_detach(struct st_context *ctx);
 void st_cpus_destroy(struct st_context *ctx);
 
-/* The sampled event overflowed on this CPU after `period` events. Safe in an NMI. */
-void st_cpu_overflow(struct st_cpu *cpu, struct pt_regs *regs, u64 period);
+/*
+ * The sampled event overflowed on this CPU after `period` events, and perf has throttled it if
+ * `held`. Safe in an NMI.
+ */
+void st_cpu_overflow(struct st_cpu *cpu, struct pt_regs *regs, u64 period, bool held);
 
 #endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Ticks that interrupt a KVM guest. The module does not depend on KVM, which may load at any time.
- */
+/* Ticks that interrupt a KVM guest. KVM is no dependency, and may load at any time. */
 #ifndef SAMPLETOP_GUEST_H
 #define SAMPLETOP_GUEST_H
 
@@ -18,8 +17,7 @@ void st_guest_destroy(struct st_guest *guest);
 /* Whether the interrupt or NMI that we are in made a guest exit. */
 bool st_guest_interrupted(const struct st_guest *guest);
 
-/* If so, fills in the vCPU and, if `with_address`, the guest's address, as far as they are known.
- */
+/* If so, fills in the vCPU and, if `with_address`, the guest's address, where known. */
 void st_guest_describe(const struct st_guest *guest, struct sampletop_sample *sample,
 		       bool with_address);
 

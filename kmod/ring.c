@@ -75,7 +75,7 @@ static int charge_ring(struct st_ring *ring, const struct st_payer *payer)
 	return 0;
 }
 
-static int allocate_pages(struct st_ring *ring)
+static int allocate_pages(struct st_ring *ring, int node)
 {
 	unsigned long data_pages = ring->size >> PAGE_SHIFT;
 	u8 *base;
@@ -84,7 +84,7 @@ static int allocate_pages(struct st_ring *ring)
 	if (!ring->pages)
 		return -ENOMEM;
 	for (unsigned long i = 0; i < own_pages(ring); i++) {
-		ring->pages[i] = alloc_page(RING_GFP);
+		ring->pages[i] = alloc_pages_node(node, RING_GFP, 0);
 		if (!ring->pages[i])
 			return -ENOMEM;
 		if (i >= CONTROL_PAGES)
@@ -116,8 +116,9 @@ static void free_ring(struct kref *references)
 	kfree(ring);
 }
 
-struct st_ring *st_ring_create(const struct st_payer *payer, u32 size, u32 watermark)
+struct st_ring *st_ring_create(const struct st_payer *payer, const struct sampletop_ring *request)
 {
+	u32 size = request->bytes, watermark = request->watermark;
 	struct mem_cgroup *previous;
 	struct st_ring *ring;
 	int err;
@@ -137,7 +138,7 @@ struct st_ring *st_ring_create(const struct st_payer *payer, u32 size, u32 water
 		return ERR_PTR(err);
 	}
 	previous = set_active_memcg(payer->memcg);
-	err = allocate_pages(ring);
+	err = allocate_pages(ring, cpu_to_node(request->cpu));
 	set_active_memcg(previous);
 	if (err) {
 		st_ring_put(ring);

@@ -38,7 +38,7 @@ struct st_ring {
 };
 
 /* Fails with EINVAL, ENOMEM, EDQUOT past the payer's limit, or ENOSPC past the module's. */
-struct st_ring *st_ring_create(const struct st_payer *payer, u32 size, u32 watermark);
+struct st_ring *st_ring_create(const struct st_payer *payer, const struct sampletop_ring *request);
 void st_ring_put(struct st_ring *ring);
 
 /* Returns a new descriptor that maps the ring and keeps it alive. */

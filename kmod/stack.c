@@ -43,8 +43,7 @@ struct pt_regs *st_stack_user_regs(struct pt_regs *interrupted)
 		return interrupted;
 	if (!mm || current->flags & (PF_KTHREAD | ST_PF_WORKER))
 		return NULL;
-	/* Half-way through exec, the registers are the old program's and the memory the new one's.
-	 */
+	/* Half-way through exec, the registers are the old program's but the memory is not. */
 	if (current->in_execve && !mm->end_code)
 		return NULL;
 	if (interrupted && in_nmi() && !st_arch_user_regs_saved(interrupted))

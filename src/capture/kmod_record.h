@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The module's samples and switch records, as raw events. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "capture/raw.h"
+#include "kmod/abi.h"
+
+/* Room for the parts of an event that differ from the record's. Starts as `{ 0 }`. */
+struct kmod_decoder {
+	uint64_t registers[33];
+	struct raw_member members[SAMPLETOP_MAX_COUNTERS];
+	struct buffer stack;
+};
+
+/*
+ * `record` holds one struct sampletop_sample and what follows it. The event points into the record
+ * and the decoder; its event number is 0, and counter N is event N + 1. False if there is none.
+ */
+bool kmod_record_decode(struct kmod_decoder *decoder, struct cursor record,
+			enum call_graph call_graph, struct raw_event *event);
+void kmod_decoder_deinit(struct kmod_decoder *decoder);
