@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 
 #define READ_SIZE (256 * KIB)
 #define FOLLOW_POLL_MS 50
@@ -117,6 +118,34 @@ void input_wait(const struct input *input, int wake)
 				{ .fd = wake, .events = POLLIN } };
 
 	poll(fds, ARRAY_SIZE(fds), input->is_file ? FOLLOW_POLL_MS : -1);
+}
+
+bool input_await(struct input *input, size_t size, struct error *err)
+{
+	enum input_status status;
+
+	while ((status = input_need(input, size, err)) == INPUT_WAIT)
+		input_wait(input, -1);
+	return status != INPUT_FAILED;
+}
+
+bool input_spool(struct input *input, struct error *err)
+{
+	const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+	AUTO_CLOSE int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+
+	for (struct cursor bytes; (bytes = input_peek(input)).left;) {
+		if (fd < 0 || !file_write_all(fd, bytes.at, bytes.left))
+			return error_errno(err, "no copy of it can be made in %s (TMPDIR)", folder);
+		input_skip(input, bytes.left);
+		if (!input_await(input, 1, err))
+			return false;
+	}
+	if (dup3(fd, input->fd, O_CLOEXEC) < 0)
+		return error_errno(err, "cannot make a descriptor");
+	input->is_file = true;
+	input_seek(input, 0);
+	return true;
 }
 
 uint64_t input_size(const struct input *input)

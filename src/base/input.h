@@ -33,6 +33,11 @@ enum input_status input_need(struct input *input, size_t size, struct error *err
 /* Sleeps until more may have come, or `wake` is readable. */
 void input_wait(const struct input *input, int wake);
 
+/* Waits until `size` bytes are at hand or the input has ended. */
+bool input_await(struct input *input, size_t size, struct error *err);
+/* Makes a file of a pipe from which nothing was skipped yet, by copying it to its end. */
+bool input_spool(struct input *input, struct error *err);
+
 /* The bytes at hand, until the next input_need() or input_seek(). */
 static inline struct cursor input_peek(const struct input *input)
 {

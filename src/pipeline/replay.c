@@ -4,7 +4,9 @@
 #include <signal.h>
 
 #include "base/clock.h"
+#include "capture/perfdata_header.h"
 #include "pipeline/handoff.h"
+#include "pipeline/import.h"
 #include "pipeline/session.h"
 #include "recording/reader.h"
 
@@ -19,7 +21,8 @@ struct replay {
 
 	/* The thread's, until its news says that it has ended. */
 	struct input input;
-	struct reader *reader;
+	struct reader *reader; /* of a recording */
+	struct import *import; /* or of a perf.data */
 	struct handoff_news news;
 	struct error err;
 };
@@ -30,7 +33,8 @@ static bool replay_step(struct replay *replay, enum input_status *status, bool *
 	struct handoff_news *news = &replay->news;
 	struct chunk *chunk;
 
-	*status = reader_next(replay->reader, &chunk, &replay->err);
+	*status = replay->reader ? reader_next(replay->reader, &chunk, &replay->err)
+				 : import_next(replay->import, &chunk, &replay->err);
 	*gave_chunk = chunk;
 	news->offset = replay->input.offset;
 	news->has_waited |= *status == INPUT_WAIT;
@@ -94,6 +98,8 @@ static void replay_destroy(struct session *session)
 		pthread_join(replay->thread, NULL);
 	if (replay->reader)
 		reader_destroy(replay->reader);
+	if (replay->import)
+		import_destroy(replay->import);
 	handoff_deinit(&replay->handoff);
 	input_close(&replay->input);
 	free(replay);
@@ -110,15 +116,21 @@ static bool replay_choose_reader(struct replay *replay, const struct replay_opti
 				 struct error *err)
 {
 	struct input *input = &replay->input;
-	enum input_status status;
 
 	input->follow = options->follow;
-	while ((status = input_need(input, sizeof(uint64_t), err)) == INPUT_WAIT)
-		input_wait(input, -1);
-	if (status == INPUT_FAILED)
+	if (!input_await(input, sizeof(uint64_t), err))
 		return false;
 	replay->size = input->is_file ? input_size(input) : 0;
+	if (perfdata_header_is_at(input_peek(input))) {
+		replay->import = import_create(input, options, err);
+		return replay->import;
+	}
+	if (options->no_arguments)
+		return error_usage(err, "--no-args applies to a perf.data, and %s is not one",
+				   input->name);
 	replay->reader = reader_create(input);
+	if (options->to)
+		reader_narrow(replay->reader, options->from, options->to);
 	return true;
 }
 

@@ -59,8 +59,11 @@ struct session_options {
 struct session *session_start(struct session_options *options, struct error *err);
 
 struct replay_options {
-	bool follow;   /* wait for more of a file that is still being written */
-	bool no_lines; /* perf.data: skip debug info */
+	bool follow;	   /* wait for more of a file that is still being written */
+	bool no_lines;	   /* perf.data: skip debug info */
+	bool no_arguments; /* perf.data: leave out its command line */
+	uint64_t from,
+		to; /* unless `to` is 0, segments that these times do not need may be left out */
 	const char *const *guest_symbols;
 	size_t guest_symbol_count;
 };
