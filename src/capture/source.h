@@ -20,8 +20,8 @@ struct capture_options {
 	bool off_cpu;
 	bool no_arguments;
 	bool no_sampling;      /* stat: readings only */
-	bool count_by_process; /* stat --by process */
-	bool count_by_cgroup;  /* stat --by cgroup */
+	bool count_by_process; /* stat --by process, cgroup or vm */
+	bool count_by_cpu;     /* stat --by cpu */
 	uint64_t reading_interval;
 };
 
