@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "capture/perf_record.h"
+#include "capture/perfdata_deferred.h"
 #include "capture/perfdata_feature.h"
 #include "capture/perfdata_gaps.h"
 #include "capture/perfdata_run.h"
@@ -32,6 +33,7 @@ struct perfdata_source {
 	struct perfdata_run run;
 	struct perfdata_gaps gaps;
 	struct perf_deltas deltas;
+	struct perfdata_deferred deferred;
 	uint64_t records;
 	bool has_begun, has_ended;
 
@@ -64,6 +66,7 @@ void perfdata_source_destroy(struct perfdata_source *source)
 	perfdata_stream_deinit(&source->stream);
 	perfdata_header_deinit(&source->header);
 	perf_deltas_deinit(&source->deltas);
+	perfdata_deferred_deinit(&source->deferred);
 	vec_free(&source->held);
 	free(source);
 }
@@ -94,7 +97,8 @@ static void source_note_time(struct perfdata_source *source, const struct perf_e
 }
 
 static void source_add_sample(struct perfdata_source *source, struct raw_batch *batch,
-			      struct perfdata_event *event, struct perf_record *record)
+			      struct perfdata_event *event, const struct perfdata_record *raw,
+			      struct perf_record *record)
 {
 	struct raw_member members[EVENTS_MAX];
 	struct raw_sample *sample = &record->event.sample;
@@ -110,6 +114,7 @@ static void source_add_sample(struct perfdata_source *source, struct raw_batch *
 	sample->member_count = MIN(sample->member_count, source->run.rows - event->row - 1);
 	raw_batch_add_copy(batch, &record->event);
 	sample->members = NULL;
+	perfdata_deferred_add_sample(&source->deferred, &event->attr, raw, batch);
 }
 
 static void source_add_loss(struct perfdata_source *source, struct raw_batch *batch,
@@ -138,7 +143,8 @@ static void source_add_kernel_record(struct perfdata_source *source, struct raw_
 		event ? perf_record_parse(&event->attr, raw->whole.at, raw->whole.left, &record)
 		      : PERF_MALFORMED;
 
-	if (outcome == PERF_MALFORMED) {
+	if (outcome == PERF_MALFORMED || (raw->type == PERFDATA_CHAIN_DEFERRED &&
+					  !perfdata_deferred_add_chain(&source->deferred, raw))) {
 		source->gaps.malformed++;
 		source->gaps.bad_bytes += raw->whole.left;
 		return;
@@ -154,7 +160,7 @@ static void source_add_kernel_record(struct perfdata_source *source, struct raw_
 	else if (outcome == PERF_THROTTLED)
 		raw_batch_add_loss(batch, record.event.time, record.event.cpu, LOSS_THROTTLED, 1);
 	else if (record.event.kind == RAW_SAMPLE)
-		source_add_sample(source, batch, event, &record);
+		source_add_sample(source, batch, event, raw, &record);
 	else
 		raw_batch_add_copy(batch, &record.event);
 }
@@ -170,7 +176,9 @@ static bool source_add_record(struct perfdata_source *source, struct raw_batch *
 	}
 	/* A round visits each ring once, so the next has nothing older than the one before. */
 	if (record->type == PERFDATA_FINISHED_ROUND) {
-		source->safe = MAX(source->safe, source->round_latest);
+		uint64_t joined = perfdata_deferred_end_round(&source->deferred);
+
+		source->safe = MAX(source->safe, MIN(source->round_latest, joined));
 		source->round_latest = source->latest;
 	}
 	perfdata_gaps_skip(&source->gaps, record->type);
@@ -216,6 +224,7 @@ static void source_seal(struct perfdata_source *source, struct raw_batch *batch)
 		vec_remove(&source->held, 0, 1);
 	}
 	batch->watermark = MAX(batch->watermark, 1);
+	perfdata_deferred_expire(&source->deferred, batch->watermark);
 }
 
 static enum input_status source_finish(struct perfdata_source *source, struct raw_batch *batch,
@@ -223,6 +232,7 @@ static enum input_status source_finish(struct perfdata_source *source, struct ra
 {
 	perfdata_run_describe(&source->run, batch, RUN_ENDED);
 	batch->watermark = UINT64_MAX;
+	source->gaps.stackless = source->deferred.missed;
 	return perfdata_gaps_tell(&source->gaps, &source->header, &source->stream, batch,
 				  source->latest, err)
 		       ? INPUT_END

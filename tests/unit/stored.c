@@ -67,7 +67,7 @@ size_t *stored_blocks(const struct buffer *file, size_t *count)
 	return starts.at;
 }
 
-static void stored_sum(struct stored *stored)
+void stored_sum(struct stored *stored)
 {
 	vec_for_each(segment, &stored->profile.segments) {
 		stored->samples += (*segment)->rows.samples.count;

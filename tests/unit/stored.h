@@ -22,6 +22,8 @@ void stored_add_block(struct buffer *file, uint32_t kind, uint32_t segment, cons
 /* Where each block starts, and then the size of the file. The caller frees it. */
 size_t *stored_blocks(const struct buffer *file, size_t *count);
 
+/* Fills in what follows from its profile. */
+void stored_sum(struct stored *stored);
 struct stored stored_read(const void *bytes, size_t size);
 struct stored stored_read_times(const void *bytes, size_t size, uint64_t from, uint64_t to);
 void stored_free(struct stored *stored);

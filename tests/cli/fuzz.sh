@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# A short seeded pass of each libFuzzer target. `make fuzz` sets FUZZ_SECONDS for a long one.
+# needs: clang libclang-rt-dev linux-perf
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+seed_recording() { cp "$ROOT"/tests/fixtures/*.data seeds/; }
+
+seed_perfdata() {
+	need perf
+	need_profiling
+	local record=(perf --buildid-dir "$PWD/cache" record -q -F 200) group='{cpu-clock,page-faults}:uS'
+	# shellcheck disable=SC2016 # the inner shell expands it
+	local work=(-- sh -c 'i=0; while [ $i -lt 10000 ]; do i=$((i + 1)); done; env true')
+	"${record[@]}" -e cpu-clock:u -e page-faults/period=40/u -g -o seeds/file "${work[@]}"
+	"${record[@]}" -e cpu-clock:u --call-graph dwarf,512 -o - "${work[@]}" >seeds/pipe
+	"${record[@]}" -e cpu-clock:u --buildid-mmap -z -o seeds/compressed "${work[@]}"
+	"${record[@]}" -e "$group" -o - "${work[@]}" >seeds/group
+}
+
+# The target reads its PMUs and tracepoints from ./sys.
+seed_event_syntax() {
+	local path text pmus=bus/event_source/devices
+	while read -r path text; do
+		mkdir -p "sys/${path%/*}"
+		echo "$text" >"sys/$path"
+	done <<-END
+		$pmus/cpu_core/type 4
+		$pmus/cpu_core/cpus 0-3
+		$pmus/cpu_core/format/event config:0-7,32-35
+		$pmus/cpu_core/format/ldlat config1:0-15
+		$pmus/cpu_core/events/mem-loads event=0xcd,ldlat=3
+		$pmus/cpu_atom/type 10
+		$pmus/cpu_atom/cpus 4-7
+		$pmus/uncore_imc_0/type 20
+		$pmus/uncore_imc_0/cpumask 0
+		$pmus/uncore_imc_0/format/event config:0-7
+		kernel/tracing/events/sched/sched_switch/id 316
+	END
+	for text in 'cycles:uppp,L1-dcache-load-misses' '{cpu-clock,page-faults}:S' 'r1a8:k' 'sched:*' \
+		'cpu_core/event=0x3c,ldlat=2,period=1000,name=x/u' 'uncore_imc/event=4/' 'mem-loads/freq=9/'; do
+		printf %s "$text" >"seeds/${#text}${text:1:1}"
+	done
+}
+
+fuzz() {
+	local extent=(-seed=1 -runs=3000)
+	need "${FUZZ_CC:-clang}"
+	mkdir seeds corpus
+	[ ! -d "$ROOT/tests/fuzz/seeds/$1" ] || cp "$ROOT/tests/fuzz/seeds/$1"/* seeds/
+	! declare -F "seed_$1" >/dev/null || "seed_$1"
+	[ -z "${FUZZ_SECONDS:-}" ] || extent=(-max_total_time="$FUZZ_SECONDS")
+	"$BUILD/fuzz/$1" "${extent[@]}" -timeout=60 -rss_limit_mb=2048 -malloc_limit_mb=1024 \
+		-artifact_prefix="$BUILD/fuzz/$1-" corpus seeds 2>log || fail "$(tail -n 70 log)"
+	grep -E '^#[0-9]+.DONE' log
+}
+
+for source in "$ROOT"/tests/fuzz/*.c; do
+	target=$(basename "$source" .c)
+	eval "test_$target() { fuzz $target; }"
+done
+
+run_tests

@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "capture/event.h"
+#include "support/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_FREE char *text = mem_strndup((const char *)data, size);
+	struct event_list list = { 0 };
+	struct error err = { 0 };
+
+	/* The folder that the test makes, with PMUs and tracepoints that this machine may lack. */
+	if (!event_list_parse(&list, text, "sys", &err) && !*err.message)
+		abort();
+	event_list_deinit(&list);
+	return 0;
+}
