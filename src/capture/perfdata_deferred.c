@@ -62,7 +62,7 @@ void perfdata_deferred_add_sample(struct perfdata_deferred *deferred,
 		return;
 
 	struct waiter waiter = { batch->events.at[batch->events.count - 1], batch,
-				 map_get_pointer(&deferred->waiting, cookie) };
+				 .next = map_get_pointer(&deferred->waiting, cookie) };
 	const struct chain *chain = map_get_pointer(&deferred->chains[0], cookie);
 
 	if (chain || (chain = map_get_pointer(&deferred->chains[1], cookie))) {

@@ -1,17 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""read_recording.py MANUAL FILE: prints a whole recording's first event as folded stacks.
+"""A second reader of whole recordings, which follows sampletop(5) and takes its tables from there.
 
-A second reader, which follows sampletop(5) and takes its tables from that page.
+read_recording.py FILE          the first event, as folded stacks
+read_recording.py --bytes FILE   every payload, decompressed
 """
 
 import collections
 import ctypes
 import io
+import pathlib
 import re
 import struct
 import subprocess
 import sys
 
+MANUAL = pathlib.Path(__file__).parent / "../../man/sampletop.5"
 XXH32 = ctypes.CDLL("libxxhash.so.0").XXH32
 XXH32.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint32]
 XXH32.restype = ctypes.c_uint32
@@ -118,9 +121,12 @@ def fold(segment, sample):
     return ";".join([text(segment, segment["thread"][sample["thread"]]["name"])] + names[::-1])
 
 
-def main(manual, path):
-    with open(manual, encoding="utf-8") as page, open(path, "rb") as file:
-        tables, found = read_tables(page.read()), list(blocks(file.read()))
+def main():
+    tables = read_tables(MANUAL.read_text(encoding="utf-8"))
+    found = list(blocks(pathlib.Path(sys.argv[-1]).read_bytes()))
+    if sys.argv[1] == "--bytes":
+        sys.stdout.buffer.writelines(payload for *_, payload in found)
+        return
     segments = collections.defaultdict(lambda: collections.defaultdict(dict))
     for _, kind, number, payload in found:
         if kind == 1:
@@ -142,4 +148,5 @@ def main(manual, path):
         print(stack, count)
 
 
-main(*sys.argv[1:])
+if __name__ == "__main__":
+    main()
