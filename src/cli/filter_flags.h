@@ -15,4 +15,9 @@ extern const struct flag_set filter_flags;
 /* Once the profile is loaded: finds the event, and checks that the time lies within the run. */
 bool filter_flags_finish(struct filter_settings *settings, const struct profile *profile,
 			 struct error *err);
+/* For any flag that takes FROM,TO: sets the filter's window, and checks it against a profile. */
+bool filter_flags_parse_window(const char *flag, const char *value, struct filter *filter,
+			       struct error *err);
+bool filter_flags_check_window(const char *flag, const struct filter *filter,
+			       const struct profile *profile, struct error *err);
 void filter_flags_deinit(struct filter_settings *settings);

@@ -42,6 +42,7 @@ static const struct {
 	[FILTER_CGROUP] = { "--cgroup", "cgroup", SYNTAX_NAMES },
 	[FILTER_WAIT] = { "--wait", "wait", SYNTAX_NAMES },
 	[FILTER_MODULE] = { "--module", "in", SYNTAX_NAMES },
+	[FILTER_FILE] = { "--file", "in", SYNTAX_NAMES },
 	[FILTER_HIDE_MODULE] = { "--hide-module", "hide", SYNTAX_NAMES },
 	[FILTER_FUNCTION] = { "--function", "focus", SYNTAX_REGEX },
 	[FILTER_HIDE] = { "--hide", "hide", SYNTAX_REGEX },
@@ -181,7 +182,7 @@ static bool filter_push(struct filter *filter, enum filter_kind kind, const char
 		pattern_release(pattern);
 		return false;
 	}
-	if (kind == FILTER_MODULE || kind == FILTER_HIDE_MODULE)
+	if (kind == FILTER_MODULE || kind == FILTER_FILE || kind == FILTER_HIDE_MODULE)
 		label = site_module_name(label);
 	vec_push(&filter->terms,
 		 (struct filter_term){ kind, mem_strdup(text),
@@ -270,6 +271,12 @@ bool filter_has(const struct filter *filter, enum filter_kind kind)
 	return false;
 }
 
+bool filter_picks_stacks(const struct filter *filter)
+{
+	return filter_has(filter, FILTER_FUNCTION) || filter_has(filter, FILTER_MODULE) ||
+	       filter_has(filter, FILTER_FILE);
+}
+
 bool filter_picks_tasks(const struct filter *filter)
 {
 	vec_for_each(term, &filter->terms)
@@ -312,6 +319,9 @@ static bool name_matches(enum filter_kind kind, const char *text, const char *na
 	case FILTER_MODULE:
 	case FILTER_HIDE_MODULE:
 		return module_is_named(text, name);
+	case FILTER_FILE:
+		return !strcmp(text, name) ||
+		       (text_ends_with(text, name) && text[strlen(text) - strlen(name) - 1] == '/');
 	case FILTER_CGROUP:
 		return cgroup_is_within(text, name);
 	default:

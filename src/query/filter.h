@@ -16,6 +16,7 @@ enum filter_kind {
 	FILTER_CGROUP, /* and those below it */
 	FILTER_WAIT,
 	FILTER_MODULE, /* samples taken in it: a path or file name */
+	FILTER_FILE,   /* samples taken in it: a source file's path, or the end of that */
 	FILTER_HIDE_MODULE,
 	/* These take a regular expression. */
 	FILTER_FUNCTION, /* stacks that hold it */
@@ -59,6 +60,8 @@ bool filter_has(const struct filter *filter, enum filter_kind kind);
 /* "--pid" */
 const char *filter_flag(enum filter_kind kind);
 
+/* Whether any term drops samples by their stacks. */
+bool filter_picks_stacks(const struct filter *filter);
 /* Whether any term is about processes or threads. */
 bool filter_picks_tasks(const struct filter *filter);
 /* For readings, which have no stack. `thread` and `process` are rows of the segment. */

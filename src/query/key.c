@@ -79,8 +79,7 @@ bool keys_parse(struct keys *keys, const char *list, struct error *err)
 			key++;
 		if (key == KEY_COUNT)
 			return keys_refuse(word, err);
-		if (!keys_have(keys, key))
-			keys->at[keys->count++] = key;
+		keys_add(keys, key);
 	}
 	return keys->count || keys_refuse(list, err);
 }
@@ -88,6 +87,31 @@ bool keys_parse(struct keys *keys, const char *list, struct error *err)
 bool keys_have(const struct keys *keys, enum key key)
 {
 	return memchr(keys->at, key, keys->count);
+}
+
+bool keys_have_frames(const struct keys *keys)
+{
+	for (size_t i = 0; i < keys->count; i++)
+		if (key_is_of_frame(keys->at[i]))
+			return true;
+	return false;
+}
+
+void keys_add(struct keys *keys, enum key key)
+{
+	if (!keys_have(keys, key))
+		keys->at[keys->count++] = key;
+}
+
+char *key_site_text(enum key key, const struct site *site)
+{
+	if (key == KEY_FUNCTION || key == KEY_MODULE)
+		return mem_strdup(key == KEY_MODULE ? site->module_name : site->function);
+	if (!*site->file)
+		return mem_printf("%s (no %s)", key == KEY_FILE ? site->module_name : site->function,
+				  key_name(key));
+	return key == KEY_FILE ? mem_strdup(site->file) :
+				 mem_printf("%s:%" PRIu32, site->file, site->line);
 }
 
 static const char *key_or_unknown(const char *name)

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "query/filter.h"
+#include "query/site.h"
 
 enum key {
 	/* Of a frame. */
@@ -45,6 +46,12 @@ const char *key_title(enum key key); /* "Function" */
 bool keys_parse(struct keys *keys, const char *list, struct error *err);
 bool keys_have(const struct keys *keys, enum key key);
 
+bool keys_have_frames(const struct keys *keys);
+/* Adds the key, unless it is there. */
+void keys_add(struct keys *keys, enum key key);
+
+/* For a key of a frame: how the site reads. The caller frees it. */
+char *key_site_text(enum key key, const struct site *site);
 /* For a key of a sample: a number that is the same in every segment, and how it reads. */
 uint64_t key_identity(enum key key, const struct segment *segment, const struct sample_row *sample);
 struct key_value key_describe(enum key key, const struct profile *profile,

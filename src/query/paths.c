@@ -122,7 +122,7 @@ static uint32_t paths_site_of_address(struct paths *paths, const struct segment 
 					 mem_strdup("[unknown]");
 
 	return paths_site(paths, segment, frame->module,
-			  (struct site){ .function = name, .file = "" });
+			  (struct site){ .function = name, .file = "", .unnamed = true });
 }
 
 static uint32_t paths_child(struct paths *paths, uint32_t parent, uint32_t site)

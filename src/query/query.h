@@ -15,6 +15,9 @@ enum row_state {
 	ROW_STATE_CLOSED
 };
 
+/* As `least_percent`: no row is left out, even where a report would choose a limit by itself. */
+#define QUERY_EVERY_ROW (-1.0)
+
 struct query {
 	const struct profile *profile;
 	const struct filter *filter;
@@ -28,6 +31,7 @@ struct query {
 	struct keys by; /* none is KEY_FUNCTION */
 	bool bottom_up, fold_recursion;
 	bool on_screen;		  /* a person is looking: add trends, and fold away idle threads */
+	double least_percent;	  /* a report leaves out rows whose total is below this */
 	const struct map *opened; /* row id to enum row_state; see tree_sheet() */
 
 	/*

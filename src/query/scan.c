@@ -11,7 +11,7 @@ enum verdict {
 
 struct site_verdict {
 	bool known, hidden;
-	bool in_module; /* it passes every FILTER_MODULE term */
+	bool in_module; /* it passes every FILTER_MODULE and FILTER_FILE term */
 	uint32_t holds; /* as in `path_holds` */
 };
 
@@ -39,11 +39,12 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags)
 	*scan = (struct scan){
 		.query = query,
 		.flags = flags,
+		.samples = 1,
 		.events = scan_events(query, flags),
 		.waits = ~0U,
 		.plain = true,
 		.picks_tasks = filter_picks_tasks(filter),
-		.picks_stacks = filter_has(filter, FILTER_FUNCTION) || filter_has(filter, FILTER_MODULE),
+		.picks_stacks = filter_picks_stacks(filter),
 	};
 	vec_for_each(term, &filter->terms) {
 		if (term->kind != FILTER_HIDE && term->kind != FILTER_HIDE_MODULE)
@@ -53,7 +54,7 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags)
 				scan->waits &= ~(1U << wait);
 	}
 	if (scan->picks_stacks || flags & (SCAN_PATHS | SCAN_LINES))
-		scan->paths = cache_paths(query->profile, flags & SCAN_LINES);
+		scan->paths = cache_paths(query->profile, flags & SCAN_LINES || filter_has(filter, FILTER_FILE));
 }
 
 bool scan_finish(struct scan *scan)
@@ -134,6 +135,8 @@ static const struct site_verdict *scan_judge_site(struct scan *scan, uint32_t id
 			verdict->hidden |= filter_term_matches(term, site->module);
 		if (term->kind == FILTER_MODULE)
 			verdict->in_module &= filter_term_matches(term, site->module);
+		if (term->kind == FILTER_FILE)
+			verdict->in_module &= filter_term_matches(term, site->file);
 		if (term->kind == FILTER_FUNCTION && !left_out &&
 		    filter_term_matches(term, site->function))
 			verdict->holds |= scan_term_bit(focuses);

@@ -21,11 +21,14 @@ enum scan_flag {
 	SCAN_MEMBERS = 1 << 1, /* also the members of the event's group */
 	SCAN_PATHS = 1 << 2,   /* `path_of` and scan_leaf() will be used */
 	SCAN_LINES = 1 << 3,   /* the same, with a site for each line */
+	/* Samples that differ only in time, CPU and addresses may come as one: see `samples`. */
+	SCAN_MERGED = 1 << 4,
 };
 
 struct scan {
 	const struct segment *segment;
 	uint64_t weight; /* of the last sample; a wait's is cut to the window */
+	uint64_t samples; /* how many it stands for */
 	struct paths *paths;
 	const uint32_t *path_of; /* by the segment's stack id */
 

@@ -210,8 +210,11 @@ static struct short_text cell_format_number(double number)
 {
 	struct short_text out;
 
-	if (number >= 999.5 && number < 1e18)
-		return text_count((uint64_t)(number + 0.5));
+	if (fabs(number) >= 999.5 && fabs(number) < 1e18) {
+		snprintf(out.text, sizeof(out.text), "%s%.30s", number < 0 ? "-" : "",
+			 text_count((uint64_t)(fabs(number) + 0.5)).text);
+		return out;
+	}
 	snprintf(out.text, sizeof(out.text), fabs(number) < 100 && fabs(number) >= 0.1 ? "%#.3g" : "%.3g",
 		 number);
 	return out;

@@ -23,6 +23,7 @@ struct site {
 	uint32_t line;
 	uint8_t kind; /* enum site_kind */
 	bool inlined;
+	bool unnamed; /* `function` is an address */
 };
 
 /* The identity of a function in any segment, and of its row when rows are grouped by function. */

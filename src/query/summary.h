@@ -5,7 +5,13 @@
 #include "query/query.h"
 
 enum {
-	SUMMARY_WARNINGS_MAX = 8
+	SUMMARY_WARNINGS_MAX = 8,
+	/* Where the warnings begin. */
+	SUMMARY_FEW_SAMPLES = 100,
+	SUMMARY_LOST_PERCENT = 1,
+	SUMMARY_CUT_PERCENT = 5,
+	SUMMARY_UNNAMED_PERCENT = 10,
+	SUMMARY_COST_PERCENT = 10,
 };
 
 struct summary {
@@ -22,6 +28,8 @@ struct summary {
 	uint64_t cut;			/* samples whose stacks are cut */
 	double complete_percent;	/* below 0 if no stack can be judged */
 	uint64_t lost;			/* samples, of any task */
+	uint64_t taken;			/* of any task and event; counted only if some are lost */
+	uint64_t unnamed;		/* samples taken at an address with no name */
 	uint64_t losses[LOSS_COUNT];
 
 	bool has_times; /* the next five are known */
@@ -40,6 +48,9 @@ struct summary {
 
 /* False if cancelled. */
 bool summary_build(struct summary *summary, const struct query *query);
+/* Of the selected samples; and of all that should have been taken. */
+double summary_percent(const struct summary *summary, uint64_t samples);
+double summary_lost_percent(const struct summary *summary);
 /* "0.9 cores busy: 8.10 s user, 900 ms kernel", and "mostly blocked" if so. The caller frees it. */
 char *summary_times(const struct summary *summary);
 

@@ -9,6 +9,8 @@
  * top-down, and built with TREE_RANKING.
  */
 struct sheet *ranking_sheet(const struct tree *tree);
+/* The same without the labels whose total is under `least_percent`. */
+struct sheet *ranking_sheet_above(const struct tree *tree, double least_percent);
 
 enum neighbours {
 	NEIGHBOURS_CALLERS,

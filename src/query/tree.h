@@ -29,7 +29,7 @@ enum side {
 struct tree_group {
 	uint64_t id;
 	struct key_value values[KEY_COUNT - KEY_PROCESS]; /* by key - KEY_PROCESS */
-	uint32_t event;
+	uint32_t event, event_flags;
 	uint32_t node;
 };
 
@@ -38,6 +38,7 @@ enum label_role {
 	LABEL_GROUP,
 	LABEL_TRUNCATED, /* the root of cut stacks */
 	LABEL_CODE,
+	LABEL_IDLE, /* on the screen, stands for all the waits of idle threads */
 };
 
 /* What nodes stand for, and one row of the table: a function, say, within one group. */
@@ -73,6 +74,7 @@ struct tree {
 
 	const char *event_name;
 	uint32_t event_flags; /* enum event_flag */
+	uint64_t sample_time; /* what a sample of cycles stands for, in nanoseconds; or 0 */
 	VEC(const char *) member_names;
 	/* What makes the baseline's weights comparable: 1, or the ratio of the windows' lengths. */
 	double baseline_scale;
@@ -84,7 +86,10 @@ struct tree {
 };
 
 enum tree_flag {
-	/* For the table: a wait belongs to the first caller outside the kernel and libc. */
+	/*
+	 * For the table: a wait is the self time of the label of its first caller outside the kernel
+	 * and libc, and there are frames only if a key asks for them.
+	 */
 	TREE_RANKING = 1 << 0,
 	/* Bottom-up: start at the functions that the filter focuses on, if any, not at the leaves. */
 	TREE_FROM_FOCUS = 1 << 1,
@@ -104,6 +109,8 @@ enum tree_order {
 
 /* Orders every node's children. Until then their order means nothing. */
 void tree_sort(struct tree *tree, enum tree_order order);
+/* The same for one node, which is all that a view needs for the nodes that it shows. */
+void tree_sort_children(struct tree *tree, uint32_t node, enum tree_order order);
 /* The node with this id, or 0. */
 uint32_t tree_find(const struct tree *tree, uint64_t id);
 /* The weight of the stacks that hold a label whose `matches[label]` is set. */

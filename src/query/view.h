@@ -9,6 +9,7 @@ struct view {
 	const char *name;
 	struct sheet *(*build)(const struct query *query); /* NULL if cancelled */
 	bool per_event; /* a text report repeats it for each sampled event */
+	bool is_tree;	/* a text report leaves out its thinnest branches */
 };
 
 /* The first is the default. Ends with a NULL name. */

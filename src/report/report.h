@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "query/tree.h"
 #include "query/view.h"
 
 struct report {
@@ -18,6 +19,7 @@ struct format {
 	const char *name;
 	const char *extensions[3]; /* the first is the usual one */
 	bool of_stacks;		   /* it holds stacks, whatever the view */
+	bool compares;		   /* it is of stacks, and can show a baseline */
 	bool binary;
 	bool (*write)(FILE *out, const struct report *report); /* false if cancelled */
 };
@@ -29,6 +31,12 @@ extern const struct format formats[];
 const struct format *format_find(const char *name, struct error *err);
 /* By its extension, or NULL. */
 const struct format *format_of_path(const char *path);
+
+/* The query of a format of stacks: top-down, and grouped by `key` unless the report has groups. */
+struct query report_stack_query(const struct report *report, enum key key);
+/* What such a format counts for a node, and the unit of that: "samples", "microseconds". */
+uint64_t report_count(const struct report *report, const struct tree *tree, struct amount amount);
+const char *report_unit(const struct report *report, const struct tree *tree);
 
 /* Fails if it is cancelled, or if `out` does. Text covers every event unless the filter picks one. */
 bool report_write(FILE *out, const struct report *report, struct error *err);

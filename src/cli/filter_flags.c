@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/filter_flags.h"
+
+#include "base/text.h"
+#include "query/query.h"
+
+#define TERM_SETTER(name, kind)                                                          \
+	static bool name(void *settings, const char *value, struct error *err)           \
+	{                                                                                \
+		return filter_add(&((struct filter_settings *)settings)->filter, kind, value, err); \
+	}
+
+TERM_SETTER(set_pid, FILTER_PID)
+TERM_SETTER(set_tid, FILTER_TID)
+TERM_SETTER(set_comm, FILTER_COMM)
+TERM_SETTER(set_cpu, FILTER_CPU)
+TERM_SETTER(set_vm, FILTER_VM)
+TERM_SETTER(set_vcpu, FILTER_VCPU)
+TERM_SETTER(set_cgroup, FILTER_CGROUP)
+TERM_SETTER(set_wait, FILTER_WAIT)
+TERM_SETTER(set_module, FILTER_MODULE)
+TERM_SETTER(set_file, FILTER_FILE)
+TERM_SETTER(set_hide_module, FILTER_HIDE_MODULE)
+TERM_SETTER(set_function, FILTER_FUNCTION)
+TERM_SETTER(set_hide, FILTER_HIDE)
+
+static bool set_event(void *settings, const char *value, struct error *err UNUSED)
+{
+	((struct filter_settings *)settings)->event = value;
+	return true;
+}
+
+static bool set_no_inline(void *settings, const char *value UNUSED, struct error *err UNUSED)
+{
+	((struct filter_settings *)settings)->filter.no_inline = true;
+	return true;
+}
+
+/* Nothing is 0, as the start of a window or as its open end. */
+static bool parse_moment(const char *flag, char *text, uint64_t *time, struct error *err)
+{
+	text = text_trim(text);
+	*time = 0;
+	return !text[strspn(text, "0.")] || text_parse_duration(flag, text, time, err);
+}
+
+bool filter_flags_parse_window(const char *flag, const char *value, struct filter *filter,
+			       struct error *err)
+{
+	AUTO_FREE char *from = mem_strdup(value);
+	char *to = strchr(from, ',');
+
+	if (!to)
+		return error_usage(err, "%s takes FROM,TO in seconds, such as 1.5,3 or 10, not '%s'",
+				   flag, value);
+	*to++ = '\0';
+	if (!parse_moment(flag, from, &filter->from, err) || !parse_moment(flag, to, &filter->to, err))
+		return false;
+	return !*text_trim(to) || filter->from < filter->to ||
+	       error_usage(err, "%s %s selects nothing: FROM must come before TO", flag, value);
+}
+
+static bool set_time(void *settings, const char *value, struct error *err)
+{
+	return filter_flags_parse_window("--time", value,
+					 &((struct filter_settings *)settings)->filter, err);
+}
+
+static const struct flag flags[] = {
+	{ "event", 'e', "NAME", "one of the sampled events, such as off-cpu", set_event },
+	{ "time", 0, "FROM,TO", "seconds from the start; either may be left out", set_time },
+	{ "pid", 0, "PID,...", "these processes", set_pid },
+	{ "tid", 0, "TID,...", "these threads", set_tid },
+	{ "comm", 0, "NAME,...", "threads or processes with these names", set_comm },
+	{ "cpu", 'C', "CPUS", "these CPUs, such as 0-3,8", set_cpu },
+	{ "vm", 0, "NAME,...", "these virtual machines, by name or pid", set_vm },
+	{ "vcpu", 0, "VCPUS", "these virtual CPUs", set_vcpu },
+	{ "cgroup", 0, "PATH,...", "these cgroups and those below them", set_cgroup },
+	{ "wait", 0, "KIND,...", "waits of these kinds: lock, sleep, io, cpu, other", set_wait },
+	{ "module", 0, "NAME,...", "samples taken in these programs or libraries", set_module },
+	{ "file", 0, "NAME,...", "samples taken in these source files", set_file },
+	{ "function", 0, "REGEX", "stacks that hold such a function", set_function },
+	{ "hide", 0, "REGEX", "give these functions' time to their callers", set_hide },
+	{ "hide-module", 0, "NAME,...", "give these modules' time to their callers", set_hide_module },
+	{ "no-inline", 0, NULL, "give inlined calls' time to the function that holds them", set_no_inline },
+	{ "comms", 'c', "NAME,...", NULL, set_comm },
+	{ "dsos", 'd', "NAME,...", NULL, set_module },
+	{ "parent", 0, "REGEX", NULL, set_function },
+};
+
+const struct flag_set filter_flags = FLAG_SET("Filters", flags);
+
+bool filter_flags_check_window(const char *flag, const struct filter *filter,
+			       const struct profile *profile, struct error *err)
+{
+	if (filter->from > profile->end || (filter->to && filter->to <= profile->start))
+		return error_set(err, "%s lies outside the recording, which covers %.3f to %.3f s", flag,
+				 (double)profile->start / 1e9, (double)profile->end / 1e9);
+	return true;
+}
+
+bool filter_flags_finish(struct filter_settings *settings, const struct profile *profile,
+			 struct error *err)
+{
+	if (settings->event && !query_choose_event(profile, settings->event, &settings->filter, err))
+		return false;
+	return filter_flags_check_window("--time", &settings->filter, profile, err);
+}
+
+void filter_flags_deinit(struct filter_settings *settings)
+{
+	filter_deinit(&settings->filter);
+}

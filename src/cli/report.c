@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* sampletop report: one view of a recording, in any format. */
+#include "cli/report_flags.h"
+
+struct input_settings {
+	const char *path;
+	bool has_baseline;
+	struct filter baseline; /* only its window */
+};
+
+static bool set_input(void *settings, const char *value, struct error *err UNUSED)
+{
+	((struct input_settings *)settings)->path = value;
+	return true;
+}
+
+static bool set_baseline(void *settings, const char *value, struct error *err)
+{
+	struct input_settings *input = settings;
+
+	input->has_baseline = true;
+	return filter_flags_parse_window("--baseline", value, &input->baseline, err);
+}
+
+static const struct flag flags[] = {
+	{ "input", 'i', "FILE", "the recording or perf.data; - is stdin", set_input },
+	{ "baseline", 0, "FROM,TO", "compare with this window of the same recording", set_baseline },
+};
+
+static const struct flag_set input_flags = FLAG_SET("Input", flags);
+
+static bool report_profile(const struct profile *profile, struct report_settings *settings,
+			   struct filter_settings *filters, const struct input_settings *input,
+			   struct error *err)
+{
+	if (!filter_flags_finish(filters, profile, err) ||
+	    !filter_flags_check_window("--baseline", &input->baseline, profile, err))
+		return false;
+
+	struct filter baseline = filters->filter;
+	struct report report = settings->report;
+
+	baseline.from = input->baseline.from;
+	baseline.to = input->baseline.to;
+	report.query.profile = profile;
+	report.query.filter = &filters->filter;
+	report.query.baseline = input->has_baseline ? &baseline : NULL;
+	return report_save(settings->output, &report, err);
+}
+
+static bool report_parse(struct args *args, struct report_settings *settings,
+			 struct filter_settings *filters, struct input_settings *input,
+			 struct error *err)
+{
+	if (!args_parse(args, (void *[]){ input, settings, filters }, err) ||
+	    !report_flags_finish(settings, err))
+		return false;
+	if (input->path && args->words.count)
+		return error_usage(err, "both %s and %s were given; to compare them, use `sampletop diff`",
+				   input->path, args->words.at[0]);
+	if (!input->path)
+		input->path = args->words.count ? args->words.at[0] : DEFAULT_FILE;
+	return !input->has_baseline || report_flags_check_comparison(settings, err);
+}
+
+static int report_run(struct args *args)
+{
+	CLEANUP(report_flags_deinit) struct report_settings settings = { 0 };
+	CLEANUP(filter_flags_deinit) struct filter_settings filters = { 0 };
+	struct input_settings input = { 0 };
+	struct error err = { 0 };
+
+	if (!report_parse(args, &settings, &filters, &input, &err))
+		return error_print(&err);
+
+	struct session *session = report_flags_load(&settings, &filters.filter, input.path, &err);
+
+	if (!session)
+		return error_print(&err);
+
+	bool ok = report_profile(&session->profile, &settings, &filters, &input, &err);
+
+	session_destroy(session);
+	return ok ? 0 : error_print(&err);
+}
+
+static const struct command report_subcommand = {
+	.name = "report",
+	.rank = 40,
+	.usage = "[FILE] [FLAG...]",
+	.summary = "print a view of a recording, or export its stacks",
+	.sets = { &input_flags, &report_flags, &filter_flags },
+	.most_words = 1,
+	.run = report_run,
+};
+COMMAND(report_subcommand);

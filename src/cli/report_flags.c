@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/report_flags.h"
+
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct report *report_of(void *settings)
+{
+	return &((struct report_settings *)settings)->report;
+}
+
+static bool set_view(void *settings, const char *value, struct error *err)
+{
+	return (report_of(settings)->view = view_find(value, err));
+}
+
+static bool set_by(void *settings, const char *value, struct error *err)
+{
+	return keys_parse(&report_of(settings)->query.by, value, err);
+}
+
+static bool set_format(void *settings, const char *value, struct error *err)
+{
+	return (report_of(settings)->format = format_find(value, err));
+}
+
+static bool set_output(void *settings, const char *value, struct error *err)
+{
+	((struct report_settings *)settings)->output = value;
+	return *value || error_usage(err, "-o needs the name of a file");
+}
+
+static bool set_limit(void *settings, const char *value, struct error *err)
+{
+	uint64_t limit;
+
+	if (!text_parse_number("--limit", value, 0, UINT32_MAX, &limit, err))
+		return false;
+	report_of(settings)->limit = limit;
+	return true;
+}
+
+bool report_flags_parse_percent(const char *flag, const char *text, double *percent,
+				struct error *err)
+{
+	char *end;
+
+	*percent = strtod(text, &end);
+	if (end == text || end[strspn(end, " \t\r\n%")] || !isfinite(*percent) || *percent < 0)
+		return error_usage(err, "%s takes a percentage of 0 or more, such as 2.5, not '%s'",
+				   flag, text);
+	return true;
+}
+
+static bool set_percent_limit(void *settings, const char *value, struct error *err)
+{
+	double *least = &report_of(settings)->query.least_percent;
+
+	if (!report_flags_parse_percent("--percent-limit", value, least, err))
+		return false;
+	if (*least == 0)
+		*least = QUERY_EVERY_ROW;
+	return *least <= 100 || error_usage(err, "--percent-limit cannot be above 100");
+}
+
+static bool set_weight(void *settings, const char *value, struct error *err)
+{
+	AUTO_FREE char *copy = mem_strdup(value);
+	const char *word = text_trim(copy);
+
+	report_of(settings)->by_period = !strcasecmp(word, "period");
+	return report_of(settings)->by_period || !strcasecmp(word, "samples") ||
+	       error_usage(err, "--weight takes samples or period, not '%s'", word);
+}
+
+static bool set_bottom_up(void *settings, const char *value UNUSED, struct error *err UNUSED)
+{
+	return report_of(settings)->query.bottom_up = true;
+}
+
+static bool set_fold(void *settings, const char *value UNUSED, struct error *err UNUSED)
+{
+	return report_of(settings)->query.fold_recursion = true;
+}
+
+static bool set_stdio(void *settings, const char *value UNUSED, struct error *err UNUSED)
+{
+	return ((struct report_settings *)settings)->stdio = true;
+}
+
+static bool set_guest_symbols(void *settings, const char *value, struct error *err UNUSED)
+{
+	vec_push(&((struct report_settings *)settings)->guest_symbols, value);
+	return true;
+}
+
+/* For perf's flags that ask for what a report has anyway. */
+static bool set_nothing(void *settings UNUSED, const char *value UNUSED, struct error *err UNUSED)
+{
+	return true;
+}
+
+static const struct flag flags[] = {
+	{ "view", 0, "VIEW", "functions, tree, callers, processes, cpus, vms, counters, health", set_view },
+	{ "by", 0, "KEY,...", "function, module, file, line, process, comm, thread, cpu, vm, vcpu, cgroup, event, wait", set_by },
+	{ "format", 0, "FORMAT", "text, csv, json, folded, pprof, speedscope, svg", set_format },
+	{ "output", 'o', "OUT", "write to this file; its extension picks the format", set_output },
+	{ "limit", 0, "N", "at most N rows", set_limit },
+	{ "percent-limit", 0, "PERCENT", "leave out rows with a smaller total", set_percent_limit },
+	{ "weight", 0, "samples|period", "what folded, speedscope and svg count", set_weight },
+	{ "bottom-up", 0, NULL, "start the tree or flame graph at the leaves", set_bottom_up },
+	{ "fold-recursion", 0, NULL, "show a function once in each stack", set_fold },
+	{ "guest-symbols", 0, "[VM=]FILE", "name the guest addresses in a perf.data", set_guest_symbols },
+	{ "stdio", 0, NULL, "print text, even on a terminal", set_stdio },
+	{ "sort", 's', "KEY,...", NULL, set_by },
+	{ "inline", 0, NULL, NULL, set_nothing },
+	{ "children", 0, NULL, NULL, set_nothing },
+	{ "no-children", 0, NULL, NULL, set_nothing },
+	{ "show-nr-samples", 'n', NULL, NULL, set_nothing },
+	{ "force", 'f', NULL, NULL, set_nothing },
+};
+
+const struct flag_set report_flags = FLAG_SET("Report", flags);
+
+bool report_flags_finish(struct report_settings *settings, struct error *err)
+{
+	struct report *report = &settings->report;
+	bool to_stdout = !settings->output || !strcmp(settings->output, "-");
+
+	if (!report->view)
+		report->view = &views[0];
+	if (!report->format && !to_stdout)
+		report->format = format_of_path(settings->output);
+	if (!report->format)
+		report->format = &formats[0];
+	if (report->format->of_stacks && !report->view->per_event)
+		return error_usage(err, "the %s view has no stacks to write as %s; use text, csv or json",
+				   report->view->name, report->format->name);
+	if (report->format->of_stacks && keys_have(&report->query.by, KEY_EVENT))
+		return error_usage(err, "%s holds one event; choose it with --event, not --by event",
+				   report->format->name);
+	if (report->format->binary && to_stdout && isatty(STDOUT_FILENO))
+		return error_usage(err, "%s is binary, and a terminal cannot show it; add -o FILE",
+				   report->format->name);
+	return true;
+}
+
+bool report_flags_check_comparison(const struct report_settings *settings, struct error *err)
+{
+	const struct report *report = &settings->report;
+
+	if (!report->view->per_event)
+		return error_usage(err, "the %s view cannot compare; use functions, tree or callers",
+				   report->view->name);
+	if (keys_have(&report->query.by, KEY_EVENT))
+		return error_usage(err, "a comparison is of one event; choose it with --event");
+	return !report->format->of_stacks || report->format->compares ||
+	       error_usage(err, "%s cannot hold a comparison; use text, csv, json or svg",
+			   report->format->name);
+}
+
+void report_flags_deinit(struct report_settings *settings)
+{
+	vec_free(&settings->guest_symbols);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	return !stat(a, &x) && !stat(b, &y) && S_ISREG(x.st_mode) && x.st_dev == y.st_dev &&
+	       x.st_ino == y.st_ino;
+}
+
+static void warn_of_notices(const struct profile *profile)
+{
+	struct map said = { 0 };
+
+	vec_for_each(segment, &profile->segments) {
+		vec_for_each(notice, &(*segment)->rows.notices) {
+			AUTO_FREE char *text = text_printable(segment_text(*segment, notice->text));
+
+			if (!map_get(&said, site_hash(text)))
+				error_warn("%s", text);
+			map_put(&said, site_hash(text), 1);
+		}
+	}
+	map_deinit(&said);
+}
+
+struct session *report_flags_load(const struct report_settings *settings,
+				  const struct filter *filter, const char *path, struct error *err)
+{
+	const struct report *report = &settings->report;
+	bool needs_lines = keys_have(&report->query.by, KEY_FILE) ||
+			   keys_have(&report->query.by, KEY_LINE) || filter_has(filter, FILTER_FILE);
+	struct replay_options options = { .no_lines = filter->no_inline && !needs_lines,
+					  .guest_symbols = settings->guest_symbols.at,
+					  .guest_symbol_count = settings->guest_symbols.count };
+
+	if (settings->output && is_same_file(settings->output, path)) {
+		error_usage(err, "-o %s would overwrite the recording; choose another name",
+			    settings->output);
+		return NULL;
+	}
+
+	struct session *session = session_open(path, &options, err);
+
+	if (!session)
+		return NULL;
+	if (!session_wait(session, err)) {
+		session_destroy(session);
+		return NULL;
+	}
+	warn_of_notices(&session->profile);
+	return session;
+}

@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Turns a top-down tree into a bottom-up one. Its labels stay as they are. */
+#pragma once
+#include "query/tree.h"
+
+/* Starts at the outermost call of each label whose `starts[label]` is set; at the leaves for NULL. */
+void invert_tree(struct tree *tree, const bool *starts);

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The CPU time of a selection, from the readings, which also see what samples miss. */
+#pragma once
+#include "query/query.h"
+
+struct times {
+	bool known;
+	uint64_t user, kernel;
+};
+
+/* Follows the window, and the terms about tasks and CPUs. */
+struct times times_of(const struct query *query);
+/* How long the selected threads were ready to run, but had no CPU. */
+uint64_t times_runnable(const struct query *query);
+
+/* The part of a reading's value that lies in the filter's window. */
+static inline uint64_t times_part(const struct filter *filter, uint64_t value, uint64_t time,
+				  uint64_t span)
+{
+	uint64_t overlap = filter_overlap(filter, time, span);
+
+	if (!span)
+		return filter_takes_time(filter, time) ? value : 0;
+	return overlap == span ? value : mul_div(value, overlap, span);
+}
+
+/* Whether a segment can have readings in the window. One may reach back into the segment before. */
+static inline bool times_reach(const struct filter *filter, const struct segment *segment)
+{
+	return segment->end >= filter->from;
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The report for people: a summary, then a table for each event. */
+#include "query/change.h"
+#include "query/summary.h"
+#include "report/formats.h"
+#include "report/table.h"
+
+#define TREE_LEAST_PERCENT 0.5
+
+static void text_write_selection(FILE *out, const struct query *query, const struct summary *summary)
+{
+	const struct filter *filter = query->filter;
+	const char *lead = "Selected: ";
+
+	if (filter->from || filter->to) {
+		fprintf(out, "%s%.3f s to %.3f s", lead, (double)summary->window.from / 1e9,
+			(double)summary->window.to / 1e9);
+		lead = ", ";
+	}
+	vec_for_each(term, &filter->terms) {
+		AUTO_FREE char *label = text_printable(term->label);
+
+		fprintf(out, "%s%s", lead, label);
+		lead = ", ";
+	}
+	if (*lead == ',')
+		fputc('\n', out);
+}
+
+static void text_write_run(FILE *out, const struct query *query, const struct summary *summary)
+{
+	AUTO_FREE char *times = summary_times(summary);
+
+	fprintf(out, "Target:   %s", summary->target);
+	if (summary->run_flags & RUN_COMMAND_ENDED && summary->exit_status)
+		fprintf(out, ", exit status %u", summary->exit_status);
+	fputc('\n', out);
+	text_write_selection(out, query, summary);
+	fprintf(out, "Time:     %s elapsed%s%s\n", text_duration(summary->elapsed).text,
+		*times ? ", " : "", times);
+	if (summary->mostly_blocked && !(summary->event_flags & EVENT_OFF_CPU))
+		fputs("          CPU samples miss the time spent waiting; --off-cpu shows where it goes.\n",
+		      out);
+}
+
+static void text_write_event(FILE *out, const struct summary *summary)
+{
+	fprintf(out, "Samples:  %s of %s", text_count(summary->samples).text, summary->event_name);
+	if (*summary->rate)
+		fprintf(out, ", %s", summary->rate);
+	if (summary->event_flags & EVENT_OFF_CPU)
+		fprintf(out, ", %s in all", text_duration(summary->weight).text);
+	if (*summary->backend)
+		fprintf(out, " (%s)", summary->backend);
+	/* Rounded down: 100.0% means that none is cut. */
+	if (summary->complete_percent >= 0)
+		fprintf(out, ", stacks %.1f%% complete", (int)(summary->complete_percent * 10) / 10.0);
+	fprintf(out, ", lost %s\n", text_count(summary->lost).text);
+	for (size_t i = 0; i < summary->warning_count; i++)
+		fprintf(out, "%s%s", i ? ", " : "Warning:  ", summary->warnings[i]);
+	if (summary->warning_count)
+		fputs("; see `sampletop report --view health`\n", out);
+}
+
+static bool text_write_summary(FILE *out, const struct query *query, bool with_run)
+{
+	struct summary summary;
+
+	if (!summary_build(&summary, query))
+		return false;
+	if (with_run)
+		text_write_run(out, query, &summary);
+	text_write_event(out, &summary);
+	return true;
+}
+
+static bool text_write_heading(FILE *out, const struct query *query, bool with_run)
+{
+	if (!query->baseline)
+		return text_write_summary(out, query, with_run);
+
+	struct query baseline = query_baseline(query);
+
+	fputs("Old\n", out);
+	if (!text_write_summary(out, &baseline, true))
+		return false;
+	fputs("\nNew\n", out);
+	return text_write_summary(out, query, true);
+}
+
+static bool text_write_part(FILE *out, const struct report *report, const struct query *query,
+			    bool with_run)
+{
+	struct sheet *sheet =
+		text_write_heading(out, query, with_run) ? report->view->build(query) : NULL;
+
+	if (!sheet)
+		return false;
+	fputc('\n', out);
+	table_write_text(out, sheet, report->limit);
+	sheet_destroy(sheet);
+	return true;
+}
+
+/* Members are columns beside their leader. */
+static uint64_t text_events(const struct report *report)
+{
+	const struct query *query = &report->query;
+	uint64_t events = query_sampled_events(query->profile);
+
+	if (!report->view->per_event || query->filter->event || query->baseline ||
+	    keys_have(&query->by, KEY_EVENT))
+		return 0;
+	for (uint32_t event = 0; event < EVENTS_MAX; event++)
+		if (query_event_row(query->profile, event).flags & EVENT_MEMBER)
+			events &= ~((uint64_t)1 << event);
+	return events;
+}
+
+bool text_write(FILE *out, const struct report *report)
+{
+	struct filter filter = *report->query.filter;
+	struct query query = report->query;
+	uint64_t events = text_events(report);
+
+	query.filter = &filter;
+	if (report->view->is_tree && query.least_percent == 0)
+		query.least_percent = TREE_LEAST_PERCENT;
+	for (bool first = true; first || events; first = false, events &= events - 1) {
+		if (events)
+			filter.event = (uint32_t)__builtin_ctzll(events) + 1;
+		fputs(first ? "" : "\n", out);
+		if (!text_write_part(out, report, &query, first))
+			return false;
+	}
+	return true;
+}
+
+void report_write_summary(FILE *out, const struct query *query)
+{
+	text_write_heading(out, query, true);
+}
+
+void report_write_top(FILE *out, const struct query *query, size_t count)
+{
+	struct query plain = {
+		.profile = query->profile,
+		.filter = query->filter,
+		.baseline_profile = query->baseline_profile,
+		.baseline = query->baseline,
+	};
+
+	text_write_part(out, &(struct report){ .view = &views[0], .limit = count }, &plain, true);
+}
