@@ -4,10 +4,11 @@
 #include "base/text.h"
 #include "query/query.h"
 
-#define TERM_SETTER(name, kind)                                                          \
-	static bool name(void *settings, const char *value, struct error *err)           \
-	{                                                                                \
-		return filter_add(&((struct filter_settings *)settings)->filter, kind, value, err); \
+#define TERM_SETTER(name, kind)                                                               \
+	static bool name(void *settings, const char *value, struct error *err)                \
+	{                                                                                     \
+		return filter_add(&((struct filter_settings *)settings)->filter, kind, value, \
+				  err);                                                       \
 	}
 
 TERM_SETTER(set_pid, FILTER_PID)
@@ -51,10 +52,12 @@ bool filter_flags_parse_window(const char *flag, const char *value, struct filte
 	char *to = strchr(from, ',');
 
 	if (!to)
-		return error_usage(err, "%s takes FROM,TO in seconds, such as 1.5,3 or 10, not '%s'",
+		return error_usage(err,
+				   "%s takes FROM,TO in seconds, such as 1.5,3 or 10, not '%s'",
 				   flag, value);
 	*to++ = '\0';
-	if (!parse_moment(flag, from, &filter->from, err) || !parse_moment(flag, to, &filter->to, err))
+	if (!parse_moment(flag, from, &filter->from, err) ||
+	    !parse_moment(flag, to, &filter->to, err))
 		return false;
 	return !*text_trim(to) || filter->from < filter->to ||
 	       error_usage(err, "%s %s selects nothing: FROM must come before TO", flag, value);
@@ -81,8 +84,10 @@ static const struct flag flags[] = {
 	{ "file", 0, "NAME,...", "samples taken in these source files", set_file },
 	{ "function", 0, "REGEX", "stacks that hold such a function", set_function },
 	{ "hide", 0, "REGEX", "give these functions' time to their callers", set_hide },
-	{ "hide-module", 0, "NAME,...", "give these modules' time to their callers", set_hide_module },
-	{ "no-inline", 0, NULL, "give inlined calls' time to the function that holds them", set_no_inline },
+	{ "hide-module", 0, "NAME,...", "give these modules' time to their callers",
+	  set_hide_module },
+	{ "no-inline", 0, NULL, "give inlined calls' time to the function that holds them",
+	  set_no_inline },
 	{ "comms", 'c', "NAME,...", NULL, set_comm },
 	{ "dsos", 'd', "NAME,...", NULL, set_module },
 	{ "parent", 0, "REGEX", NULL, set_function },
@@ -94,15 +99,16 @@ bool filter_flags_check_window(const char *flag, const struct filter *filter,
 			       const struct profile *profile, struct error *err)
 {
 	if (filter->from > profile->end || (filter->to && filter->to <= profile->start))
-		return error_set(err, "%s lies outside the recording, which covers %.3f to %.3f s", flag,
-				 (double)profile->start / 1e9, (double)profile->end / 1e9);
+		return error_set(err, "%s lies outside the recording, which covers %.3f to %.3f s",
+				 flag, (double)profile->start / 1e9, (double)profile->end / 1e9);
 	return true;
 }
 
 bool filter_flags_finish(struct filter_settings *settings, const struct profile *profile,
 			 struct error *err)
 {
-	if (settings->event && !query_choose_event(profile, settings->event, &settings->filter, err))
+	if (settings->event &&
+	    !query_choose_event(profile, settings->event, &settings->filter, err))
 		return false;
 	return filter_flags_check_window("--time", &settings->filter, profile, err);
 }

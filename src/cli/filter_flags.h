@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The FILTER flags of the commands that read a recording. The set takes a struct filter_settings. */
+/* The FILTER flags of the commands that read a recording. The set takes a struct filter_settings.
+ */
 #pragma once
 
 #include "cli/command.h"

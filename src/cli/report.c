@@ -24,7 +24,8 @@ static bool set_baseline(void *settings, const char *value, struct error *err)
 
 static const struct flag flags[] = {
 	{ "input", 'i', "FILE", "the recording or perf.data; - is stdin", set_input },
-	{ "baseline", 0, "FROM,TO", "compare with this window of the same recording", set_baseline },
+	{ "baseline", 0, "FROM,TO", "compare with this window of the same recording",
+	  set_baseline },
 };
 
 static const struct flag_set input_flags = FLAG_SET("Input", flags);
@@ -56,8 +57,9 @@ static bool report_parse(struct args *args, struct report_settings *settings,
 	    !report_flags_finish(settings, err))
 		return false;
 	if (input->path && args->words.count)
-		return error_usage(err, "both %s and %s were given; to compare them, use `sampletop diff`",
-				   input->path, args->words.at[0]);
+		return error_usage(
+			err, "both %s and %s were given; to compare them, use `sampletop diff`",
+			input->path, args->words.at[0]);
 	if (!input->path)
 		input->path = args->words.count ? args->words.at[0] : DEFAULT_FILE;
 	return !input->has_baseline || report_flags_check_comparison(settings, err);
@@ -84,7 +86,7 @@ static int report_run(struct args *args)
 	return ok ? 0 : error_print(&err);
 }
 
-static const struct command report_subcommand = {
+static const struct command command = {
 	.name = "report",
 	.rank = 40,
 	.usage = "[FILE] [FLAG...]",
@@ -93,4 +95,4 @@ static const struct command report_subcommand = {
 	.most_words = 1,
 	.run = report_run,
 };
-COMMAND(report_subcommand);
+COMMAND(command);

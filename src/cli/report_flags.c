@@ -102,8 +102,11 @@ static bool set_nothing(void *settings UNUSED, const char *value UNUSED, struct 
 }
 
 static const struct flag flags[] = {
-	{ "view", 0, "VIEW", "functions, tree, callers, processes, cpus, vms, counters, health", set_view },
-	{ "by", 0, "KEY,...", "function, module, file, line, process, comm, thread, cpu, vm, vcpu, cgroup, event, wait", set_by },
+	{ "view", 0, "VIEW", "functions, tree, callers, processes, cpus, vms, counters, health",
+	  set_view },
+	{ "by", 0, "KEY,...",
+	  "function, module, file, line, process, comm, thread, cpu, vm, vcpu, cgroup, event, wait",
+	  set_by },
 	{ "format", 0, "FORMAT", "text, csv, json, folded, pprof, speedscope, svg", set_format },
 	{ "output", 'o', "OUT", "write to this file; its extension picks the format", set_output },
 	{ "limit", 0, "N", "at most N rows", set_limit },
@@ -111,7 +114,8 @@ static const struct flag flags[] = {
 	{ "weight", 0, "samples|period", "what folded, speedscope and svg count", set_weight },
 	{ "bottom-up", 0, NULL, "start the tree or flame graph at the leaves", set_bottom_up },
 	{ "fold-recursion", 0, NULL, "show a function once in each stack", set_fold },
-	{ "guest-symbols", 0, "[VM=]FILE", "name the guest addresses in a perf.data", set_guest_symbols },
+	{ "guest-symbols", 0, "[VM=]FILE", "name the guest addresses in a perf.data",
+	  set_guest_symbols },
 	{ "stdio", 0, NULL, "print text, even on a terminal", set_stdio },
 	{ "sort", 's', "KEY,...", NULL, set_by },
 	{ "inline", 0, NULL, NULL, set_nothing },
@@ -135,10 +139,12 @@ bool report_flags_finish(struct report_settings *settings, struct error *err)
 	if (!report->format)
 		report->format = &formats[0];
 	if (report->format->of_stacks && !report->view->per_event)
-		return error_usage(err, "the %s view has no stacks to write as %s; use text, csv or json",
-				   report->view->name, report->format->name);
+		return error_usage(
+			err, "the %s view has no stacks to write as %s; use text, csv or json",
+			report->view->name, report->format->name);
 	if (report->format->of_stacks && keys_have(&report->query.by, KEY_EVENT))
-		return error_usage(err, "%s holds one event; choose it with --event, not --by event",
+		return error_usage(err,
+				   "%s holds one event; choose it with --event, not --by event",
 				   report->format->name);
 	if (report->format->binary && to_stdout && isatty(STDOUT_FILENO))
 		return error_usage(err, "%s is binary, and a terminal cannot show it; add -o FILE",
@@ -151,7 +157,8 @@ bool report_flags_check_comparison(const struct report_settings *settings, struc
 	const struct report *report = &settings->report;
 
 	if (!report->view->per_event)
-		return error_usage(err, "the %s view cannot compare; use functions, tree or callers",
+		return error_usage(err,
+				   "the %s view cannot compare; use functions, tree or callers",
 				   report->view->name);
 	if (keys_have(&report->query.by, KEY_EVENT))
 		return error_usage(err, "a comparison is of one event; choose it with --event");
@@ -194,7 +201,8 @@ struct session *report_flags_load(const struct report_settings *settings,
 {
 	const struct report *report = &settings->report;
 	bool needs_lines = keys_have(&report->query.by, KEY_FILE) ||
-			   keys_have(&report->query.by, KEY_LINE) || filter_has(filter, FILTER_FILE);
+			   keys_have(&report->query.by, KEY_LINE) ||
+			   filter_has(filter, FILTER_FILE);
 	struct replay_options options = { .no_lines = filter->no_inline && !needs_lines,
 					  .guest_symbols = settings->guest_symbols.at,
 					  .guest_symbol_count = settings->guest_symbols.count };

@@ -7,7 +7,8 @@ double change_threshold(const struct tree *tree)
 {
 	size_t rows = 1;
 
-	/* With fewer samples a row cannot pass the threshold, so it adds no chance of a false alarm. */
+	/* With fewer samples a row cannot pass the threshold, so it adds no chance of a false
+	 * alarm. */
 	vec_for_each(label, &tree->labels)
 		rows += label->self[SIDE_NOW].samples + label->self[SIDE_BASELINE].samples >= 10;
 	return MAX(3, sqrt(2 * log(20.0 * (double)rows)));
@@ -42,9 +43,9 @@ struct change change_of(const struct tree *tree, const struct amount *amounts, d
 				 .after = (double)amounts[SIDE_NOW].weight,
 				 .points = 100 * (share_after - share_before) };
 	double moved = change.after - change.before;
-	double noise = sqrt(change_variance(amounts[SIDE_NOW], whole[SIDE_NOW]) +
-			    scale * scale *
-				    change_variance(amounts[SIDE_BASELINE], whole[SIDE_BASELINE]));
+	double noise =
+		sqrt(change_variance(amounts[SIDE_NOW], whole[SIDE_NOW]) +
+		     scale * scale * change_variance(amounts[SIDE_BASELINE], whole[SIDE_BASELINE]));
 	double share_noise = sqrt(change_share_variance(share_before, whole[SIDE_BASELINE]) +
 				  change_share_variance(share_after, whole[SIDE_NOW]));
 	/* A slower machine moves every amount and no share. */
@@ -57,9 +58,10 @@ struct change change_of(const struct tree *tree, const struct amount *amounts, d
 
 double change_percent(const struct tree *tree, const struct change *change)
 {
-	double base = change->before > 0 ? change->before :
-					   tree->baseline_scale *
-						   (double)tree->nodes.at[0].total[SIDE_BASELINE].weight;
+	double base = change->before > 0
+			      ? change->before
+			      : tree->baseline_scale *
+					(double)tree->nodes.at[0].total[SIDE_BASELINE].weight;
 
 	return base > 0 ? 100 * (change->after - change->before) / base : 0;
 }

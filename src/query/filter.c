@@ -90,7 +90,8 @@ static bool pattern_parse_cpus(struct filter_pattern *pattern, const char *flag,
 	pattern->cpus = mem_new(struct cpuset);
 	if (!cpuset_parse(pattern->cpus, text, err))
 		return error_usage(err, "%s: %s", flag, err->message);
-	return cpuset_count(pattern->cpus) || error_usage(err, "%s needs a list such as 0-3,8", flag);
+	return cpuset_count(pattern->cpus) ||
+	       error_usage(err, "%s needs a list such as 0-3,8", flag);
 }
 
 /* A backslash takes the next character as it is, so that a name can hold a comma. */
@@ -131,9 +132,9 @@ static bool pattern_parse_regex(struct filter_pattern *pattern, const char *flag
 	if (!status)
 		return *text || error_usage(err, "%s needs a regular expression", flag);
 	regerror(status, &pattern->regex, why, sizeof(why));
-	return error_usage(err,
-			   "%s: '%s' is no regular expression (%s); put \\ before a special character",
-			   flag, text, why);
+	return error_usage(
+		err, "%s: '%s' is no regular expression (%s); put \\ before a special character",
+		flag, text, why);
 }
 
 static bool pattern_check_waits(const struct filter_pattern *pattern, struct error *err)
@@ -144,8 +145,8 @@ static bool pattern_check_waits(const struct filter_pattern *pattern, struct err
 		while (wait < WAIT_COUNT && strcasecmp(*name, key_wait_name(wait)) != 0)
 			wait++;
 		if (wait == WAIT_COUNT)
-			return error_usage(err, "--wait takes lock, sleep, io, cpu or other, not '%s'",
-					   *name);
+			return error_usage(
+				err, "--wait takes lock, sleep, io, cpu or other, not '%s'", *name);
 	}
 	return true;
 }
@@ -184,10 +185,9 @@ static bool filter_push(struct filter *filter, enum filter_kind kind, const char
 	}
 	if (kind == FILTER_MODULE || kind == FILTER_FILE || kind == FILTER_HIDE_MODULE)
 		label = site_module_name(label);
-	vec_push(&filter->terms,
-		 (struct filter_term){ kind, mem_strdup(text),
-				       mem_printf("%s %s", kinds[kind].word, label),
-				       from ? from->serial : 0, pattern });
+	vec_push(&filter->terms, (struct filter_term){ kind, mem_strdup(text),
+						       mem_printf("%s %s", kinds[kind].word, label),
+						       from ? from->serial : 0, pattern });
 	return true;
 }
 
@@ -256,10 +256,9 @@ void filter_copy(struct filter *copy, const struct filter *filter)
 	memset(&copy->terms, 0, sizeof(copy->terms));
 	vec_for_each(term, &filter->terms) {
 		term->pattern->holders++;
-		vec_push(&copy->terms,
-			 (struct filter_term){ term->kind, mem_strdup(term->text),
-					       mem_strdup(term->label), term->serial,
-					       term->pattern });
+		vec_push(&copy->terms, (struct filter_term){ term->kind, mem_strdup(term->text),
+							     mem_strdup(term->label), term->serial,
+							     term->pattern });
 	}
 }
 
@@ -382,7 +381,8 @@ static bool term_takes_task(const struct filter_term *term, const struct segment
 		return !thread || (term_has_number(term, thread->tid) &&
 				   (!term->serial || term->serial == thread->serial));
 	case FILTER_VCPU:
-		return !thread || (thread->vcpu && cpuset_has(term->pattern->cpus, thread->vcpu - 1));
+		return !thread ||
+		       (thread->vcpu && cpuset_has(term->pattern->cpus, thread->vcpu - 1));
 	default:
 		return true;
 	}

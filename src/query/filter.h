@@ -35,7 +35,8 @@ struct narrowing {
 struct filter_term {
 	enum filter_kind kind;
 	char *text;  /* the value of its flag */
-	char *label; /* for the breadcrumb: "process python3 (412)", "hide malloc"; not yet printable */
+	char *label; /* for the breadcrumb: "process python3 (412)", "hide malloc"; not yet
+			printable */
 	uint64_t serial;
 	struct filter_pattern *pattern;
 };

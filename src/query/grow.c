@@ -47,7 +47,7 @@ uint32_t grow_label(struct grower *grower, uint32_t group, enum label_role role,
 /* Without what compilers add to the names of their clones, which changes from build to build. */
 static uint64_t grow_hash_stem(const char *function)
 {
-	static const char *const suffixes[] = { ".isra.",     ".constprop.", ".part.", ".cold",
+	static const char *const suffixes[] = { ".isra.",     ".constprop.", ".part.",	".cold",
 						".lto_priv.", ".llvm.",	     " [clone " };
 	size_t length = strlen(function);
 
@@ -91,9 +91,9 @@ static const char *grow_shared_text(struct grower *grower, const char *text)
 static const char *grow_site_name(struct tree *tree, const struct site *site)
 {
 	bool by_function = keys_have(&tree->by, KEY_FUNCTION);
-	enum key place = keys_have(&tree->by, KEY_LINE) ? KEY_LINE :
-			 keys_have(&tree->by, KEY_FILE) ? KEY_FILE :
-							  KEY_MODULE;
+	enum key place = keys_have(&tree->by, KEY_LINE)	  ? KEY_LINE
+			 : keys_have(&tree->by, KEY_FILE) ? KEY_FILE
+							  : KEY_MODULE;
 
 	if (by_function && (place == KEY_MODULE || !*site->file))
 		return site->function;
@@ -117,8 +117,9 @@ uint32_t grow_site_label(struct grower *grower, uint32_t group, const struct sit
 
 	struct tree_label *label = grow_new_label(grower, key, group);
 
-	label->id = grower->by_name ? grow_in_group(tree, group, grow_site_id(&tree->by, site, false)) :
-				      key;
+	label->id = grower->by_name
+			    ? grow_in_group(tree, group, grow_site_id(&tree->by, site, false))
+			    : key;
 	label->role = LABEL_CODE;
 	label->site = *site;
 	label->site.inlined &= keys_have(&tree->by, KEY_FUNCTION);
@@ -139,7 +140,8 @@ uint32_t grow_child(struct grower *grower, uint32_t parent, uint32_t label, bool
 	if (first) {
 		uint64_t key = (uint64_t)parent << 32 | label << 1 | inlined;
 
-		if (tree->nodes.at[first].label == label && tree->nodes.at[first].inlined == inlined)
+		if (tree->nodes.at[first].label == label &&
+		    tree->nodes.at[first].inlined == inlined)
 			return first;
 
 		uint32_t known = (uint32_t)map_get(&grower->children, key);

@@ -51,7 +51,8 @@ static void invert_find_starts(struct inversion *inversion, const bool *starts)
 		within[id] = starts && (within[node->parent] || starts[node->label]);
 		if (within[id] && !within[node->parent])
 			invert_start(inversion, id, node->total);
-		else if (!starts && (node->self[SIDE_NOW].samples || node->self[SIDE_BASELINE].samples))
+		else if (!starts &&
+			 (node->self[SIDE_NOW].samples || node->self[SIDE_BASELINE].samples))
 			invert_start(inversion, id, node->self);
 	}
 }
@@ -59,7 +60,8 @@ static void invert_find_starts(struct inversion *inversion, const bool *starts)
 static bool invert_follows(const struct inversion *inversion, const struct climber *climber)
 {
 	const struct tree *tree = inversion->grower.tree;
-	const struct amount *total = tree->nodes.at[climber->node].total, *all = inversion->down[0].total;
+	const struct amount *total = tree->nodes.at[climber->node].total,
+			    *all = inversion->down[0].total;
 
 	if (tree->labels.at[inversion->down[climber->from].label].role <= LABEL_GROUP)
 		return false;

@@ -3,5 +3,6 @@
 #pragma once
 #include "query/tree.h"
 
-/* Starts at the outermost call of each label whose `starts[label]` is set; at the leaves for NULL. */
+/* Starts at the outermost call of each label whose `starts[label]` is set; at the leaves for NULL.
+ */
 void invert_tree(struct tree *tree, const bool *starts);

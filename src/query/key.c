@@ -108,10 +108,11 @@ char *key_site_text(enum key key, const struct site *site)
 	if (key == KEY_FUNCTION || key == KEY_MODULE)
 		return mem_strdup(key == KEY_MODULE ? site->module_name : site->function);
 	if (!*site->file)
-		return mem_printf("%s (no %s)", key == KEY_FILE ? site->module_name : site->function,
+		return mem_printf("%s (no %s)",
+				  key == KEY_FILE ? site->module_name : site->function,
 				  key_name(key));
-	return key == KEY_FILE ? mem_strdup(site->file) :
-				 mem_printf("%s:%" PRIu32, site->file, site->line);
+	return key == KEY_FILE ? mem_strdup(site->file)
+			       : mem_printf("%s:%" PRIu32, site->file, site->line);
 }
 
 static const char *key_or_unknown(const char *name)
@@ -121,7 +122,8 @@ static const char *key_or_unknown(const char *name)
 
 static const char *key_comm(const struct segment *segment, const struct thread_row *thread)
 {
-	text_id name = thread->name ? thread->name : segment->rows.processes.at[thread->process].name;
+	text_id name =
+		thread->name ? thread->name : segment->rows.processes.at[thread->process].name;
 
 	return key_or_unknown(segment_text(segment, name));
 }
@@ -195,11 +197,12 @@ struct key_value key_describe(enum key key, const struct profile *profile,
 		return key_of_task(FILTER_TID, key_comm(segment, thread), thread->tid,
 				   thread->serial, arena);
 	case KEY_CPU:
-		return sample->cpu == CPU_NONE ? none : key_of_number(FILTER_CPU, sample->cpu, arena);
+		return sample->cpu == CPU_NONE ? none
+					       : key_of_number(FILTER_CPU, sample->cpu, arena);
 	case KEY_VM:
 		return process->vm ? key_of_task(FILTER_VM, segment_text(segment, process->vm),
-						 process->pid, process->serial, arena) :
-				     none;
+						 process->pid, process->serial, arena)
+				   : none;
 	case KEY_VCPU:
 		return thread->vcpu ? key_of_number(FILTER_VCPU, thread->vcpu - 1, arena) : none;
 	case KEY_CGROUP:

@@ -91,7 +91,8 @@ static bool layout_shows_waits(const struct layout *layout)
 
 static bool layout_adds_module(const struct layout *layout)
 {
-	return keys_have(&layout->tree->by, KEY_FUNCTION) && !keys_have(&layout->tree->by, KEY_MODULE);
+	return keys_have(&layout->tree->by, KEY_FUNCTION) &&
+	       !keys_have(&layout->tree->by, KEY_MODULE);
 }
 
 /* The key of the rows' names: the most exact one of a frame, or else the last. */
@@ -117,7 +118,8 @@ static void layout_add_names(struct layout *layout)
 	enum key name = layout_name_key(by);
 
 	if (layout_adds_module(layout) && !layout->tree->on_screen)
-		layout_human(layout, FIGURE_MODULE, 0, "module", "Module", CELL_TEXT, COLUMN_TEXT, 0);
+		layout_human(layout, FIGURE_MODULE, 0, "module", "Module", CELL_TEXT, COLUMN_TEXT,
+			     0);
 	for (size_t i = 0; i < by->count && !layout->is_outline; i++)
 		if (by->at[i] != name)
 			layout_human(layout, FIGURE_KEY, by->at[i], key_name(by->at[i]),
@@ -125,7 +127,8 @@ static void layout_add_names(struct layout *layout)
 	layout_human(layout, layout->is_outline ? FIGURE_NAME : FIGURE_KEY, name, key_name(name),
 		     key_title(name), CELL_TEXT, COLUMN_NAME, 0);
 	if (layout_adds_module(layout))
-		layout_human(layout, FIGURE_MODULE, 0, "module", "Module", CELL_TEXT, COLUMN_SCREEN, 1);
+		layout_human(layout, FIGURE_MODULE, 0, "module", "Module", CELL_TEXT, COLUMN_SCREEN,
+			     1);
 }
 
 static void layout_add_shares(struct layout *layout)
@@ -144,8 +147,8 @@ static void layout_add_shares(struct layout *layout)
 		layout_human(layout, FIGURE_AMOUNT, which, words[which][2], words[which][0], amount,
 			     COLUMN_AMOUNT | COLUMN_SCREEN, 0);
 	}
-	layout_human(layout, FIGURE_AMOUNT, first, "amount", amount == CELL_DURATION ? "Time" : "Count",
-		     amount, COLUMN_TEXT, 0);
+	layout_human(layout, FIGURE_AMOUNT, first, "amount",
+		     amount == CELL_DURATION ? "Time" : "Count", amount, COLUMN_TEXT, 0);
 	if (layout->is_outline)
 		return;
 	if (!layout_shows_waits(layout))
@@ -174,11 +177,13 @@ static void layout_add_changes(struct layout *layout)
 {
 	enum cell_type amount = layout_weighs_time(layout) ? CELL_DURATION : CELL_COUNT;
 
-	layout_human(layout, FIGURE_CHANGE, 0, "change", "Change", layout_change_type(layout), 0, 0);
+	layout_human(layout, FIGURE_CHANGE, 0, "change", "Change", layout_change_type(layout), 0,
+		     0);
 	layout_human(layout, FIGURE_CHANGE_PERCENT, 0, "change_percent", "By", CELL_CHANGE, 0, 2);
 	layout_human(layout, FIGURE_SIDE_WEIGHT, SIDE_BASELINE, "old_weight", "Old", amount, 0, 4);
 	layout_human(layout, FIGURE_SIDE_WEIGHT, SIDE_NOW, "new_weight", "New", amount, 0, 3);
-	layout_human(layout, FIGURE_SIDE_SHARE, SIDE_NOW, "new_percent", "Share", CELL_PERCENT, 0, 5);
+	layout_human(layout, FIGURE_SIDE_SHARE, SIDE_NOW, "new_percent", "Share", CELL_PERCENT, 0,
+		     5);
 	layout_human(layout, FIGURE_CHANGE_POINTS, 0, "change_points", "Shift", CELL_CHANGE, 0, 1);
 	layout_human(layout, FIGURE_VERDICT, 0, "verdict", "Verdict", CELL_TEXT, 0, 0);
 }
@@ -219,7 +224,9 @@ static void layout_add_share_data(struct layout *layout)
 
 void layout_init(struct layout *layout, const struct tree *tree, bool is_outline)
 {
-	*layout = (struct layout){ .sheet = sheet_create(NULL, 0), .tree = tree, .is_outline = is_outline };
+	*layout = (struct layout){ .sheet = sheet_create(NULL, 0),
+				   .tree = tree,
+				   .is_outline = is_outline };
 	for (size_t i = tree->groups.count > 1; i < tree->groups.count; i++)
 		layout->wholes[tree->groups.at[i].event] +=
 			tree->nodes.at[tree->groups.at[i].node].total[SIDE_NOW].weight;
@@ -264,7 +271,8 @@ static struct cell layout_key_cell(struct layout *layout, const struct tree_labe
 
 	if (!*text)
 		return (struct cell){ .text = key == KEY_VM ? "[host]" : "[none]" };
-	return type == CELL_ID ? cell_count(strtoull(text, NULL, 10)) : cell_text(layout->sheet, text);
+	return type == CELL_ID ? cell_count(strtoull(text, NULL, 10))
+			       : cell_text(layout->sheet, text);
 }
 
 static struct cell layout_main_wait(const struct tree_label *label)
@@ -276,9 +284,9 @@ static struct cell layout_main_wait(const struct tree_label *label)
 			longest = wait;
 	if (!longest)
 		return (struct cell){ 0 };
-	return (struct cell){ .text = label->idle > label->self[SIDE_NOW].weight / 2 ?
-					      "idle" :
-					      key_wait_name(longest),
+	return (struct cell){ .text = label->idle > label->self[SIDE_NOW].weight / 2
+					      ? "idle"
+					      : key_wait_name(longest),
 			      .set = true };
 }
 
@@ -319,8 +327,8 @@ static struct cell layout_change_cell(const struct layout *layout, const struct 
 	case FIGURE_CHANGE:
 		return cell_number(change->after - change->before);
 	case FIGURE_CHANGE_PERCENT:
-		return change->before > 0 ? cell_number(change_percent(layout->tree, change)) :
-					    (struct cell){ .text = change->after > 0 ? "new" : "" };
+		return change->before > 0 ? cell_number(change_percent(layout->tree, change))
+					  : (struct cell){ .text = change->after > 0 ? "new" : "" };
 	case FIGURE_CHANGE_POINTS:
 		return cell_number(change->points);
 	default:
@@ -387,22 +395,25 @@ static struct sheet_row *layout_add_row(struct layout *layout, uint64_t id, uint
 	struct sheet_row *row = sheet_add_row(sheet, id, depth);
 
 	if (layout->tree->has_baseline) {
-		entry.change = change_of(layout->tree, entry.amounts[layout->is_outline ? TOTAL : SELF],
-					 layout->threshold);
+		entry.change =
+			change_of(layout->tree, entry.amounts[layout->is_outline ? TOTAL : SELF],
+				  layout->threshold);
 		row->flags |= entry.change.is_real ? 0 : ROW_DIM;
 	}
 	row->flags |= inlined ? ROW_INLINED : 0;
 	layout_mark(sheet, row, layout->tree, entry.label);
 	for (size_t i = 0; i < layout->figures.count; i++)
-		row->cells[i] = layout_cell(layout, &entry, layout->figures.at[i], sheet->columns.at[i].type);
+		row->cells[i] = layout_cell(layout, &entry, layout->figures.at[i],
+					    sheet->columns.at[i].type);
 	return row;
 }
 
 struct sheet_row *layout_add_label(struct layout *layout, const struct tree_label *label)
 {
-	return layout_add_row(layout, label->id, 0,
-			      (struct entry){ .label = label, .amounts = { label->self, label->total } },
-			      label->site.inlined);
+	return layout_add_row(
+		layout, label->id, 0,
+		(struct entry){ .label = label, .amounts = { label->self, label->total } },
+		label->site.inlined);
 }
 
 struct sheet_row *layout_add_node(struct layout *layout, const struct tree_node *node)

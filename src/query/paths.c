@@ -103,23 +103,24 @@ static uint32_t paths_site_of_location(struct paths *paths, const struct segment
 {
 	const struct function_row *function = &segment->rows.functions.at[location->function];
 
-	return paths_site(paths, segment, function->module,
-			  (struct site){
-				  .function = function->name ? segment_text(segment, function->name) :
-							       "[unknown]",
-				  .file = paths->by_line ? segment_text(segment, location->file) : "",
-				  .line = paths->by_line ? location->line : 0,
-				  .inlined = location->caller != 0,
-			  });
+	return paths_site(
+		paths, segment, function->module,
+		(struct site){
+			.function = function->name ? segment_text(segment, function->name)
+						   : "[unknown]",
+			.file = paths->by_line ? segment_text(segment, location->file) : "",
+			.line = paths->by_line ? location->line : 0,
+			.inlined = location->caller != 0,
+		});
 }
 
 static uint32_t paths_site_of_address(struct paths *paths, const struct segment *segment,
 				      const struct frame_row *frame)
 {
 	const char *module = segment_text(segment, segment->rows.modules.at[frame->module].path);
-	AUTO_FREE char *name = *module ? mem_printf("%s+0x%" PRIx64, site_module_name(module),
-						    frame->offset) :
-					 mem_strdup("[unknown]");
+	AUTO_FREE char *name =
+		*module ? mem_printf("%s+0x%" PRIx64, site_module_name(module), frame->offset)
+			: mem_strdup("[unknown]");
 
 	return paths_site(paths, segment, frame->module,
 			  (struct site){ .function = name, .file = "", .unnamed = true });
@@ -148,7 +149,8 @@ static uint32_t path_map_extend(struct path_map *map, struct paths *paths,
 
 	if (!frame->location)
 		return paths_child(paths, path, paths_site_of_address(paths, segment, frame));
-	for (uint32_t at = frame->location; at && depth < INLINE_DEPTH_MAX; at = locations[at].caller)
+	for (uint32_t at = frame->location; at && depth < INLINE_DEPTH_MAX;
+	     at = locations[at].caller)
 		chain[depth++] = at;
 	while (depth--) {
 		uint32_t *site = &map->site_of.at[chain[depth]];
@@ -190,7 +192,8 @@ void path_map_update(struct path_map *map, struct paths *paths, const struct seg
 		struct frame_use *use = &map->frames.at[stack->frame];
 
 		if (id < STACK_ROOTS) {
-			map->path_of.at[id] = id < STACK_END_COUNT ? (uint32_t)id : STACK_END_DAMAGED;
+			map->path_of.at[id] =
+				id < STACK_END_COUNT ? (uint32_t)id : STACK_END_DAMAGED;
 			continue;
 		}
 		if (!use->first_stack)

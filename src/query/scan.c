@@ -49,12 +49,14 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags)
 	vec_for_each(term, &filter->terms) {
 		if (term->kind != FILTER_HIDE && term->kind != FILTER_HIDE_MODULE)
 			scan->plain = false;
-		for (enum wait_kind wait = 0; term->kind == FILTER_WAIT && wait < WAIT_COUNT; wait++)
+		for (enum wait_kind wait = 0; term->kind == FILTER_WAIT && wait < WAIT_COUNT;
+		     wait++)
 			if (!filter_term_matches(term, key_wait_name(wait)))
 				scan->waits &= ~(1U << wait);
 	}
 	if (scan->picks_stacks || flags & (SCAN_PATHS | SCAN_LINES))
-		scan->paths = cache_paths(query->profile, flags & SCAN_LINES || filter_has(filter, FILTER_FILE));
+		scan->paths = cache_paths(query->profile,
+					  flags & SCAN_LINES || filter_has(filter, FILTER_FILE));
 }
 
 bool scan_finish(struct scan *scan)
@@ -102,8 +104,9 @@ bool scan_next_segment(struct scan *scan)
 		if (!scan_enter(scan, query->profile->segments.at[index]))
 			continue;
 		/* After the segment is cached, so that each attempt gets further than the last. */
-		scan->cancelled = query->progress && !query->progress(query->progress_context,
-								      (double)index / (double)count);
+		scan->cancelled =
+			query->progress &&
+			!query->progress(query->progress_context, (double)index / (double)count);
 		return !scan->cancelled;
 	}
 	return false;
@@ -175,20 +178,22 @@ static enum verdict scan_judge_path(struct scan *scan, uint32_t path)
 	for (size_t id = scan->path_holds.count; id <= path; id++) {
 		const struct path *node = &scan->paths->nodes.at[id];
 
-		vec_push(&scan->path_holds, id < STACK_ROOTS ?
-						    0 :
-						    scan->path_holds.at[node->parent] |
-							    scan_judge_site(scan, node->site)->holds);
+		vec_push(&scan->path_holds,
+			 id < STACK_ROOTS ? 0
+					  : scan->path_holds.at[node->parent] |
+						    scan_judge_site(scan, node->site)->holds);
 	}
 	if (scan->path_holds.at[path] != wanted)
 		return VERDICT_NO;
-	return scan_judge_site(scan, scan_leaf_site(scan, path))->in_module ? VERDICT_YES : VERDICT_NO;
+	return scan_judge_site(scan, scan_leaf_site(scan, path))->in_module ? VERDICT_YES
+									    : VERDICT_NO;
 }
 
 static bool scan_takes_path(struct scan *scan, uint32_t path)
 {
 	if (path >= scan->path_verdicts.count)
-		vec_extend(&scan->path_verdicts, scan->paths->nodes.count - scan->path_verdicts.count);
+		vec_extend(&scan->path_verdicts,
+			   scan->paths->nodes.count - scan->path_verdicts.count);
 	if (!scan->path_verdicts.at[path])
 		scan->path_verdicts.at[path] = scan_judge_path(scan, path);
 	return scan->path_verdicts.at[path] == VERDICT_YES;
@@ -199,9 +204,9 @@ static bool scan_takes_thread(struct scan *scan, uint32_t thread)
 	uint8_t *verdict = &scan->thread_verdicts.at[thread];
 
 	if (!*verdict)
-		*verdict = filter_takes_thread(scan->query->filter, scan->segment, thread) ?
-				   VERDICT_YES :
-				   VERDICT_NO;
+		*verdict = filter_takes_thread(scan->query->filter, scan->segment, thread)
+				   ? VERDICT_YES
+				   : VERDICT_NO;
 	return *verdict == VERDICT_YES;
 }
 

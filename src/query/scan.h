@@ -27,7 +27,7 @@ enum scan_flag {
 
 struct scan {
 	const struct segment *segment;
-	uint64_t weight; /* of the last sample; a wait's is cut to the window */
+	uint64_t weight;  /* of the last sample; a wait's is cut to the window */
 	uint64_t samples; /* how many it stands for */
 	struct paths *paths;
 	const uint32_t *path_of; /* by the segment's stack id */
@@ -44,7 +44,8 @@ struct scan {
 	VEC(uint8_t) thread_verdicts;
 	VEC(struct site_verdict) sites;
 	VEC(uint8_t) path_verdicts;
-	VEC(uint32_t) path_holds; /* a bit for each FILTER_FUNCTION term that a path's frames match */
+	VEC(uint32_t)
+		path_holds; /* a bit for each FILTER_FUNCTION term that a path's frames match */
 };
 
 void scan_init(struct scan *scan, const struct query *query, unsigned flags);

@@ -199,7 +199,8 @@ struct cell cell_trend(struct sheet *sheet, const uint64_t *values, size_t count
 	for (size_t i = 0; i < count; i++)
 		greatest = MAX(greatest, values[i]);
 	for (size_t i = 0; i < count; i++) {
-		uint64_t level = values[i] ? mul_div(values[i], UINT8_MAX, full ? full : greatest) : 0;
+		uint64_t level =
+			values[i] ? mul_div(values[i], UINT8_MAX, full ? full : greatest) : 0;
 
 		levels[i] = (uint8_t)CLAMP(level, (uint64_t)(values[i] != 0), UINT8_MAX);
 	}
@@ -215,8 +216,8 @@ static struct short_text cell_format_number(double number)
 			 text_count((uint64_t)(fabs(number) + 0.5)).text);
 		return out;
 	}
-	snprintf(out.text, sizeof(out.text), fabs(number) < 100 && fabs(number) >= 0.1 ? "%#.3g" : "%.3g",
-		 number);
+	snprintf(out.text, sizeof(out.text),
+		 fabs(number) < 100 && fabs(number) >= 0.1 ? "%#.3g" : "%.3g", number);
 	return out;
 }
 
@@ -240,12 +241,14 @@ static struct short_text cell_format_value(const struct cell *cell, enum cell_ty
 		snprintf(out.text, sizeof(out.text), "%.1f%%", cell->number);
 		break;
 	case CELL_CHANGE:
-		snprintf(out.text, sizeof(out.text), fabs(cell->number) < 0.05 ? "0.0%%" : "%+.1f%%",
-			 cell->number);
+		snprintf(out.text, sizeof(out.text),
+			 fabs(cell->number) < 0.05 ? "0.0%%" : "%+.1f%%", cell->number);
 		break;
 	case CELL_DURATION_CHANGE:
 		snprintf(out.text, sizeof(out.text), "%s%.24s",
-			 cell->number >= 1 ? "+" : cell->number <= -1 ? "-" : "",
+			 cell->number >= 1    ? "+"
+			 : cell->number <= -1 ? "-"
+					      : "",
 			 text_duration((uint64_t)MIN(fabs(cell->number), 1e19)).text);
 		break;
 	default:

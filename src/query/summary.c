@@ -29,7 +29,8 @@ static void summary_describe(struct summary *summary, const struct query *query)
 	struct event_row event = query_event_row(profile, summary->event = query_event(query));
 
 	summary_copy(summary->target, sizeof(summary->target), query_run_text(profile, run.target));
-	summary_copy(summary->backend, sizeof(summary->backend), query_run_text(profile, run.backend));
+	summary_copy(summary->backend, sizeof(summary->backend),
+		     query_run_text(profile, run.backend));
 	summary_copy(summary->event_name, sizeof(summary->event_name),
 		     query_run_text(profile, event.name));
 	summary->run_flags = run.flags;
@@ -43,8 +44,9 @@ static void summary_describe(struct summary *summary, const struct query *query)
 		snprintf(summary->rate, sizeof(summary->rate), "%llu Hz",
 			 (unsigned long long)event.frequency);
 	else if (event.period)
-		snprintf(summary->rate, sizeof(summary->rate), "every %s",
-			 (event.flags & EVENT_TIME ? text_duration : text_count)(event.period).text);
+		snprintf(
+			summary->rate, sizeof(summary->rate), "every %s",
+			(event.flags & EVENT_TIME ? text_duration : text_count)(event.period).text);
 }
 
 static bool summary_count_samples(struct summary *summary, const struct query *query)
@@ -80,8 +82,9 @@ static void summary_read_segment(struct summary *summary, const struct filter *f
 				 const struct segment *segment, uint64_t *covered)
 {
 	vec_for_each(loss, &segment->rows.losses)
-		if (loss->cause == LOSS_DAMAGE || (filter_takes_time(filter, loss->time) &&
-						   (loss->cpu == CPU_NONE || filter_takes_cpu(filter, loss->cpu))))
+		if (loss->cause == LOSS_DAMAGE ||
+		    (filter_takes_time(filter, loss->time) &&
+		     (loss->cpu == CPU_NONE || filter_takes_cpu(filter, loss->cpu))))
 			summary->losses[loss->cause] += loss->count;
 	if (!times_reach(filter, segment))
 		return;
@@ -104,14 +107,16 @@ static void summary_read(struct summary *summary, const struct query *query)
 		summary_read_segment(summary, query->filter, *segment, &covered);
 	for (enum loss_cause cause = 0; loss_is_of_samples(cause); cause++)
 		summary->lost += summary->losses[cause];
-	summary->cost_percent =
-		covered && summary->own_memory ? 100.0 * (double)summary->own_cpu / (double)covered : -1;
+	summary->cost_percent = covered && summary->own_memory
+					? 100.0 * (double)summary->own_cpu / (double)covered
+					: -1;
 	summary->has_times = times.known;
 	if (!times.known)
 		return;
 
 	/* The newest samples of a live run are ahead of its readings. */
-	uint64_t span = covered ? covered : MAX(summary->elapsed, 1), busy = times.user + times.kernel;
+	uint64_t span = covered ? covered : MAX(summary->elapsed, 1),
+		 busy = times.user + times.kernel;
 
 	summary->user = times.user;
 	summary->kernel = times.kernel;
@@ -173,9 +178,11 @@ static void summary_judge(struct summary *summary)
 	if (summary->losses[LOSS_THROTTLED])
 		summary_warn(summary, "rate throttled");
 	if (summary_percent(summary, summary->cut) >= SUMMARY_CUT_PERCENT)
-		summary_warn(summary, "%.0f%% of stacks cut", summary_percent(summary, summary->cut));
+		summary_warn(summary, "%.0f%% of stacks cut",
+			     summary_percent(summary, summary->cut));
 	if (summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT)
-		summary_warn(summary, "%.0f%% without names", summary_percent(summary, summary->unnamed));
+		summary_warn(summary, "%.0f%% without names",
+			     summary_percent(summary, summary->unnamed));
 	if (summary->unsampled_kernel > cpu_time / 5 && !of_waits)
 		summary_warn(summary, "%.0f%% in the kernel, not sampled",
 			     100.0 * (double)summary->unsampled_kernel / (double)cpu_time);
@@ -203,8 +210,8 @@ char *summary_times(const struct summary *summary)
 {
 	if (!summary->has_times)
 		return mem_strdup("");
-	return mem_printf("%.*f cores busy: %s user, %s kernel%s", summary->cores_busy < 0.095 ? 2 : 1,
-			  summary->cores_busy, text_duration(summary->user).text,
-			  text_duration(summary->kernel).text,
+	return mem_printf("%.*f cores busy: %s user, %s kernel%s",
+			  summary->cores_busy < 0.095 ? 2 : 1, summary->cores_busy,
+			  text_duration(summary->user).text, text_duration(summary->kernel).text,
 			  summary->mostly_blocked ? ", mostly blocked" : "");
 }

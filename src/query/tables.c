@@ -60,19 +60,24 @@ static bool ranking_lists(const struct layout *layout, const struct tree_label *
 static void tables_note_comparison(struct sheet *sheet, const struct tree *tree)
 {
 	if (tree->has_baseline && tree->baseline_scale != 1)
-		sheet_note(sheet, "The baseline's amounts are scaled by %.3g, to the length of this window.",
-			   tree->baseline_scale);
+		sheet_note(
+			sheet,
+			"The baseline's amounts are scaled by %.3g, to the length of this window.",
+			tree->baseline_scale);
 }
 
 static void ranking_add_notes(struct sheet *sheet, const struct tree *tree)
 {
 	if (tree->unsampled_kernel)
-		sheet_note(sheet, "[kernel, not sampled] is a share of all CPU time; the other rows share the time in user mode.");
+		sheet_note(
+			sheet,
+			"[kernel, not sampled] is a share of all CPU time; the other rows share the time in user mode.");
 	if (tree->idle_threads)
 		sheet_note(sheet, "%zu idle thread%s %s.", tree->idle_threads,
 			   tree->idle_threads == 1 ? " is" : "s are",
-			   tree->on_screen ? "folded into one row; choose a thread in Processes to see it" :
-					     "ranked after the others");
+			   tree->on_screen
+				   ? "folded into one row; choose a thread in Processes to see it"
+				   : "ranked after the others");
 	tables_note_comparison(sheet, tree);
 }
 
@@ -91,7 +96,8 @@ struct sheet *ranking_sheet_above(const struct tree *tree, double least_percent)
 	uint64_t as_weight = mul_div(tree->nodes.at[0].total[SIDE_NOW].weight, kernel, cpu_time);
 
 	for (size_t i = 0; i <= ranks.count; i++) {
-		if (kernel && (i == ranks.count || ranks.at[i].label->self[SIDE_NOW].weight <= as_weight)) {
+		if (kernel &&
+		    (i == ranks.count || ranks.at[i].label->self[SIDE_NOW].weight <= as_weight)) {
 			layout_add_unsampled(&layout, "[kernel, not sampled]", kernel, cpu_time);
 			kernel = 0;
 		}
@@ -168,7 +174,8 @@ struct sheet *neighbours_sheet(const struct tree *tree, uint64_t id, enum neighb
 
 		struct sheet_row *row = sheet_add_row(sheet, label->id, 0);
 
-		row->cells[0] = cell_percent(weights[i], tree->labels.at[chosen].total[SIDE_NOW].weight);
+		row->cells[0] =
+			cell_percent(weights[i], tree->labels.at[chosen].total[SIDE_NOW].weight);
 		row->cells[1] = cell_text(sheet, label->name);
 		row->flags |= label->site.inlined ? ROW_INLINED : 0;
 		layout_mark(sheet, row, tree, label);
@@ -197,8 +204,8 @@ static bool outline_lists(const struct layout *layout, const struct tree_node *n
 /* The hottest path stops where a node's own time outweighs that of its hottest callee. */
 static bool outline_stays_hot(const struct tree *tree, const struct tree_node *node)
 {
-	return tree->bottom_up ||
-	       tree->nodes.at[node->child].total[SIDE_NOW].weight >= node->self[SIDE_NOW].weight / 8;
+	return tree->bottom_up || tree->nodes.at[node->child].total[SIDE_NOW].weight >=
+					  node->self[SIDE_NOW].weight / 8;
 }
 
 struct sheet *tree_sheet(struct tree *tree, const struct map *opened, double least_percent)
@@ -223,14 +230,15 @@ struct sheet *tree_sheet(struct tree *tree, const struct map *opened, double lea
 
 		if (state == ROW_STATE_OPEN || id == hottest)
 			tree_sort_children(tree, id, TREE_BY_WEIGHT);
-		open = node->child && (state ? state == ROW_STATE_OPEN :
-					       id == hottest && outline_stays_hot(tree, node));
+		open = node->child && (state ? state == ROW_STATE_OPEN
+					     : id == hottest && outline_stays_hot(tree, node));
 		if (id == hottest)
 			hottest = node->child;
 		row->flags |= (node->child && opened ? ROW_PARENT : 0) | (open ? ROW_OPEN : 0);
 	}
 	if (least_percent > 0 && layout.sheet->rows.count)
-		sheet_note(layout.sheet, "Paths under %g%% are left out; --percent-limit 0 shows all.",
+		sheet_note(layout.sheet,
+			   "Paths under %g%% are left out; --percent-limit 0 shows all.",
 			   least_percent);
 	tables_note_comparison(layout.sheet, tree);
 	return layout_finish(&layout);

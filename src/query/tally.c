@@ -2,7 +2,7 @@
 #include "query/tally.h"
 
 #include "base/buffer.h"
-#include "query/waits.h"
+#include "query/blame.h"
 
 /* A group's newest sample, which gives it its names: a task's can change. */
 struct witness {
@@ -16,12 +16,12 @@ struct tally {
 	const struct query *query;
 	enum side side;
 	struct scan scan;
-	struct waits waits;
+	struct blame blame;
 	bool has_frames, has_groups, blames_callers;
 	bool by_function, merges_repeats;
 	int8_t member_of[EVENTS_MAX]; /* the event's place in a label's members, plus 1 */
 
-	uint64_t step; /* of the trend; 0 for none */
+	uint64_t step;		  /* of the trend; 0 for none */
 	VEC(uint64_t) thread_ids; /* the part of a group's id that the segment's thread gives */
 	struct map group_ids;
 	VEC(struct witness) witnesses;
@@ -42,9 +42,11 @@ static uint64_t tally_group_id(struct tally *tally, const struct sample_row *sam
 		enum key key = by->at[i];
 
 		if (key == KEY_CPU || key == KEY_EVENT || key == KEY_WAIT)
-			of_sample = of_sample << 16 | key_identity(key, tally->scan.segment, sample);
+			of_sample =
+				of_sample << 16 | key_identity(key, tally->scan.segment, sample);
 		else if (is_new && !key_is_of_frame(key))
-			*of_thread = map_mix(*of_thread, key_identity(key, tally->scan.segment, sample));
+			*of_thread =
+				map_mix(*of_thread, key_identity(key, tally->scan.segment, sample));
 	}
 	return map_mix(*of_thread, of_sample);
 }
@@ -80,19 +82,19 @@ static void tally_name_group(struct tally *tally, struct tree_group *group,
 		if (key_is_of_frame(key))
 			continue;
 
-		struct key_value value =
-			key_describe(key, profile, witness->segment, &witness->sample, &tree->arena);
+		struct key_value value = key_describe(key, profile, witness->segment,
+						      &witness->sample, &tree->arena);
 
 		group->values[key - KEY_PROCESS] = value;
 		if (*value.text)
 			buffer_printf(&name, "%s%s%s", name.count ? ", " : "",
-				      key == KEY_CPU  ? "CPU " :
-				      key == KEY_VCPU ? "vCPU " :
-							"",
+				      key == KEY_CPU	? "CPU "
+				      : key == KEY_VCPU ? "vCPU "
+							: "",
 				      value.text);
 	}
-	group->event = keys_have(&tree->by, KEY_EVENT) ? witness->sample.event :
-							 tree->groups.at[0].event;
+	group->event =
+		keys_have(&tree->by, KEY_EVENT) ? witness->sample.event : tree->groups.at[0].event;
 	group->event_flags = query_event_row(profile, group->event).flags;
 	tree->labels.at[tree->nodes.at[group->node].label].name =
 		arena_strdup(&tree->arena, name.count ? buffer_text(&name) : "[none]");
@@ -102,7 +104,8 @@ static void tally_name_group(struct tally *tally, struct tree_group *group,
 static uint32_t tally_label(struct tally *tally, uint32_t group, uint32_t site)
 {
 	uint64_t key = (uint64_t)group << 32 | site;
-	uint32_t place = group ? (uint32_t)map_get(&tally->group_labels, key) : tally->label_of.at[site];
+	uint32_t place =
+		group ? (uint32_t)map_get(&tally->group_labels, key) : tally->label_of.at[site];
 
 	if (place)
 		return place - 1;
@@ -125,7 +128,8 @@ static uint32_t tally_call(struct tally *tally, uint32_t group, uint32_t node, u
 
 	if (tally->merges_repeats && nodes[node].label == label)
 		return node;
-	for (uint32_t above = node; tally->query->fold_recursion && above; above = nodes[above].parent)
+	for (uint32_t above = node; tally->query->fold_recursion && above;
+	     above = nodes[above].parent)
 		if (nodes[above].label == label)
 			return above;
 	return grow_child(tally->grower, node, label,
@@ -135,13 +139,14 @@ static uint32_t tally_call(struct tally *tally, uint32_t group, uint32_t node, u
 static uint32_t tally_special(struct tally *tally, uint32_t group, uint32_t parent,
 			      enum label_role role, const char *name)
 {
-	return grow_child(tally->grower, parent, grow_label(tally->grower, group, role, name), false);
+	return grow_child(tally->grower, parent, grow_label(tally->grower, group, role, name),
+			  false);
 }
 
 static inline uint32_t tally_recall(const struct tally *tally, uint32_t group, uint32_t path)
 {
-	return group ? (uint32_t)map_get(&tally->group_nodes, (uint64_t)group << 32 | path) :
-		       tally->node_of.at[path];
+	return group ? (uint32_t)map_get(&tally->group_nodes, (uint64_t)group << 32 | path)
+		     : tally->node_of.at[path];
 }
 
 static void tally_remember(struct tally *tally, uint32_t group, uint32_t path, uint32_t node)
@@ -180,7 +185,8 @@ static inline uint32_t tally_node(struct tally *tally, uint32_t group, uint32_t 
 	uint32_t node = known ? known - 1 : tally_new_path(tally, group, path);
 
 	/* Only the root, a group and the root of cut stacks lie this high. */
-	if (tally->tree->nodes.at[node].depth > 2 || tree_label_of(tally->tree, node)->role == LABEL_CODE)
+	if (tally->tree->nodes.at[node].depth > 2 ||
+	    tree_label_of(tally->tree, node)->role == LABEL_CODE)
 		return node;
 	return tally_special(tally, group, node, LABEL_CODE,
 			     path < STACK_ROOTS ? "[no stack]" : "[hidden]");
@@ -202,7 +208,7 @@ static void tally_add(struct tally *tally, const struct sample_row *sample)
 	struct amount amount = { tally->scan.samples, tally->scan.weight };
 	uint32_t group = tally->has_groups ? tally_group(tally, sample) : 0;
 	uint32_t node = tree->groups.at[group].node, blamed = node;
-	bool idle = waits_is_idle(&tally->waits, tally->scan.segment, sample);
+	bool idle = blame_is_idle(&tally->blame, tally->scan.segment, sample);
 
 	if (idle && tree->on_screen) {
 		blamed = node = tally_special(tally, group, node, LABEL_IDLE, "[idle threads]");
@@ -212,7 +218,7 @@ static void tally_add(struct tally *tally, const struct sample_row *sample)
 		blamed = node = tally_node(tally, group, path);
 		if (tally->blames_callers && sample->wait)
 			blamed = tally_node(tally, group,
-					    waits_read(&tally->waits, &tally->scan, path).caller);
+					    blame_read(&tally->blame, &tally->scan, path).caller);
 	}
 
 	struct tree_label *label = &tree->labels.at[tree->nodes.at[blamed].label];
@@ -289,7 +295,8 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 		tally->step = (window.to - window.from) / TREND_STEPS + 1;
 
 	if (tally->has_frames)
-		flags |= keys_have(by, KEY_FILE) || keys_have(by, KEY_LINE) ? SCAN_LINES : SCAN_PATHS;
+		flags |= keys_have(by, KEY_FILE) || keys_have(by, KEY_LINE) ? SCAN_LINES
+									    : SCAN_PATHS;
 	if (keys_have(by, KEY_EVENT) && !tally->query->filter->event)
 		return flags | SCAN_ALL_EVENTS;
 	if (!ranks || tree->has_baseline)
@@ -300,7 +307,7 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 
 static void tally_deinit(struct tally *tally)
 {
-	waits_deinit(&tally->waits);
+	blame_deinit(&tally->blame);
 	vec_free(&tally->thread_ids);
 	map_deinit(&tally->group_ids);
 	vec_free(&tally->witnesses);
@@ -321,10 +328,11 @@ bool tally_samples(struct grower *grower, const struct query *query, enum side s
 	size_t named = tree->groups.count;
 
 	if (tree->event_flags & EVENT_OFF_CPU && tally.has_frames && !(flags & SCAN_ALL_EVENTS) &&
-	    (tree->on_screen || tally.blames_callers) && !waits_find_idle(&tally.waits, query, flags))
+	    (tree->on_screen || tally.blames_callers) &&
+	    !blame_find_idle(&tally.blame, query, flags))
 		return false;
 	if (side == SIDE_NOW)
-		tree->idle_threads = tally.waits.idle.count;
+		tree->idle_threads = tally.blame.idle.count;
 	scan_init(&tally.scan, query, flags);
 	while (scan_next_segment(&tally.scan)) {
 		tally_enter_segment(&tally);

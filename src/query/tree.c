@@ -49,7 +49,8 @@ static void tree_sum_nodes(struct tree *tree)
 		for (enum side side = 0; side < SIDES; side++) {
 			amount_add(&nodes[id].total[side], nodes[id].self[side]);
 			if (id)
-				amount_add(&nodes[nodes[id].parent].total[side], nodes[id].total[side]);
+				amount_add(&nodes[nodes[id].parent].total[side],
+					   nodes[id].total[side]);
 		}
 	}
 }
@@ -66,7 +67,8 @@ static void tree_sum_labels(struct tree *tree)
 
 		if (!open[node->label]++)
 			for (enum side side = 0; side < SIDES; side++)
-				amount_add(&tree->labels.at[node->label].total[side], node->total[side]);
+				amount_add(&tree->labels.at[node->label].total[side],
+					   node->total[side]);
 		if (node->child) {
 			id = node->child;
 			continue;
@@ -104,8 +106,9 @@ static const char *tree_why_empty(const struct tree *tree, const struct query *q
 		return "No samples: the target hardly ran. Run it longer, raise -F, or see where it waits with --off-cpu.";
 	}
 	if (query->filter->terms.count)
-		return query->on_screen ? "No sample passes the filters. Esc takes the last one away." :
-					  "No sample passes the filters. `--by comm,module` shows what there is.";
+		return query->on_screen
+			       ? "No sample passes the filters. Esc takes the last one away."
+			       : "No sample passes the filters. `--by comm,module` shows what there is.";
 	return "No samples in this window of time. Widen or move it.";
 }
 
@@ -137,7 +140,8 @@ struct tree *tree_build(const struct query *query, unsigned flags)
 	};
 
 	tree_describe(tree, query, flags);
-	vec_push(&tree->nodes, (struct tree_node){ .label = grow_label(&grower, 0, LABEL_ROOT, "all") });
+	vec_push(&tree->nodes,
+		 (struct tree_node){ .label = grow_label(&grower, 0, LABEL_ROOT, "all") });
 	if (!tally_samples(&grower, query, SIDE_NOW, flags) ||
 	    (query->baseline && !tree_add_baseline(&grower, query, flags))) {
 		tree_destroy(tree);

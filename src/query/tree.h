@@ -78,7 +78,8 @@ struct tree {
 	VEC(const char *) member_names;
 	/* What makes the baseline's weights comparable: 1, or the ratio of the windows' lengths. */
 	double baseline_scale;
-	/* If the table should say what the kernel took, which no sample could see: the CPU times. */
+	/* If the table should say what the kernel took, which no sample could see: the CPU times.
+	 */
 	uint64_t unsampled_kernel, user_time;
 	size_t idle_threads;
 	const char *empty; /* why it has no samples, if so */
@@ -87,11 +88,12 @@ struct tree {
 
 enum tree_flag {
 	/*
-	 * For the table: a wait is the self time of the label of its first caller outside the kernel
-	 * and libc, and there are frames only if a key asks for them.
+	 * For the table: a wait is the self time of the label of its first caller outside the
+	 * kernel and libc, and there are frames only if a key asks for them.
 	 */
 	TREE_RANKING = 1 << 0,
-	/* Bottom-up: start at the functions that the filter focuses on, if any, not at the leaves. */
+	/* Bottom-up: start at the functions that the filter focuses on, if any, not at the leaves.
+	 */
 	TREE_FROM_FOCUS = 1 << 1,
 };
 

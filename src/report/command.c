@@ -6,7 +6,8 @@
 
 static void command_add_word(struct buffer *line, const char *word)
 {
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:=@";
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:=@";
 	bool quoted = !*word || word[strspn(word, plain)];
 
 	buffer_printf(line, quoted ? " '" : " ");
@@ -51,7 +52,8 @@ static void command_add_query(struct buffer *line, const struct query *query)
 		for (size_t i = 0; i < query->by.count; i++)
 			buffer_printf(line, "%s%s", i ? "," : " --by ", key_name(query->by.at[i]));
 	if (filter->event)
-		command_add_flag(line, "--event", query_event_name(query->profile, query_event(query)));
+		command_add_flag(line, "--event",
+				 query_event_name(query->profile, query_event(query)));
 	if (filter->from || filter->to)
 		command_add_window(line, "--time", filter);
 	if (query->baseline && query_baseline(query).profile == query->profile)

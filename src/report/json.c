@@ -26,7 +26,8 @@ static bool json_add_summary(json_t *object, const struct query *query)
 	json_object_set_new(object, "target", json_string(s.target));
 	json_object_set_new(object, "backend", json_string(s.backend));
 	json_object_set_new(object, "event", json_string(s.event_name));
-	json_object_set_new(object, "unit", json_string(s.event_flags & EVENT_TIME ? "nanoseconds" : "events"));
+	json_object_set_new(object, "unit",
+			    json_string(s.event_flags & EVENT_TIME ? "nanoseconds" : "events"));
 	json_object_set_new(object, "from_ns", table_json_count(s.window.from));
 	json_object_set_new(object, "elapsed_ns", table_json_count(s.elapsed));
 	json_object_set_new(object, "user_ns", json_if(s.has_times, table_json_count(s.user)));
@@ -35,7 +36,8 @@ static bool json_add_summary(json_t *object, const struct query *query)
 	json_object_set_new(object, "mostly_blocked", json_boolean(s.mostly_blocked));
 	json_object_set_new(object, "samples", table_json_count(s.samples));
 	json_object_set_new(object, "weight", table_json_count(s.weight));
-	json_object_set_new(object, "complete_stacks", table_json_count(s.ends[STACK_END_COMPLETE]));
+	json_object_set_new(object, "complete_stacks",
+			    table_json_count(s.ends[STACK_END_COMPLETE]));
 	json_object_set_new(object, "cut_stacks", table_json_count(s.cut));
 	json_object_set_new(object, "lost_samples", table_json_count(s.lost));
 	json_object_set_new(object, "warnings", warnings = json_array());
@@ -57,7 +59,8 @@ bool json_write(FILE *out, const struct report *report)
 {
 	const struct query *query = &report->query;
 	json_t *object = json_pack("{si ss}", "version", JSON_VERSION, "view", report->view->name);
-	bool ok = json_add_summary(object, query) && (!query->baseline || json_add_baseline(object, query));
+	bool ok = json_add_summary(object, query) &&
+		  (!query->baseline || json_add_baseline(object, query));
 	struct sheet *sheet = ok ? report->view->build(query) : NULL;
 
 	if (!sheet) {

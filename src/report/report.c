@@ -11,7 +11,10 @@ const struct format formats[] = {
 	{ .name = "text", .extensions = { ".txt" }, .write = text_write },
 	{ .name = "csv", .extensions = { ".csv" }, .write = csv_write },
 	{ .name = "json", .extensions = { ".json" }, .write = json_write },
-	{ .name = "folded", .extensions = { ".folded", ".collapsed" }, .of_stacks = true, .write = folded_write },
+	{ .name = "folded",
+	  .extensions = { ".folded", ".collapsed" },
+	  .of_stacks = true,
+	  .write = folded_write },
 	{ 0 },
 };
 
@@ -26,7 +29,8 @@ const struct format *format_find(const char *name, struct error *err)
 			return format;
 	for (const struct format *format = formats; format->name; format++)
 		buffer_printf(&known, "%s%s", known.count ? ", " : "", format->name);
-	error_usage(err, "there is no format '%s'; the formats are %s", wanted, buffer_text(&known));
+	error_usage(err, "there is no format '%s'; the formats are %s", wanted,
+		    buffer_text(&known));
 	vec_free(&known);
 	return NULL;
 }
@@ -38,7 +42,8 @@ const struct format *format_of_path(const char *path)
 	size_t longest = 0, path_length = strlen(path);
 
 	for (const struct format *format = formats; format->name; format++) {
-		for (size_t i = 0; i < ARRAY_SIZE(format->extensions) && format->extensions[i]; i++) {
+		for (size_t i = 0; i < ARRAY_SIZE(format->extensions) && format->extensions[i];
+		     i++) {
 			size_t length = strlen(format->extensions[i]);
 
 			if (length > longest && length <= path_length &&
@@ -69,7 +74,8 @@ uint64_t report_count(const struct report *report, const struct tree *tree, stru
 {
 	if (report->by_period)
 		return amount.weight;
-	return tree->event_flags & EVENT_OFF_CPU ? (amount.weight + USEC / 2) / USEC : amount.samples;
+	return tree->event_flags & EVENT_OFF_CPU ? (amount.weight + USEC / 2) / USEC
+						 : amount.samples;
 }
 
 const char *report_unit(const struct report *report, const struct tree *tree)

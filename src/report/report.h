@@ -38,7 +38,8 @@ struct query report_stack_query(const struct report *report, enum key key);
 uint64_t report_count(const struct report *report, const struct tree *tree, struct amount amount);
 const char *report_unit(const struct report *report, const struct tree *tree);
 
-/* Fails if it is cancelled, or if `out` does. Text covers every event unless the filter picks one. */
+/* Fails if it is cancelled, or if `out` does. Text covers every event unless the filter picks one.
+ */
 bool report_write(FILE *out, const struct report *report, struct error *err);
 /* The same to a file, or to stdout for NULL or "-". */
 bool report_save(const char *path, const struct report *report, struct error *err);

@@ -7,7 +7,8 @@
 
 #define TREE_LEAST_PERCENT 0.5
 
-static void text_write_selection(FILE *out, const struct query *query, const struct summary *summary)
+static void text_write_selection(FILE *out, const struct query *query,
+				 const struct summary *summary)
 {
 	const struct filter *filter = query->filter;
 	const char *lead = "Selected: ";
@@ -54,7 +55,8 @@ static void text_write_event(FILE *out, const struct summary *summary)
 		fprintf(out, " (%s)", summary->backend);
 	/* Rounded down: 100.0% means that none is cut. */
 	if (summary->complete_percent >= 0)
-		fprintf(out, ", stacks %.1f%% complete", (int)(summary->complete_percent * 10) / 10.0);
+		fprintf(out, ", stacks %.1f%% complete",
+			(int)(summary->complete_percent * 10) / 10.0);
 	fprintf(out, ", lost %s\n", text_count(summary->lost).text);
 	for (size_t i = 0; i < summary->warning_count; i++)
 		fprintf(out, "%s%s", i ? ", " : "Warning:  ", summary->warnings[i]);

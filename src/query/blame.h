@@ -11,20 +11,21 @@ struct wait_reading {
 };
 
 /* Starts as `{ 0 }`. */
-struct waits {
+struct blame {
 	VEC(struct wait_reading) by_path;
 	VEC(uint8_t) by_site;
 	struct map idle; /* by KEY_THREAD's identity */
 };
 
-void waits_deinit(struct waits *waits);
+void blame_deinit(struct blame *blame);
 /* `path` is one of scan->paths, which must be the same in every call. */
-struct wait_reading waits_read(struct waits *waits, struct scan *scan, uint32_t path);
+struct wait_reading blame_read(struct blame *blame, struct scan *scan, uint32_t path);
 /* Fills `idle`, unless every thread is. `flags` are those of the later scan. False if cancelled. */
-bool waits_find_idle(struct waits *waits, const struct query *query, unsigned flags);
+bool blame_find_idle(struct blame *blame, const struct query *query, unsigned flags);
 
-static inline bool waits_is_idle(const struct waits *waits, const struct segment *segment,
+static inline bool blame_is_idle(const struct blame *blame, const struct segment *segment,
 				 const struct sample_row *sample)
 {
-	return waits->idle.count && map_get(&waits->idle, key_identity(KEY_THREAD, segment, sample));
+	return blame->idle.count &&
+	       map_get(&blame->idle, key_identity(KEY_THREAD, segment, sample));
 }

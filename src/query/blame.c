@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "query/waits.h"
+#include "query/blame.h"
 
 #include "base/text.h"
 
@@ -16,22 +16,22 @@ enum trait {
 #define IDLE_SHARE 0.9
 
 static const char *const runtime_modules[] = {
-	"libc.so",	"libc-",      "libpthread", "librt",	"ld-musl",
+	"libc.so",	"libc-",     "libpthread", "librt",  "ld-musl",
 	"libstdc++.so", "libc++.so", "libgomp.so", "[vdso]", NULL,
 };
 /* The same code, where it is inlined or linked statically. */
 static const char *const runtime_functions[] = {
-	"__",	"pthread_",  "std::",	  "<std::",	     "void std::", "bool std::",
+	"__",	"pthread_",   "std::",	   "<std::",	      "void std::", "bool std::",
 	"lll_", "futex_wait", "nanosleep", "clock_nanosleep", "runtime.",   NULL,
 };
 static const char *const scheduler_words[] = {
 	"schedule", "context_switch", "__switch_to", "finish_task_switch", "perf_", NULL,
 };
 static const char *const work_words[] = {
-	"cond_wait",	 "cond_timedwait", "cond_clockwait", "ondvar",	"condition_variable",
-	"epoll",	 "poll",	   "select",	     "sem_",	"accept",
-	"sigtimedwait",	 "sigsuspend",	   "pause",	     "join",	"park",
-	"worker_thread", "kthread",	   "wait4",	     "waitid",	NULL,
+	"cond_wait",	 "cond_timedwait", "cond_clockwait", "ondvar", "condition_variable",
+	"epoll",	 "poll",	   "select",	     "sem_",   "accept",
+	"sigtimedwait",	 "sigsuspend",	   "pause",	     "join",   "park",
+	"worker_thread", "kthread",	   "wait4",	     "waitid", NULL,
 };
 static const char *const lock_words[] = {
 	"mutex", "Mutex", "rwlock", "RwLock", "lock_wait", "rwsem", "flock", NULL,
@@ -51,7 +51,7 @@ static bool holds_any(const char *text, const char *const *words)
 	return *words;
 }
 
-static unsigned waits_judge_site(const struct site *site)
+static unsigned blame_judge_site(const struct site *site)
 {
 	unsigned traits = TRAIT_KNOWN;
 
@@ -68,24 +68,24 @@ static unsigned waits_judge_site(const struct site *site)
 	return traits;
 }
 
-static unsigned waits_traits(struct waits *waits, const struct paths *paths, uint32_t site)
+static unsigned blame_traits(struct blame *blame, const struct paths *paths, uint32_t site)
 {
-	if (site >= waits->by_site.count)
-		vec_extend(&waits->by_site, paths->sites.count - waits->by_site.count);
-	if (!waits->by_site.at[site])
-		waits->by_site.at[site] = (uint8_t)waits_judge_site(&paths->sites.at[site]);
-	return waits->by_site.at[site];
+	if (site >= blame->by_site.count)
+		vec_extend(&blame->by_site, paths->sites.count - blame->by_site.count);
+	if (!blame->by_site.at[site])
+		blame->by_site.at[site] = (uint8_t)blame_judge_site(&paths->sites.at[site]);
+	return blame->by_site.at[site];
 }
 
 /* With no frame of the program's own, libc's innermost will do, or the scheduler's caller. */
-static struct wait_reading waits_read_anew(struct waits *waits, struct scan *scan, uint32_t leaf)
+static struct wait_reading blame_read_anew(struct blame *blame, struct scan *scan, uint32_t leaf)
 {
 	const struct path *nodes = scan->paths->nodes.at;
 	uint32_t path = leaf, in_runtime = 0, in_kernel = 0;
 	unsigned seen = 0;
 
 	for (; path >= STACK_ROOTS; path = nodes[path].parent) {
-		unsigned traits = waits_traits(waits, scan->paths, nodes[path].site);
+		unsigned traits = blame_traits(blame, scan->paths, nodes[path].site);
 		bool shows = !scan_hides(scan, nodes[path].site);
 
 		if (shows && !(traits & (TRAIT_KERNEL | TRAIT_RUNTIME)))
@@ -104,13 +104,13 @@ static struct wait_reading waits_read_anew(struct waits *waits, struct scan *sca
 				      .for_lock = seen & TRAIT_FOR_LOCK };
 }
 
-struct wait_reading waits_read(struct waits *waits, struct scan *scan, uint32_t path)
+struct wait_reading blame_read(struct blame *blame, struct scan *scan, uint32_t path)
 {
-	if (path >= waits->by_path.count)
-		vec_extend(&waits->by_path, scan->paths->nodes.count - waits->by_path.count);
-	if (!waits->by_path.at[path].known)
-		waits->by_path.at[path] = waits_read_anew(waits, scan, path);
-	return waits->by_path.at[path];
+	if (path >= blame->by_path.count)
+		vec_extend(&blame->by_path, scan->paths->nodes.count - blame->by_path.count);
+	if (!blame->by_path.at[path].known)
+		blame->by_path.at[path] = blame_read_anew(blame, scan, path);
+	return blame->by_path.at[path];
 }
 
 struct sleeper {
@@ -149,7 +149,7 @@ static uint64_t thread_life(const struct thread_row *thread, struct window windo
 			   MAX(thread->start, window.from));
 }
 
-bool waits_find_idle(struct waits *waits, const struct query *query, unsigned flags)
+bool blame_find_idle(struct blame *blame, const struct query *query, unsigned flags)
 {
 	struct window window = query_window(query);
 	VEC(struct sleeper) sleepers = { 0 };
@@ -169,22 +169,22 @@ bool waits_find_idle(struct waits *waits, const struct query *query, unsigned fl
 			sleepers.at[place - 1].life =
 				thread_life(&scan.segment->rows.threads.at[sample->thread], window);
 			sleeper_add(&sleepers.at[place - 1], sample, scan.weight,
-				    waits_read(waits, &scan, scan.path_of[sample->stack]));
+				    blame_read(blame, &scan, scan.path_of[sample->stack]));
 		}
 	}
 	vec_for_each(sleeper, &sleepers)
 		if (sleeper_is_idle(sleeper))
-			map_put(&waits->idle, sleeper->identity, 1);
-	if (waits->idle.count == sleepers.count)
-		map_deinit(&waits->idle);
+			map_put(&blame->idle, sleeper->identity, 1);
+	if (blame->idle.count == sleepers.count)
+		map_deinit(&blame->idle);
 	vec_free(&sleepers);
 	map_deinit(&places);
 	return scan_finish(&scan);
 }
 
-void waits_deinit(struct waits *waits)
+void blame_deinit(struct blame *blame)
 {
-	vec_free(&waits->by_path);
-	vec_free(&waits->by_site);
-	map_deinit(&waits->idle);
+	vec_free(&blame->by_path);
+	vec_free(&blame->by_site);
+	map_deinit(&blame->idle);
 }
