@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* All that unwinding and naming need to know of an architecture. Registers have DWARF's numbers. */
+#pragma once
+
+#include "base/cursor.h"
+#include "symbols/rule.h"
+#include "symbols/types.h"
+
+/* A piece of a PLT. */
+struct stub {
+	size_t size;   /* never 0 */
+	uint64_t slot; /* the address in the GOT that it jumps through, or 0 if it is no stub */
+	bool by_index; /* `slot` is an index in .rela.plt instead */
+};
+
+/* Machine code around an address that has no unwind information. */
+struct code_window {
+	const uint8_t *bytes;
+	size_t size;
+	size_t at;	/* the next instruction to run */
+	bool has_start; /* the window starts where the function does */
+	bool after_call;
+};
+
+struct architecture {
+	uint8_t sp, fp;
+	uint8_t return_address; /* the link register, or a column that stands for the pc */
+	bool has_link_register;
+	uint32_t preserved;  /* the registers that a call keeps */
+	uint64_t code_mask;  /* the bits of a return address that are the address */
+	struct rule at_entry; /* at a function's first instruction */
+
+	uint64_t perf_mask;
+	uint8_t perf_pc;
+	const int8_t *perf_numbers; /* by perf's number, up to perf_count; -1 for none */
+	uint8_t perf_count;
+
+	/* What a signal handler returns to, and where the interrupted registers then lie. */
+	const char *sigreturn_code;
+	uint8_t sigreturn_size;
+	uint16_t context_offset;       /* from the stack pointer */
+	const int8_t *context_numbers; /* a register for each word, and then comes the pc */
+	uint8_t context_count;
+
+	uint32_t slot_relocation, indirect_relocation;
+	struct stub (*read_stub)(struct cursor code, uint64_t address);
+	/* Whether the 8 bytes before a return address end with a call. */
+	bool (*ends_with_call)(const uint8_t code[8]);
+	/* Works out a rule from the instructions themselves. */
+	bool (*infer_rule)(const struct code_window *code, struct rule *rule);
+};
+
+extern const struct architecture architecture_x86_64, architecture_arm64;
+
+/* NULL for one that cannot be unwound. */
+const struct architecture *architecture_of(enum arch arch);

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The extents of functions, from their unwind entries: libdw gives only those of single rows. */
+#pragma once
+
+#include <libelf.h>
+
+#include "base/vec.h"
+
+struct cfi_bytes {
+	const uint8_t *ident; /* the file's e_ident */
+	Elf_Data *data;
+	uint64_t address;
+	bool is_eh_frame;
+};
+
+struct cfi_ranges {
+	struct cfi_range {
+		uint64_t start, size;
+	} *at;
+	size_t count, capacity;
+};
+
+void cfi_ranges_read(struct cfi_ranges *ranges, const struct cfi_bytes *bytes);
+bool cfi_ranges_find(const struct cfi_ranges *ranges, uint64_t address, uint64_t *start,
+		     uint64_t *size);

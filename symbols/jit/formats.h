@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The two files in which runtimes name their code, read as they grow. */
+#pragma once
+
+#include "symbols/jit/table.h"
+
+/* Starts with an open `fd`, and zeros. */
+struct jit_file {
+	int fd;
+	uint64_t offset; /* of what comes next */
+	bool own_clock;	 /* a jitdump whose times are not ours */
+};
+
+/* Reads the new lines of a perf-PID.map, which were written between the two times. */
+void jit_read_map(struct jit_file *file, struct jit_table *table, uint64_t from, uint64_t to);
+/* Reads the new records of a jitdump, as far as those of time `until`. */
+void jit_read_dump(struct jit_file *file, struct jit_table *table, uint64_t until);

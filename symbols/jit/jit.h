@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The module of one process's generated code. Its offsets are an address and a generation. */
+#pragma once
+
+#include "symbols/locate.h"
+#include "symbols/space.h"
+
+struct jit;
+
+struct jit_place {
+	struct frame frame;
+	bool is_trampoline; /* one of CPython's, which stand for Python functions */
+	bool at_edge;	    /* the function has no frame yet, or none any more */
+};
+
+/* The space holds it until jit_leave(). A forked child still runs the code of `parent`. */
+struct jit *jit_create(const struct space *space, struct jit *parent, uint64_t time);
+void jit_leave(struct jit *jit);
+/* Safe in any thread. */
+struct jit_place jit_locate(struct jit *jit, uint64_t address, uint64_t time);
+
+/* A runtime announces its jitdump by mapping it. */
+bool jit_is_dump(const char *path);
+void jit_add_dump(struct jit *jit, const struct sighting *sighting);
+
+/* If this is the program or library of a known runtime, how to make it name its code; or NULL. */
+const char *jit_advice_for(const char *path);
+void jit_set_advice(struct jit *jit, const char *advice);

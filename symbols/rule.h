@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * How to get from one frame to its caller's. The CFA is the stack pointer before the call:
+ *
+ *      | caller's frame |
+ *      +----------------+ <- CFA = cfa_register + cfa_offset
+ *      | return address |    CFA + 8 * slot
+ *      | saved registers|
+ *      | locals         |
+ *      +----------------+ <- stack pointer
+ */
+#pragma once
+
+#include "base/macros.h"
+
+enum rule_kind {
+	RULE_NONE,	 /* nothing is known: try the frame pointer */
+	RULE_OFFSETS,	 /* nearly all of them: see above */
+	RULE_PROGRAM,	 /* it takes DWARF expressions */
+	RULE_OUTERMOST,	 /* there is no caller */
+	RULE_SIGNAL,	 /* the kernel's signal frame lies at the stack pointer */
+	RULE_UNREADABLE, /* as RULE_NONE, because the file is gone */
+};
+
+enum {
+	RULE_SLOTS = 13
+};
+
+struct rule {
+	uint8_t kind;
+	uint8_t cfa_register;
+	bool inferred; /* from machine code, so its result needs checking */
+	bool by_return; /* a return address leads here though no call did, so it is exact */
+	int32_t cfa_offset;
+	uint32_t saved; /* a bit for each register that has a slot */
+	int16_t slots[RULE_SLOTS]; /* in the order of those bits */
+	const struct rule_program *program;
+};
+
+/* Adds a register above those that the rule has. False if its place does not fit a slot. */
+static inline bool rule_save(struct rule *rule, unsigned number, int64_t offset)
+{
+	int count = __builtin_popcount(rule->saved);
+
+	if (count == RULE_SLOTS || offset % 8 || offset / 8 != (int16_t)(offset / 8))
+		return false;
+	rule->slots[count] = (int16_t)(offset / 8);
+	rule->saved |= 1u << number;
+	return true;
+}

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A process's executable mappings. Private to symbols/. */
+#pragma once
+
+#include "symbols/module.h"
+
+struct region {
+	uint64_t start, end;
+	uint64_t bias;	       /* an address less this is the module's offset */
+	struct module *module; /* held; NULL for memory with generated code */
+};
+
+/*
+ * The regions are sorted, with all the spare room at the last change. Mappings mostly come in
+ * rising or falling order, so that adding one then moves no other.
+ */
+struct space {
+	struct symbols *symbols;
+	struct region *regions;
+	size_t count, capacity, gap;
+	uint32_t pid;
+	struct root *root;
+	struct jit *jit; /* held; NULL until a region needs it */
+	const char *runtime_advice;
+};
+
+/* NULL if the address is in no mapping. */
+const struct region *space_find(const struct space *space, uint64_t address);

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Names by address. Starts as `{ 0 }`: add the names, sort once, then look up. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Among names for one address, the lowest rank wins. */
+enum symtab_rank {
+	RANK_GLOBAL,
+	RANK_WEAK,
+	RANK_LOCAL,
+	RANK_LABEL, /* not even marked as a function */
+};
+
+struct symtab_entry {
+	uint64_t start;
+	uint32_t size : 29;
+	uint32_t rank : 2;
+	uint32_t open_ended : 1; /* it has no size of its own, and ends at the next name */
+	uint32_t name;
+};
+
+struct symtab {
+	VEC(struct symtab_entry) entries;
+	struct buffer names;
+};
+
+void symtab_deinit(struct symtab *table);
+/* With `open_ended`, `size` is the most that it can be. */
+void symtab_add(struct symtab *table, const char *name, uint64_t start, uint64_t size,
+		enum symtab_rank rank, bool open_ended);
+/* Also picks the public name among aliases. More may be added and sorted afterwards. */
+void symtab_sort(struct symtab *table);
+/* The innermost entry that holds the address, or NULL. */
+const struct symtab_entry *symtab_find(const struct symtab *table, uint64_t address);
+/* The address of a name in a table that is not sorted yet, or 0. It searches them all. */
+uint64_t symtab_address_of(const struct symtab *table, const char *name);
+
+static inline const char *symtab_name(const struct symtab *table, const struct symtab_entry *entry)
+{
+	return table->names.at + entry->name;
+}
