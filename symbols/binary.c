@@ -8,8 +8,6 @@
 #include "base/file.h"
 #include "symbols/kernel.h"
 #include "symbols/module_file.h"
-#include "symbols/path.h"
-
 enum {
 	/* Beyond the budget, for files that have samples or no name left to be opened by. */
 	RESERVE_DESCRIPTORS = 128
@@ -45,7 +43,7 @@ static int binary_find_again(struct binary *binary)
 	struct sighting sighting = { &binary->mapping, binary->module.path, binary->root,
 				     binary->tid, 0 };
 
-	return binary->module.info.kind == MODULE_VDSO ? locate_vdso() : locate_file(&sighting);
+	return locate_file(&sighting);
 }
 
 int module_file_open(struct module *module)
@@ -68,11 +66,6 @@ int module_file_open(struct module *module)
 int module_file_root(struct module *module)
 {
 	return binary_of(module) ? root_fd(binary_of(module)->root) : -1;
-}
-
-int module_file_open_beside(struct module *module, const char *path)
-{
-	return module_file_root(module) < 0 ? -1 : path_open_inside(module_file_root(module), path);
 }
 
 size_t binary_read(struct binary *binary, uint64_t address, void *bytes, size_t size)
@@ -147,7 +140,8 @@ static void binary_read_headers(struct binary *binary, int fd)
 								    : RESERVE_DESCRIPTORS);
 		return;
 	}
-	binary->is_foreign = pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0;
+	binary->is_foreign =
+		pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0;
 	module_advise(&binary->module, MODULE_UNREADABLE, "it is damaged, or no ELF file");
 }
 
@@ -165,6 +159,8 @@ static int open_vdso(struct symbols *symbols, const struct sighting *sighting)
 
 	if (fd >= 0 && sighting->mapping->build_id_size && !locate_matches(fd, sighting))
 		file_close_at(&fd);
+	if (fd < 0 && sighting->mapping->build_id_size)
+		fd = locate_file(sighting);
 	errno = ESTALE;
 	return fd;
 }
@@ -190,7 +186,8 @@ static struct binary *binary_create(struct symbols *symbols, const struct sighti
 static struct binary *binary_open(struct symbols *symbols, const struct sighting *sighting,
 				  struct binary *old)
 {
-	AUTO_CLOSE int fd = is_vdso(sighting) ? open_vdso(symbols, sighting) : locate_file(sighting);
+	AUTO_CLOSE int fd =
+		is_vdso(sighting) ? open_vdso(symbols, sighting) : locate_file(sighting);
 	int why = errno;
 
 	if (old && (fd < 0 ? !old->is_readable : binary_is_intact(old, fd)))

@@ -108,7 +108,8 @@ static struct symbol binary_find_function(struct binary *binary, uint64_t offset
 	/* A symbol without a size does not reach into the next function. */
 	if (!entry || (range.size && range.start > entry->start))
 		return range;
-	return (struct symbol){ symtab_name(&binary->names, entry), entry->start, entry->size, false };
+	return (struct symbol){ symtab_name(&binary->names, entry), entry->start, entry->size,
+				false };
 }
 
 struct symbol binary_symbol(struct module *module, uint64_t offset)

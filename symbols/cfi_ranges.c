@@ -34,7 +34,7 @@ static uint8_t read_address_encoding(const Dwarf_CIE *cie, const struct cfi_byte
 		if (*letter == 'R')
 			return cursor_u8(&data);
 		if (*letter == 'L')
-			cursor_u8(&data);
+			cursor_take(&data, 1);
 		if (*letter == 'P')
 			read_encoded(&data, cursor_u8(&data), bytes);
 	}
@@ -94,10 +94,9 @@ static int compare_address(const void *key, const void *item)
 bool cfi_ranges_find(const struct cfi_ranges *ranges, uint64_t address, uint64_t *start,
 		     uint64_t *size)
 {
-	const struct cfi_range *range =
-		ranges->count ? bsearch(&address, ranges->at, ranges->count, sizeof(*range),
-					compare_address)
-			      : NULL;
+	const struct cfi_range *range = ranges->count ? bsearch(&address, ranges->at, ranges->count,
+								sizeof(*range), compare_address)
+						      : NULL;
 
 	if (!range)
 		return false;

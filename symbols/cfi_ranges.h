@@ -16,7 +16,7 @@ struct cfi_bytes {
 struct cfi_ranges {
 	struct cfi_range {
 		uint64_t start, size;
-	} *at;
+	} * at;
 	size_t count, capacity;
 };
 

@@ -5,7 +5,6 @@
 #include <zlib.h>
 
 #include "base/file.h"
-#include "symbols/module_file.h"
 #include "symbols/path.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -18,11 +17,7 @@ struct identity {
 
 static int open_regular(const struct debugfile_origin *origin, const char *path)
 {
-	int fd = origin->module ? module_file_open_beside(origin->module, path) : -1;
-
-	if (fd >= 0)
-		return fd;
-	return origin->root < 0 ? path_open("%s", path) : path_open_inside(origin->root, path);
+	return path_open_inside(origin->root, path);
 }
 
 /* `name` as a path inside the root. */

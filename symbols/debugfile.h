@@ -11,13 +11,10 @@
 
 #include "base/macros.h"
 
-struct module;
-
 /* Where a file lies. */
 struct debugfile_origin {
-	int root;	       /* a descriptor of the process's root folder, or -1 for ours */
-	const char *path;      /* inside that root */
-	struct module *module; /* if not NULL, its process's root is tried first */
+	int root;	  /* a descriptor of the process's root folder, or -1 for ours */
+	const char *path; /* inside that root */
 };
 
 /*

@@ -50,7 +50,7 @@ static void advise(struct entry *entry, unsigned flags, const char *format, ...)
 
 static struct debugfile_origin origin_of(struct module *module)
 {
-	return (struct debugfile_origin){ -1, module_info(module)->path, module };
+	return (struct debugfile_origin){ module_file_root(module), module_info(module)->path };
 }
 
 static Elf *begin_elf(int fd)

@@ -4,6 +4,8 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
+#undef ARRAY_SIZE /* libiberty has one too */
+
 #include "base/buffer.h"
 #include "symbols/types.h"
 

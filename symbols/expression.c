@@ -134,8 +134,8 @@ static void apply(struct machine *machine, const Dwarf_Op *op)
 		break;
 	case DW_OP_reg0 ... DW_OP_reg31:
 	case DW_OP_regx:
-		push_register(machine, op->atom == DW_OP_regx ? op->number : op->atom - 0u - DW_OP_reg0,
-			      0);
+		push_register(machine,
+			      op->atom == DW_OP_regx ? op->number : op->atom - 0u - DW_OP_reg0, 0);
 		machine->is_value = true;
 		break;
 	case DW_OP_stack_value:

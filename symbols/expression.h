@@ -22,13 +22,25 @@ struct rule_program {
 struct stack_copy {
 	const uint8_t *bytes;
 	uint64_t start, size;
+	const struct stack_gap *gaps;
+	size_t gap_count;
 	uint64_t used; /* up to the end of the highest word read */
 	bool missed;   /* a read fell outside it */
 };
 
 static inline bool stack_copy_read(struct stack_copy *stack, uint64_t address, uint64_t *value)
 {
-	uint64_t at = address - stack->start;
+	uint64_t offset = address - stack->start, at = offset;
+
+	for (size_t i = 0; i < stack->gap_count && offset + 8 > stack->gaps[i].offset; i++) {
+		const struct stack_gap *gap = &stack->gaps[i];
+
+		if (offset < (uint64_t)gap->offset + gap->size) {
+			at = UINT64_MAX;
+			break;
+		}
+		at -= gap->size;
+	}
 
 	if (at >= stack->size || stack->size - at < 8) {
 		stack->missed = true;

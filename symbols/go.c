@@ -62,7 +62,8 @@ static bool go_header_read(struct go_header *header, struct cursor all)
 /* An outside linker merges the table of a PIE into .data.rel.ro. */
 static bool go_header_find(struct go_header *header, Elf *elf)
 {
-	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro" };
+	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab",
+					     ".data.rel.ro" };
 	GElf_Shdr section;
 
 	if (!image_section(elf, ".go.buildinfo", &section))
@@ -71,7 +72,8 @@ static bool go_header_find(struct go_header *header, Elf *elf)
 		const Elf_Data *data = image_data(image_section(elf, homes[i], &section));
 
 		for (size_t at = 0; data && at < data->d_size; at += 8)
-			if (go_header_read(header, cursor_from(cursor_over(data->d_buf, data->d_size), at)))
+			if (go_header_read(header,
+					   cursor_from(cursor_over(data->d_buf, data->d_size), at)))
 				return true;
 	}
 	return false;
@@ -104,7 +106,8 @@ struct go_table *go_table_read(Elf *elf, struct symtab *names)
 	if (!go_header_find(&header, elf))
 		return NULL;
 	/* Where a relocation would fill it in, only Go's own linker is known to put Go first. */
-	if (!header.text && !image_section(elf, ".init", &text) && image_section(elf, ".text", &text))
+	if (!header.text && !image_section(elf, ".init", &text) &&
+	    image_section(elf, ".text", &text))
 		header.text = text.sh_addr;
 	if (!header.text)
 		return NULL;

@@ -96,8 +96,7 @@ static bool read_names(const char *path, struct guest_names *names, struct error
 	return true;
 }
 
-bool symbols_add_guest(struct symbols *symbols, const char *vm, const char *path,
-		       struct error *err)
+bool symbols_add_guest(struct symbols *symbols, const char *vm, const char *path, struct error *err)
 {
 	struct guest_file *file = mem_new(struct guest_file);
 

@@ -42,9 +42,8 @@ Elf *image_open(int fd)
 		elf_end(elf);
 		return NULL;
 	}
-	image_for_each_section(section, &header, elf)
-		if (header.sh_size > IMAGE_SECTION_MAX)
-			image_hide(section);
+	image_for_each_section(section, &header, elf) if (header.sh_size > IMAGE_SECTION_MAX)
+		image_hide(section);
 	return elf;
 }
 
@@ -59,10 +58,10 @@ const char *image_section_name(Elf *elf, const GElf_Shdr *header)
 
 Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
-	image_for_each_section(section, header, elf)
-		if (header->sh_type != SHT_NOBITS && header->sh_size &&
-		    !strcmp(image_section_name(elf, header), name))
-			return section;
+	image_for_each_section(section, header, elf) if (header->sh_type != SHT_NOBITS &&
+							 header->sh_size &&
+							 !strcmp(image_section_name(elf, header),
+								 name)) return section;
 	return NULL;
 }
 
@@ -137,8 +136,9 @@ void image_read_layout(Elf *elf, struct layout *layout)
 		if (segment.p_type != PT_NOTE || layout->build_id_size)
 			continue;
 
-		Elf_Data *notes = elf_getdata_rawchunk(elf, (int64_t)segment.p_offset,
-						       MIN(segment.p_filesz, NOTES_MAX), ELF_T_BYTE);
+		Elf_Data *notes =
+			elf_getdata_rawchunk(elf, (int64_t)segment.p_offset,
+					     MIN(segment.p_filesz, NOTES_MAX), ELF_T_BYTE);
 
 		if (notes)
 			layout->build_id_size = image_find_build_id(

@@ -10,12 +10,14 @@
 
 #define IMAGE_SECTION_MAX (512 * MIB)
 
+struct layout_segment {
+	uint64_t offset, address, size;
+	bool executable;
+};
+
 /* What the program headers say. */
 struct layout {
-	VEC(struct layout_segment {
-		uint64_t offset, address, size;
-		bool executable;
-	}) segments;
+	VEC(struct layout_segment) segments;
 	uint64_t entry;
 	enum arch arch;
 	uint8_t build_id[BUILD_ID_MAX], build_id_size;
@@ -41,8 +43,8 @@ static inline void image_close_at(Elf **elf)
 
 #define AUTO_IMAGE CLEANUP(image_close_at)
 
-#define image_for_each_section(section, header, elf)                                      \
-	for (Elf_Scn * (section) = elf_nextscn(elf, NULL);                                \
+#define image_for_each_section(section, header, elf)       \
+	for (Elf_Scn * (section) = elf_nextscn(elf, NULL); \
 	     (section) && gelf_getshdr(section, header); (section) = elf_nextscn(elf, section))
 
 /* The segment that holds a link-time address in the file, or NULL. */

@@ -52,7 +52,8 @@ static bool add_tables(Elf *elf, struct symtab *table)
 
 	if (!gelf_getehdr(elf, &file))
 		return false;
-	image_for_each_section(section, &header, elf) {
+	image_for_each_section(section, &header, elf)
+	{
 		if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM)
 			continue;
 
@@ -100,9 +101,9 @@ bool image_names_add(Elf *elf, struct symtab *table)
 
 /* What the dynamic linker puts in each slot of the GOT. */
 struct targets {
-	struct map by_slot;	/* a slot's address to a name */
-	VEC(uint64_t) lazy;	/* the slots of .rela.plt, in order */
-	VEC(char *) own_names;	/* of indirect functions */
+	struct map by_slot;    /* a slot's address to a name */
+	VEC(uint64_t) lazy;    /* the slots of .rela.plt, in order */
+	VEC(char *) own_names; /* of indirect functions */
 };
 
 static void targets_add(struct targets *targets, Elf *elf, Elf_Scn *section,
@@ -149,12 +150,14 @@ static void add_stubs_of(const Elf_Data *code, uint64_t address, const struct ar
 			address + at);
 
 		if (stub.by_index)
-			stub.slot = stub.slot < targets->lazy.count ? targets->lazy.at[stub.slot] : 0;
+			stub.slot =
+				stub.slot < targets->lazy.count ? targets->lazy.at[stub.slot] : 0;
 
 		const char *name = map_get_pointer(&targets->by_slot, stub.slot);
 
 		if (name) {
-			AUTO_FREE char *full = mem_printf("%.*s@plt", (int)strcspn(name, "@"), name);
+			AUTO_FREE char *full =
+				mem_printf("%.*s@plt", (int)strcspn(name, "@"), name);
 
 			symtab_add(table, full, address + at, stub.size, RANK_GLOBAL, false);
 		}
@@ -171,9 +174,9 @@ void image_names_add_stubs(Elf *elf, enum arch arch_id, struct symtab *table)
 
 	if (!arch)
 		return;
-	image_for_each_section(section, &header, elf)
-		if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
-			targets_add(&targets, elf, section, &header, arch, table);
+	image_for_each_section(section, &header,
+			       elf) if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
+		targets_add(&targets, elf, section, &header, arch, table);
 	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
 		const Elf_Data *code = image_data(image_section(elf, homes[i], &header));
 

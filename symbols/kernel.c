@@ -7,6 +7,7 @@
 #include "symbols/image.h"
 #include "symbols/kallsyms.h"
 #include "symbols/kernel_extents.h"
+#include "symbols/locate.h"
 #include "symbols/module.h"
 #include "symbols/path.h"
 
@@ -54,7 +55,9 @@ static void kernel_load_line(struct kernel *kernel, const struct kallsyms_line *
 
 static void kernel_read_kallsyms(struct kernel *kernel)
 {
-	FILE *file = fopen("/proc/kallsyms", "re");
+	int fd = kernel->is_other_build ? locate_in_perf_cache(kernel->core->build_id, "kallsyms")
+					: path_open("/proc/kallsyms");
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	struct kallsyms_line line;
 	char text[1024];
 
@@ -80,22 +83,23 @@ static void kernel_load(struct kernel *kernel)
 
 	if (!offline)
 		kernel->fingerprint = kernel_extents_read(&kernel->extents);
-	if (!kernel->is_other_build)
-		kernel_read_kallsyms(kernel);
+	kernel_read_kallsyms(kernel);
 	symtab_sort(&kernel->core_names);
 	kernel->loaded = true;
 	if (!kernel->is_other_build && !kernel->core_names.entries.count) {
 		module_advise(kernel->core, MODULE_NO_SYMBOLS,
 			      "/proc/kallsyms hides its addresses: run with sudo, or set "
 			      "kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1");
-	} else if (offline && (kernel->is_other_build || !kernel_fits_recording(kernel))) {
+	} else if (offline &&
+		   (!kernel->core_names.entries.count || !kernel_fits_recording(kernel))) {
+		kernel->text_start = kernel->text_end = 0;
 		kernel->is_other_build = true;
 		symtab_deinit(&kernel->core_names);
 		module_advise(kernel->core, MODULE_NO_SYMBOLS,
 			      "it was recorded under another kernel: run sampletop convert there");
 	}
 	/* After a reboot the modules lie elsewhere, each by its own distance. */
-	if (offline && (kernel->is_other_build || kernel->shift))
+	if (offline && (!kernel->text_end || kernel->shift))
 		symtab_deinit(&kernel->part_names);
 }
 
@@ -113,8 +117,9 @@ static void kernel_refresh(struct kernel *kernel)
 	if (fingerprint != kernel->fingerprint)
 		kernel_read_kallsyms(kernel);
 	kernel->fingerprint = fingerprint;
-	kernel->next_check = now + MAX(CHECK_PERIOD,
-				       RELOAD_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began));
+	kernel->next_check =
+		now +
+		MAX(CHECK_PERIOD, RELOAD_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began));
 }
 
 static struct symbol kernel_symbol(struct module *module, uint64_t offset)
@@ -127,7 +132,8 @@ static struct symbol kernel_symbol(struct module *module, uint64_t offset)
 
 	if (!entry)
 		return (struct symbol){ .start = offset & -NAMELESS_SPAN };
-	return (struct symbol){ symtab_name(table, entry), entry->start - shift, entry->size, false };
+	return (struct symbol){ symtab_name(table, entry), entry->start - shift, entry->size,
+				false };
 }
 
 static struct module *kernel_add_module(struct kernel *kernel, const char *name)
@@ -155,8 +161,7 @@ struct frame symbols_kernel_frame(struct symbols *symbols, uint64_t address)
 
 	if (!kernel->loaded)
 		kernel_load(kernel);
-	if (!kernel->is_other_build &&
-	    address + kernel->shift - kernel->text_start < kernel->text_end - kernel->text_start)
+	if (address + kernel->shift - kernel->text_start < kernel->text_end - kernel->text_start)
 		return (struct frame){ kernel->core, address };
 	kernel_refresh(kernel);
 

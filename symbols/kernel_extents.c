@@ -48,7 +48,8 @@ static void extents_add(struct kernel_extents *extents, const char *name, uint64
 	/* "/lib/modules/.../snd-pcm.ko.xz" and "[snd_pcm]" are one module. */
 	name = basename(name);
 	name += *name == '[';
-	snprintf(extent.name, sizeof(extent.name), "[%.*s]", (int)MIN(strcspn(name, ".] "), 60), name);
+	snprintf(extent.name, sizeof(extent.name), "[%.*s]", (int)MIN(strcspn(name, ".] "), 60),
+		 name);
 	for (char *dash; (dash = strchr(extent.name, '-'));)
 		*dash = '_';
 	vec_push(extents, extent);

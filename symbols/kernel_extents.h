@@ -9,7 +9,7 @@ struct kernel_extents {
 	struct kernel_extent {
 		uint64_t start, end;
 		char name[64]; /* as in kallsyms: "[ext4]", "[bpf]" */
-	} *at;
+	} * at;
 	size_t count, capacity;
 };
 

@@ -35,7 +35,8 @@ static bool has_build_id(int fd, const struct mapping *mapping)
 /* A file that is built again often gets its old inode. A date in the future proves nothing. */
 static bool was_written_after(const struct stat *status, uint64_t time)
 {
-	uint64_t written = (uint64_t)status->st_mtim.tv_sec * SEC + (uint64_t)status->st_mtim.tv_nsec;
+	uint64_t written =
+		(uint64_t)status->st_mtim.tv_sec * SEC + (uint64_t)status->st_mtim.tv_nsec;
 	uint64_t today = clock_read(CLOCK_REALTIME);
 
 	return time && written <= today && today - written + MSEC < sub_or_zero(clock_now(), time);
@@ -72,6 +73,9 @@ static bool search_try(struct search *search, int fd)
 
 static bool search_try_path(struct search *search, int root)
 {
+	if (search->sighting->path[0] != '/')
+		return false;
+
 	int fd = path_open_inside(root, search->sighting->path);
 
 	if (search->why == ENOENT)
@@ -89,7 +93,8 @@ static bool search_try_descriptors(struct search *search)
 
 	if (!folder)
 		return false;
-	for (int i = 0; i < DESCRIPTORS_SEARCHED && search->fd < 0 && (entry = readdir(folder)); i++) {
+	for (int i = 0; i < DESCRIPTORS_SEARCHED && search->fd < 0 && (entry = readdir(folder));
+	     i++) {
 		ssize_t size = readlinkat(dirfd(folder), entry->d_name, target, sizeof(target) - 1);
 
 		target[MAX(size, 0)] = '\0';
@@ -112,16 +117,26 @@ static bool search_try_process(struct search *search)
 		search_try_descriptors(search));
 }
 
-/* `perf record` keeps a copy of each binary that it saw. */
+int locate_in_perf_cache(const char *build_id, const char *name)
+{
+	const char *folder = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+
+	if (!*build_id || (!folder && !home))
+		return -1;
+	return path_open("%s%s/.build-id/%.2s/%s/%s", folder ? folder : home,
+			 folder ? "" : "/.debug", build_id, build_id + 2, name);
+}
+
 static bool search_try_perf_cache(struct search *search)
 {
 	const struct mapping *mapping = search->sighting->mapping;
-	const char *home = getenv("HOME");
 	AUTO_FREE char *id =
 		debugfile_format_id(mapping->build_id, MIN(mapping->build_id_size, BUILD_ID_MAX));
 
-	return home && *id && !search->sighting->tid &&
-	       search_try(search, path_open("%s/.debug/.build-id/%.2s/%s/elf", home, id, id + 2));
+	bool is_vdso = search->sighting->path[0] == '[';
+
+	return !search->sighting->tid &&
+	       search_try(search, locate_in_perf_cache(id, is_vdso ? "vdso" : "elf"));
 }
 
 int locate_file(const struct sighting *sighting)

@@ -15,6 +15,8 @@ struct sighting {
 
 /* A descriptor; or -1 with errno, which is ESTALE if there was only some other file. */
 int locate_file(const struct sighting *sighting);
+/* `perf record` keeps a copy of each binary ("elf"), of the "vdso" and of "kallsyms". */
+int locate_in_perf_cache(const char *build_id, const char *name);
 /* A descriptor for a copy of our own vDSO, or -1. */
 int locate_vdso(void);
 /* Whether the file has the mapping's build id, or without one, its inode and age. */

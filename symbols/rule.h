@@ -29,10 +29,10 @@ enum {
 struct rule {
 	uint8_t kind;
 	uint8_t cfa_register;
-	bool inferred; /* from machine code, so its result needs checking */
+	bool inferred;	/* from machine code, so its result needs checking */
 	bool by_return; /* a return address leads here though no call did, so it is exact */
 	int32_t cfa_offset;
-	uint32_t saved; /* a bit for each register that has a slot */
+	uint32_t saved;		   /* a bit for each register that has a slot */
 	int16_t slots[RULE_SLOTS]; /* in the order of those bits */
 	const struct rule_program *program;
 };

@@ -59,6 +59,8 @@ struct unwind_input {
 	const struct regs *regs;
 	const uint8_t *stack; /* the bytes from the stack pointer up; not aligned */
 	size_t stack_size;
+	const struct stack_gap *gaps; /* ascending; `stack` holds the rest, packed */
+	size_t gap_count;
 };
 
 struct unwind_result {

@@ -72,6 +72,11 @@ struct regs {
 	uint64_t value[32];
 };
 
+/* Absent pages that a stack's copy leaves out. The offset is from the stack pointer. */
+struct stack_gap {
+	uint32_t offset, size;
+};
+
 /* An executable mapping, with what is known of its file's identity; unknown parts are 0. */
 struct mapping {
 	uint64_t start, length, file_offset;

@@ -187,8 +187,8 @@ static bool walk_is_plausible(const struct walk *walk, uint64_t pc)
 {
 	const struct region *region = space_find(walk->space, pc - 1);
 
-	return region &&
-	       (!region->module || binary_follows_call(binary_of(region->module), pc - region->bias));
+	return region && (!region->module ||
+			  binary_follows_call(binary_of(region->module), pc - region->bias));
 }
 
 /* The frame pointer points at the caller's, and the return address lies just above. */
@@ -217,7 +217,8 @@ static enum stack_end walk_by_inference(struct walk *walk, const struct rule *ru
 	enum stack_end end = walk_by_offsets(&trial, rule);
 
 	if (end != GO_ON || !walk_is_plausible(walk, trial.regs.pc))
-		return walk_by_frame_pointer(walk, end == STACK_END_COPY_CUT ? end : STACK_END_NO_RULE);
+		return walk_by_frame_pointer(walk,
+					     end == STACK_END_COPY_CUT ? end : STACK_END_NO_RULE);
 	*walk = trial;
 	walk->sp_is_loose = walk->arch->has_link_register;
 	return GO_ON;
@@ -297,7 +298,9 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space
 	if (arch && !walk.regs.is_32bit && walk_knows(&walk, arch->sp)) {
 		walk.stack = (struct stack_copy){ .bytes = input->stack,
 						  .start = walk.regs.value[arch->sp],
-						  .size = input->stack_size };
+						  .size = input->stack_size,
+						  .gaps = input->gaps,
+						  .gap_count = input->gap_count };
 		result.end = GO_ON;
 	}
 	while (result.end == GO_ON) {
@@ -310,7 +313,8 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space
 		else if (result.count == STACK_MAX_FRAMES)
 			result.end = STACK_END_TOO_DEEP;
 		else
-			result.end = unwinder_step(unwinder, &walk, &unwinder->frames[result.count++]);
+			result.end =
+				unwinder_step(unwinder, &walk, &unwinder->frames[result.count++]);
 	}
 	if (!result.count)
 		unwinder->frames[result.count++] = space_frame(space, input->regs->pc, input->time);

@@ -36,7 +36,7 @@ static struct unwind_result trace_walk(struct unwinder *unwinder, enum arch arch
 			       sample->is_32bit);
 		result = unwinder_run(unwinder, space,
 				      &(struct unwind_input){ event->time, &regs, sample->stack,
-							      sample->stack_size });
+							      sample->stack_size, NULL, 0 });
 		if (sample->shed)
 			result.end = STACK_END_SHED;
 	}

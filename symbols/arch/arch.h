@@ -26,8 +26,8 @@ struct architecture {
 	uint8_t sp, fp;
 	uint8_t return_address; /* the link register, or a column that stands for the pc */
 	bool has_link_register;
-	uint32_t preserved;  /* the registers that a call keeps */
-	uint64_t code_mask;  /* the bits of a return address that are the address */
+	uint32_t preserved;   /* the registers that a call keeps */
+	uint64_t code_mask;   /* the bits of a return address that are the address */
 	struct rule at_entry; /* at a function's first instruction */
 
 	uint64_t perf_mask;

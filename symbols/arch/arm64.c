@@ -35,7 +35,8 @@ static struct stub arm64_read_stub(struct cursor code, uint64_t address)
 		size += 4;
 	while (cursor_u32(&code) != 0xd61f0220 && size < 24);
 	pages = (pages ^ 0x100000) - 0x100000; /* a signed number of 21 bits */
-	return (struct stub){ size, (address & ~0xfffull) + (pages << 12) + (load >> 10 & 0xfff) * 8,
+	return (struct stub){ size,
+			      (address & ~0xfffull) + (pages << 12) + (load >> 10 & 0xfff) * 8,
 			      false };
 }
 
@@ -111,7 +112,7 @@ const struct architecture architecture_arm64 = {
 	.fp = FP,
 	.return_address = LR,
 	.has_link_register = true,
-	.preserved = 0x3ff80000, /* x19 to x29 */
+	.preserved = 0x3ff80000,	      /* x19 to x29 */
 	.code_mask = ((uint64_t)1 << 48) - 1, /* pointer authentication signs in the rest */
 	.at_entry = { .kind = RULE_OFFSETS, .cfa_register = SP },
 

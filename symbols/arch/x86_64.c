@@ -23,7 +23,7 @@ static struct stub x86_64_read_stub(struct cursor code, uint64_t address)
 	if (is_marked && skip_bytes(&code, "\x68"))
 		return (struct stub){ 16, cursor_u32(&code), true };
 	if (skip_bytes(&code, "\x41\xbb"))
-		cursor_u32(&code);
+		cursor_take(&code, 4);
 	if (!skip_bytes(&code, "\xff\x25") && !skip_bytes(&code, "\xf2\xff\x25"))
 		return (struct stub){ .size = 8 };
 
@@ -50,7 +50,7 @@ static bool x86_64_ends_with_call(const uint8_t code[8])
 	return code[3] == 0xe8;
 }
 
-static const int8_t perf_numbers[] = { RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP, -1,  -1,  -1,
+static const int8_t perf_numbers[] = { RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP, -1,	 -1,  -1,
 				       -1,  -1,	 -1,  -1,  R8,	R9,  R10, R11, R12, R13, R14, R15 };
 static const int8_t context_numbers[] = { R8,  R9,  R10, R11, R12, R13, R14, R15,
 					  RDI, RSI, RBP, RBX, RDX, RAX, RCX, RSP };

@@ -188,10 +188,9 @@ static bool search_run(struct search *search, struct path *path, size_t goal)
 
 static struct path path_start(size_t at, bool after_call)
 {
-	return (struct path){ .at = at,
-			      .sp = { true, RSP, 0 },
-			      .fp = { true, RBP, 0 },
-			      .after_call = after_call };
+	return (struct path){
+		.at = at, .sp = { true, RSP, 0 }, .fp = { true, RBP, 0 }, .after_call = after_call
+	};
 }
 
 static bool rule_start(struct rule *rule, uint8_t base, int64_t offset)

@@ -94,7 +94,7 @@ static bool read_dump_header(struct jit_file *file)
 	if (pread(file->fd, bytes, sizeof(bytes), 0) != sizeof(bytes) ||
 	    cursor_u32(&header) != DUMP_MAGIC)
 		return false;
-	cursor_u32(&header); /* version */
+	cursor_take(&header, 4); /* version */
 
 	uint32_t size = cursor_u32(&header);
 

@@ -71,9 +71,10 @@ static void jit_update_advice(struct jit *jit)
 	if (jit->table.functions.count)
 		module_clear_advice(&jit->module);
 	else if (jit->refused)
-		module_advise(&jit->module, MODULE_NO_SYMBOLS,
-			      "perf-%u.map was not used: it is another user's, or older than the process",
-			      jit->owner.inner_pid);
+		module_advise(
+			&jit->module, MODULE_NO_SYMBOLS,
+			"perf-%u.map was not used: it is another user's, or older than the process",
+			jit->owner.inner_pid);
 	else
 		module_advise(&jit->module, MODULE_NO_SYMBOLS, "to name generated code, %s",
 			      jit->runtime_advice
@@ -175,8 +176,8 @@ static struct symbol jit_symbol(struct module *module, uint64_t offset)
 	if (!function)
 		return (struct symbol){ .start = address & -NAMELESS_SPAN,
 					.provisional = !generation && !jit->has_left };
-	return (struct symbol){ function->name, offset - (address - function->start), function->size,
-				false };
+	return (struct symbol){ function->name, offset - (address - function->start),
+				function->size, false };
 }
 
 static void jit_close_files(struct jit *jit)

@@ -30,14 +30,16 @@ static uint64_t read_start_time(uint32_t pid)
 	if (!field)
 		return 0;
 
-	uint64_t since_boot = mul_div(strtoull(field, NULL, 10), SEC, (uint64_t)sysconf(_SC_CLK_TCK));
+	uint64_t since_boot =
+		mul_div(strtoull(field, NULL, 10), SEC, (uint64_t)sysconf(_SC_CLK_TCK));
 
 	return sub_or_zero(clock_now(), sub_or_zero(clock_read(CLOCK_BOOTTIME), since_boot));
 }
 
 void jit_owner_identify(struct jit_owner *owner)
 {
-	AUTO_FREE char *status = owner->offline ? NULL : file_read_text("/proc/%u/status", owner->pid);
+	AUTO_FREE char *status =
+		owner->offline ? NULL : file_read_text("/proc/%u/status", owner->pid);
 
 	if (!status)
 		return;

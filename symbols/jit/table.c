@@ -30,7 +30,8 @@ void jit_table_deinit(struct jit_table *table)
 static void jit_table_insert(struct jit_table *table, const struct jit_function *facts,
 			     const char *name, size_t name_size)
 {
-	struct jit_function *function = arena_alloc(&table->arena, sizeof(*function) + name_size + 1);
+	struct jit_function *function =
+		arena_alloc(&table->arena, sizeof(*function) + name_size + 1);
 
 	*function = *facts;
 	memcpy(function->name, name, name_size);
@@ -40,7 +41,8 @@ static void jit_table_insert(struct jit_table *table, const struct jit_function 
 	     page <= (facts->start + facts->size - 1) >> PAGE_BITS; page++) {
 		struct link link = { function, map_get_pointer(&table->pages, page) };
 
-		map_put_pointer(&table->pages, page, arena_copy(&table->arena, &link, sizeof(link)));
+		map_put_pointer(&table->pages, page,
+				arena_copy(&table->arena, &link, sizeof(link)));
 	}
 }
 
