@@ -136,6 +136,7 @@ static int __init device_init(void)
 static void __exit device_exit(void)
 {
 	misc_deregister(&device);
+	st_rings_module_exit();
 	st_cpus_module_exit();
 }
 

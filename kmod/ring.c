@@ -153,6 +153,11 @@ void st_ring_put(struct st_ring *ring)
 		kref_put(&ring->references, free_ring);
 }
 
+void st_rings_module_exit(void)
+{
+	WARN_ON(atomic_long_read(&all_pages));
+}
+
 static int ring_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct st_ring *ring = file->private_data;

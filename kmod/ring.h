@@ -41,6 +41,9 @@ struct st_ring {
 struct st_ring *st_ring_create(const struct st_payer *payer, const struct sampletop_ring *request);
 void st_ring_put(struct st_ring *ring);
 
+/* Warns if a ring was never freed. */
+void st_rings_module_exit(void);
+
 /* Returns a new descriptor that maps the ring and keeps it alive. */
 int st_ring_open(struct st_ring *ring);
 

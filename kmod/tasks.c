@@ -148,6 +148,19 @@ void st_tasks_destroy(struct st_tasks *tasks)
 	kvfree(tasks);
 }
 
+/* Under the RCU read lock. */
+static u32 count_new(const struct st_tasks *tasks, struct task_struct *task, bool process)
+{
+	struct task_struct *thread;
+	u32 count = 0;
+
+	if (!process)
+		return !st_tasks_find(tasks, task);
+	for_each_thread(task, thread)
+		count += !st_tasks_find(tasks, thread);
+	return count;
+}
+
 int st_tasks_add(struct st_tasks *tasks, struct pid_namespace *ns,
 		 const struct sampletop_task *which)
 {
@@ -161,8 +174,7 @@ int st_tasks_add(struct st_tasks *tasks, struct pid_namespace *ns,
 	task = which->pid <= INT_MAX ? pid_task(find_pid_ns(which->pid, ns), PIDTYPE_PID) : NULL;
 	if (!task) {
 		err = -ESRCH;
-	} else if (READ_ONCE(tasks->count) + (process ? get_nr_threads(task) : 1) >
-		   tasks->capacity) {
+	} else if (READ_ONCE(tasks->count) + count_new(tasks, task, process) > tasks->capacity) {
 		err = -ENOSPC;
 	} else if (!process) {
 		follow(tasks, task, 0, awaits_exec);
