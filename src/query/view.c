@@ -2,6 +2,7 @@
 #include "query/view.h"
 
 #include "base/buffer.h"
+#include "query/readings.h"
 #include "query/tables.h"
 
 static struct sheet *view_functions(const struct query *query)
@@ -39,6 +40,11 @@ const struct view views[] = {
 	{ .name = "functions", .build = view_functions, .per_event = true },
 	{ .name = "tree", .build = view_tree, .per_event = true, .is_tree = true },
 	{ .name = "callers", .build = view_callers, .per_event = true, .is_tree = true },
+	{ .name = "processes", .build = processes_sheet },
+	{ .name = "process-tree", .build = process_tree_sheet },
+	{ .name = "cpus", .build = cpus_sheet },
+	{ .name = "vms", .build = vms_sheet },
+	{ .name = "counters", .build = counters_sheet },
 	{ 0 },
 };
 

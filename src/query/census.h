@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The processes and threads that a query selects, with their samples and their times. */
+#pragma once
+
+#include "query/query.h"
+#include "query/sheet.h"
+
+enum {
+	LOAD_TREND_STEPS = 8
+};
+
+/* What a thread did in the window, or the sum for several. */
+struct load {
+	uint64_t samples, weight;
+	uint64_t modes[MODE_COUNT]; /* weight */
+	uint64_t trend[LOAD_TREND_STEPS];
+
+	uint64_t user, kernel, runnable, blocked;
+	uint64_t guessed; /* how much of those four no reading gave */
+	uint32_t threads;
+	bool has_running, has_waits; /* the first two times are known; the other two */
+};
+
+/* Text lasts until the profile changes. */
+struct census_thread {
+	uint64_t id;
+	struct thread_row row;
+	const char *name;
+	struct census_process *process;
+	struct census_thread *next; /* of its process */
+	struct load load;
+	bool is_selected;
+
+	uint64_t read_until;		     /* readings cover its life up to then */
+	uint64_t unread_user, unread_kernel; /* sampled after that */
+	bool is_read;
+};
+
+struct census_process {
+	uint64_t id;
+	struct process_row row;
+	const char *name, *arguments, *cgroup, *vm;
+	struct census_thread *threads; /* those that are listed */
+	struct load load;
+	bool is_target;
+};
+
+struct census {
+	VEC(struct census_process *) processes; /* those that are listed, parents first */
+	uint64_t weight;			/* of all selected samples */
+	struct window window;
+	bool weighs_time;     /* weights are time on a CPU */
+	bool times_are_wider; /* the filter picks CPUs or code, which readings cannot follow */
+
+	struct map threads, by_serial;
+	struct arena arena;
+};
+
+/* False if cancelled. Either way it needs census_deinit(). */
+bool census_take(struct census *census, const struct query *query);
+void census_deinit(struct census *census);
+/* Or NULL, for a thread that was not there in the window. */
+struct census_thread *census_thread(const struct census *census, const struct segment *segment,
+				    uint32_t thread);
+
+void load_add(struct load *sum, const struct load *part);
+/* One of its times, marked if it is partly a guess; unset unless `is_known`. */
+struct cell load_cell(const struct load *load, uint64_t time, bool is_known);

@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Which pairs of counters make a ratio worth showing. */
+#pragma once
+
+#include "base/macros.h"
+
+struct ratio {
+	const char *name; /* "instructions a cycle" */
+	bool is_percent;
+};
+
+/* For two events' names, in any of their spellings; a NULL name if they make none. */
+struct ratio ratio_find(const char *numerator, const char *denominator);
