@@ -54,29 +54,32 @@ static void take_members(struct kmod_decoder *decoder, struct cursor *record,
 	}
 }
 
-/* Runs count from `skew` bytes below the stack pointer. */
-static void take_stack(struct kmod_decoder *decoder, struct cursor *record, unsigned skew,
+/* Runs count from `skew` bytes below the stack pointer. Several are packed into one. */
+static void take_stack(struct kmod_decoder *decoder, struct cursor *record, uint32_t skew,
 		       struct raw_sample *sample)
 {
-	struct buffer *stack = &decoder->stack;
+	uint32_t end = skew;
 
-	stack->count = 0;
+	decoder->stack.count = decoder->gaps.count = 0;
 	while (record->left) {
 		uint32_t offset = cursor_u32(record), size = cursor_u32(record);
-		const char *bytes = cursor_take(record, size);
+		struct cursor run = cursor_split(record, size);
 
-		if (!bytes || size <= skew)
-			return;
-		if (!offset && !record->left) {
-			sample->stack = bytes + skew;
-			sample->stack_size = size - skew;
-			return;
+		if (offset > end)
+			vec_push(&decoder->gaps, (struct stack_gap){ end - skew, offset - end });
+		else
+			cursor_take(&run, end - offset);
+		end = offset + size;
+		if (!decoder->stack.count && !record->left) {
+			sample->stack = run.at;
+		} else {
+			buffer_add(&decoder->stack, run.at, run.left);
+			sample->stack = decoder->stack.at;
 		}
-		vec_extend(stack, offset - stack->count);
-		buffer_add(stack, bytes, size);
-		sample->stack = stack->at + skew;
-		sample->stack_size = stack->count - skew;
+		sample->stack_size += run.left;
 	}
+	sample->gaps = decoder->gaps.at;
+	sample->gap_count = decoder->gaps.count;
 }
 
 static void take_user_state(struct kmod_decoder *decoder, struct cursor *record,
@@ -135,6 +138,9 @@ bool kmod_record_decode(struct kmod_decoder *decoder, struct cursor record,
 		sample->kernel_chain = kernel;
 		sample->kernel_count = call_graph == CALL_GRAPH_NONE ? 0 : from->nr_kernel;
 	}
+	/* An address with no name keeps the time from counting as the caller's own. */
+	if (from->flags & SAMPLETOP_SAMPLE_KERNEL_WITHHELD)
+		sample->ip = UINT64_MAX;
 	if (from->nr_regs == REGISTER_COUNT)
 		take_user_state(decoder, &record, from, call_graph, sample);
 	if (from->mode == SAMPLETOP_MODE_GUEST)
@@ -145,4 +151,5 @@ bool kmod_record_decode(struct kmod_decoder *decoder, struct cursor record,
 void kmod_decoder_deinit(struct kmod_decoder *decoder)
 {
 	vec_free(&decoder->stack);
+	vec_free(&decoder->gaps);
 }

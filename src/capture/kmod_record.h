@@ -12,6 +12,7 @@ struct kmod_decoder {
 	uint64_t registers[33];
 	struct raw_member members[SAMPLETOP_MAX_COUNTERS];
 	struct buffer stack;
+	VEC(struct stack_gap) gaps;
 };
 
 /*

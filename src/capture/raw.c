@@ -81,6 +81,8 @@ void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event
 					 sample->member_count * sizeof(*sample->members));
 	for (size_t i = 0; i < sample->member_count; i++)
 		((struct raw_member *)sample->members)[i].delta *= thinning;
+	sample->gaps =
+		raw_batch_keep(batch, sample->gaps, sample->gap_count * sizeof(*sample->gaps));
 	sample->stack = raw_batch_keep(batch, sample->stack, sample->stack_size);
 }
 

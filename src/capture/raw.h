@@ -35,11 +35,12 @@ struct raw_sample {
 	const void *user_chain;	  /* a frame-pointer chain, where there are no registers */
 	const void *registers;	  /* as regs_from_perf() takes them, or NULL */
 	uint64_t register_mask;
-	const void *stack; /* from the user stack pointer up */
+	const void *stack;	      /* from the user stack pointer up */
+	const struct stack_gap *gaps; /* what `stack` leaves out */
 	const struct raw_member *members;
 	uint32_t stack_size;
 	uint32_t vcpu; /* plus 1, or 0 */
-	uint16_t kernel_count, user_count, member_count;
+	uint16_t kernel_count, user_count, member_count, gap_count;
 	uint8_t event; /* an event_row's id */
 	uint8_t mode;  /* enum sample_mode */
 	uint8_t state; /* enum raw_state */

@@ -36,7 +36,8 @@ static struct unwind_result trace_walk(struct unwinder *unwinder, enum arch arch
 			       sample->is_32bit);
 		result = unwinder_run(unwinder, space,
 				      &(struct unwind_input){ event->time, &regs, sample->stack,
-							      sample->stack_size, NULL, 0 });
+							      sample->stack_size, sample->gaps,
+							      sample->gap_count });
 		if (sample->shed)
 			result.end = STACK_END_SHED;
 	}
