@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Gives jumps their lanes: the shortest lie innermost, and jumps to one place share a lane. */
+#include "query/annotation/layout.h"
+
+enum {
+	SPAN_MOST = 100 /* rows; nobody can follow a longer arrow by eye */
+};
+
+struct arrow {
+	size_t top, bottom, target;
+};
+
+/* 1 + the row that the arrows in each lane point to, or 0. */
+struct lanes {
+	size_t target[ARROW_LANES];
+};
+
+static int compare_spans(const void *a, const void *b)
+{
+	const struct arrow *first = a, *second = b;
+
+	return COMPARE(first->bottom - first->top, second->bottom - second->top)
+		       ?: COMPARE(first->top, second->top);
+}
+
+static bool fits(const struct lanes *taken, const struct arrow *arrow, size_t lane)
+{
+	for (size_t row = arrow->top; row <= arrow->bottom; row++)
+		if (taken[row].target[lane] && taken[row].target[lane] != arrow->target + 1)
+			return false;
+	return true;
+}
+
+static void draw(struct annotation *annotation, struct lanes *taken, const struct arrow *arrow,
+		 size_t lane)
+{
+	for (size_t row = arrow->top; row <= arrow->bottom; row++) {
+		uint8_t *cells = annotation->rows.at[row].arrows;
+
+		taken[row].target[lane] = arrow->target + 1;
+		cells[lane] |= (row > arrow->top ? ARROW_UP : 0) | (row < arrow->bottom ? ARROW_DOWN : 0);
+		if (row != arrow->top && row != arrow->bottom)
+			continue;
+		cells[lane] |= ARROW_RIGHT;
+		for (size_t inner = 0; inner < lane; inner++)
+			cells[inner] |= ARROW_LEFT | ARROW_RIGHT;
+	}
+	annotation->rows.at[arrow->target].is_jump_target = true;
+	annotation->lanes = MAX(annotation->lanes, lane + 1);
+}
+
+void layout_arrows(struct annotation *annotation)
+{
+	AUTO_FREE struct lanes *taken = mem_alloc(annotation->rows.count, sizeof(*taken));
+	VEC(struct arrow) arrows = { 0 };
+
+	for (size_t from = 0; from < annotation->rows.count; from++) {
+		size_t to = annotation->rows.at[from].jump - 1;
+
+		if (to != SIZE_MAX && MAX(from, to) - MIN(from, to) <= SPAN_MOST)
+			vec_push(&arrows, (struct arrow){ MIN(from, to), MAX(from, to), to });
+	}
+	vec_sort(&arrows, compare_spans);
+	annotation->lanes = 0;
+	vec_for_each(arrow, &arrows) {
+		size_t lane = 0;
+
+		while (lane < ARROW_LANES && !fits(taken, arrow, lane))
+			lane++;
+		if (lane < ARROW_LANES)
+			draw(annotation, taken, arrow, lane);
+	}
+	vec_free(&arrows);
+}
+
+void annotation_draw_arrows(const struct annotation *annotation, size_t index, bool unicode,
+			    char text[ARROWS_TEXT_SIZE])
+{
+	/* By enum arrow_side. */
+	static const char *const boxes[] = { " ", "│", "│", "│", "─", "╯", "╮", "┤",
+					     "─", "╰", "╭", "├", "─", "┴", "┬", "┼" };
+	static const char plain[] = " |||-++|-\\/+-+++";
+	const struct annotation_row *row = &annotation->rows.at[index];
+	bool leaves = row->arrows[0] & ARROW_RIGHT;
+
+	for (size_t lane = annotation->lanes; lane--;)
+		text = stpcpy(text, unicode ? boxes[row->arrows[lane]]
+					    : (char[]){ plain[row->arrows[lane]], '\0' });
+	if (row->is_jump_target)
+		stpcpy(text, unicode ? "►" : ">");
+	else if (leaves)
+		stpcpy(text, unicode ? "─" : "-");
+	else if (row->jump > index)
+		stpcpy(text, unicode ? "↓" : "v");
+	else
+		stpcpy(text, !row->jump ? " " : unicode ? "↑" : "^");
+}
