@@ -61,7 +61,7 @@ void reopened_destroy(struct reopened *file)
 
 uint64_t reopened_time(const struct reopened *file)
 {
-	return clock_of_timespec(file->status.st_mtim);
+	return file->status.st_mtim.tv_sec * SEC + file->status.st_mtim.tv_nsec;
 }
 
 struct symbol reopened_symbol(struct reopened *file, uint64_t address)

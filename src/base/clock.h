@@ -9,17 +9,12 @@
 #define MSEC (1000 * USEC)
 #define SEC (1000 * MSEC)
 
-static inline uint64_t clock_of_timespec(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * SEC + (uint64_t)time.tv_nsec;
-}
-
 static inline uint64_t clock_read(clockid_t clock)
 {
 	struct timespec now = { 0 };
 
 	clock_gettime(clock, &now);
-	return clock_of_timespec(now);
+	return (uint64_t)now.tv_sec * SEC + (uint64_t)now.tv_nsec;
 }
 
 /* The clock of raw events. */

@@ -106,7 +106,7 @@ static int annotate_run(struct args *args)
 	return ok ? 0 : error_print(&err);
 }
 
-static const struct command annotate_command = {
+static const struct command annotate_subcommand = {
 	.name = "annotate",
 	.rank = 45,
 	.usage = "[FILE] FUNCTION [FLAG...]",
@@ -115,4 +115,4 @@ static const struct command annotate_command = {
 	.most_words = 2,
 	.run = annotate_run,
 };
-COMMAND(annotate_command);
+COMMAND(annotate_subcommand);

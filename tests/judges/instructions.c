@@ -8,16 +8,16 @@
 #include <string.h>
 
 #include "base/mem.h"
-#include "symbols/binary.h"
+#include "symbols/reopened.h"
 #include "symbols/disassembly.h"
 
-static void print_range(struct binary *binary, struct disassembler *disassembler, uint64_t start,
+static void print_range(struct reopened *binary, struct disassembler *disassembler, uint64_t start,
 			size_t size)
 {
 	AUTO_FREE uint8_t *code = mem_alloc(size, 1);
 	struct instruction instruction;
 
-	size = binary_read_code(binary, start, code, size);
+	size = reopened_read_code(binary, start, code, size);
 	for (size_t at = 0; at < size; at += instruction.size) {
 		disassembler_read(disassembler, code + at, size - at, start + at, &instruction);
 		printf("%" PRIx64 "\t%" PRIx64 "\t%s\n", start + at, instruction.target,
@@ -28,7 +28,7 @@ static void print_range(struct binary *binary, struct disassembler *disassembler
 int main(int argc, char **argv)
 {
 	enum arch arch = argc > 1 && !strcmp(argv[1], "arm64") ? ARCH_ARM64 : ARCH_X86_64;
-	struct binary *binary = argc == 3 ? binary_open(argv[2], "", arch) : NULL;
+	struct reopened *binary = argc == 3 ? reopened_open(argv[2], "", arch) : NULL;
 
 	if (!binary)
 		return 1;
@@ -38,6 +38,6 @@ int main(int argc, char **argv)
 	for (uint64_t start, size; scanf("%" SCNx64 " %" SCNx64, &start, &size) == 2;)
 		print_range(binary, disassembler, start, size);
 	disassembler_destroy(disassembler);
-	binary_destroy(binary);
+	reopened_destroy(binary);
 	return 0;
 }

@@ -7,10 +7,10 @@
 #include <stdio.h>
 
 #include "base/vec.h"
-#include "symbols/binary.h"
+#include "symbols/reopened.h"
 
 struct question {
-	struct binary *binary;
+	struct reopened *binary;
 	VEC(uint64_t) addresses;
 };
 
@@ -22,7 +22,7 @@ static void print_places(void *context, size_t index, const struct debuginfo_pla
 
 	for (size_t i = 0; i < count; i++)
 		printf("%" PRIx64 "\t%s\t%s\t%u\n", address,
-		       places[i].function ?: binary_symbol(question->binary, address).name,
+		       places[i].function ?: reopened_symbol(question->binary, address).name,
 		       places[i].file, places[i].line);
 }
 
@@ -34,12 +34,12 @@ int main(int argc, char **argv)
 	for (uint64_t address; scanf("%" SCNx64, &address) == 1;)
 		vec_push(&question.addresses, address);
 	for (int i = 1; i < argc; i++) {
-		question.binary = binary_open(argv[i], "", ARCH_HOST);
+		question.binary = reopened_open(argv[i], "", ARCH_HOST);
 		if (question.binary)
-			binary_find_places(question.binary, question.addresses.at,
+			reopened_find_places(question.binary, question.addresses.at,
 					   question.addresses.count, print_places, &question);
 		status |= !question.binary;
-		binary_destroy(question.binary);
+		reopened_destroy(question.binary);
 	}
 	vec_free(&question.addresses);
 	return status;

@@ -40,7 +40,7 @@ struct annotation *annotation_follow(const struct annotation *from, const struct
 void annotation_destroy(struct annotation *annotation)
 {
 	map_for_each(slot, &annotation->sources)
-		source_destroy(slot->pointer);
+		source_file_destroy(slot->pointer);
 	map_deinit(&annotation->sources);
 	listing_destroy(annotation->listing);
 	vec_free(&annotation->rows);

@@ -22,7 +22,7 @@ const char *layout_printf(struct layout *layout, const char *format, ...)
 }
 
 /* The program was built no later than its file was written, and than it ran. */
-static const char *source_doubt(struct layout *layout, const struct source *source)
+static const char *source_doubt(struct layout *layout, const struct source_file *source)
 {
 	const struct body *body = layout->entries.at[0].body;
 	uint64_t began = query_run(layout->query->profile).began;
@@ -33,7 +33,7 @@ static const char *source_doubt(struct layout *layout, const struct source *sour
 				     source->error == ENOENT
 					     ? " If it lies elsewhere, use --source-map FROM=TO."
 					     : "");
-	if (body->in_file && source->modified > binary_time(layout->annotation->listing->binary))
+	if (body->in_file && source->modified > reopened_time(layout->annotation->listing->file))
 		return layout_printf(layout, "%s is newer than the binary: its lines may not match.",
 				     source->path);
 	if (began && source->modified > began)
@@ -42,13 +42,13 @@ static const char *source_doubt(struct layout *layout, const struct source *sour
 	return NULL;
 }
 
-const struct source *layout_source(struct layout *layout, const char *file)
+const struct source_file *layout_source(struct layout *layout, const char *file)
 {
 	struct annotation *annotation = layout->annotation;
-	struct source *source = map_get_pointer(&annotation->sources, (uintptr_t)file);
+	struct source_file *source = map_get_pointer(&annotation->sources, (uintptr_t)file);
 
 	if (!source) {
-		source = source_open(layout->style->sources, file);
+		source = source_file_open(layout->style->sources, file);
 		map_put_pointer(&annotation->sources, (uintptr_t)file, source);
 	}
 	if (!map_get(&layout->noted, (uintptr_t)file)) {
@@ -83,6 +83,6 @@ struct annotation_row *layout_add_line(struct layout *layout, uint64_t id,
 	}
 	row->file = place->file;
 	row->line = place->line;
-	row->text = source_line(layout_source(layout, place->file), place->line) ?: "";
+	row->text = source_file_line(layout_source(layout, place->file), place->line) ?: "";
 	return row;
 }

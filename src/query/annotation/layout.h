@@ -27,7 +27,7 @@ struct layout {
 /* Text that lasts as long as the rows. */
 const char *layout_printf(struct layout *layout, const char *format, ...) PRINTF(2, 3);
 /* Opens it once, and notes what is wrong with it. */
-const struct source *layout_source(struct layout *layout, const char *file);
+const struct source_file *layout_source(struct layout *layout, const char *file);
 /* With empty strings. It moves when the next one is added. */
 struct annotation_row *layout_add_row(struct layout *layout, enum annotation_row_kind kind,
 				      uint64_t id);

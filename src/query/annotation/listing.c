@@ -68,7 +68,7 @@ void listing_destroy(struct listing *listing)
 		free(*body);
 	}
 	vec_free(&listing->bodies);
-	binary_destroy(listing->binary);
+	reopened_destroy(listing->file);
 	map_deinit(&listing->texts);
 	map_deinit(&listing->places);
 	map_deinit(&listing->body_index);
@@ -117,17 +117,17 @@ static bool open_file(struct listing *listing, const struct body *body, struct c
 {
 	if (listing->kind != MODULE_FILE)
 		return false;
-	if (listing->binary_id != body->build_id) {
-		binary_destroy(listing->binary);
-		listing->binary = binary_open(listing->module, body->build_id, body->arch);
-		listing->binary_id = body->build_id;
+	if (listing->file_id != body->build_id) {
+		reopened_destroy(listing->file);
+		listing->file = reopened_open(listing->module, body->build_id, body->arch);
+		listing->file_id = body->build_id;
 	}
-	if (!listing->binary || !recorded.size)
-		return listing->binary && *body->build_id;
+	if (!listing->file || !recorded.size)
+		return listing->file && *body->build_id;
 
 	AUTO_FREE uint8_t *bytes = mem_alloc(recorded.size, 1);
 
-	return binary_read_code(listing->binary, recorded.start, bytes, recorded.size) ==
+	return reopened_read_code(listing->file, recorded.start, bytes, recorded.size) ==
 		       recorded.size &&
 	       !memcmp(bytes, recorded.bytes, recorded.size);
 }
@@ -176,7 +176,7 @@ static void place_from_file(struct listing *listing, struct body *body)
 
 	for (size_t i = 0; i < body->operations.count; i++)
 		addresses[i] = body->operations.at[i].address;
-	binary_find_places(listing->binary, addresses, body->operations.count, take_places,
+	reopened_find_places(listing->file, addresses, body->operations.count, take_places,
 			   &(struct placing){ listing, body });
 }
 
@@ -204,7 +204,7 @@ static void name_targets(struct listing *listing, struct body *body, const struc
 					 .start = operation->target };
 
 		if (!symbol.name && body->in_file)
-			symbol = binary_symbol(listing->binary, operation->target);
+			symbol = reopened_symbol(listing->file, operation->target);
 		operation->target_name = symbol.name ? listing_text(listing, symbol.name) : NULL;
 		operation->target_start = symbol.start;
 	}
@@ -221,9 +221,9 @@ void listing_decode(struct listing *listing, struct body *body, const struct pro
 	if (code.start != body->start || !code.size) {
 		code = (struct code){ .start = body->start };
 		if (body->in_file) {
-			body->size = body->size ?: binary_symbol(listing->binary, body->start).size;
+			body->size = body->size ?: reopened_symbol(listing->file, body->start).size;
 			code.bytes = from_file = mem_alloc(MIN(body->size, CODE_MOST), 1);
-			code.size = binary_read_code(listing->binary, code.start, from_file,
+			code.size = reopened_read_code(listing->file, code.start, from_file,
 						     MIN(body->size, CODE_MOST));
 		}
 	}

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "query/annotation/annotation.h"
-#include "symbols/binary.h"
+#include "symbols/reopened.h"
 #include "symbols/disassembly.h"
 
 /* A line of a function. Equal places are one object, and so are their equal strings. */
@@ -53,8 +53,8 @@ struct listing {
 	enum module_kind kind;
 	const char *advice; /* the module's */
 	bool intel;
-	struct binary *binary; /* or NULL */
-	const char *binary_id; /* the build id that it was last sought by, or NULL */
+	struct reopened *file; /* or NULL */
+	const char *file_id; /* the build id that it was last sought by, or NULL */
 
 	struct map texts, places, body_index;
 	struct arena arena;

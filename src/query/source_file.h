@@ -18,7 +18,7 @@ struct source_map {
 bool source_map_add(struct source_map *map, const char *rule, struct error *err);
 void source_map_deinit(struct source_map *map);
 
-struct source {
+struct source_file {
 	char *path;	   /* where it was found, or else first looked for */
 	int error;	   /* the errno that kept it from being read, or 0 */
 	uint64_t modified; /* in nanoseconds since 1970 */
@@ -27,7 +27,7 @@ struct source {
 };
 
 /* Tries each rule that fits, in order, and then the path itself. `map` may be NULL. */
-struct source *source_open(const struct source_map *map, const char *path);
-void source_destroy(struct source *source);
+struct source_file *source_file_open(const struct source_map *map, const char *path);
+void source_file_destroy(struct source_file *source);
 /* A line, from 1, with spaces for tabs and not yet printable; NULL if there is no such line. */
-const char *source_line(const struct source *source, uint32_t number);
+const char *source_file_line(const struct source_file *source, uint32_t number);

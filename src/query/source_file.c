@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "query/source.h"
+#include "query/source_file.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -70,7 +70,7 @@ static char *source_rule_apply(const struct source_rule *rule, const char *path)
 	return !*rest || *rest == '/' ? mem_printf("%s%s", rule->to, rest) : NULL;
 }
 
-static void source_add_line(struct source *source, const char *line, size_t length)
+static void source_add_line(struct source_file *source, const char *line, size_t length)
 {
 	size_t start = source->text.count, column = 0;
 
@@ -85,7 +85,7 @@ static void source_add_line(struct source *source, const char *line, size_t leng
 	buffer_add(&source->text, "", 1);
 }
 
-static void source_split(struct source *source, struct buffer *content)
+static void source_split(struct source_file *source, struct buffer *content)
 {
 	const char *line = buffer_text(content), *end = line + content->count;
 
@@ -99,7 +99,7 @@ static void source_split(struct source *source, struct buffer *content)
 }
 
 /* Takes over the path, which may be NULL. */
-static bool source_read(struct source *source, char *path)
+static bool source_read(struct source_file *source, char *path)
 {
 	if (!path)
 		return false;
@@ -117,16 +117,16 @@ static bool source_read(struct source *source, char *path)
 		free(path);
 	}
 	if (found) {
-		source->modified = clock_of_timespec(status.st_mtim);
+		source->modified = status.st_mtim.tv_sec * SEC + status.st_mtim.tv_nsec;
 		source_split(source, &content);
 	}
 	vec_free(&content);
 	return found;
 }
 
-struct source *source_open(const struct source_map *map, const char *path)
+struct source_file *source_file_open(const struct source_map *map, const char *path)
 {
-	struct source *source = mem_new(struct source);
+	struct source_file *source = mem_new(struct source_file);
 
 	for (size_t i = 0; map && i < map->rules.count; i++)
 		if (source_read(source, source_rule_apply(&map->rules.at[i], path)))
@@ -135,7 +135,7 @@ struct source *source_open(const struct source_map *map, const char *path)
 	return source;
 }
 
-void source_destroy(struct source *source)
+void source_file_destroy(struct source_file *source)
 {
 	free(source->path);
 	vec_free(&source->text);
@@ -143,7 +143,7 @@ void source_destroy(struct source *source)
 	free(source);
 }
 
-const char *source_line(const struct source *source, uint32_t number)
+const char *source_file_line(const struct source_file *source, uint32_t number)
 {
 	if (!number || number > source->lines.count)
 		return NULL;
