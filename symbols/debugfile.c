@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "base/file.h"
+#include "symbols/image.h"
 #include "symbols/path.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -67,14 +68,10 @@ static uint32_t read_checksum(int fd)
 
 static bool matches(int fd, const struct identity *wanted)
 {
-	elf_version(EV_CURRENT);
-
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	bool is_elf = elf_kind(elf) == ELF_K_ELF;
+	AUTO_IMAGE Elf *elf = image_open(fd);
 	AUTO_FREE char *id = read_id(elf);
 
-	elf_end(elf);
-	if (!is_elf)
+	if (!elf)
 		return false;
 	return *wanted->build_id ? !strcmp(id, wanted->build_id)
 				 : read_checksum(fd) == wanted->checksum;

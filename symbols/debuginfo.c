@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/debuginfo.h"
 
-#include <gelf.h>
 #include <stdarg.h>
 
 #include "base/file.h"
+#include "symbols/binary.h"
 #include "symbols/download.h"
 #include "symbols/dwarf/reader.h"
 #include "symbols/module_file.h"
@@ -53,12 +53,6 @@ static struct debugfile_origin origin_of(struct module *module)
 	return (struct debugfile_origin){ module_file_root(module), module_info(module)->path };
 }
 
-static Elf *begin_elf(int fd)
-{
-	elf_version(EV_CURRENT);
-	return elf_begin(fd, ELF_C_READ, NULL);
-}
-
 static enum stage seek_file(struct entry *entry, struct module *module)
 {
 	const struct debugfile_origin origin = origin_of(module);
@@ -69,10 +63,9 @@ static enum stage seek_file(struct entry *entry, struct module *module)
 		return STAGE_READY;
 	entry->reader = dw_reader_open(module_file_open(module));
 	if (!entry->reader) {
-		Elf *elf = begin_elf(fd);
+		AUTO_IMAGE Elf *elf = image_open(fd);
 
 		entry->reader = dw_reader_open(debugfile_find(elf, &origin, &entry->path));
-		elf_end(elf);
 	}
 	return entry->reader ? STAGE_SUPPLEMENT : STAGE_DOWNLOAD;
 }
@@ -212,20 +205,7 @@ struct debuginfo_status debuginfo_lookup(struct debuginfo *debuginfo, struct mod
 size_t debuginfo_read_code(struct debuginfo *debuginfo UNUSED, struct module *module,
 			   uint64_t offset, void *bytes, size_t size)
 {
-	AUTO_CLOSE int fd = module_file_open(module);
-	Elf *elf = begin_elf(fd);
-	GElf_Phdr segment;
-	ssize_t got = 0;
-
-	for (int i = 0; !got && gelf_getphdr(elf, i, &segment); i++) {
-		uint64_t inside = offset - segment.p_vaddr;
-
-		if (segment.p_type == PT_LOAD && inside < segment.p_filesz)
-			got = pread(fd, bytes, MIN(size, segment.p_filesz - inside),
-				    (off_t)(segment.p_offset + inside));
-	}
-	elf_end(elf);
-	return MAX(got, 0);
+	return binary_of(module) ? binary_read(binary_of(module), offset, bytes, size) : 0;
 }
 
 struct debuginfo *debuginfo_create(void)

@@ -55,7 +55,9 @@ static void x86_find_flow(const struct x86_encoding *encoding, uint64_t address,
 		instruction->target = address + encoding->size + (uint64_t)encoding->immediate;
 		break;
 	case 0xff:
-		instruction->flow = extension == 2 ? FLOW_CALL : extension == 4 ? FLOW_JUMP : FLOW_ON;
+		instruction->flow = extension == 2   ? FLOW_CALL
+				    : extension == 4 ? FLOW_JUMP
+						     : FLOW_ON;
 		break;
 	default:
 		break;
@@ -79,7 +81,8 @@ static const char *x86_measure(const uint8_t *bytes, size_t size, uint64_t addre
 	if (*name)
 		instruction->undecoded = name;
 	else if (encoding.scheme != X86_LEGACY)
-		instruction->undecoded = encoding.scheme == X86_EVEX ? "AVX-512" : "VEX instruction";
+		instruction->undecoded =
+			encoding.scheme == X86_EVEX ? "AVX-512" : "VEX instruction";
 	return name;
 }
 

@@ -16,7 +16,8 @@ struct instruction {
 	uint8_t size; /* at least 1 */
 	enum flow flow;
 	uint64_t target; /* of a direct jump or call, or 0 */
-	/* If `text` only lists its bytes: what is known of it, such as "AVX-512". Otherwise NULL. */
+	/* If `text` only lists its bytes: what is known of it, such as "AVX-512". Otherwise NULL.
+	 */
 	const char *undecoded;
 	char text[200];
 };

@@ -75,10 +75,11 @@ size_t reopened_read_code(struct reopened *file, uint64_t address, void *bytes, 
 }
 
 void reopened_find_places(struct reopened *file, const uint64_t *addresses, size_t count,
-			debuginfo_found *found, void *context)
+			  debuginfo_found *found, void *context)
 {
 	while (debuginfo_lookup(file->debuginfo, file->module, addresses, count, found, context)
-			       .flags & MODULE_DOWNLOADING &&
+			       .flags &
+		       MODULE_DOWNLOADING &&
 	       file->polls++ < DOWNLOAD_POLLS)
 		usleep(DOWNLOAD_POLL_MICROSECONDS);
 }

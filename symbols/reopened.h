@@ -16,4 +16,4 @@ uint64_t reopened_time(const struct reopened *file);
 struct symbol reopened_symbol(struct reopened *file, uint64_t address);
 size_t reopened_read_code(struct reopened *file, uint64_t address, void *bytes, size_t size);
 void reopened_find_places(struct reopened *file, const uint64_t *addresses, size_t count,
-			debuginfo_found *found, void *context);
+			  debuginfo_found *found, void *context);

@@ -163,7 +163,8 @@ static size_t immediate_size(const struct decoder *decoder, char shape)
 
 bool x86_encoding_read(struct x86_encoding *encoding, const uint8_t *bytes, size_t size)
 {
-	struct decoder decoder = { encoding, .bytes = cursor_over(bytes, MIN(size, INSTRUCTION_MOST)) };
+	struct decoder decoder = { encoding,
+				   .bytes = cursor_over(bytes, MIN(size, INSTRUCTION_MOST)) };
 
 	*encoding = (struct x86_encoding){ 0 };
 	encoding->opcode = read_prefixes(&decoder);
@@ -181,7 +182,8 @@ bool x86_encoding_read(struct x86_encoding *encoding, const uint8_t *bytes, size
 	size_t length = immediate_size(&decoder, shape);
 	uint64_t immediate = cursor_uint(&decoder.bytes, length);
 
-	encoding->immediate = length ? (int64_t)(immediate << (64 - 8 * length)) >> (64 - 8 * length) : 0;
+	encoding->immediate =
+		length ? (int64_t)(immediate << (64 - 8 * length)) >> (64 - 8 * length) : 0;
 	encoding->size = (uint8_t)(decoder.bytes.at - bytes);
 	return !decoder.bytes.failed;
 }

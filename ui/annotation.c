@@ -22,9 +22,9 @@ enum {
 struct page {
 	struct annotation *annotation;
 	struct list list;
-	bool placed;		     /* it has been opened at its hottest place */
-	VEC(uint64_t) jumped_from;   /* the ids of the rows that Esc returns to */
-	size_t hot;		     /* 1 + the row that the last search for heat found, or 0 */
+	bool placed;		   /* it has been opened at its hottest place */
+	VEC(uint64_t) jumped_from; /* the ids of the rows that Esc returns to */
+	size_t hot;		   /* 1 + the row that the last search for heat found, or 0 */
 };
 
 struct state {
@@ -42,8 +42,9 @@ static const struct annotation_row *selected_row(const struct page *page)
 {
 	const struct annotation *annotation = page->annotation;
 
-	return page->list.selected < annotation->rows.count ? &annotation->rows.at[page->list.selected]
-							    : NULL;
+	return page->list.selected < annotation->rows.count
+		       ? &annotation->rows.at[page->list.selected]
+		       : NULL;
 }
 
 static void close_page(struct state *state)
@@ -59,8 +60,9 @@ static void enter(void *opaque, struct scene *scene)
 	const struct pointed *pointed = &scene->pointed;
 
 	if (!state->pages.count && pointed->function && pointed->module)
-		vec_push(&state->pages, (struct page){ .annotation = annotation_create(
-							       pointed->function, pointed->module) });
+		vec_push(&state->pages,
+			 (struct page){ .annotation = annotation_create(pointed->function,
+									pointed->module) });
 }
 
 static void deinit(void *opaque)
@@ -103,8 +105,8 @@ static bool update(void *opaque, struct scene *scene)
 		return true;
 
 	const struct query query = scene_query(scene);
-	const struct annotation_row old = selected_row(page) ? *selected_row(page)
-							     : (struct annotation_row){ 0 };
+	const struct annotation_row old =
+		selected_row(page) ? *selected_row(page) : (struct annotation_row){ 0 };
 	size_t above = sub_or_zero(page->list.selected, page->list.top);
 
 	if (!annotation_update(page->annotation, &query, &state->style))
@@ -231,10 +233,10 @@ static void draw_row(const struct state *state, const struct page *page, size_t 
 
 static void draw_title(struct pen pen, const struct annotation *annotation)
 {
-	AUTO_FREE char *rest =
-		mem_printf("  %s   %.1f%% here, %.1f%% in calls", site_module_name(annotation->module),
-			   100 * share(annotation->figures.self, annotation->whole),
-			   100 * share(annotation->figures.calls, annotation->whole));
+	AUTO_FREE char *rest = mem_printf(
+		"  %s   %.1f%% here, %.1f%% in calls", site_module_name(annotation->module),
+		100 * share(annotation->figures.self, annotation->whole),
+		100 * share(annotation->figures.calls, annotation->whole));
 
 	pen_skip(&pen, 1);
 	name_draw(&pen, STYLE_BOLD, annotation->function,
@@ -307,8 +309,8 @@ static void follow(struct state *state, struct scene *scene)
 		vec_push(&page->jumped_from, row->id);
 		list_jump(&page->list, row->jump - 1);
 	} else if (row && row->callee.function) {
-		vec_push(&state->pages,
-			 (struct page){ .annotation = annotation_follow(page->annotation, &row->callee) });
+		vec_push(&state->pages, (struct page){ .annotation = annotation_follow(
+							       page->annotation, &row->callee) });
 		scene->view_stale = true;
 	} else {
 		scene_say(scene, STYLE_PLAIN, "No known call or jump leads on from this row.");
@@ -320,7 +322,9 @@ static bool go_back(struct state *state, struct scene *scene)
 	struct page *page = page_of(state);
 
 	if (page->jumped_from.count) {
-		const struct annotation_row from = { .id = page->jumped_from.at[--page->jumped_from.count] };
+		const struct annotation_row from = {
+			.id = page->jumped_from.at[--page->jumped_from.count]
+		};
 		size_t index = find_row(page->annotation, &from);
 
 		if (index != SIZE_MAX)

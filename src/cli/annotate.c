@@ -60,8 +60,9 @@ static bool annotate(const struct query *query, const char *typed,
 	bool found = choose_function(query, typed, &site, &others, err);
 
 	if (found && others.count)
-		error_warn("showing the hottest of that name; give a whole name, or --module, for: %s",
-			   buffer_text(&others));
+		error_warn(
+			"showing the hottest of that name; give a whole name, or --module, for: %s",
+			buffer_text(&others));
 	vec_free(&others);
 	if (!found)
 		return false;
@@ -88,7 +89,8 @@ static int annotate_run(struct args *args)
 	const char *function = count ? text_trim(args->words.at[count - 1]) : "";
 
 	if (!*function || (count == 1 && access(DEFAULT_FILE, F_OK) != 0)) {
-		error_usage(&err, "give a recording and a function: sampletop annotate FILE FUNCTION");
+		error_usage(&err,
+			    "give a recording and a function: sampletop annotate FILE FUNCTION");
 		return error_print(&err);
 	}
 

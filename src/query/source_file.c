@@ -41,10 +41,11 @@ bool source_map_add(struct source_map *map, const char *rule, struct error *err)
 	/* No shell expands the ~ in the middle of such a word. */
 	const char *home = *to == '~' && (!to[1] || to[1] == '/') ? getenv("HOME") : NULL;
 
-	vec_push(&map->rules, (struct source_rule){
-				      source_folder(rule, equals - rule),
-				      home ? mem_printf("%s%s", home, to + 1) : mem_strdup(*to ? to : "."),
-			      });
+	vec_push(&map->rules,
+		 (struct source_rule){
+			 source_folder(rule, equals - rule),
+			 home ? mem_printf("%s%s", home, to + 1) : mem_strdup(*to ? to : "."),
+		 });
 	return true;
 }
 

@@ -36,7 +36,8 @@ static void put_titles(FILE *out, const char *title)
 	fprintf(out, "\n%8s%8s%9s%8s  %s\n", "Self", "Local", "Samples", "Calls", title);
 }
 
-static void put_figures(FILE *out, const struct annotation *annotation, const struct figures *figures)
+static void put_figures(FILE *out, const struct annotation *annotation,
+			const struct figures *figures)
 {
 	put_share(out, figures->self, annotation->whole);
 	put_share(out, figures->self, annotation->figures.self);

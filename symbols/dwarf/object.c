@@ -105,8 +105,7 @@ struct dw_object *dw_object_open(int fd)
 
 	object->fd = fd;
 	if (!fstat(fd, &object->status)) {
-		elf_version(EV_CURRENT);
-
+		/* Not image_open(), which hides the large sections that are read here in parts. */
 		Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
 
 		find_sections(object, elf);

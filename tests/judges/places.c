@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * places FILE...: for each of the sorted addresses on stdin, in hex, prints its places in each file,
- * innermost first, as "ADDRESS<tab>FUNCTION<tab>FILE<tab>LINE".
+ * places FILE...: for each of the sorted addresses on stdin, in hex, prints its places in each
+ * file, innermost first, as "ADDRESS<tab>FUNCTION<tab>FILE<tab>LINE".
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -37,7 +37,7 @@ int main(int argc, char **argv)
 		question.binary = reopened_open(argv[i], "", ARCH_HOST);
 		if (question.binary)
 			reopened_find_places(question.binary, question.addresses.at,
-					   question.addresses.count, print_places, &question);
+					     question.addresses.count, print_places, &question);
 		status |= !question.binary;
 		reopened_destroy(question.binary);
 	}

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/annotation/annotation.h"
 
-#include "query/annotation/layout.h"
+#include "query/annotation/composer.h"
 #include "query/site.h"
 
 const char *annotation_mode_title(enum annotation_mode mode)
 {
-	static const char *const names[ANNOTATION_MODES] = { "Source and assembly", "Source", "Assembly" };
+	static const char *const names[ANNOTATION_MODES] = { "Source and assembly", "Source",
+							     "Assembly" };
 
 	return names[mode];
 }
@@ -68,58 +69,60 @@ static const char *why_no_code(const struct listing *listing, const struct body 
 	}
 }
 
-static void add_notes(struct layout *layout, bool has_lines)
+static void add_notes(struct composer *composer, bool has_lines)
 {
-	struct annotation *annotation = layout->annotation;
+	struct annotation *annotation = composer->annotation;
 	const struct listing *listing = annotation->listing;
-	const struct body *body = layout->entries.count ? layout->entries.at[0].body : NULL;
+	const struct body *body = composer->entries.count ? composer->entries.at[0].body : NULL;
 
 	if (!body) {
-		vec_push(&annotation->notes,
-			 "This function has no samples in the selection, and its code is not at hand.");
+		vec_push(
+			&annotation->notes,
+			"This function has no samples in the selection, and its code is not at hand.");
 		return;
 	}
 	if (!body->decoded)
-		vec_push(&annotation->notes, layout_printf(layout, "Only addresses are shown: %s.",
-							   why_no_code(listing, body)));
+		vec_push(&annotation->notes,
+			 composer_printf(composer, "Only addresses are shown: %s.",
+					 why_no_code(listing, body)));
 	else if (has_lines && !body->in_file)
 		vec_push(&annotation->notes,
-			 layout_printf(layout,
-				       "%s is gone or has changed, so only sampled instructions "
-				       "have their lines.",
-				       listing->module));
+			 composer_printf(composer,
+					 "%s is gone or has changed, so only sampled instructions "
+					 "have their lines.",
+					 listing->module));
 	if (*listing->advice)
-		vec_push(&annotation->notes, layout_printf(layout, "%s: %s.",
-							   site_module_name(listing->module),
-							   listing->advice));
+		vec_push(&annotation->notes,
+			 composer_printf(composer, "%s: %s.", site_module_name(listing->module),
+					 listing->advice));
 }
 
-static void lay_out(struct layout *layout)
+static void lay_out(struct composer *composer)
 {
-	struct annotation *annotation = layout->annotation;
+	struct annotation *annotation = composer->annotation;
 	uint64_t addresses = 1;
 	bool has_lines = false;
 
-	layout_gather(layout);
-	vec_for_each(entry, &layout->entries) {
+	composer_gather(composer);
+	vec_for_each(entry, &composer->entries) {
 		has_lines |= entry->place && entry->place->line;
 		addresses |= entry->operation.address;
 	}
-	add_notes(layout, has_lines);
+	add_notes(composer, has_lines);
 	annotation->address_digits = (67 - __builtin_clzll(addresses)) / 4;
-	annotation->mode = has_lines ? layout->style->mode : ANNOTATION_ASSEMBLY;
+	annotation->mode = has_lines ? composer->style->mode : ANNOTATION_ASSEMBLY;
 	if (annotation->mode == ANNOTATION_SOURCE)
-		layout_by_line(layout);
-	else if (layout->entries.count)
-		layout_by_address(layout, annotation->mode == ANNOTATION_BOTH);
-	layout_arrows(annotation);
+		composer_by_line(composer);
+	else if (composer->entries.count)
+		composer_by_address(composer, annotation->mode == ANNOTATION_BOTH);
+	composer_arrows(annotation);
 }
 
 bool annotation_update(struct annotation *annotation, const struct query *query,
 		       const struct annotation_style *style)
 {
 	struct listing *listing = annotation->listing;
-	struct layout layout = { annotation, query, style, .entries = { 0 } };
+	struct composer composer = { annotation, query, style, .entries = { 0 } };
 
 	if (!listing_tally(listing, query))
 		return false;
@@ -130,9 +133,9 @@ bool annotation_update(struct annotation *annotation, const struct query *query,
 	annotation->whole = listing->whole;
 	annotation->rows.count = annotation->notes.count = 0;
 	arena_reset(&annotation->text, MIB);
-	lay_out(&layout);
-	vec_free(&layout.entries);
-	map_deinit(&layout.noted);
+	lay_out(&composer);
+	vec_free(&composer.entries);
+	map_deinit(&composer.noted);
 	return true;
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Gives jumps their lanes: the shortest lie innermost, and jumps to one place share a lane. */
-#include "query/annotation/layout.h"
+#include "query/annotation/composer.h"
 
 enum {
 	SPAN_MOST = 100 /* rows; nobody can follow a longer arrow by eye */
@@ -38,7 +38,8 @@ static void draw(struct annotation *annotation, struct lanes *taken, const struc
 		uint8_t *cells = annotation->rows.at[row].arrows;
 
 		taken[row].target[lane] = arrow->target + 1;
-		cells[lane] |= (row > arrow->top ? ARROW_UP : 0) | (row < arrow->bottom ? ARROW_DOWN : 0);
+		cells[lane] |=
+			(row > arrow->top ? ARROW_UP : 0) | (row < arrow->bottom ? ARROW_DOWN : 0);
 		if (row != arrow->top && row != arrow->bottom)
 			continue;
 		cells[lane] |= ARROW_RIGHT;
@@ -49,7 +50,7 @@ static void draw(struct annotation *annotation, struct lanes *taken, const struc
 	annotation->lanes = MAX(annotation->lanes, lane + 1);
 }
 
-void layout_arrows(struct annotation *annotation)
+void composer_arrows(struct annotation *annotation)
 {
 	AUTO_FREE struct lanes *taken = mem_alloc(annotation->rows.count, sizeof(*taken));
 	VEC(struct arrow) arrows = { 0 };

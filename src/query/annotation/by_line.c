@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Source alone: the function's lines, then those of each inlined function that has samples. */
-#include "query/annotation/layout.h"
+#include "query/annotation/composer.h"
 
 enum {
 	GAP_SHOWN_MOST = 24 /* lines without code between two with some */
@@ -46,8 +46,8 @@ static struct line *line_of(struct sums *sums, const struct entry *entry, const 
 	size_t number = map_get(&sums->line_index, id_of(section, place->line));
 
 	if (!number) {
-		vec_push(&sums->lines,
-			 (struct line){ section, place->line, .address = entry->operation.address });
+		vec_push(&sums->lines, (struct line){ section, place->line,
+						      .address = entry->operation.address });
 		number = sums->lines.count;
 		map_put(&sums->line_index, id_of(section, place->line), number);
 	}
@@ -86,44 +86,46 @@ static int compare_lines(const void *a, const void *b)
 	       strcmp(one->function, other->function) ?: strcmp(one->file, other->file);
 }
 
-static struct annotation_row *add_line(struct layout *layout, const struct section *section,
+static struct annotation_row *add_line(struct composer *composer, const struct section *section,
 				       uint32_t number)
 {
-	struct annotation_row *row = layout_add_line(
-		layout, id_of(section, number),
-		&(struct place){ .function = section->function, .file = section->file, .line = number });
+	struct annotation_row *row = composer_add_line(
+		composer, id_of(section, number),
+		&(struct place){
+			.function = section->function, .file = section->file, .line = number });
 
 	row->inlined = section->is_own ? "" : section->function;
 	return row;
 }
 
-static void add_heading(struct layout *layout, const struct section *section)
+static void add_heading(struct composer *composer, const struct section *section)
 {
 	const char *file = *section->file ? section->file : "unknown file";
 
-	layout_add_row(layout, ANNOTATION_HEADING, id_of(section, 0))->text =
-		section->is_own ? file
-				: layout_printf(layout, "inlined %s, in %s", section->function, file);
+	composer_add_row(composer, ANNOTATION_HEADING, id_of(section, 0))->text =
+		section->is_own
+			? file
+			: composer_printf(composer, "inlined %s, in %s", section->function, file);
 }
 
-static void fill_gap(struct layout *layout, const struct section *section, uint32_t after,
+static void fill_gap(struct composer *composer, const struct section *section, uint32_t after,
 		     uint32_t before)
 {
 	if (!after || after + 1 == before)
 		return;
-	if (before - after > GAP_SHOWN_MOST || layout_source(layout, section->file)->error) {
-		layout_add_row(layout, ANNOTATION_GAP, id_of(section, after));
+	if (before - after > GAP_SHOWN_MOST || composer_source(composer, section->file)->error) {
+		composer_add_row(composer, ANNOTATION_GAP, id_of(section, after));
 		return;
 	}
 	while (++after < before)
-		add_line(layout, section, after);
+		add_line(composer, section, after);
 }
 
-void layout_by_line(struct layout *layout)
+void composer_by_line(struct composer *composer)
 {
 	struct sums sums = { 0 };
 
-	vec_for_each(entry, &layout->entries)
+	vec_for_each(entry, &composer->entries)
 		if (entry->place)
 			add_entry(&sums, entry);
 	vec_sort(&sums.lines, compare_lines);
@@ -131,11 +133,11 @@ void layout_by_line(struct layout *layout)
 		if (!line->section->is_own && !line->section->weight)
 			break;
 		if (line == sums.lines.at || line[-1].section != line->section)
-			add_heading(layout, line->section);
+			add_heading(composer, line->section);
 		else
-			fill_gap(layout, line->section, line[-1].number, line->number);
+			fill_gap(composer, line->section, line[-1].number, line->number);
 
-		struct annotation_row *row = add_line(layout, line->section, line->number);
+		struct annotation_row *row = add_line(composer, line->section, line->number);
 
 		row->figures = line->figures;
 		row->address = line->address;

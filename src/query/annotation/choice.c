@@ -48,7 +48,8 @@ static enum fit fit_of(const char *name, const char *typed)
 		if (!is_word_at(name, at, strlen(typed)))
 			fit = MAX(fit, FIT_PART);
 		else
-			fit = MAX(fit, text_starts_with(at, typed) ? FIT_WORD : FIT_WORD_IN_ANY_CASE);
+			fit = MAX(fit,
+				  text_starts_with(at, typed) ? FIT_WORD : FIT_WORD_IN_ANY_CASE);
 	}
 	return fit;
 }
@@ -85,7 +86,8 @@ static void list_candidates(struct candidates *all, const struct query *query, c
 		if (!weights[id] || scan_hides(&scan, site_id))
 			continue;
 		if (!map_get(&numbers, site->function_id)) {
-			vec_push(all, (struct candidate){ *site, fit_of(site->function, typed), 0 });
+			vec_push(all,
+				 (struct candidate){ *site, fit_of(site->function, typed), 0 });
 			map_put(&numbers, site->function_id, all->count);
 		}
 		all->at[map_get(&numbers, site->function_id) - 1].total += weights[id];
@@ -122,7 +124,8 @@ static bool explain_absence(const struct candidates *all, const char *typed, str
 
 	vec_for_each(candidate, all) {
 		const char *name = candidate->site.function;
-		size_t distance = strlen(name) < strlen(typed) + least ? text_distance(name, typed) : least;
+		size_t distance =
+			strlen(name) < strlen(typed) + least ? text_distance(name, typed) : least;
 
 		if (distance < least) {
 			least = distance;

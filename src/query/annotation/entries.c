@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "query/annotation/layout.h"
+#include "query/annotation/composer.h"
 
 static bool is_hidden(const struct filter *filter, const struct place *place)
 {
@@ -14,22 +14,22 @@ static bool is_hidden(const struct filter *filter, const struct place *place)
 }
 
 /* False if the instruction belongs to the function that ours is inlined into. */
-static bool set_places(struct layout *layout, struct entry *entry, const struct place *place)
+static bool set_places(struct composer *composer, struct entry *entry, const struct place *place)
 {
-	const char *function = layout->annotation->listing->function;
+	const char *function = composer->annotation->listing->function;
 	bool is_ours = entry->body->name == function;
 
 	for (const struct place *at = place; at; at = at->caller)
 		if (at->function == function || (is_ours && !at->caller))
 			entry->own = at;
-	while (entry->own && place != entry->own && is_hidden(layout->query->filter, place))
+	while (entry->own && place != entry->own && is_hidden(composer->query->filter, place))
 		place = place->caller;
 	entry->place = place;
 	return is_ours || entry->own;
 }
 
 /* Samples know where a stub or a pointer led, and the code knows where the others do. */
-static void set_callee(struct layout *layout, struct entry *entry, struct callee seen)
+static void set_callee(struct composer *composer, struct entry *entry, struct callee seen)
 {
 	const struct operation *operation = &entry->operation;
 	const char *name = operation->target_name;
@@ -41,20 +41,22 @@ static void set_callee(struct layout *layout, struct entry *entry, struct callee
 	}
 	entry->callee = seen;
 	if (name && !(seen.function && text_ends_with(name, "@plt")))
-		entry->callee = (struct callee){ name, layout->annotation->module, start };
+		entry->callee = (struct callee){ name, composer->annotation->module, start };
 
 	if (operation->undecoded)
-		entry->remark = layout_printf(layout, "%s, unknown to capstone", operation->undecoded);
+		entry->remark =
+			composer_printf(composer, "%s, unknown to capstone", operation->undecoded);
 	else if (name && operation->target != start)
-		entry->remark = layout_printf(layout, "%s+0x%" PRIx64, name, operation->target - start);
+		entry->remark =
+			composer_printf(composer, "%s+0x%" PRIx64, name, operation->target - start);
 	else if (name)
 		entry->remark = name;
 	else if (seen.function)
-		entry->remark = layout_printf(layout, "sampled in %s", seen.function);
+		entry->remark = composer_printf(composer, "sampled in %s", seen.function);
 }
 
 /* Takes the spots that lie in the operation, and returns the first that does not. */
-static const struct spot *add_entry(struct layout *layout, const struct body *body,
+static const struct spot *add_entry(struct composer *composer, const struct body *body,
 				    struct operation operation, const struct spot *spot, bool *gap)
 {
 	struct entry entry = { body, operation, .remark = "", .follows_gap = *gap };
@@ -73,15 +75,15 @@ static const struct spot *add_entry(struct layout *layout, const struct body *bo
 			seen = spot->callee;
 		}
 	}
-	*gap = !set_places(layout, &entry, place);
+	*gap = !set_places(composer, &entry, place);
 	if (!*gap) {
-		set_callee(layout, &entry, seen);
-		vec_push(&layout->entries, entry);
+		set_callee(composer, &entry, seen);
+		vec_push(&composer->entries, entry);
 	}
 	return spot;
 }
 
-static void add_body(struct layout *layout, struct body *body)
+static void add_body(struct composer *composer, struct body *body)
 {
 	size_t next = 0;
 	bool gap = false;
@@ -95,9 +97,9 @@ static void add_body(struct layout *layout, struct body *body)
 		if (has_spot && (!operation || spot->address < operation->address)) {
 			struct operation bare = { .address = spot->address, .text = "", .size = 1 };
 
-			spot = add_entry(layout, body, bare, spot, &gap);
+			spot = add_entry(composer, body, bare, spot, &gap);
 		} else if (operation) {
-			spot = add_entry(layout, body, *operation, spot, &gap);
+			spot = add_entry(composer, body, *operation, spot, &gap);
 			next++;
 		} else {
 			return;
@@ -112,9 +114,9 @@ static int compare_bodies(const void *a, const void *b)
 	return COMPARE(second->weight, first->weight) ?: COMPARE(first->start, second->start);
 }
 
-void layout_gather(struct layout *layout)
+void composer_gather(struct composer *composer)
 {
-	struct listing *listing = layout->annotation->listing;
+	struct listing *listing = composer->annotation->listing;
 
 	vec_sort(&listing->bodies, compare_bodies);
 	vec_for_each(slot, &listing->bodies) {
@@ -123,7 +125,7 @@ void layout_gather(struct layout *layout)
 		if (!body->weight && body->name != listing->function)
 			continue;
 		if (!body->decoded)
-			listing_decode(listing, body, layout->query->profile);
-		add_body(layout, body);
+			listing_decode(listing, body, composer->query->profile);
+		add_body(composer, body);
 	}
 }

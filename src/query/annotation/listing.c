@@ -104,7 +104,8 @@ static struct code find_recorded(const struct listing *listing, const struct bod
 			if (!row->size || (found.size && row->start != body->start) ||
 			    !is_module_of(listing, body, *segment, row->module))
 				continue;
-			found = (struct code){ rows->code_bytes.at + row->bytes, row->start, row->size };
+			found = (struct code){ rows->code_bytes.at + row->bytes, row->start,
+					       row->size };
 			if (found.start == body->start)
 				return found;
 		}
@@ -164,9 +165,10 @@ static void take_places(void *context, size_t index, const struct debuginfo_plac
 	const struct place *place = NULL;
 
 	while (count--)
-		place = listing_place(placing->listing,
-				      (struct place){ place ? places[count].function : placing->body->name,
-						      places[count].file, places[count].line, place });
+		place = listing_place(
+			placing->listing,
+			(struct place){ place ? places[count].function : placing->body->name,
+					places[count].file, places[count].line, place });
 	placing->body->operations.at[index].place = place;
 }
 
@@ -177,7 +179,7 @@ static void place_from_file(struct listing *listing, struct body *body)
 	for (size_t i = 0; i < body->operations.count; i++)
 		addresses[i] = body->operations.at[i].address;
 	reopened_find_places(listing->file, addresses, body->operations.count, take_places,
-			   &(struct placing){ listing, body });
+			     &(struct placing){ listing, body });
 }
 
 /* By its start, the name of each function of the body's module that the profile has. */
@@ -186,7 +188,8 @@ static void index_functions(struct map *names, const struct listing *listing,
 {
 	vec_for_each(segment, &profile->segments)
 		vec_for_each(function, &(*segment)->rows.functions)
-			if (function->size && is_module_of(listing, body, *segment, function->module))
+			if (function->size &&
+			    is_module_of(listing, body, *segment, function->module))
 				map_put_pointer(names, function->start,
 						segment_text(*segment, function->name));
 }
@@ -224,7 +227,7 @@ void listing_decode(struct listing *listing, struct body *body, const struct pro
 			body->size = body->size ?: reopened_symbol(listing->file, body->start).size;
 			code.bytes = from_file = mem_alloc(MIN(body->size, CODE_MOST), 1);
 			code.size = reopened_read_code(listing->file, code.start, from_file,
-						     MIN(body->size, CODE_MOST));
+						       MIN(body->size, CODE_MOST));
 		}
 	}
 	disassemble(listing, body, code);

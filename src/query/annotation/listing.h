@@ -54,7 +54,7 @@ struct listing {
 	const char *advice; /* the module's */
 	bool intel;
 	struct reopened *file; /* or NULL */
-	const char *file_id; /* the build id that it was last sought by, or NULL */
+	const char *file_id;   /* the build id that it was last sought by, or NULL */
 
 	struct map texts, places, body_index;
 	struct arena arena;

@@ -42,17 +42,19 @@ static bool tally_mark_locations(struct tally *tally)
 	for (size_t id = 1; id < rows->functions.count; id++) {
 		const struct function_row *function = &rows->functions.at[id];
 
-		is_ours[id] = !strcmp(segment_text(segment, function->name), tally->listing->function) &&
-			      !strcmp(segment_text(segment, rows->modules.at[function->module].path),
-				      tally->listing->module);
+		is_ours[id] =
+			!strcmp(segment_text(segment, function->name), tally->listing->function) &&
+			!strcmp(segment_text(segment, rows->modules.at[function->module].path),
+				tally->listing->module);
 	}
 	tally->holds.count = 0;
 	vec_extend(&tally->holds, rows->locations.count);
 	for (size_t id = 1; id < rows->locations.count; id++) {
 		const struct location_row *location = &rows->locations.at[id];
 
-		tally->holds.at[id] = tally->holds.at[location->caller] ||
-				      (is_ours[location->function] && !(no_inline && location->caller));
+		tally->holds.at[id] =
+			tally->holds.at[location->caller] ||
+			(is_ours[location->function] && !(no_inline && location->caller));
 		any |= tally->holds.at[id];
 	}
 	return any;
@@ -83,7 +85,8 @@ static const struct place *tally_place(struct tally *tally, uint32_t location)
 
 		place = listing_place(tally->listing,
 				      (struct place){ segment_text(segment, name),
-						      segment_text(segment, row->file), row->line, place });
+						      segment_text(segment, row->file), row->line,
+						      place });
 	}
 	return place;
 }
@@ -95,12 +98,12 @@ static uint32_t tally_add_frame(struct tally *tally, const struct frame_row *fra
 	const struct module_row *module = &segment->rows.modules.at[frame->module];
 	const struct function_row *host = host_of(segment, frame->location);
 	struct listing *listing = tally->listing;
-	struct body *body =
-		listing_body(listing, (struct body){ .name = segment_text(segment, host->name),
-						     .build_id = segment_text(segment, module->build_id),
-						     .start = host->start,
-						     .size = host->size,
-						     .arch = module->arch });
+	struct body *body = listing_body(
+		listing, (struct body){ .name = segment_text(segment, host->name),
+					.build_id = segment_text(segment, module->build_id),
+					.start = host->start,
+					.size = host->size,
+					.arch = module->arch });
 	uint64_t key = map_mix((uintptr_t)body, frame->offset);
 	uint32_t number = (uint32_t)map_get(&tally->spot_index, key);
 
@@ -137,12 +140,15 @@ static void tally_add_call(struct tally *tally, uint32_t number, const struct st
 		&segment->rows.frames.at[segment->rows.stacks.at[sum->above].frame];
 	struct spot *spot = &tally->spots.at[number - 1].spot;
 	const struct callee callee = {
-		.function = listing_text(tally->listing,
-					 segment_text(segment, host_of(segment, frame->location)->name)),
-		.module = listing_text(tally->listing,
-				       segment_text(segment, segment->rows.modules.at[frame->module].path)),
+		.function = listing_text(
+			tally->listing,
+			segment_text(segment, host_of(segment, frame->location)->name)),
+		.module = listing_text(
+			tally->listing,
+			segment_text(segment, segment->rows.modules.at[frame->module].path)),
 	};
-	uint64_t key = map_mix(map_mix(number, (uintptr_t)callee.module), (uintptr_t)callee.function);
+	uint64_t key =
+		map_mix(map_mix(number, (uintptr_t)callee.module), (uintptr_t)callee.function);
 	uint64_t weight = map_get(&tally->callee_weights, key) + sum->weight;
 
 	spot->figures.calls += sum->weight;

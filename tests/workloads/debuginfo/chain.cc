@@ -18,7 +18,7 @@ struct Mixer {
 		return x / (x % 1021 + 3) + x * 31 + 7; // the hot line
 	}
 };
-}
+} // namespace
 
 namespace shapes
 {
@@ -49,7 +49,7 @@ __attribute__((noinline)) size_t count_words(char **words)
 		by_length[word.size()] += word;
 	return places.size() + by_length.size();
 }
-}
+} // namespace shapes
 
 int main(int, char **argv)
 {

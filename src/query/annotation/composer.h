@@ -16,7 +16,7 @@ struct entry {
 	bool follows_gap;
 };
 
-struct layout {
+struct composer {
 	struct annotation *annotation;
 	const struct query *query;
 	const struct annotation_style *style;
@@ -25,20 +25,20 @@ struct layout {
 };
 
 /* Text that lasts as long as the rows. */
-const char *layout_printf(struct layout *layout, const char *format, ...) PRINTF(2, 3);
+const char *composer_printf(struct composer *composer, const char *format, ...) PRINTF(2, 3);
 /* Opens it once, and notes what is wrong with it. */
-const struct source_file *layout_source(struct layout *layout, const char *file);
+const struct source_file *composer_source(struct composer *composer, const char *file);
 /* With empty strings. It moves when the next one is added. */
-struct annotation_row *layout_add_row(struct layout *layout, enum annotation_row_kind kind,
-				      uint64_t id);
+struct annotation_row *composer_add_row(struct composer *composer, enum annotation_row_kind kind,
+					uint64_t id);
 /* A row for a line of a file. `place` may be NULL. */
-struct annotation_row *layout_add_line(struct layout *layout, uint64_t id,
-				       const struct place *place);
+struct annotation_row *composer_add_line(struct composer *composer, uint64_t id,
+					 const struct place *place);
 
 /* entries.c: merges the listing's operations and spots. */
-void layout_gather(struct layout *layout);
+void composer_gather(struct composer *composer);
 /* by_address.c and by_line.c: the rows with instructions, and those of source alone. */
-void layout_by_address(struct layout *layout, bool with_lines);
-void layout_by_line(struct layout *layout);
+void composer_by_address(struct composer *composer, bool with_lines);
+void composer_by_line(struct composer *composer);
 /* arrows.c */
-void layout_arrows(struct annotation *annotation);
+void composer_arrows(struct annotation *annotation);
