@@ -2,6 +2,8 @@
 /* A source of raw events on this machine. One thread makes all the calls after it is opened. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "capture/raw.h"
 #include "capture/target.h"
 
@@ -13,6 +15,7 @@ enum backend {
 
 struct capture_options {
 	uint64_t frequency, period; /* one is 0 */
+	bool chose_rate; /* it is not the default */
 	const char *events;	    /* -e, joined by commas; NULL for the default */
 	const char *counted;	    /* --count, likewise */
 	enum backend backend;
@@ -31,6 +34,7 @@ struct source_setup {
 	const struct target *target;
 	int epoll; /* add descriptors with EPOLLIN | EPOLLET: any of them drains all */
 	struct raw_batch *batch; /* for rows that describe the run, and notices, at time 0 */
+	atomic_size_t *stack_need; /* the most stack bytes that a sample needed since it was zeroed */
 };
 
 struct source {
@@ -62,7 +66,7 @@ struct sampler_facts {
 	bool no_kernel;	      /* time in the kernel is not sampled */
 };
 
-/* The back ends. Only perf's is given several events, or groups. */
+/* The back ends. Each refuses the events that it cannot sample. */
 struct source *perf_source_open(const struct source_setup *setup, const struct event_list *events,
 				struct sampler_facts *facts, struct error *err);
 struct source *kmod_source_open(const struct source_setup *setup, const struct event_list *events,
@@ -70,6 +74,8 @@ struct source *kmod_source_open(const struct source_setup *setup, const struct e
 
 /* Mapping and task records, from rings of their own and from /proc. */
 struct source *sideband_source_open(const struct source_setup *setup, struct error *err);
+/* For --off-cpu: the threads that are already blocked. */
+struct source *sleeper_source_open(const struct source_setup *setup, struct error *err);
 /* The target's CPU time and our own. */
 struct source *usage_source_open(const struct source_setup *setup, struct error *err);
 /* Counter groups. */

@@ -34,7 +34,10 @@ struct target {
 	/* From target_resolve(). */
 	VEC(struct target_place) places;
 	int cgroup_fd;
+	char *cgroup_name; /* as /proc/PID/cgroup shows it */
 	char *name;
+	bool is_own;	  /* no target was given, and these are the user's own processes */
+	size_t ended_ids; /* so many of the first are known to have ended */
 };
 
 struct perf_event_attr;
@@ -48,12 +51,14 @@ static inline bool target_is_tasks(const struct target *target)
 bool target_resolve(struct target *target, struct error *err);
 /* Adds the threads that have appeared since, and returns how many. */
 size_t target_add_new_threads(struct target *target);
+/* Whether all the processes or threads that were attached to have ended. */
+bool target_has_ended(struct target *target);
 void target_deinit(struct target *target);
 
 /*
  * perf_event_open on one place, or -1 with errno (ESRCH: the thread has ended; ENODEV: the CPU is
  * offline). The event follows a task's descendants, and has the clock of raw events. A leader
- * (`group` -1) is disabled; for TARGET_COMMAND the exec enables it, so do not enable it yourself.
+ * (`group` -1) is disabled; for TARGET_COMMAND the exec enables it, unless `attr` says disabled.
  */
 int target_open_event(const struct target *target, const struct target_place *place,
 		      const struct perf_event_attr *attr, int cpu, int group);

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* One CPU's ring of perf records. Events send their records to it with SET_OUTPUT. */
+#pragma once
+#include <linux/perf_event.h>
+
+#include "base/macros.h"
+
+struct perf_ring {
+	/* An idle event on this process owns the ring, which so outlives any thread or CPU. */
+	int fd;
+	struct perf_event_mmap_page *page;
+	size_t size; /* of the data: a power of 2 */
+};
+
+/* Readers wake after `wake_bytes`. False with errno, which is EPERM if locked memory is short. */
+bool perf_ring_init(struct perf_ring *ring, unsigned cpu, size_t size, size_t wake_bytes);
+void perf_ring_deinit(struct perf_ring *ring);
+/* Shows each record, then frees their room. Returns the bytes that were waiting. */
+size_t perf_ring_drain(struct perf_ring *ring,
+		       void (*take)(void *context, const struct perf_event_header *record),
+		       void *context);
