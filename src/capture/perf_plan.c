@@ -114,6 +114,8 @@ static bool planner_add(struct planner *planner, const struct event_group *group
 		if (!planner_set_rate(planner, spec, attr, err))
 			return false;
 		planner_ask_stacks(planner, attr);
+		/* Counters must not push it off the PMU. More than one pinned might not fit. */
+		attr->pinned |= !kind.tag && event_is_hardware(spec);
 	}
 	if (grouped && !index) {
 		attr->sample_type |= PERF_SAMPLE_READ;

@@ -26,6 +26,8 @@ struct capture_options {
 	bool count_by_process; /* stat --by process, cgroup or vm */
 	bool count_by_cpu;     /* stat --by cpu */
 	uint64_t reading_interval;
+	/* For measuring at scale: taken over, and used in place of all this machine's sources. */
+	struct source *simulation;
 };
 
 /* What a source is opened with. All of it outlives the source, but for `batch`. */

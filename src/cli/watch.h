@@ -12,5 +12,8 @@ struct watcher {
 	void (*asked)(void *context, struct session *session);
 };
 
-/* SIGINT, SIGTERM and SIGHUP end the run in good order, and reach a launched command. */
+/*
+ * Signals end the run in good order, and reach a launched command. One that outlasts the run is
+ * ended. Afterwards session->command_status is the status to exit with: 0 if there is none.
+ */
 bool watch_session(struct session *session, const struct watcher *watcher, struct error *err);

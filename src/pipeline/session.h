@@ -5,9 +5,12 @@
  */
 #pragma once
 
+#include <signal.h>
+
 #include "base/buffer.h"
 #include "capture/source.h"
 #include "profile/profile.h"
+#include "symbols/symbols.h"
 
 enum session_state {
 	SESSION_LIVE,	   /* capturing on this machine */
@@ -26,6 +29,8 @@ struct session {
 	int fd;		    /* readable when session_pull() has something to do */
 	const char *path;   /* of the file that is read or written, or NULL */
 	uint64_t file_size; /* bytes written so far */
+	const char *kept_path; /* where the earlier file of that name is now, or NULL */
+	uint64_t sample_count; /* of a live run, evicted ones too */
 
 	bool command_running; /* a command that the session launched */
 	int command_status;   /* as a shell gives it, once it has ended */
@@ -48,12 +53,26 @@ struct session_options {
 	const char *command_line;
 
 	const char *output; /* a file to record to, "-", or NULL */
-	bool keep; /* write only what the profile holds: at the end, or on session_save() */
-	bool capture_output;  /* the command reads /dev/null and writes to the log */
-	bool interactive;     /* someone is watching: chunks should come promptly */
-	size_t memory_budget; /* as in struct profile */
-	uint64_t time_budget;
+	/* With either, only so much is held, and the output is left to session_save(). */
+	uint64_t keep_time;
+	size_t keep_size;
+	size_t memory;	     /* for the whole run; 0 is SESSION_MEMORY */
+	bool capture_output; /* the command reads /dev/null and writes to the log */
+	bool interactive;    /* a screen will show it, and handle signals */
 };
+
+#define SESSION_MEMORY (256 * MIB)
+
+static inline bool session_keeps(const struct session_options *options)
+{
+	return options->keep_time || options->keep_size;
+}
+
+/* The signals that end or steer a run. Unless it is interactive, session_start() blocks them. */
+sigset_t session_signals(void);
+/* Reads the files of --guest-symbols, each given as [VM=]FILE. */
+bool session_add_guests(struct symbols *symbols, const char *const *files, size_t count,
+			struct error *err);
 
 /* Checks everything, then launches any command and starts to capture. Keeps `options`. */
 struct session *session_start(struct session_options *options, struct error *err);
@@ -72,7 +91,8 @@ struct replay_options {
 struct session *session_open(const char *path, const struct replay_options *options,
 			     struct error *err);
 
-/* Adds what is ready, without waiting, and in well under 50 ms. A failure ends the session. */
+/* Adds what is ready, without waiting, and in well under 50 ms. A failure ends the session.
+ * Go on pulling a live one after its end, for its command's output and status. */
 bool session_pull(struct session *session, struct error *err);
 /* Pulls until the session has ended. */
 bool session_wait(struct session *session, struct error *err);

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* sampletop record */
+#include <ctype.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/capture_flags.h"
+#include "cli/watch.h"
+#include "report/report.h"
+
+struct record {
+	struct session_options options;
+	bool quiet;
+	bool shows_progress;
+	uint64_t shown; /* the profile's time when progress last was */
+};
+
+static bool set_output(void *settings, const char *value, UNUSED struct error *err)
+{
+	((struct record *)settings)->options.output = value;
+	return true;
+}
+
+/* 10m is minutes, and 10M is a size. */
+static bool keep_is_size(const char *value)
+{
+	const char *unit = value + strspn(value, " \t0123456789.");
+
+	if (tolower((unsigned char)*unit) != 'm')
+		return *unit && strchr("kKgGbB", *unit);
+	return strpbrk(unit, "bB") || (*unit == 'M' && !isalpha((unsigned char)unit[1]));
+}
+
+static bool set_keep(void *settings, const char *value, struct error *err)
+{
+	struct session_options *options = &((struct record *)settings)->options;
+	uint64_t bytes;
+
+	if (!keep_is_size(value))
+		return text_parse_duration("--keep", value, &options->keep_time, err) &&
+		       (options->keep_time || error_usage(err, "--keep must be above 0"));
+	if (!text_parse_size("--keep", value, &bytes, err))
+		return false;
+	options->keep_size = bytes;
+	return bytes || error_usage(err, "--keep must be above 0");
+}
+
+static bool set_quiet(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	return ((struct record *)settings)->quiet = true;
+}
+
+static const struct flag record_table[] = {
+	{ "output", 'o', "FILE", "the recording (" DEFAULT_FILE "); - is standard output",
+	  set_output },
+	{ "keep", 0, "TIME|SIZE", "hold only the latest 10m or 50MB; write on SIGUSR2 and at exit",
+	  set_keep },
+	{ "quiet", 'q', NULL, "print no progress and no summary", set_quiet },
+};
+
+static const struct flag_set record_flags = FLAG_SET("Output", record_table);
+
+/* A job in the background, or one whose screen belongs to `replay -`, must not draw on it. */
+static bool record_may_draw(const struct record *record)
+{
+	return !record->quiet && strcmp(record->options.output, "-") != 0 &&
+	       tcgetpgrp(STDERR_FILENO) == getpgrp();
+}
+
+static void record_clear_progress(struct record *record)
+{
+	if (record->shows_progress)
+		fputs("\r\033[K", stderr);
+	record->shows_progress = false;
+}
+
+static void record_show_progress(void *context, struct session *session)
+{
+	struct record *record = context;
+	uint64_t seconds = session->profile.end / SEC;
+	struct winsize size = { .ws_col = 80 };
+
+	if (seconds == record->shown || !record_may_draw(record))
+		return;
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+
+	AUTO_FREE char *line = mem_printf(
+		"sampletop: %s %02u:%02u, %s samples, %s",
+		session->state == SESSION_LIVE ? "recording" : "finishing", (unsigned)(seconds / 60),
+		(unsigned)(seconds % 60), text_count(session->sample_count).text,
+		session_keeps(&record->options) ? "in memory" : text_size(session->file_size).text);
+
+	/* The cursor goes back, so that the command's own output writes over it. */
+	fprintf(stderr, "%.*s\033[K\r", size.ws_col ? size.ws_col - 1 : 79, line);
+	record->shows_progress = true;
+	record->shown = seconds;
+}
+
+static bool record_save(struct record *record, const struct session *session, struct error *err)
+{
+	const char *path = record->options.output;
+	bool replaces = strcmp(path, "-") != 0 && !access(path, F_OK);
+
+	if (!session_save(session, path, err))
+		return false;
+	if (!record->quiet)
+		error_warn("wrote the last %s to %s%s",
+			   text_duration(session->profile.end - session->profile.start).text, path,
+			   replaces ? ", and kept the earlier file as .old" : "");
+	return true;
+}
+
+static void record_on_request(void *context, struct session *session)
+{
+	struct record *record = context;
+	struct error err;
+
+	record_clear_progress(record);
+	if (!session_keeps(&record->options))
+		error_warn("SIGUSR2 does nothing without --keep");
+	else if (!strcmp(record->options.output, "-"))
+		error_warn("standard output takes one recording, which is written at exit");
+	else if (!record_save(record, session, &err))
+		error_print(&err);
+}
+
+static void record_summarise(const struct record *record, const struct session *session)
+{
+	const char *path = record->options.output;
+
+	report_write_summary(stderr, &(struct query){ &session->profile, &(struct filter){ 0 } });
+	if (session_keeps(&record->options))
+		return;
+	error_warn("wrote %s samples to %s (%s)", text_count(session->sample_count).text,
+		   strcmp(path, "-") != 0 ? path : "standard output",
+		   text_size(session->file_size).text);
+}
+
+static int record_session(struct record *record, struct session *session)
+{
+	struct error err;
+
+	if (session->kept_path && !record->quiet)
+		error_warn("kept the earlier recording as %s", session->kept_path);
+
+	bool ok = watch_session(
+		session, &(struct watcher){ record, record_show_progress, record_on_request }, &err);
+
+	record_clear_progress(record);
+	if (ok && !record->quiet)
+		record_summarise(record, session);
+	if (!ok || (session_keeps(&record->options) && !record_save(record, session, &err)))
+		return error_print(&err);
+	return session->command_status;
+}
+
+static int record_run(struct args *args)
+{
+	struct record record = { .options.output = DEFAULT_FILE };
+	struct session_options *options = &record.options;
+	struct session *session = NULL;
+	struct error err;
+
+	if (args_parse(args, (void *[]){ options, options, &record }, &err) &&
+	    capture_flags_finish(options, args, &err))
+		session = session_start(options, &err);
+
+	int status = session ? record_session(&record, session) : error_print(&err);
+
+	session_destroy(session);
+	capture_flags_deinit(options);
+	return status;
+}
+
+static const struct command record_command = {
+	.name = "record",
+	.rank = 20,
+	.usage = "[FLAG...] [-- COMMAND...]",
+	.summary = "record a profile to a file",
+	.sets = { &target_flags, &capture_flags, &record_flags },
+	.takes_command = true,
+	.run = record_run,
+};
+
+COMMAND(record_command);

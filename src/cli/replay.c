@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* sampletop replay: the screens on a recording, or where there is no terminal a report. */
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "report/report.h"
+#include "ui/ui.h"
+
+struct replay_settings {
+	const char *path;
+	bool stdio;
+	VEC(const char *) guest_symbols;
+};
+
+static bool set_input(void *settings, const char *value, UNUSED struct error *err)
+{
+	((struct replay_settings *)settings)->path = value;
+	return true;
+}
+
+static bool set_stdio(void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	return ((struct replay_settings *)settings)->stdio = true;
+}
+
+static bool set_guest_symbols(void *settings, const char *value, UNUSED struct error *err)
+{
+	vec_push(&((struct replay_settings *)settings)->guest_symbols, value);
+	return true;
+}
+
+static const struct flag replay_table[] = {
+	{ "input", 'i', "FILE", "the recording or perf.data; - is standard input", set_input },
+	{ "guest-symbols", 0, "[VM=]FILE", "for a perf.data: a guest's kernel symbols",
+	  set_guest_symbols },
+	{ "stdio", 0, NULL, "print a report, even on a terminal", set_stdio },
+};
+
+static const struct flag_set replay_flags = FLAG_SET("Flags", replay_table);
+
+static bool replay_print(struct session *session, struct error *err)
+{
+	return session_wait(session, err) &&
+	       report_write(stdout,
+			    &(struct report){ .query = { &session->profile, &(struct filter){ 0 } } },
+			    err);
+}
+
+static bool replay_show(struct replay_settings *settings, const struct args *args, struct error *err)
+{
+	struct replay_options options = { .follow = true,
+					  .guest_symbols = settings->guest_symbols.at,
+					  .guest_symbol_count = settings->guest_symbols.count };
+	bool draws = !settings->stdio && isatty(STDOUT_FILENO);
+
+	if (settings->path && args->words.count)
+		return error_usage(err, "both %s and %s were given; replay shows one file",
+				   settings->path, args->words.at[0]);
+	if (!settings->path)
+		settings->path = args->words.count ? args->words.at[0] : DEFAULT_FILE;
+	if (draws && !ui_check_terminal(err))
+		return false;
+
+	struct session *session = session_open(settings->path, &options, err);
+	bool ok = session && (draws ? ui_run(session, &(struct ui_options){ 0 }, err)
+				    : replay_print(session, err));
+
+	session_destroy(session);
+	return ok;
+}
+
+static int replay_run(struct args *args)
+{
+	struct replay_settings settings = { 0 };
+	struct error err;
+	bool ok = args_parse(args, (void *[]){ &settings }, &err) &&
+		  replay_show(&settings, args, &err);
+
+	vec_free(&settings.guest_symbols);
+	return ok ? 0 : error_print(&err);
+}
+
+static const struct command replay_command = {
+	.name = "replay",
+	.rank = 30,
+	.usage = "[FILE] [FLAG...]",
+	.summary = "show a recording or a perf.data on the same screens",
+	.sets = { &replay_flags },
+	.most_words = 1,
+	.run = replay_run,
+};
+
+COMMAND(replay_command);

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pipeline/drain.h"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+/* Waking the resolver costs as much as a dozen samples, so small batches wait a little. */
+#define SEND_INTERVAL (20 * MSEC)
+#define SEND_BYTES (2 * MIB)
+#define TICK (250 * MSEC)
+#define FIRST_TICK (50 * MSEC)
+
+static bool drain_watch(const struct drain *drain, int fd)
+{
+	return !epoll_ctl(drain->epoll, EPOLL_CTL_ADD, fd,
+			  &(struct epoll_event){ .events = EPOLLIN, .data.u64 = UINT64_MAX });
+}
+
+bool drain_init(struct drain *drain, struct pool *pool, const struct launch *launch,
+		uint64_t duration, struct error *err)
+{
+	*drain = (struct drain){ .pool = pool,
+				 .launch = launch,
+				 .duration = duration,
+				 .epoll = epoll_create1(EPOLL_CLOEXEC),
+				 .wake = eventfd(0, EFD_CLOEXEC) };
+	return (drain_watch(drain, drain->wake) &&
+		(!launch->pid || drain_watch(drain, launch->ended))) ||
+	       error_errno(err, "cannot make a descriptor");
+}
+
+/* A ring fills in milliseconds, so ask to be run promptly. Either request may be refused. */
+static void drain_ask_priority(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attr;
+
+	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) || attr.policy != SCHED_OTHER)
+		return;
+	attr.runtime = 100 * USEC;
+	syscall(SYS_sched_setattr, 0, &attr, 0);
+	setpriority(PRIO_PROCESS, 0, attr.nice - 15);
+}
+
+/* Returns whether the run should end. */
+static bool drain_wait(const struct drain *drain, uint64_t until)
+{
+	struct epoll_event woken[64];
+	uint64_t now = clock_now();
+	int count = epoll_wait(drain->epoll, woken, ARRAY_SIZE(woken),
+			       (int)((sub_or_zero(until, now) + MSEC - 1) / MSEC));
+
+	for (int i = 0; i < count; i++)
+		if (woken[i].data.u64 == UINT64_MAX)
+			return true;
+	return false;
+}
+
+static void *drain_run(void *data)
+{
+	struct drain *drain = data;
+	struct sources *sources = &drain->sources;
+	uint64_t origin = sources->run.origin, now = clock_now(), sent = now;
+	uint64_t end = drain->duration ? origin + drain->duration : UINT64_MAX;
+	struct raw_batch *batch = pool_begin(drain->pool, now);
+
+	drain_ask_priority();
+	while (!sources->target_ended) {
+		uint64_t tick = CLAMP((now - origin) / 2, FIRST_TICK, TICK);
+		uint64_t due = sent + (batch->events.count ? SEND_INTERVAL : tick);
+
+		if (drain_wait(drain, MIN(MIN(due, end), sources->next_reading)))
+			break;
+		now = clock_now();
+		if (now >= end)
+			break;
+		sources_step(sources, batch, now);
+		if (now - sent < SEND_INTERVAL && batch->arena.size < SEND_BYTES)
+			continue;
+		batch->watermark = sent = now;
+		pool_send(drain->pool, batch, now);
+		batch = pool_begin(drain->pool, now);
+	}
+	sources_finish(sources, batch, drain->launch->pid ? launch_status(drain->launch) : -1);
+	drain->stopped = true;
+	batch->watermark = UINT64_MAX;
+	pool_send(drain->pool, batch, clock_now());
+	sources_deinit(sources);
+	return NULL;
+}
+
+bool drain_start(struct drain *drain, struct error *err)
+{
+	return thread_start(&drain->thread, "drain", drain_run, drain, err);
+}
+
+void drain_stop(struct drain *drain)
+{
+	eventfd_write(drain->wake, 1);
+}
+
+void drain_deinit(struct drain *drain)
+{
+	drain_stop(drain);
+	thread_join(&drain->thread);
+	sources_deinit(&drain->sources);
+	file_close_at(&drain->epoll);
+	file_close_at(&drain->wake);
+}

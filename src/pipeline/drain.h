@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The thread that empties the sources' rings into the pool, until the run is over. */
+#pragma once
+#include "capture/launch.h"
+#include "capture/sources.h"
+#include "pipeline/pool.h"
+#include "pipeline/thread.h"
+
+struct drain {
+	struct sources sources;
+	struct pool *pool;
+	const struct launch *launch; /* its end is the run's */
+	uint64_t duration;	     /* or 0 */
+
+	int epoll, wake;
+	atomic_bool stopped;
+	struct thread_handle thread;
+};
+
+bool drain_init(struct drain *drain, struct pool *pool, const struct launch *launch,
+		uint64_t duration, struct error *err);
+/* Once the sources are started. The last batch that it sends has the watermark UINT64_MAX. */
+bool drain_start(struct drain *drain, struct error *err);
+void drain_stop(struct drain *drain);
+void drain_deinit(struct drain *drain);

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pipeline/pool.h"
+
+#include "base/clock.h"
+
+enum {
+	SPARE_MOST = 3,
+	THINNING_MOST = 1024
+};
+
+void pool_init(struct pool *pool, size_t limit)
+{
+	*pool = (struct pool){ .limit = limit,
+			       .full = MAILBOX_INIT,
+			       .spare = MAILBOX_INIT,
+			       .thinning = 1,
+			       .most_thinning = 1 };
+}
+
+static void pool_empty(struct mailbox *mailbox)
+{
+	for (struct raw_batch *batch; (batch = mailbox_take(mailbox, false));)
+		raw_batch_destroy(batch);
+	mailbox_deinit(mailbox);
+}
+
+void pool_deinit(struct pool *pool)
+{
+	pool_empty(&pool->full);
+	pool_empty(&pool->spare);
+}
+
+static void pool_adjust(struct pool *pool, size_t in_flight, uint64_t now)
+{
+	unsigned thinning = pool->thinning;
+
+	if (in_flight > pool->limit / 3 && in_flight > pool->in_flight_then)
+		thinning = MIN(2 * thinning, THINNING_MOST);
+	else if (thinning > 1 && in_flight < pool->limit / 8 && now > pool->changed + SEC / 4)
+		thinning /= 2;
+	if (thinning == pool->thinning)
+		return;
+	pool->in_flight_then = thinning > pool->thinning ? in_flight + pool->limit / 32 : 0;
+	pool->thinning = thinning;
+	pool->changed = now;
+}
+
+struct raw_batch *pool_begin(struct pool *pool, uint64_t now)
+{
+	struct raw_batch *batch = mailbox_take(&pool->spare, false);
+	size_t in_flight = pool->in_flight;
+	unsigned before = pool->thinning;
+
+	if (batch)
+		pool->spare_count--;
+	else
+		batch = raw_batch_create();
+	pool_adjust(pool, in_flight, now);
+	batch->room = sub_or_zero(pool->limit, in_flight);
+	batch->thinning = pool->thinning;
+	batch->random = pool->random++;
+	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_THROTTLED, pool->thinning > before);
+	if (pool->thinning > pool->most_thinning) {
+		pool->most_thinning = pool->thinning;
+		raw_batch_add_notice(batch, now,
+				     "Unwinding fell behind, so for a time one sample in %u was "
+				     "kept, at random. Weights make up for it, so shares stay "
+				     "right. A lower -F avoids this.",
+				     pool->thinning);
+	}
+	return batch;
+}
+
+void pool_send(struct pool *pool, struct raw_batch *batch, uint64_t now)
+{
+	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_POOL_FULL, batch->dropped);
+	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_STACK_SHED, batch->shed);
+	pool->in_flight += batch->arena.size;
+	mailbox_put(&pool->full, batch);
+}
+
+void pool_recycle(struct pool *pool, struct raw_batch *batch)
+{
+	pool->in_flight -= batch->arena.size;
+	if (pool->spare_count >= SPARE_MOST) {
+		raw_batch_destroy(batch);
+		return;
+	}
+	raw_batch_reset(batch);
+	pool->spare_count++;
+	mailbox_put(&pool->spare, batch);
+}

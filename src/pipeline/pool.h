@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The batches between draining and resolving, within a limit of memory. As it fills, samples are
+ * first thinned at random, with their weights raised to match; then raw_batch_add_sample() drops
+ * their stack bytes, and last the samples.
+ */
+#pragma once
+#include <stdatomic.h>
+
+#include "capture/raw.h"
+#include "pipeline/mailbox.h"
+
+struct pool {
+	size_t limit;
+	atomic_size_t in_flight; /* bytes */
+	struct mailbox full, spare;
+	atomic_uint spare_count;
+
+	/* The draining thread's. */
+	unsigned thinning, most_thinning;
+	uint64_t changed; /* when `thinning` last did */
+	size_t in_flight_then;
+	uint64_t random;
+};
+
+void pool_init(struct pool *pool, size_t limit);
+void pool_deinit(struct pool *pool);
+
+/* For the draining thread: an empty batch, and sending it on with its losses. */
+struct raw_batch *pool_begin(struct pool *pool, uint64_t now);
+void pool_send(struct pool *pool, struct raw_batch *batch, uint64_t now);
+
+/* For the resolving thread, which takes batches from `full`. */
+void pool_recycle(struct pool *pool, struct raw_batch *batch);
