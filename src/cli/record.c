@@ -131,7 +131,7 @@ static void record_summarise(const struct record *record, const struct session *
 {
 	const char *path = record->options.output;
 
-	report_write_summary(stderr, &(struct query){ &session->profile, &(struct filter){ 0 } });
+	report_write_summary(stderr, &(struct query){ .profile = &session->profile, .filter = &(struct filter){ 0 } });
 	if (session_keeps(&record->options))
 		return;
 	error_warn("wrote %s samples to %s (%s)", text_count(session->sample_count).text,
@@ -175,7 +175,7 @@ static int record_run(struct args *args)
 	return status;
 }
 
-static const struct command record_command = {
+static const struct command command = {
 	.name = "record",
 	.rank = 20,
 	.usage = "[FLAG...] [-- COMMAND...]",
@@ -185,4 +185,4 @@ static const struct command record_command = {
 	.run = record_run,
 };
 
-COMMAND(record_command);
+COMMAND(command);

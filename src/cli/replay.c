@@ -42,7 +42,7 @@ static bool replay_print(struct session *session, struct error *err)
 {
 	return session_wait(session, err) &&
 	       report_write(stdout,
-			    &(struct report){ .query = { &session->profile, &(struct filter){ 0 } } },
+			    &(struct report){ .query = { .profile = &session->profile, .filter = &(struct filter){ 0 } } },
 			    err);
 }
 
@@ -80,7 +80,7 @@ static int replay_run(struct args *args)
 	return ok ? 0 : error_print(&err);
 }
 
-static const struct command replay_command = {
+static const struct command command = {
 	.name = "replay",
 	.rank = 30,
 	.usage = "[FILE] [FLAG...]",
@@ -90,4 +90,4 @@ static const struct command replay_command = {
 	.run = replay_run,
 };
 
-COMMAND(replay_command);
+COMMAND(command);

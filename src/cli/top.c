@@ -40,7 +40,7 @@ static bool top_print(const struct session_options *options, struct session *ses
 			   options->target.name);
 	return watch_session(session, &(struct watcher){ 0 }, err) &&
 	       report_write(stdout,
-			    &(struct report){ .query = { &session->profile, &(struct filter){ 0 } } },
+			    &(struct report){ .query = { .profile = &session->profile, .filter = &(struct filter){ 0 } } },
 			    err);
 }
 
@@ -77,7 +77,7 @@ static int top_run(struct args *args)
 	return ok ? 0 : error_print(&err);
 }
 
-static const struct command top_command = {
+static const struct command command = {
 	.name = "top",
 	.rank = 10,
 	.usage = "[FLAG...] [-- COMMAND...]",
@@ -87,4 +87,4 @@ static const struct command top_command = {
 	.run = top_run,
 };
 
-COMMAND(top_command);
+COMMAND(command);
