@@ -15,7 +15,7 @@ struct planner {
 	struct perf_plan *plan;
 	const struct capture_options *options;
 	struct raw_batch *batch;
-	bool kernel;	  /* this user may sample it */
+	bool kernel;	   /* this user may sample it */
 	bool reads_groups; /* a leader's samples can carry its members' counts */
 	uint64_t most_rate;
 };
@@ -28,7 +28,8 @@ static bool event_counts_here(struct perf_event_attr attr)
 	attr.exclude_kernel = attr.exclude_hv = 1;
 	attr.sample_period = INT32_MAX;
 
-	AUTO_CLOSE int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	AUTO_CLOSE int fd =
+		(int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
 	for (uint64_t until = clock_now() + 100 * USEC; fd >= 0 && clock_now() < until;)
 		continue;
@@ -126,7 +127,8 @@ static bool planner_add(struct planner *planner, const struct event_group *group
 
 	struct event_row row = {
 		.id = kind.tag,
-		.flags = (event_is_time(spec) ? EVENT_TIME : 0) | (kind.is_member ? EVENT_MEMBER : 0),
+		.flags = (event_is_time(spec) ? EVENT_TIME : 0) |
+			 (kind.is_member ? EVENT_MEMBER : 0),
 		.leader = grouped ? first_id : kind.tag,
 		.frequency = attr->freq ? attr->sample_freq : 0,
 		.period = attr->freq ? 0 : attr->sample_period,
@@ -152,7 +154,8 @@ static bool planner_add_group(struct planner *planner, const struct event_group 
 	if (!group->is_copy)
 		*count += (unsigned)group->members.count;
 	if (*count >= EVENTS_MAX)
-		return error_usage(err, "cannot sample more than %d events at once", EVENTS_MAX - 1);
+		return error_usage(err, "cannot sample more than %d events at once",
+				   EVENTS_MAX - 1);
 	if (group->members.count > 1 && !planner->reads_groups && !group->is_copy)
 		raw_batch_add_notice(planner->batch, 0,
 				     "This kernel cannot read a group at each sample of a process "
@@ -193,12 +196,14 @@ bool perf_plan_init(struct perf_plan *plan, const struct source_setup *setup,
 	struct perf_event_attr inherited_read = { .type = PERF_TYPE_SOFTWARE,
 						  .exclude_kernel = 1,
 						  .inherit = 1,
-						  .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID };
+						  .sample_type =
+							  PERF_SAMPLE_READ | PERF_SAMPLE_TID };
 	struct planner planner = {
 		.plan = plan,
 		.options = setup->options,
 		.batch = setup->batch,
-		.kernel = !diagnosis_try_event((struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE }),
+		.kernel = !diagnosis_try_event(
+			(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE }),
 		.reads_groups =
 			!target_is_tasks(setup->target) || !diagnosis_try_event(inherited_read),
 		.most_rate = (uint64_t)file_read_number(

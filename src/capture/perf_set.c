@@ -116,9 +116,9 @@ static bool perf_cpu_open_sentinel(struct perf_cpu *cpu)
 					.config = PERF_COUNT_SW_DUMMY,
 					.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED };
 
-	cpu->sentinel = target_open_event(&(struct target){ .kind = TARGET_CPUS },
-					  &(struct target_place){ .tid = -1 }, &attr,
-					  (int)cpu->number, -1);
+	cpu->sentinel =
+		target_open_event(&(struct target){ .kind = TARGET_CPUS },
+				  &(struct target_place){ .tid = -1 }, &attr, (int)cpu->number, -1);
 	return cpu->sentinel >= 0 && !ioctl(cpu->sentinel, PERF_EVENT_IOC_ENABLE, 0);
 }
 
@@ -260,7 +260,8 @@ static void perf_set_take(void *context, const struct perf_event_header *header)
 				   LOSS_THROTTLED, 1);
 		break;
 	case PERF_MALFORMED:
-		raw_batch_add_loss(reader->batch, reader->now, visit->cpu->number, reader->cause, 1);
+		raw_batch_add_loss(reader->batch, reader->now, visit->cpu->number, reader->cause,
+				   1);
 		break;
 	case PERF_IGNORED:
 		break;

@@ -34,9 +34,9 @@ struct perf_set {
 	size_t ring_size;
 	size_t failed_kind; /* after perf_set_attach() has failed */
 
-	struct map owners;   /* an event's id to its kind and place */
+	struct map owners;    /* an event's id to its kind and place */
 	bool has_late_places; /* a thread may have inherited an event and have its own too */
-	struct map chosen;   /* then: which place's records count, by thread, CPU and tag */
+	struct map chosen;    /* then: which place's records count, by thread, CPU and tag */
 	bool counts_lost;
 };
 
@@ -50,7 +50,8 @@ struct perf_reader {
 	bool audit, audit_if_full;
 };
 
-/* Maps rings of `most` bytes, or as near as allowed. A quarter full or `eager`, they wake `epoll`. */
+/* Maps rings of `most` bytes, or as near as allowed. A quarter full or `eager`, they wake `epoll`.
+ */
 bool perf_set_init(struct perf_set *set, const struct target *target, size_t most, size_t least,
 		   bool eager, int epoll, struct error *err);
 void perf_set_deinit(struct perf_set *set);

@@ -34,7 +34,8 @@ static bool perf_source_start(struct source *source, UNUSED struct raw_batch *ba
 	return true;
 }
 
-static void perf_source_take(void *context, const struct perf_kind *kind, struct perf_record *record)
+static void perf_source_take(void *context, const struct perf_kind *kind,
+			     struct perf_record *record)
 {
 	struct perf_source *perf = context;
 	struct raw_event *event = &record->event;

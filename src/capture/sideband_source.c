@@ -20,10 +20,10 @@ struct sideband {
 	struct source source;
 	struct perf_set set;
 	struct raw_batch *batch; /* of the drain under way */
-	unsigned parts; /* enum proc_scan_part */
-	pid_t unnamed_command; /* a launched command that has not yet called exec */
-	struct map processes;  /* of a target of tasks: the pids that may be alive */
-	struct map unread;     /* pids whose facts are due, and until when to try */
+	unsigned parts;		 /* enum proc_scan_part */
+	pid_t unnamed_command;	 /* a launched command that has not yet called exec */
+	struct map processes;	 /* of a target of tasks: the pids that may be alive */
+	struct map unread;	 /* pids whose facts are due, and until when to try */
 	bool lost;
 	uint64_t scanned;
 };
@@ -94,7 +94,8 @@ static void sideband_take(void *context, UNUSED const struct perf_kind *kind,
 	if (is_exec && (pid_t)event->pid == sideband->unnamed_command) {
 		sideband->unnamed_command = 0;
 		if (sideband->parts & SCAN_ARGUMENTS)
-			raw_batch_add(sideband->batch, RAW_TASK, event->time, event->pid, event->pid)
+			raw_batch_add(sideband->batch, RAW_TASK, event->time, event->pid,
+				      event->pid)
 				->task.arguments =
 				proc_scan_join(sideband->batch, sideband->set.target.command);
 	}
@@ -122,13 +123,13 @@ static void sideband_drain(struct source *source, struct raw_batch *batch, uint6
 	size_t first = batch->events.count;
 
 	sideband->batch = batch;
-	sideband->lost |= perf_set_drain(&sideband->set,
-					 &(struct perf_reader){ .context = sideband,
-								.event = sideband_take,
-								.batch = batch,
-								.cause = LOSS_TASK_RECORDS,
-								.now = now,
-								.audit_if_full = true });
+	sideband->lost |=
+		perf_set_drain(&sideband->set, &(struct perf_reader){ .context = sideband,
+								      .event = sideband_take,
+								      .batch = batch,
+								      .cause = LOSS_TASK_RECORDS,
+								      .now = now,
+								      .audit_if_full = true });
 	for (size_t i = first; i < batch->events.count; i++) {
 		const struct raw_event *event = batch->events.at[i];
 
@@ -184,15 +185,18 @@ static size_t sideband_ring_size(const struct target *target)
 	if (!geteuid() || limit.rlim_cur == RLIM_INFINITY)
 		return RING_MOST;
 
-	size_t allowed = (size_t)file_read_number(516, "/proc/sys/kernel/perf_event_mlock_kb") * KIB;
+	size_t allowed =
+		(size_t)file_read_number(516, "/proc/sys/kernel/perf_event_mlock_kb") * KIB;
 	size_t share = sub_or_zero(
-		(allowed * (size_t)sysconf(_SC_NPROCESSORS_ONLN) + limit.rlim_cur) / cpus, 2 * page);
+		(allowed * (size_t)sysconf(_SC_NPROCESSORS_ONLN) + limit.rlim_cur) / cpus,
+		2 * page);
 	size_t left = share - power_of_2_within(sub_or_zero(share, RING_LEAST));
 
 	return CLAMP(power_of_2_within(left), RING_LEAST, RING_MOST);
 }
 
-/* Any thread can map code for the others, and a task can map it on one CPU and run it on another. */
+/* Any thread can map code for the others, and a task can map it on one CPU and run it on another.
+ */
 static bool sideband_widen(struct target *wide, const struct target *target, struct error *err)
 {
 	*wide = (struct target){ .kind = target->kind, .command = target->command };

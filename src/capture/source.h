@@ -15,7 +15,7 @@ enum backend {
 
 struct capture_options {
 	uint64_t frequency, period; /* one is 0 */
-	bool chose_rate; /* it is not the default */
+	bool chose_rate;	    /* it is not the default */
 	const char *events;	    /* -e, joined by commas; NULL for the default */
 	const char *counted;	    /* --count, likewise */
 	enum backend backend;
@@ -36,7 +36,8 @@ struct source_setup {
 	const struct target *target;
 	int epoll; /* add descriptors with EPOLLIN | EPOLLET: any of them drains all */
 	struct raw_batch *batch; /* for rows that describe the run, and notices, at time 0 */
-	atomic_size_t *stack_need; /* the most stack bytes that a sample needed since it was zeroed */
+	atomic_size_t
+		*stack_need; /* the most stack bytes that a sample needed since it was zeroed */
 };
 
 struct source {

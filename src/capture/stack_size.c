@@ -29,14 +29,16 @@ bool stack_size_step(struct stack_size *size, size_t need, uint64_t now)
 	if (stack_size_for(need) > size->choice) {
 		bool was_cut = need > stack_sizes[size->choice];
 
-		/* How deep a cut stack was is not known. Each cut makes the next shrinking later. */
+		/* How deep a cut stack was is not known. Each cut makes the next shrinking later.
+		 */
 		size->choice = was_cut ? STACK_SIZES - 1 : stack_size_for(need);
 		if (was_cut)
 			size->stretch = MIN(4 * size->stretch, 64 * SEC);
 		size->stretch_ends = now + size->stretch;
 	} else if (now >= size->stretch_ends) {
 		if (size->peaks[0])
-			size->choice = MIN(before, stack_size_for(MAX(size->peaks[0], size->peaks[1])));
+			size->choice =
+				MIN(before, stack_size_for(MAX(size->peaks[0], size->peaks[1])));
 		size->peaks[1] = size->peaks[0];
 		size->peaks[0] = 0;
 		size->stretch_ends = now + size->stretch;

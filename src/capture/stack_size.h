@@ -14,8 +14,8 @@ enum {
 extern const uint32_t stack_sizes[STACK_SIZES];
 
 struct stack_size {
-	unsigned choice;    /* an index into stack_sizes */
-	size_t peaks[2];    /* of the needs in this stretch of time, and in the one before */
+	unsigned choice; /* an index into stack_sizes */
+	size_t peaks[2]; /* of the needs in this stretch of time, and in the one before */
 	uint64_t stretch, stretch_ends;
 };
 

@@ -79,8 +79,8 @@ static bool target_refuse_task(const char *what, pid_t id, int number, struct er
 				 what, id);
 
 	const struct passwd *owner = getpwuid(folder.st_uid);
-	AUTO_FREE char *name = owner ? mem_strdup(owner->pw_name)
-				     : mem_printf("user %u", (unsigned)folder.st_uid);
+	AUTO_FREE char *name =
+		owner ? mem_strdup(owner->pw_name) : mem_printf("user %u", (unsigned)folder.st_uid);
 
 	return error_set(err, "cannot profile %s %d: it belongs to %s; run with sudo", what, id,
 			 name);
@@ -206,9 +206,8 @@ static bool target_check_cpus(struct target *target, struct error *err)
 			return error_set(err, "there is no CPU %u; the online CPUs are %s", cpu,
 					 list);
 	cpuset_intersect(&online, &target->cpus);
-	return cpuset_count(&online) ||
-	       error_set(err, "CPU %u is offline; the online CPUs are %s",
-			 cpuset_next(&target->cpus, 0), list);
+	return cpuset_count(&online) || error_set(err, "CPU %u is offline; the online CPUs are %s",
+						  cpuset_next(&target->cpus, 0), list);
 }
 
 bool target_resolve(struct target *target, struct error *err)
@@ -247,7 +246,8 @@ bool target_has_ended(struct target *target)
 		struct proc_stat stat;
 
 		if (proc_read_stat(id, id, &stat) &&
-		    (!proc_is_dead(&stat) || (target->kind == TARGET_PROCESSES && stat.threads > 1)))
+		    (!proc_is_dead(&stat) ||
+		     (target->kind == TARGET_PROCESSES && stat.threads > 1)))
 			return false;
 	}
 	return true;

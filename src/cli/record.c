@@ -89,8 +89,9 @@ static void record_show_progress(void *context, struct session *session)
 
 	AUTO_FREE char *line = mem_printf(
 		"sampletop: %s %02u:%02u, %s samples, %s",
-		session->state == SESSION_LIVE ? "recording" : "finishing", (unsigned)(seconds / 60),
-		(unsigned)(seconds % 60), text_count(session->sample_count).text,
+		session->state == SESSION_LIVE ? "recording" : "finishing",
+		(unsigned)(seconds / 60), (unsigned)(seconds % 60),
+		text_count(session->sample_count).text,
 		session_keeps(&record->options) ? "in memory" : text_size(session->file_size).text);
 
 	/* The cursor goes back, so that the command's own output writes over it. */
@@ -131,7 +132,8 @@ static void record_summarise(const struct record *record, const struct session *
 {
 	const char *path = record->options.output;
 
-	report_write_summary(stderr, &(struct query){ .profile = &session->profile, .filter = &(struct filter){ 0 } });
+	report_write_summary(stderr, &(struct query){ .profile = &session->profile,
+						      .filter = &(struct filter){ 0 } });
 	if (session_keeps(&record->options))
 		return;
 	error_warn("wrote %s samples to %s (%s)", text_count(session->sample_count).text,
@@ -147,7 +149,8 @@ static int record_session(struct record *record, struct session *session)
 		error_warn("kept the earlier recording as %s", session->kept_path);
 
 	bool ok = watch_session(
-		session, &(struct watcher){ record, record_show_progress, record_on_request }, &err);
+		session, &(struct watcher){ record, record_show_progress, record_on_request },
+		&err);
 
 	record_clear_progress(record);
 	if (ok && !record->quiet)

@@ -5,6 +5,8 @@
 #include "cli/command.h"
 #include "report/report.h"
 #include "ui/ui.h"
+#pragma weak ui_run
+#pragma weak ui_check_terminal
 
 struct replay_settings {
 	const char *path;
@@ -42,11 +44,13 @@ static bool replay_print(struct session *session, struct error *err)
 {
 	return session_wait(session, err) &&
 	       report_write(stdout,
-			    &(struct report){ .query = { .profile = &session->profile, .filter = &(struct filter){ 0 } } },
+			    &(struct report){ .query = { .profile = &session->profile,
+							 .filter = &(struct filter){ 0 } } },
 			    err);
 }
 
-static bool replay_show(struct replay_settings *settings, const struct args *args, struct error *err)
+static bool replay_show(struct replay_settings *settings, const struct args *args,
+			struct error *err)
 {
 	struct replay_options options = { .follow = true,
 					  .guest_symbols = settings->guest_symbols.at,

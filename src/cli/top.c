@@ -6,6 +6,8 @@
 #include "cli/watch.h"
 #include "report/report.h"
 #include "ui/ui.h"
+#pragma weak ui_run
+#pragma weak ui_check_terminal
 
 struct top {
 	struct session_options options;
@@ -40,7 +42,8 @@ static bool top_print(const struct session_options *options, struct session *ses
 			   options->target.name);
 	return watch_session(session, &(struct watcher){ 0 }, err) &&
 	       report_write(stdout,
-			    &(struct report){ .query = { .profile = &session->profile, .filter = &(struct filter){ 0 } } },
+			    &(struct report){ .query = { .profile = &session->profile,
+							 .filter = &(struct filter){ 0 } } },
 			    err);
 }
 

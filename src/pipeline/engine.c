@@ -104,7 +104,8 @@ static void engine_finish_names(struct engine *engine)
 
 	resolver_flush(engine->resolver);
 	engine_take_names(engine, true);
-	for (unsigned round = 0; !engine->hurry && resolver_wants_names(engine->resolver); round++) {
+	for (unsigned round = 0; !engine->hurry && resolver_wants_names(engine->resolver);
+	     round++) {
 		if (round && clock_now() > until)
 			break;
 		if (round > 1)

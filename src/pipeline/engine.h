@@ -23,7 +23,8 @@ struct engine {
 
 void engine_init(struct engine *engine, struct pool *pool, struct recorder *recorder,
 		 struct handoff *out);
-/* Fills in the callbacks of `options`. The engine ends after a batch whose watermark is the last. */
+/* Fills in the callbacks of `options`. The engine ends after a batch whose watermark is the last.
+ */
 bool engine_start(struct engine *engine, struct resolver_options options, struct error *err);
 /* Waits for that end. */
 void engine_deinit(struct engine *engine);

@@ -43,7 +43,8 @@ static void live_watch_command(struct live *live)
 	if (!live->launch.pid)
 		return;
 	launch_read_log(&live->launch, &session->log);
-	if (!session->command_running || (session->command_status = launch_status(&live->launch)) < 0)
+	if (!session->command_running ||
+	    (session->command_status = launch_status(&live->launch)) < 0)
 		return;
 	session->command_running = false;
 	epoll_ctl(session->fd, EPOLL_CTL_DEL, live->launch.ended, NULL);
@@ -131,8 +132,8 @@ static const struct session_ops live_ops = {
 
 static bool live_poll_too(const struct live *live, int fd)
 {
-	return fd < 0 ||
-	       !epoll_ctl(live->session.fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
+	return fd < 0 || !epoll_ctl(live->session.fd, EPOLL_CTL_ADD, fd,
+				    &(struct epoll_event){ .events = EPOLLIN });
 }
 
 /* Takes over the launch. Whatever fails, the result can be destroyed. */
@@ -199,7 +200,8 @@ static bool live_open_output(struct live *live, struct error *err)
 	if (!strcmp(options->output, "-"))
 		return true;
 
-	/* The flight recorder writes later, but an output that cannot be written should show now. */
+	/* The flight recorder writes later, but an output that cannot be written should show now.
+	 */
 	struct writer *trial = writer_open(options->output, err);
 	bool ok = trial;
 
@@ -217,8 +219,8 @@ static struct resolver_options live_resolver_options(const struct live *live, ui
 		.symbols = live->symbols,
 		.arch = ARCH_HOST,
 		.origin = origin,
-		.segment_time = options->keep_time ? CLAMP(options->keep_time / 8, SEC / 4, 30 * SEC)
-						   : 0,
+		.segment_time =
+			options->keep_time ? CLAMP(options->keep_time / 8, SEC / 4, 30 * SEC) : 0,
 		.segment_size = CLAMP(live->session.profile.memory_budget / 16, 64 * KIB, 16 * MIB),
 		.code_once = live->recorder.writer && !options->interactive,
 		.no_lines = options->capture.no_sampling,
@@ -254,12 +256,11 @@ struct session *session_start(struct session_options *options, struct error *err
 	bool to_stdout = options->output && !strcmp(options->output, "-");
 	struct launch launch = { 0 };
 
-	if (options->target.command &&
-	    !launch_prepare(&launch, options->target.command,
-			    options->capture_output ? LAUNCH_OFF_TERMINAL
-			    : to_stdout		    ? LAUNCH_STDOUT_TO_STDERR
-						    : LAUNCH_AS_IS,
-			    err)) {
+	if (options->target.command && !launch_prepare(&launch, options->target.command,
+						       options->capture_output ? LAUNCH_OFF_TERMINAL
+						       : to_stdout ? LAUNCH_STDOUT_TO_STDERR
+								   : LAUNCH_AS_IS,
+						       err)) {
 		launch_deinit(&launch);
 		return NULL;
 	}

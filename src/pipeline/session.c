@@ -32,7 +32,8 @@ bool session_add_guests(struct symbols *symbols, const char *const *files, size_
 
 bool session_pull(struct session *session, struct error *err)
 {
-	if ((session->is_replay && session->state == SESSION_ENDED) || session->ops->pull(session, err))
+	if ((session->is_replay && session->state == SESSION_ENDED) ||
+	    session->ops->pull(session, err))
 		return true;
 	session->state = SESSION_ENDED;
 	return false;

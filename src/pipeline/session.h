@@ -25,10 +25,10 @@ struct session {
 	struct profile profile;
 	enum session_state state;
 	bool is_replay;
-	double progress;    /* while loading: 0 to 1, or negative if unknown */
-	int fd;		    /* readable when session_pull() has something to do */
-	const char *path;   /* of the file that is read or written, or NULL */
-	uint64_t file_size; /* bytes written so far */
+	double progress;       /* while loading: 0 to 1, or negative if unknown */
+	int fd;		       /* readable when session_pull() has something to do */
+	const char *path;      /* of the file that is read or written, or NULL */
+	uint64_t file_size;    /* bytes written so far */
 	const char *kept_path; /* where the earlier file of that name is now, or NULL */
 	uint64_t sample_count; /* of a live run, evicted ones too */
 
