@@ -98,20 +98,26 @@ static size_t line_length(const char *text, int width)
 	return length;
 }
 
-int area_paragraph(struct area area, enum style style, const char *text)
+int area_paragraph_from(struct area area, enum style style, const char *text, int skipped)
 {
 	int row = 0;
 
 	for (; *text; row++) {
 		size_t length = line_length(text, area.width);
-		AUTO_FREE char *line = mem_strndup(text, length);
-		struct pen pen = area_pen(area, row);
+		struct pen pen = area_pen(area, row - skipped);
+		AUTO_FREE char *line = pen_room(&pen) > 0 ? mem_strndup(text, length) : NULL;
 
-		pen_text(&pen, style, line);
+		if (line)
+			pen_text(&pen, style, line);
 		text += length;
 		text += *text == ' ' || *text == '\n';
 	}
 	return row;
+}
+
+int area_paragraph(struct area area, enum style style, const char *text)
+{
+	return area_paragraph_from(area, style, text, 0);
 }
 
 void area_explain(struct area area, const char *text)

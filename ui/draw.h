@@ -22,6 +22,8 @@ void area_clear(struct area area);
 struct area area_box(struct area area, int width, int height, const char *title);
 /* Breaks text into lines at spaces, and returns how many it needs, drawn or not. */
 int area_paragraph(struct area area, enum style style, const char *text);
+/* The same, scrolled: the first `skipped` lines are left out. */
+int area_paragraph_from(struct area area, enum style style, const char *text, int skipped);
 /* What an empty view shows: the text, in the middle. */
 void area_explain(struct area area, const char *text);
 

@@ -93,6 +93,15 @@ struct query scene_query(struct scene *scene)
 	return query;
 }
 
+uint64_t scene_filter_id(const struct scene *scene)
+{
+	uint64_t id = scene->filter.event;
+
+	vec_for_each(term, &scene->filter.terms)
+		id = map_mix(map_mix(id, term->kind), site_hash(term->text) + term->serial);
+	return id;
+}
+
 bool scene_narrow(struct scene *scene, const struct narrowing *narrowing)
 {
 	if (!filter_narrow(&scene->filter, narrowing))

@@ -33,6 +33,8 @@ struct scene {
 	struct window baseline_window;
 	VEC(enum step) trail;
 	struct pointed pointed;
+	const struct ui_view *shown, *helped; /* the view in front; what the help is about */
+	bool has_other_events;
 	bool amounts; /* seconds or counts, not shares */
 
 	bool stale;	 /* the selection has changed: the header and the view need updating */
@@ -54,6 +56,9 @@ void scene_deinit(struct scene *scene);
 bool scene_is_live(const struct scene *scene);
 /* The selection, with its baseline. Valid until the scene or the profile changes. */
 struct query scene_query(struct scene *scene);
+
+/* Changes whenever the filter picks other samples, whatever the time. */
+uint64_t scene_filter_id(const struct scene *scene);
 
 /* Adds a step, and says whether it is a new one. */
 bool scene_narrow(struct scene *scene, const struct narrowing *narrowing);

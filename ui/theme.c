@@ -24,6 +24,7 @@ static const struct text_look {
 	[STYLE_PLAIN] = { { OWN, OWN, 0 }, { OWN, OWN, 0 }, 0 },
 	[STYLE_BOLD] = { { OWN, OWN, A_BOLD }, { OWN, OWN, A_BOLD }, A_BOLD },
 	[STYLE_DIM] = { { 244, OWN, 0 }, { OWN, OWN, A_DIM }, 0 },
+	[STYLE_FAINT] = { { 243, OWN, 0 }, { OWN, OWN, A_DIM }, 0 },
 	[STYLE_ACCENT] = { { 32, OWN, 0 }, { COLOR_CYAN, OWN, 0 }, 0 },
 	[STYLE_KEY] = { { 32, OWN, A_BOLD }, { COLOR_CYAN, OWN, A_BOLD }, A_BOLD },
 	[STYLE_HEADING] = { { 244, OWN, A_BOLD }, { OWN, OWN, A_BOLD }, A_BOLD },

@@ -15,6 +15,7 @@ enum style {
 	STYLE_PLAIN,
 	STYLE_BOLD,
 	STYLE_DIM,
+	STYLE_FAINT, /* lines, not text */
 	STYLE_ACCENT,
 	STYLE_KEY,
 	STYLE_HEADING,

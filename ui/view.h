@@ -11,6 +11,7 @@
 
 struct ui_view {
 	const char *title;
+	const char *about;  /* how to read it, for the help */
 	const char *report; /* the `report --view` that gives the same */
 	enum scope scope;
 	size_t state_size;
@@ -33,6 +34,12 @@ struct ui_view {
 /* The tabs. */
 extern const struct ui_view functions_view, tree_view, flame_view;
 extern const struct ui_view processes_view, cpus_view, vms_view, counters_view, health_view;
+
+enum {
+	VIEW_TABS = 8
+};
+
+extern const struct ui_view *const view_tabs[VIEW_TABS];
 
 /* These open over a tab, with a new state each time. An Esc that they do not take closes them. */
 extern const struct ui_view annotation_view, help_view, log_view;

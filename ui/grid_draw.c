@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* How a grid looks. */
+#include "ui/grid.h"
+#include "ui/name.h"
+
+enum {
+	MARKER = 2,	 /* "▸ " */
+	DEPTH_FIGURE = 4 /* columns for a row's depth, once indentation no longer tells it */
+};
+
+static int indent_of(const struct grid *grid, const struct sheet_row *row)
+{
+	return grid->is_outline ? MARKER + 2 * (int)MIN(row->depth, 200) : 0;
+}
+
+static enum style figure_style(const struct sheet_column *column, const struct cell *cell)
+{
+	if (!cell->set)
+		return STYLE_DIM;
+	if (column->type == CELL_CHANGE || column->type == CELL_DURATION_CHANGE)
+		return cell->number > 0 ? STYLE_MORE : cell->number < 0 ? STYLE_LESS : STYLE_DIM;
+	if (column->flags & COLUMN_BAR)
+		return theme_heat(cell->number / 100);
+	if (column->type == CELL_PERCENT ? cell->number < 0.05 : !cell->count)
+		return STYLE_DIM;
+	return STYLE_PLAIN;
+}
+
+static enum style row_style(const struct sheet_row *row, enum style usual)
+{
+	if (row->flags & ROW_WARNING)
+		return STYLE_WARNING;
+	return row->flags & ROW_DIM ? STYLE_DIM : usual;
+}
+
+static void draw_trend(struct pen pen, const struct cell *cell, enum style style)
+{
+	int count = cell->set ? cell->level_count : 0, width = MIN(pen_room(&pen), count);
+
+	for (int column = 0; column < width; column++) {
+		int first = column * count / width, end = (column + 1) * count / width, sum = 0;
+
+		for (int i = first; i < end; i++)
+			sum += cell->levels[i];
+		pen_level(&pen, style, (double)sum / (end - first) / UINT8_MAX);
+	}
+}
+
+/* The levels of indentation that leave a name half of its column. */
+static uint32_t most_levels(int width)
+{
+	return (uint32_t)MAX(width / 2 - MARKER, 2) / 2;
+}
+
+static void draw_indent(const struct grid *grid, struct pen *pen, const struct grid_line *line)
+{
+	uint32_t depth = line->row->depth, most = most_levels(pen_room(pen)) + 2;
+	uint32_t levels = MIN((uint32_t)sub_or_zero(depth, grid->least_depth), most);
+	const char *marker = line->open ? "▾ " : "▸ ";
+
+	if (grid->least_depth) {
+		struct pen figure = pen_take(pen, DEPTH_FIGURE);
+
+		pen_printf(&figure, STYLE_DIM, "%3u", depth);
+	}
+	for (uint32_t level = 0; level < levels; level++)
+		pen_text(pen, STYLE_FAINT, depth > grid->least_depth + most && level + 1 == levels ?
+						   "… " : "│ ");
+	pen_text(pen, STYLE_ACCENT, line->row->flags & ROW_PARENT ? marker : "  ");
+}
+
+static void draw_name(const struct grid *grid, struct pen pen, const struct grid_line *line,
+		      const char *text)
+{
+	const struct sheet_row *row = line->row;
+	bool inlined = row->flags & ROW_INLINED;
+	enum style style = row_style(row, name_style(row->site_kind));
+
+	if (grid->is_outline)
+		draw_indent(grid, &pen, line);
+	if (line->matches && grid->is_outline)
+		style = STYLE_KEY;
+	if (row->site_kind)
+		name_draw(&pen, style, text, inlined ? 4 : 0);
+	else
+		pen_text(&pen, style, text);
+	if (inlined)
+		pen_text(&pen, STYLE_INLINED, " [i]");
+}
+
+static void draw_cell(const struct grid *grid, struct pen pen, const struct grid_line *line,
+		      const struct slot *slot)
+{
+	const struct sheet_column *column = &grid->sheet->columns.at[slot->column];
+	const struct sheet_row *row = line->row;
+	const struct cell *cell = &row->cells[slot->column];
+	struct short_text room;
+
+	pen_skip(&pen, slot->x - pen.x);
+
+	struct pen text = pen_take(&pen, slot->width);
+
+	if (column->type == CELL_TREND)
+		draw_trend(text, cell, row->flags & ROW_DIM ? STYLE_DIM : STYLE_ACCENT);
+	else if (column->flags & COLUMN_NAME)
+		draw_name(grid, text, line, cell_format(cell, column->type, &room));
+	else if (column->type == CELL_TEXT)
+		pen_text(&text, row_style(row, row->site_kind ? STYLE_DIM : STYLE_PLAIN),
+			 cell_format(cell, column->type, &room));
+	else
+		pen_right(&text, slot->width, row_style(row, figure_style(column, cell)),
+			  cell_format(cell, column->type, &room));
+	pen_skip(&pen, slot->width > 0);
+	if (slot->bar && cell->set)
+		pen_bar(&pen, slot->bar, row_style(row, cell->number < 10 ? STYLE_WARM : STYLE_HOT),
+			cell->number / grid->full_bar);
+}
+
+static void draw_titles(const struct grid *grid)
+{
+	for (size_t i = 0; i < grid->layout.count; i++) {
+		const struct slot *slot = &grid->layout.slots[i];
+		const struct sheet_column *column = &grid->sheet->columns.at[slot->column];
+		bool sorted = (int)slot->column == grid->sheet->sorted_by;
+		struct pen pen = area_pen(grid->titles, 0);
+
+		pen_skip(&pen, slot->x - pen.x);
+
+		struct pen cell = pen_take(&pen, slot->width);
+		bool is_figure = column->type != CELL_TEXT && column->type != CELL_TREND;
+
+		if (is_figure && !(column->flags & COLUMN_NAME))
+			pen_skip(&cell, slot->width - draw_width(pen.theme, column->title));
+		pen_text(&cell, sorted ? STYLE_BOLD : STYLE_HEADING, column->title);
+		pen.x = cell.x;
+		if (sorted && slot->width)
+			pen_text(&pen, STYLE_ACCENT, grid->descending ? "▼" : "▲");
+	}
+}
+
+/* Slides deep rows to the left, far enough to read the selected one. */
+static void follow_depth(struct grid *grid)
+{
+	uint32_t depth = grid_row(grid)->depth, shallowest = depth;
+
+	for (size_t i = grid->list.top; i < list_end(&grid->list); i++)
+		shallowest = MIN(shallowest, grid->lines.at[i].row->depth);
+	for (size_t i = 0; i < grid->layout.count; i++) {
+		const struct slot *slot = &grid->layout.slots[i];
+		uint32_t most = most_levels(slot->width - DEPTH_FIGURE);
+
+		if (!(grid->sheet->columns.at[slot->column].flags & COLUMN_NAME))
+			continue;
+		if (slot->width >= grid->layout.wanted[slot->column])
+			grid->least_depth = 0;
+		else
+			grid->least_depth = MAX(shallowest, (uint32_t)sub_or_zero(depth, most));
+		break;
+	}
+}
+
+static void place(struct grid *grid, const struct scene *scene, struct area area)
+{
+	list_place(&grid->list, grid->lines.count, area);
+	layout_begin(&grid->layout, grid->sheet, area.theme);
+	for (size_t i = grid->list.top; i < list_end(&grid->list); i++)
+		layout_measure(&grid->layout, grid->sheet, grid->lines.at[i].row,
+			       indent_of(grid, grid->lines.at[i].row), area.theme);
+	area_take_left(&area, 1);
+	layout_place(&grid->layout, grid->sheet, area_take_left(&area, area.width - 1),
+		     scene->amounts);
+	follow_depth(grid);
+}
+
+static void explain_empty(const struct grid *grid, const struct scene *scene, struct area area)
+{
+	AUTO_FREE char *unmatched = NULL;
+
+	if (grid->sheet->rows.count)
+		unmatched = mem_printf("No row matches \"%s\". Esc shows them all again.",
+				       scene->search.text ?: "");
+	area_explain(area, unmatched ?: grid->sheet->empty ?: "");
+}
+
+void grid_draw(struct grid *grid, const struct scene *scene, struct area area)
+{
+	if (!grid->sheet)
+		return;
+	if (!grid->lines.count) {
+		explain_empty(grid, scene, area);
+		return;
+	}
+	grid->titles = area_take_top(&area, grid->bare ? 0 : 1);
+	place(grid, scene, area);
+	draw_titles(grid);
+	for (size_t i = grid->list.top; i < list_end(&grid->list); i++) {
+		struct pen pen = list_pen(&grid->list, i), cursor = pen;
+
+		if (i == grid->list.selected && !grid->unfocused)
+			pen_select(&pen);
+		else if (i == grid->list.selected && !grid->bare)
+			pen_text(&cursor, STYLE_KEY, "►");
+		for (size_t slot = 0; slot < grid->layout.count; slot++)
+			draw_cell(grid, pen, &grid->lines.at[i], &grid->layout.slots[slot]);
+	}
+	list_draw_scrollbar(&grid->list);
+}
+
+void grid_draw_notes(const struct grid *grid, struct area *area)
+{
+	struct area measure = { .theme = area->theme, .width = area->width - 2 };
+	struct buffer text = { 0 };
+
+	if (!grid->sheet)
+		return;
+	vec_for_each(note, &grid->sheet->notes)
+		buffer_printf(&text, "%s\n", *note);
+
+	int rows = area_paragraph(measure, STYLE_DIM, buffer_text(&text));
+	int unused = area->height - 1 - (int)MIN(grid->lines.count, (size_t)area->height);
+	struct area notes = area_take_bottom(area, MIN(rows, MAX(area->height / 4, unused)));
+
+	area_take_left(&notes, 1);
+	area_paragraph(area_take_left(&notes, measure.width), STYLE_DIM, buffer_text(&text));
+	vec_free(&text);
+}
+
+char *grid_unseen(const struct grid *grid, const struct scene *scene)
+{
+	const struct sheet_row *row = grid_row(grid);
+	struct buffer text = { 0 };
+
+	for (size_t i = 0; row && i < grid->sheet->columns.count; i++) {
+		const struct sheet_column *column = &grid->sheet->columns.at[i];
+		const struct slot *slot = layout_slot(&grid->layout, i);
+		struct short_text room;
+
+		if (!column_shows(column, COLUMN_SCREEN) || column->type == CELL_TREND ||
+		    !layout_suits(column, scene->amounts))
+			continue;
+
+		const char *value = cell_format(&row->cells[i], column->type, &room);
+		int width = draw_width(grid->list.area.theme, value) +
+			    (column->flags & COLUMN_NAME ? indent_of(grid, row) : 0);
+
+		if (*value && (!slot || slot->width < width))
+			buffer_printf(&text, "%s%s%s%s", text.count ? "   " : "", column->title,
+				      *column->title ? ": " : "", value);
+	}
+	return buffer_text(&text);
+}

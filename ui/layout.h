@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Which of a sheet's columns fit on the screen, and where. Starts as `{ 0 }`. */
+#pragma once
+
+#include "query/sheet.h"
+#include "ui/draw.h"
+
+enum {
+	LAYOUT_COLUMNS = 48,
+	LAYOUT_GAP = 2,
+};
+
+struct slot {
+	size_t column;
+	int x, width; /* of the text; 0 wide if only its bar shows */
+	int bar;      /* follows the text after one space, unless 0 */
+};
+
+struct layout {
+	struct slot slots[LAYOUT_COLUMNS];
+	size_t count;
+	/* By column. These only grow, so that columns stand still as figures change. */
+	int wanted[LAYOUT_COLUMNS];
+	uint64_t measured_for;
+};
+
+/* Before measuring: forgets the widths if the sheet has other columns than the last. */
+void layout_begin(struct layout *layout, const struct sheet *sheet, const struct theme *theme);
+/* Makes room for a row whose name is indented by `indent`. */
+void layout_measure(struct layout *layout, const struct sheet *sheet, const struct sheet_row *row,
+		    int indent, const struct theme *theme);
+/* Fills `slots` for the area's width. */
+void layout_place(struct layout *layout, const struct sheet *sheet, struct area area, bool amounts);
+/* The slot of a column, or NULL if it does not show. */
+const struct slot *layout_slot(const struct layout *layout, size_t column);
+/* Whether the column's figures are of the kind that is asked for: shares or amounts. */
+bool layout_suits(const struct sheet_column *column, bool amounts);

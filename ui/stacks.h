@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What the Tree and Flame views share: a call tree, its direction, and a search in it. */
+#pragma once
+
+#include "query/tree.h"
+#include "ui/keys.h"
+#include "ui/scene.h"
+
+/* Starts as `{ 0 }`. */
+struct stacks {
+	struct tree *tree;
+	bool *matches; /* by label; NULL while there is no search */
+	bool bottom_up, fold_recursion;
+	uint64_t sought; /* the function that the last view was on, until it has been looked for */
+};
+
+void stacks_deinit(struct stacks *stacks);
+void stacks_shape(const struct stacks *stacks, struct query *query);
+/* False if cancelled. */
+bool stacks_update(struct stacks *stacks, struct scene *scene);
+/* Takes the keys that invert and fold. */
+bool stacks_act(struct stacks *stacks, struct scene *scene, const struct input *input);
+/* The heaviest node of the sought function, once; `current` if that is one. Else 0. */
+uint32_t stacks_seek(struct stacks *stacks, uint32_t current);
+/* "top-down", "bottom-up, recursion folded" */
+const char *stacks_direction(const struct stacks *stacks);
+
+static inline bool stacks_match(const struct stacks *stacks, uint32_t node)
+{
+	return stacks->matches && stacks->matches[stacks->tree->nodes.at[node].label];
+}

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The main loop: it waits for keys and for the session, and decides when the screen is updated. */
+#include "ui/ui.h"
+
+#include <poll.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "report/report.h"
+#include "ui/screen.h"
+
+#define EAGER_PAUSE (100 * MSEC)
+#define USUAL_PAUSE SEC
+#define SLOW_PAUSE (3 * SEC)
+#define TERM_GRACE (2 * SEC)
+
+enum {
+	TOP_ROWS = 10
+};
+
+struct loop {
+	struct screen screen;
+	struct session *session;
+	struct error *err;
+	bool failed;
+
+	/* As of the last refresh. */
+	uint64_t revision, refreshed_at;
+	enum session_state state;
+	bool command_running;
+	uint64_t opened_at;
+	bool log_may_differ;
+};
+
+bool ui_check_terminal(struct error *err)
+{
+	return terminal_check(err);
+}
+
+static void pull(struct loop *loop)
+{
+	if (!session_pull(loop->session, loop->err)) {
+		loop->failed = true;
+		scene_say(&loop->screen.scene, STYLE_BAD, "%s", loop->err->message);
+	}
+	loop->log_may_differ = loop->screen.over.view == &log_view;
+}
+
+/*
+ * The time between refreshes. They are frequent while a run is young, and then take 0.5% of a core
+ * at most. Where that would make the screen look dead, they may take up to 10%.
+ */
+static uint64_t refresh_pause(const struct loop *loop)
+{
+	uint64_t cost = loop->screen.update_cost;
+
+	if (loop->session->state == SESSION_LOADING || loop->screen.scene.timeline.playing)
+		return MAX(EAGER_PAUSE, 3 * cost);
+
+	uint64_t young = CLAMP((loop->refreshed_at - loop->opened_at) / 4, EAGER_PAUSE, USUAL_PAUSE);
+
+	if (young < USUAL_PAUSE)
+		return MAX(young, 10 * cost);
+	return MAX(CLAMP(200 * cost, USUAL_PAUSE, SLOW_PAUSE), 10 * cost);
+}
+
+/* Nanoseconds until the screen should take in what has changed by itself; or UINT64_MAX. */
+static uint64_t until_refresh(const struct loop *loop)
+{
+	const struct session *session = loop->session;
+	const struct timeline *timeline = &loop->screen.scene.timeline;
+	bool has_grown = session->profile.revision != loop->revision;
+
+	if (session->state != loop->state || session->command_running != loop->command_running)
+		return 0;
+	if (!timeline->playing && !loop->log_may_differ && (!has_grown || timeline->paused))
+		return UINT64_MAX;
+	return sub_or_zero(loop->refreshed_at + refresh_pause(loop), clock_now());
+}
+
+static void refresh(struct loop *loop)
+{
+	struct session *session = loop->session;
+	struct scene *scene = &loop->screen.scene;
+
+	if (loop->command_running && !session->command_running && session->command_status)
+		scene_say(scene, STYLE_WARNING, "The command ended with status %d. %s",
+			  session->command_status,
+			  session->log.count ? "Press o for its output." : "It printed nothing.");
+	loop->revision = session->profile.revision;
+	loop->state = session->state;
+	loop->command_running = session->command_running;
+	loop->log_may_differ = false;
+	loop->refreshed_at = clock_now();
+	if (scene->timeline.playing)
+		timeline_advance(&scene->timeline, loop->refreshed_at);
+	screen_refresh(&loop->screen);
+}
+
+static void run(struct loop *loop)
+{
+	struct screen *screen = &loop->screen;
+	struct session *session = loop->session;
+	bool changed = true;
+
+	while (!screen->done) {
+		struct press press;
+
+		if (terminal_read(screen->terminal, &press)) {
+			screen_press(screen, press);
+			screen_update(screen);
+			changed = true;
+			continue;
+		}
+		if (!until_refresh(loop)) {
+			refresh(loop);
+			changed = true;
+		}
+		screen_update(screen);
+		if (changed)
+			screen_draw(screen);
+		changed = screen->interrupted;
+		if (terminal_wait(screen->terminal, session->state == SESSION_ENDED ? -1 : session->fd,
+				  changed ? 0 : until_refresh(loop)))
+			pull(loop);
+	}
+}
+
+static void pull_within(struct loop *loop, int milliseconds)
+{
+	poll(&(struct pollfd){ .fd = loop->session->fd, .events = POLLIN }, 1, milliseconds);
+	pull(loop);
+}
+
+/* The screen stays open meanwhile, so that a second signal cannot cut a recording short. */
+static void end_session(struct loop *loop)
+{
+	struct session *session = loop->session;
+	uint64_t deadline = clock_now() + TERM_GRACE;
+
+	if (session->state == SESSION_ENDED && !session->command_running)
+		return;
+	scene_say(&loop->screen.scene, STYLE_PLAIN, "Finishing…");
+	screen_draw(&loop->screen);
+	session_signal_command(session, SIGTERM);
+	session_signal_command(session, SIGCONT);
+	while (session->command_running && session->state != SESSION_ENDED && clock_now() < deadline)
+		pull_within(loop, 50);
+	session_signal_command(session, SIGKILL);
+	session_stop(session);
+	while (session->state != SESSION_ENDED)
+		pull_within(loop, 50);
+}
+
+static void leave_top(struct screen *screen)
+{
+	screen_follow(screen);
+
+	struct query query = scene_query(&screen->scene);
+
+	query.progress = NULL;
+	query.on_screen = false;
+	report_write_top(stdout, &query, TOP_ROWS);
+	if (screen->written.count)
+		printf("\n%s", buffer_text(&screen->written));
+}
+
+bool ui_run(struct session *session, const struct ui_options *options, struct error *err)
+{
+	struct loop loop = { .session = session, .err = err, .opened_at = clock_now() };
+	struct terminal *terminal = terminal_open(err);
+
+	if (!terminal)
+		return false;
+	loop.command_running = session->command_running;
+	screen_init(&loop.screen, terminal, session, options);
+	pull(&loop);
+	refresh(&loop);
+	run(&loop);
+	end_session(&loop);
+	terminal_close(terminal);
+	leave_top(&loop.screen);
+	screen_deinit(&loop.screen);
+	return !loop.failed;
+}
