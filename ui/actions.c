@@ -171,7 +171,7 @@ static void act_on_program(struct screen *screen, enum action action)
 {
 	switch (action) {
 	case ACTION_SEARCH:
-		field_set(&screen->search, "");
+		entry_set(&screen->search, "");
 		screen->asking = ASKING_SEARCH;
 		break;
 	case ACTION_EXPORT:
@@ -203,8 +203,8 @@ static bool answer_search(struct screen *screen, struct press press)
 		      (press.key == PRESS_BACKSPACE && !*screen->search.text);
 
 	if (leaves)
-		field_set(&screen->search, "");
-	if (leaves || !field_edit(&screen->search, press.key))
+		entry_set(&screen->search, "");
+	if (leaves || !entry_edit(&screen->search, press.key))
 		screen->asking = ASKING_NOTHING;
 	scene_search(&screen->scene, screen->search.text);
 	return leaves || screen->asking || press.key == PRESS_ENTER;

@@ -3,14 +3,14 @@
 #pragma once
 
 #include "report/report.h"
-#include "ui/field.h"
+#include "ui/entry.h"
 #include "ui/view.h"
 
 /* Starts as `{ 0 }`. */
 struct export {
 	struct report report;
 	struct filter filter, baseline; /* as they were when the dialogue opened */
-	struct field path;
+	struct entry path;
 	bool replaces; /* the user has been told that the file exists */
 	char *command;
 	char *recording; /* the last one saved, or NULL */

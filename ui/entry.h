@@ -4,12 +4,12 @@
 
 #include "ui/terminal.h"
 
-struct field {
+struct entry {
 	char text[512];
 };
 
-void field_set(struct field *field, const char *text);
+void entry_set(struct entry *entry, const char *text);
 /* False for a key that neither types nor erases. */
-bool field_edit(struct field *field, int key);
+bool entry_edit(struct entry *entry, int key);
 /* Draws the text's end, and the cursor. */
-void field_draw(const struct field *field, struct pen *pen);
+void entry_draw(const struct entry *entry, struct pen *pen);
