@@ -26,6 +26,8 @@ struct scene {
 	struct session *session;
 	const struct session *old; /* what `sampletop diff` compares with, or NULL */
 
+	const struct source_map *sources; /* for the annotation; may be NULL */
+
 	struct filter filter;
 	struct timeline timeline;
 	struct search search;

@@ -59,6 +59,7 @@ void screen_init(struct screen *screen, struct terminal *terminal, struct sessio
 {
 	*screen = (struct screen){ .terminal = terminal };
 	scene_init(&screen->scene, session, options->baseline, options->filter);
+	screen->scene.sources = options->sources;
 	screen->scene.progress = on_progress;
 	screen->scene.progress_context = screen;
 	for (size_t tab = 0; tab < VIEW_TABS; tab++)

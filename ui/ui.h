@@ -9,6 +9,7 @@
 struct ui_options {
 	const struct filter *filter;	/* the selection to start with */
 	const struct session *baseline; /* an ended session to compare with */
+	const struct source_map *sources;
 };
 
 /* Whether the screen can open on stdout. Keys come from /dev/tty where stdin is no terminal. */
