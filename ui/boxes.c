@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "query/change.h"
 #include "ui/name.h"
 
 enum kind {
@@ -117,19 +118,16 @@ const char *boxes_kind(const struct tree *tree, uint32_t node)
 }
 
 /* From -3 to 3: how much a frame has shrunk or grown. 0 is within sampling noise. */
-static int change_of(const struct tree *tree, const struct tree_node *node)
+static int degree_of_change(const struct tree *tree, const struct tree_node *node)
 {
-	const struct amount *now = &node->total[SIDE_NOW], *then = &node->total[SIDE_BASELINE];
-	double a = (double)now->weight, b = (double)then->weight * tree->baseline_scale;
-	/* A weight made of n samples varies by its n-th part times the root of n. */
-	double noise = sqrt(a * a / (double)MAX(now->samples, 1) + b * b / (double)MAX(then->samples, 1));
+	struct change change = change_of(tree, node->total, change_threshold(tree));
 
-	if (fabs(a - b) <= 2 * noise)
+	if (!change.is_real)
 		return 0;
 
-	double part = fabs(a - b) / MAX(a, b);
+	double part = fabs(change.after - change.before) / MAX(change.after, change.before);
 
-	return (a > b ? 1 : -1) * (1 + (part > 0.2) + (part > 0.5));
+	return (change.after > change.before ? 1 : -1) * (1 + (part > 0.25) + (part > 0.5));
 }
 
 void boxes_draw(const struct stacks *stacks, uint32_t node, struct pen pen, bool muted)
@@ -137,7 +135,7 @@ void boxes_draw(const struct stacks *stacks, uint32_t node, struct pen pen, bool
 	const struct tree *tree = stacks->tree;
 	const struct tree_label *label = tree_label_of(tree, node);
 	const struct look *look = look_of(tree, node);
-	int change = tree->has_baseline ? change_of(tree, &tree->nodes.at[node]) : 0;
+	int change = tree->has_baseline ? degree_of_change(tree, &tree->nodes.at[node]) : 0;
 	enum style style = muted || tree->has_baseline ? STYLE_BOX_NEUTRAL : look->style;
 	const char *edge = "▏";
 

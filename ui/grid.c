@@ -185,13 +185,13 @@ static bool is_sortable(const struct grid *grid, const struct slot *slot)
 
 static void sort_by_next(struct grid *grid, struct scene *scene)
 {
-	const struct layout *layout = &grid->layout;
+	const struct columns *columns = &grid->columns;
 	size_t first = 0;
 
-	while (first < layout->count && (int)layout->slots[first].column <= grid->sheet->sorted_by)
+	while (first < columns->count && (int)columns->slots[first].column <= grid->sheet->sorted_by)
 		first++;
-	for (size_t i = 0; i < layout->count; i++) {
-		const struct slot *slot = &layout->slots[(first + i) % layout->count];
+	for (size_t i = 0; i < columns->count; i++) {
+		const struct slot *slot = &columns->slots[(first + i) % columns->count];
 
 		if (is_sortable(grid, slot) && slot->column < grid->sheet->columns.count) {
 			sort_by(grid, scene, slot->column, false);
@@ -204,8 +204,8 @@ static bool sort_by_click(struct grid *grid, struct scene *scene, const struct p
 {
 	if (!area_holds(&grid->titles, press->x, press->y))
 		return false;
-	for (size_t i = grid->layout.count; i--;) {
-		const struct slot *slot = &grid->layout.slots[i];
+	for (size_t i = grid->columns.count; i--;) {
+		const struct slot *slot = &grid->columns.slots[i];
 
 		if (slot->x > press->x || slot->column >= grid->sheet->columns.count)
 			continue;

@@ -2,7 +2,7 @@
 /* A sheet on the screen: sorted, filtered, folded, with a selected row. Starts as `{ 0 }`. */
 #pragma once
 
-#include "ui/layout.h"
+#include "ui/columns.h"
 #include "ui/list.h"
 #include "ui/scene.h"
 
@@ -29,7 +29,7 @@ struct grid {
 	bool bare, unfocused; /* no titles; no highlight */
 	bool scales_bars;     /* the greatest share fills its bar, not 100% */
 	double full_bar;
-	struct layout layout;
+	struct columns columns;
 	struct area titles;
 	uint32_t least_depth; /* shallower rows are not indented, so that deep ones have room */
 };

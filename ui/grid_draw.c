@@ -118,8 +118,8 @@ static void draw_cell(const struct grid *grid, struct pen pen, const struct grid
 
 static void draw_titles(const struct grid *grid)
 {
-	for (size_t i = 0; i < grid->layout.count; i++) {
-		const struct slot *slot = &grid->layout.slots[i];
+	for (size_t i = 0; i < grid->columns.count; i++) {
+		const struct slot *slot = &grid->columns.slots[i];
 		const struct sheet_column *column = &grid->sheet->columns.at[slot->column];
 		bool sorted = (int)slot->column == grid->sheet->sorted_by;
 		struct pen pen = area_pen(grid->titles, 0);
@@ -145,13 +145,13 @@ static void follow_depth(struct grid *grid)
 
 	for (size_t i = grid->list.top; i < list_end(&grid->list); i++)
 		shallowest = MIN(shallowest, grid->lines.at[i].row->depth);
-	for (size_t i = 0; i < grid->layout.count; i++) {
-		const struct slot *slot = &grid->layout.slots[i];
+	for (size_t i = 0; i < grid->columns.count; i++) {
+		const struct slot *slot = &grid->columns.slots[i];
 		uint32_t most = most_levels(slot->width - DEPTH_FIGURE);
 
 		if (!(grid->sheet->columns.at[slot->column].flags & COLUMN_NAME))
 			continue;
-		if (slot->width >= grid->layout.wanted[slot->column])
+		if (slot->width >= grid->columns.wanted[slot->column])
 			grid->least_depth = 0;
 		else
 			grid->least_depth = MAX(shallowest, (uint32_t)sub_or_zero(depth, most));
@@ -162,12 +162,12 @@ static void follow_depth(struct grid *grid)
 static void place(struct grid *grid, const struct scene *scene, struct area area)
 {
 	list_place(&grid->list, grid->lines.count, area);
-	layout_begin(&grid->layout, grid->sheet, area.theme);
+	columns_begin(&grid->columns, grid->sheet, area.theme);
 	for (size_t i = grid->list.top; i < list_end(&grid->list); i++)
-		layout_measure(&grid->layout, grid->sheet, grid->lines.at[i].row,
+		columns_measure(&grid->columns, grid->sheet, grid->lines.at[i].row,
 			       indent_of(grid, grid->lines.at[i].row), area.theme);
 	area_take_left(&area, 1);
-	layout_place(&grid->layout, grid->sheet, area_take_left(&area, area.width - 1),
+	columns_place(&grid->columns, grid->sheet, area_take_left(&area, area.width - 1),
 		     scene->amounts);
 	follow_depth(grid);
 }
@@ -200,8 +200,8 @@ void grid_draw(struct grid *grid, const struct scene *scene, struct area area)
 			pen_select(&pen);
 		else if (i == grid->list.selected && !grid->bare)
 			pen_text(&cursor, STYLE_KEY, "►");
-		for (size_t slot = 0; slot < grid->layout.count; slot++)
-			draw_cell(grid, pen, &grid->lines.at[i], &grid->layout.slots[slot]);
+		for (size_t slot = 0; slot < grid->columns.count; slot++)
+			draw_cell(grid, pen, &grid->lines.at[i], &grid->columns.slots[slot]);
 	}
 	list_draw_scrollbar(&grid->list);
 }
@@ -232,11 +232,11 @@ char *grid_unseen(const struct grid *grid, const struct scene *scene)
 
 	for (size_t i = 0; row && i < grid->sheet->columns.count; i++) {
 		const struct sheet_column *column = &grid->sheet->columns.at[i];
-		const struct slot *slot = layout_slot(&grid->layout, i);
+		const struct slot *slot = columns_slot(&grid->columns, i);
 		struct short_text room;
 
 		if (!column_shows(column, COLUMN_SCREEN) || column->type == CELL_TREND ||
-		    !layout_suits(column, scene->amounts))
+		    !columns_suits(column, scene->amounts))
 			continue;
 
 		const char *value = cell_format(&row->cells[i], column->type, &room);

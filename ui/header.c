@@ -27,6 +27,18 @@ struct facts {
 	size_t count;
 };
 
+static void note_events(struct scene *scene)
+{
+	const struct profile *profile = &scene->session->profile;
+	uint64_t sampled = query_sampled_events(profile);
+
+	scene->has_other_events = sampled & (sampled - 1);
+	scene->has_waits = false;
+	for (; sampled; sampled &= sampled - 1)
+		if (query_event_row(profile, (uint32_t)__builtin_ctzll(sampled)).flags & EVENT_OFF_CPU)
+			scene->has_waits = true;
+}
+
 bool header_update(struct header *header, struct scene *scene)
 {
 	struct query query = scene_query(scene);
@@ -42,7 +54,7 @@ bool header_update(struct header *header, struct scene *scene)
 		header->has_summary = true;
 		header->built_for = id;
 	}
-	scene->has_other_events = __builtin_popcountll(query_sampled_events(query.profile)) > 1;
+	note_events(scene);
 	return strip_update(&header->strip, scene);
 }
 
@@ -134,10 +146,14 @@ static void add_trust(struct facts *facts, const struct summary *summary)
 
 static void add_times(struct facts *facts, const struct summary *summary)
 {
-	if (summary->has_times)
-		add(facts, STYLE_PLAIN, 2, "%.*f cores busy: %s user, %s kernel",
-		    summary->cores_busy < 0.095 ? 2 : 1, summary->cores_busy,
-		    text_duration(summary->user).text, text_duration(summary->kernel).text);
+	struct summary figures = *summary;
+
+	/* That gets a badge of its own. */
+	figures.mostly_blocked = false;
+
+	AUTO_FREE char *times = summary_times(&figures);
+
+	add(facts, STYLE_PLAIN, 2, "%s", times);
 }
 
 static void draw_first_line(const struct header *header, const struct scene *scene, struct pen pen,
@@ -176,12 +192,13 @@ static void draw_trust_line(const struct header *header, struct pen pen)
 	facts_draw(&facts, pen);
 }
 
-static void add_warnings(struct facts *facts, const struct summary *summary)
+static void add_warnings(struct facts *facts, const struct scene *scene, const struct summary *summary)
 {
 	unsigned spare = 0;
 
 	if (summary->mostly_blocked && !(summary->event_flags & EVENT_OFF_CPU))
-		add(facts, STYLE_BADGE, spare++, " mostly blocked: %s ", "see --off-cpu");
+		add(facts, STYLE_BADGE, spare++, " mostly blocked: %s ",
+		    scene->has_waits ? "press e" : "use --off-cpu");
 	for (size_t i = 0; i < summary->warning_count; i++, spare += 3)
 		add(facts, STYLE_BADGE, spare, " ! %s ", summary->warnings[i]);
 }
@@ -199,7 +216,7 @@ static void draw_strip_line(struct header *header, const struct scene *scene, st
 		    text_duration(header->summary.elapsed).text);
 	if (with_times)
 		add_times(&facts, &header->summary);
-	add_warnings(&facts, &header->summary);
+	add_warnings(&facts, scene, &header->summary);
 	pen_skip(&pen, 1);
 	facts_fit(&facts, pen.theme, pen_room(&pen) - LEAST_STRIP - 2);
 

@@ -59,12 +59,12 @@ static double column_weight(const struct strip *strip, int column, int columns)
 	return sum;
 }
 
-struct columns {
+struct cells {
 	int first, end;
 };
 
 /* At least one column, if the window touches the span. */
-static struct columns window_columns(const struct strip *strip, struct window window, int count)
+static struct cells window_cells(const struct strip *strip, struct window window, int count)
 {
 	struct window span = strip->span;
 	uint64_t length = sub_or_zero(span.to, span.from);
@@ -73,13 +73,13 @@ static struct columns window_columns(const struct strip *strip, struct window wi
 	int first = MIN((int)mul_div(from, (uint64_t)count, length), count - 1);
 
 	if (from == to)
-		return (struct columns){ 0, 0 };
-	return (struct columns){ first, MAX((int)mul_div(to, (uint64_t)count, length), first + 1) };
+		return (struct cells){ 0, 0 };
+	return (struct cells){ first, MAX((int)mul_div(to, (uint64_t)count, length), first + 1) };
 }
 
-static bool holds(struct columns columns, int column)
+static bool holds(struct cells cells, int column)
 {
-	return column >= columns.first && column < columns.end;
+	return column >= cells.first && column < cells.end;
 }
 
 void strip_draw(struct strip *strip, const struct scene *scene, struct pen pen)
@@ -91,8 +91,8 @@ void strip_draw(struct strip *strip, const struct scene *scene, struct pen pen)
 	if (count <= 0)
 		return;
 
-	struct columns window = window_columns(strip, timeline_window(&scene->timeline), count);
-	struct columns baseline = window_columns(strip, scene->baseline_window, count);
+	struct cells window = window_cells(strip, timeline_window(&scene->timeline), count);
+	struct cells baseline = window_cells(strip, scene->baseline_window, count);
 
 	if (!window.end)
 		window.end = count;
@@ -119,7 +119,7 @@ void strip_draw(struct strip *strip, const struct scene *scene, struct pen pen)
 static uint64_t time_at(const struct strip *strip, const struct scene *scene, int x)
 {
 	int count = MAX(strip->area.width - BRACKETS, 1);
-	struct columns window = window_columns(strip, timeline_window(&scene->timeline), count);
+	struct cells window = window_cells(strip, timeline_window(&scene->timeline), count);
 	int column = x - strip->area.x;
 
 	column -= column > window.first;

@@ -6,8 +6,8 @@
 #include "ui/draw.h"
 
 enum {
-	LAYOUT_COLUMNS = 48,
-	LAYOUT_GAP = 2,
+	COLUMNS_MOST = 48,
+	COLUMNS_GAP = 2,
 };
 
 struct slot {
@@ -16,22 +16,22 @@ struct slot {
 	int bar;      /* follows the text after one space, unless 0 */
 };
 
-struct layout {
-	struct slot slots[LAYOUT_COLUMNS];
+struct columns {
+	struct slot slots[COLUMNS_MOST];
 	size_t count;
 	/* By column. These only grow, so that columns stand still as figures change. */
-	int wanted[LAYOUT_COLUMNS];
+	int wanted[COLUMNS_MOST];
 	uint64_t measured_for;
 };
 
 /* Before measuring: forgets the widths if the sheet has other columns than the last. */
-void layout_begin(struct layout *layout, const struct sheet *sheet, const struct theme *theme);
+void columns_begin(struct columns *columns, const struct sheet *sheet, const struct theme *theme);
 /* Makes room for a row whose name is indented by `indent`. */
-void layout_measure(struct layout *layout, const struct sheet *sheet, const struct sheet_row *row,
+void columns_measure(struct columns *columns, const struct sheet *sheet, const struct sheet_row *row,
 		    int indent, const struct theme *theme);
 /* Fills `slots` for the area's width. */
-void layout_place(struct layout *layout, const struct sheet *sheet, struct area area, bool amounts);
+void columns_place(struct columns *columns, const struct sheet *sheet, struct area area, bool amounts);
 /* The slot of a column, or NULL if it does not show. */
-const struct slot *layout_slot(const struct layout *layout, size_t column);
+const struct slot *columns_slot(const struct columns *columns, size_t column);
 /* Whether the column's figures are of the kind that is asked for: shares or amounts. */
-bool layout_suits(const struct sheet_column *column, bool amounts);
+bool columns_suits(const struct sheet_column *column, bool amounts);
