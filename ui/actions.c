@@ -62,8 +62,9 @@ static void switch_baseline(struct scene *scene)
 {
 	scene_set_baseline(scene, !scene->has_baseline);
 	if (scene->has_baseline)
-		scene_say(scene, STYLE_PLAIN,
-			  "This window is the baseline. Move with [ and ] to compare another; b ends it.");
+		scene_say(
+			scene, STYLE_PLAIN,
+			"This window is the baseline. Move with [ and ] to compare another; b ends it.");
 }
 
 static void next_event(struct scene *scene)
@@ -93,8 +94,8 @@ static bool has_pointed(struct scene *scene, const char *name)
 
 static void narrow_to_pointed(struct scene *scene, enum filter_kind kind)
 {
-	const char *name = kind == FILTER_HIDE_MODULE ? scene->pointed.module :
-							scene->pointed.function;
+	const char *name =
+		kind == FILTER_HIDE_MODULE ? scene->pointed.module : scene->pointed.function;
 
 	if (has_pointed(scene, name))
 		scene_narrow(scene, &(struct narrowing){ .kind = kind, .value = name });

@@ -45,7 +45,8 @@ static void place_below(struct boxes *boxes, const struct tree *tree, uint32_t t
 		next.count = tree->nodes.at[node].depth - top_depth;
 
 		uint64_t from = next.at[next.count - 1];
-		uint64_t to = next.at[next.count - 1] += tree->nodes.at[node].total[boxes->side].weight;
+		uint64_t to = next.at[next.count - 1] +=
+			tree->nodes.at[node].total[boxes->side].weight;
 		int x = (int)lround((double)MIN(from, whole) * scale);
 		int end = (int)lround((double)MIN(to, whole) * scale);
 		bool shows = end > x && (double)(to - from) * scale >= 0.5;
@@ -64,7 +65,8 @@ void boxes_place(struct boxes *boxes, const struct tree *tree, uint32_t zoom, in
 	boxes->depths = tree->nodes.at[zoom].depth + 1;
 	boxes->all.count = 0;
 	vec_extend(&boxes->all, boxes->depths);
-	for (uint32_t depth = boxes->depths, node = zoom; depth--; node = tree->nodes.at[node].parent)
+	for (uint32_t depth = boxes->depths, node = zoom; depth--;
+	     node = tree->nodes.at[node].parent)
 		boxes->all.at[depth] = (struct box){ node, depth, 0, width };
 	place_below(boxes, tree, zoom, width);
 }
@@ -109,7 +111,8 @@ const struct box *boxes_widest_child(const struct boxes *boxes, const struct box
 
 static const struct look *look_of(const struct tree *tree, uint32_t node)
 {
-	return &looks[tree->nodes.at[node].inlined ? KIND_INLINED : tree_label_of(tree, node)->site.kind];
+	return &looks[tree->nodes.at[node].inlined ? KIND_INLINED
+						   : tree_label_of(tree, node)->site.kind];
 }
 
 const char *boxes_kind(const struct tree *tree, uint32_t node)
@@ -175,7 +178,8 @@ void boxes_draw_legend(const struct stacks *stacks, struct pen *pen)
 	for (int kind = SITE_USER; kind < KINDS; kind++) {
 		const struct look *look = &looks[kind];
 
-		if (present[kind] && pen_room(pen) >= (int)(strlen(look->name) + strlen(look->mark) + 2))
+		if (present[kind] &&
+		    pen_room(pen) >= (int)(strlen(look->name) + strlen(look->mark) + 2))
 			pen_printf(pen, look->style, " %s%s ", look->name, look->mark);
 	}
 }

@@ -31,12 +31,12 @@ void columns_begin(struct columns *columns, const struct sheet *sheet, const str
 		const struct sheet_column *column = &sheet->columns.at[i];
 
 		columns->wanted[i] = MAX(draw_width(theme, column->title),
-					column->type == CELL_PERCENT ? (int)strlen("100.0%") : 1);
+					 column->type == CELL_PERCENT ? (int)strlen("100.0%") : 1);
 	}
 }
 
-void columns_measure(struct columns *columns, const struct sheet *sheet, const struct sheet_row *row,
-		    int indent, const struct theme *theme)
+void columns_measure(struct columns *columns, const struct sheet *sheet,
+		     const struct sheet_row *row, int indent, const struct theme *theme)
 {
 	for (size_t i = 0; i < column_count(sheet); i++) {
 		const struct sheet_column *column = &sheet->columns.at[i];
@@ -46,9 +46,9 @@ void columns_measure(struct columns *columns, const struct sheet *sheet, const s
 		if (!column_shows(column, COLUMN_SCREEN))
 			continue;
 
-		int width = column->type == CELL_TREND ?
-				    cell->level_count :
-				    draw_width(theme, cell_format(cell, column->type, &room));
+		int width = column->type == CELL_TREND
+				    ? cell->level_count
+				    : draw_width(theme, cell_format(cell, column->type, &room));
 
 		if (column->flags & COLUMN_NAME)
 			width += indent + (row->flags & ROW_INLINED ? INLINED_MARK : 0);
@@ -89,7 +89,8 @@ static void choose(struct columns *columns, const struct sheet *sheet, bool amou
 	columns->count = 0;
 	for (size_t i = 0; i < column_count(sheet); i++) {
 		const struct sheet_column *column = &sheet->columns.at[i];
-		struct slot slot = { .column = i, .bar = column->flags & COLUMN_BAR ? LEAST_BAR : 0 };
+		struct slot slot = { .column = i,
+				     .bar = column->flags & COLUMN_BAR ? LEAST_BAR : 0 };
 
 		if (columns_suits(column, amounts))
 			slot.width = least_width(column, columns->wanted[i]);
@@ -153,7 +154,8 @@ static void grow(struct columns *columns, const struct sheet *sheet, int width)
 	}
 }
 
-void columns_place(struct columns *columns, const struct sheet *sheet, struct area area, bool amounts)
+void columns_place(struct columns *columns, const struct sheet *sheet, struct area area,
+		   bool amounts)
 {
 	int x = area.x;
 

@@ -27,10 +27,11 @@ struct columns {
 /* Before measuring: forgets the widths if the sheet has other columns than the last. */
 void columns_begin(struct columns *columns, const struct sheet *sheet, const struct theme *theme);
 /* Makes room for a row whose name is indented by `indent`. */
-void columns_measure(struct columns *columns, const struct sheet *sheet, const struct sheet_row *row,
-		    int indent, const struct theme *theme);
+void columns_measure(struct columns *columns, const struct sheet *sheet,
+		     const struct sheet_row *row, int indent, const struct theme *theme);
 /* Fills `slots` for the area's width. */
-void columns_place(struct columns *columns, const struct sheet *sheet, struct area area, bool amounts);
+void columns_place(struct columns *columns, const struct sheet *sheet, struct area area,
+		   bool amounts);
 /* The slot of a column, or NULL if it does not show. */
 const struct slot *columns_slot(const struct columns *columns, size_t column);
 /* Whether the column's figures are of the kind that is asked for: shares or amounts. */

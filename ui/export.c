@@ -38,8 +38,8 @@ static void describe(struct export *export, const struct scene *scene)
 
 	free(export->command);
 	export->command = report_command(&export->report, has_file ? path : export->recording ?: next);
-	export->caveat = has_file ? "The same from a shell:" :
-				    "The same from a shell, once w has saved a recording:";
+	export->caveat = has_file ? "The same from a shell:"
+				  : "The same from a shell, once w has saved a recording:";
 	export->replaces = false;
 }
 
@@ -69,8 +69,10 @@ void export_open(struct export *export, struct scene *scene, const struct ui_vie
 	query.filter = &export->filter;
 	query.baseline = query.baseline ? &export->baseline : NULL;
 	query.on_screen = false;
-	export->report = (struct report){ .query = query, .view = view_find(view->report, &ignored) };
-	choose_format(export, view == &flame_view ? format_find("svg", &ignored) ?: formats : formats);
+	export->report =
+		(struct report){ .query = query, .view = view_find(view->report, &ignored) };
+	choose_format(export,
+		      view == &flame_view ? format_find("svg", &ignored) ?: formats : formats);
 	describe(export, scene);
 }
 
@@ -80,7 +82,8 @@ static void step_format(struct export *export, int direction)
 
 	while (formats[count].name)
 		count++;
-	choose_format(export, &formats[(export->report.format - formats + count + direction) % count]);
+	choose_format(export,
+		      &formats[(export->report.format - formats + count + direction) % count]);
 }
 
 /* A leading "~/" is the home folder, as in a shell. The caller frees it. */

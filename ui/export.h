@@ -7,7 +7,8 @@
 #include "ui/view.h"
 
 /* Starts as `{ 0 }`. */
-struct export {
+struct export
+{
 	struct report report;
 	struct filter filter, baseline; /* as they were when the dialogue opened */
 	struct entry path;

@@ -8,7 +8,7 @@
 struct flame {
 	struct stacks stacks;
 	struct boxes boxes;
-	struct list rows;   /* one for each depth */
+	struct list rows; /* one for each depth */
 	int width;
 	VEC(uint64_t) zooms; /* node ids; the last is in force */
 	uint64_t selected_id;
@@ -25,7 +25,8 @@ static void place(struct flame *flame)
 {
 	const struct tree *tree = flame->stacks.tree;
 
-	flame->zoom = flame->zooms.count ? tree_find(tree, flame->zooms.at[flame->zooms.count - 1]) : 0;
+	flame->zoom =
+		flame->zooms.count ? tree_find(tree, flame->zooms.at[flame->zooms.count - 1]) : 0;
 	boxes_place(&flame->boxes, tree, flame->zoom, flame->width);
 }
 
@@ -34,7 +35,8 @@ static void point(const struct flame *flame, struct scene *scene)
 	const struct tree_label *label = tree_label_of(flame->stacks.tree, flame->selected);
 	bool is_code = label->role == LABEL_CODE;
 
-	scene_point(scene, is_code ? label->site.function : NULL, is_code ? label->site.module : NULL);
+	scene_point(scene, is_code ? label->site.function : NULL,
+		    is_code ? label->site.module : NULL);
 	scene->pointed.picked = is_code;
 }
 
@@ -64,8 +66,9 @@ static void reveal(struct flame *flame, uint32_t node)
 	list_jump(&flame->rows, tree->nodes.at[node].depth);
 	if (!flame->width || selected_box(flame)->node == node)
 		return;
-	while (zoom && tree->nodes.at[tree->nodes.at[zoom].parent].total[flame->boxes.side].weight <=
-			       mul_div(weight, (uint64_t)flame->width, 1))
+	while (zoom &&
+	       tree->nodes.at[tree->nodes.at[zoom].parent].total[flame->boxes.side].weight <=
+		       mul_div(weight, (uint64_t)flame->width, 1))
 		zoom = tree->nodes.at[zoom].parent;
 	flame->zooms.count = flame->zoom = 0;
 	zoom_to(flame, zoom);
@@ -83,7 +86,8 @@ static bool update(void *state, struct scene *scene)
 	tree_sort(tree, TREE_BY_NAME);
 	if (!tree->has_baseline)
 		flame->boxes.side = SIDE_NOW;
-	flame->matched = flame->stacks.matches ? tree_matched_weight(tree, flame->stacks.matches) : 0;
+	flame->matched =
+		flame->stacks.matches ? tree_matched_weight(tree, flame->stacks.matches) : 0;
 	flame->selected = tree_find(tree, flame->selected_id);
 	place(flame);
 
@@ -123,7 +127,8 @@ static void draw_details(const struct flame *flame, uint32_t index, struct pen p
 	pen_printf(&pen, STYLE_PLAIN, " %s", amount_text(tree, total).text);
 	if (tree->has_baseline)
 		pen_printf(&pen, STYLE_PLAIN, ", was %.1f%% %s",
-			   percent_of_all(tree, before, SIDE_BASELINE), amount_text(tree, before).text);
+			   percent_of_all(tree, before, SIDE_BASELINE),
+			   amount_text(tree, before).text);
 	else
 		pen_printf(&pen, STYLE_PLAIN, ", self %.1f%%",
 			   percent_of_all(tree, node->self[SIDE_NOW].weight, SIDE_NOW));
@@ -231,7 +236,8 @@ static void next_match(struct flame *flame, struct scene *scene)
 			first_weight = weight;
 			first = node;
 		}
-		if ((weight < limit || (weight == limit && node > current)) && weight > next_weight) {
+		if ((weight < limit || (weight == limit && node > current)) &&
+		    weight > next_weight) {
 			next_weight = weight;
 			next = node;
 		}
@@ -249,9 +255,9 @@ static void click(struct flame *flame, const struct press *press)
 	if (!area_holds(area, press->x, press->y))
 		return;
 
-	const struct box *box = boxes_at(&flame->boxes,
-					 (uint32_t)flame->rows.top + (uint32_t)(press->y - area->y),
-					 press->x - area->x - 1);
+	const struct box *box =
+		boxes_at(&flame->boxes, (uint32_t)flame->rows.top + (uint32_t)(press->y - area->y),
+			 press->x - area->x - 1);
 
 	if (box && box->node == flame->selected)
 		zoom_to(flame, box->node);
@@ -266,7 +272,8 @@ static bool move(struct flame *flame, const struct input *input)
 	flame->rows.selected = box->depth;
 	flame->rows.count = flame->boxes.depths;
 	if (input->action == ACTION_LEFT || input->action == ACTION_RIGHT)
-		box = boxes_beside(&flame->boxes, box, input->action == ACTION_LEFT ? -1 : 1) ?: box;
+		box = boxes_beside(&flame->boxes, box, input->action == ACTION_LEFT ? -1 : 1)
+			      ?: box;
 	else if (list_move(&flame->rows, input))
 		box = go_to_depth(flame, box, flame->rows.selected);
 	else
@@ -290,7 +297,8 @@ static bool act_on_graph(struct flame *flame, struct scene *scene, const struct 
 		return true;
 	case ACTION_SWAP:
 		if (flame->stacks.tree->has_baseline)
-			flame->boxes.side = flame->boxes.side == SIDE_NOW ? SIDE_BASELINE : SIDE_NOW;
+			flame->boxes.side =
+				flame->boxes.side == SIDE_NOW ? SIDE_BASELINE : SIDE_NOW;
 		place(flame);
 		return true;
 	case ACTION_NEXT:
@@ -337,9 +345,10 @@ static void deinit(void *state)
 
 const struct ui_view flame_view = {
 	.title = "Flame",
-	.about = "Each box is a function, as wide as its share of the time, with what it calls under "
-		 "it. Boxes are in order of name, not of time. Against a baseline, + and red mean more "
-		 "time, and - and blue mean less.",
+	.about =
+		"Each box is a function, as wide as its share of the time, with what it calls under "
+		"it. Boxes are in order of name, not of time. Against a baseline, + and red mean more "
+		"time, and - and blue mean less.",
 	.report = "tree",
 	.scope = SCOPE_FLAME,
 	.state_size = sizeof(struct flame),

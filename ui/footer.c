@@ -28,8 +28,8 @@ static const char *hint_text(const struct binding *binding, const struct scene *
 	case ACTION_UNITS:
 		return scene->amounts ? "shares" : binding->hint;
 	case ACTION_NOW:
-		return scene_is_live(scene) && (timeline->to || timeline->paused) ? binding->hint :
-										    NULL;
+		return scene_is_live(scene) && (timeline->to || timeline->paused) ? binding->hint
+										  : NULL;
 	case ACTION_EVENT:
 		return scene->has_other_events ? binding->hint : NULL;
 	case ACTION_LOG:
@@ -79,7 +79,8 @@ static bool drop(struct hints *hints, unsigned least)
 	if (hints->at[worst].spare < least)
 		return false;
 	hints->count--;
-	memmove(hints->at + worst, hints->at + worst + 1, (hints->count - worst) * sizeof(*hints->at));
+	memmove(hints->at + worst, hints->at + worst + 1,
+		(hints->count - worst) * sizeof(*hints->at));
 	return true;
 }
 

@@ -50,13 +50,15 @@ static void follow(struct functions *functions, struct scene *scene, bool tree_i
 
 	for (enum pane pane = PANE_CALLERS; pane < PANES; pane++) {
 		struct grid *grid = &functions->grids[pane];
-		enum neighbours which = pane == PANE_CALLERS ? NEIGHBOURS_CALLERS : NEIGHBOURS_CALLEES;
+		enum neighbours which =
+			pane == PANE_CALLERS ? NEIGHBOURS_CALLERS : NEIGHBOURS_CALLEES;
 
 		if (id == functions->neighbours_of && !tree_is_new)
 			break;
 		grid->bare = true;
 		grid->pinned &= id == functions->neighbours_of;
-		grid_set(grid, row ? neighbours_sheet(functions->tree, id, which) : sheet_create(NULL, 0),
+		grid_set(grid,
+			 row ? neighbours_sheet(functions->tree, id, which) : sheet_create(NULL, 0),
 			 NULL);
 	}
 	functions->neighbours_of = id;
@@ -134,7 +136,8 @@ static void split(struct functions *functions, struct area area)
 		areas[PANE_CALLERS] = area_take_top(&area, area.height / 2);
 		areas[PANE_CALLEES] = area;
 	} else {
-		areas[PANE_TABLE] = area_take_top(&area, area.height - CLAMP(area.height / 3, 4, 12));
+		areas[PANE_TABLE] =
+			area_take_top(&area, area.height - CLAMP(area.height / 3, 4, 12));
 		areas[PANE_CALLERS] = area_take_left(&area, area.width / 2);
 		draw_divider(area_take_left(&area, 1), "┬");
 		areas[PANE_CALLEES] = area;
@@ -245,8 +248,9 @@ static void move_sideways(struct functions *functions, enum pane towards)
 
 	if (grid_row(table))
 		grid_select(table, grid_row(table)->id);
-	set_pane(functions,
-		 functions->pane == PANE_TABLE || functions->pane == towards ? towards : PANE_TABLE);
+	set_pane(functions, functions->pane == PANE_TABLE || functions->pane == towards
+				    ? towards
+				    : PANE_TABLE);
 }
 
 static bool act(void *state, struct scene *scene, const struct input *input)
@@ -257,7 +261,8 @@ static bool act(void *state, struct scene *scene, const struct input *input)
 	switch (input->action) {
 	case ACTION_LEFT:
 	case ACTION_RIGHT:
-		move_sideways(functions, input->action == ACTION_LEFT ? PANE_CALLERS : PANE_CALLEES);
+		move_sideways(functions,
+			      input->action == ACTION_LEFT ? PANE_CALLERS : PANE_CALLEES);
 		break;
 	case ACTION_MODE:
 		group_by(functions, scene, (functions->key + 1) % (KEY_LINE + 1));
@@ -284,9 +289,10 @@ static void deinit(void *state)
 
 const struct ui_view functions_view = {
 	.title = "Functions",
-	.about = "Self is the time in a function's own code, and Total adds all that it called. "
-		 "Trend is its own time across the window. Left and Right lead into its callers and "
-		 "callees, where Enter goes to one. [i] marks a function that was inlined.",
+	.about =
+		"Self is the time in a function's own code, and Total adds all that it called. "
+		"Trend is its own time across the window. Left and Right lead into its callers and "
+		"callees, where Enter goes to one. [i] marks a function that was inlined.",
 	.report = "functions",
 	.scope = SCOPE_FUNCTIONS,
 	.state_size = sizeof(struct functions),

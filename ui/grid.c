@@ -21,8 +21,8 @@ void grid_deinit(struct grid *grid)
 
 const struct sheet_row *grid_row(const struct grid *grid)
 {
-	return grid->list.selected < grid->lines.count ? grid->lines.at[grid->list.selected].row :
-							 NULL;
+	return grid->list.selected < grid->lines.count ? grid->lines.at[grid->list.selected].row
+						       : NULL;
 }
 
 static bool row_matches(const struct sheet *sheet, const struct sheet_row *row,
@@ -50,7 +50,8 @@ static uint8_t *mark_matches(const struct sheet *sheet, const struct search *sea
 			marks[i] = UNDER_MATCH;
 		if (row_matches(sheet, sheet->rows.at[i], search))
 			marks[i] |= MATCHES;
-		for (size_t up = path.count; marks[i] == MATCHES && up && !marks[path.at[up - 1]]; up--)
+		for (size_t up = path.count; marks[i] == MATCHES && up && !marks[path.at[up - 1]];
+		     up--)
 			marks[path.at[up - 1]] = LEADS_TO_MATCH;
 		vec_push(&path, i);
 	}
@@ -133,7 +134,8 @@ static double greatest_bar(const struct sheet *sheet)
 	double greatest = 1;
 
 	for (size_t i = 0; i < sheet->columns.count; i++)
-		for (size_t row = 0; sheet->columns.at[i].flags & COLUMN_BAR && row < sheet->rows.count; row++)
+		for (size_t row = 0;
+		     sheet->columns.at[i].flags & COLUMN_BAR && row < sheet->rows.count; row++)
 			greatest = MAX(greatest, sheet->rows.at[row]->cells[i].number);
 	return greatest;
 }
@@ -188,7 +190,8 @@ static void sort_by_next(struct grid *grid, struct scene *scene)
 	const struct columns *columns = &grid->columns;
 	size_t first = 0;
 
-	while (first < columns->count && (int)columns->slots[first].column <= grid->sheet->sorted_by)
+	while (first < columns->count &&
+	       (int)columns->slots[first].column <= grid->sheet->sorted_by)
 		first++;
 	for (size_t i = 0; i < columns->count; i++) {
 		const struct slot *slot = &columns->slots[(first + i) % columns->count];
@@ -210,7 +213,8 @@ static bool sort_by_click(struct grid *grid, struct scene *scene, const struct p
 		if (slot->x > press->x || slot->column >= grid->sheet->columns.count)
 			continue;
 		if (is_sortable(grid, slot))
-			sort_by(grid, scene, slot->column, (int)slot->column == grid->sheet->sorted_by);
+			sort_by(grid, scene, slot->column,
+				(int)slot->column == grid->sheet->sorted_by);
 		break;
 	}
 	return true;

@@ -64,8 +64,8 @@ static void draw_indent(const struct grid *grid, struct pen *pen, const struct g
 		pen_printf(&figure, STYLE_DIM, "%3u", depth);
 	}
 	for (uint32_t level = 0; level < levels; level++)
-		pen_text(pen, STYLE_FAINT, depth > grid->least_depth + most && level + 1 == levels ?
-						   "… " : "│ ");
+		pen_text(pen, STYLE_FAINT,
+			 depth > grid->least_depth + most && level + 1 == levels ? "… " : "│ ");
 	pen_text(pen, STYLE_ACCENT, line->row->flags & ROW_PARENT ? marker : "  ");
 }
 
@@ -165,10 +165,10 @@ static void place(struct grid *grid, const struct scene *scene, struct area area
 	columns_begin(&grid->columns, grid->sheet, area.theme);
 	for (size_t i = grid->list.top; i < list_end(&grid->list); i++)
 		columns_measure(&grid->columns, grid->sheet, grid->lines.at[i].row,
-			       indent_of(grid, grid->lines.at[i].row), area.theme);
+				indent_of(grid, grid->lines.at[i].row), area.theme);
 	area_take_left(&area, 1);
 	columns_place(&grid->columns, grid->sheet, area_take_left(&area, area.width - 1),
-		     scene->amounts);
+		      scene->amounts);
 	follow_depth(grid);
 }
 

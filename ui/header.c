@@ -9,8 +9,8 @@
 #include "ui/crumbs.h"
 
 enum {
-	WIDE = 120,   /* columns in which the facts need one line */
-	LOW = 12,     /* rows below which only the first line and the tabs stay */
+	WIDE = 120, /* columns in which the facts need one line */
+	LOW = 12,   /* rows below which only the first line and the tabs stay */
 	LEAST_STRIP = 16,
 	LEAST_TARGET = 12,
 };
@@ -35,7 +35,8 @@ static void note_events(struct scene *scene)
 	scene->has_other_events = sampled & (sampled - 1);
 	scene->has_waits = false;
 	for (; sampled; sampled &= sampled - 1)
-		if (query_event_row(profile, (uint32_t)__builtin_ctzll(sampled)).flags & EVENT_OFF_CPU)
+		if (query_event_row(profile, (uint32_t)__builtin_ctzll(sampled)).flags &
+		    EVENT_OFF_CPU)
 			scene->has_waits = true;
 }
 
@@ -116,7 +117,8 @@ static void add_state(struct facts *facts, const struct scene *scene)
 	if (scene->timeline.paused)
 		add(facts, STYLE_BADGE, 0, " ‖ paused %s ", clock.text);
 	else if (scene->timeline.playing)
-		add(facts, STYLE_GOOD, 0, "▶ playing %s", timeline_clock(scene->timeline.to, 0).text);
+		add(facts, STYLE_GOOD, 0, "▶ playing %s",
+		    timeline_clock(scene->timeline.to, 0).text);
 	else if (scene_is_live(scene))
 		add(facts, STYLE_GOOD, 0, "● live %s", clock.text);
 	else if (session->state == SESSION_LOADING && session->progress >= 0)
@@ -162,8 +164,8 @@ static void draw_first_line(const struct header *header, const struct scene *sce
 	const struct summary *summary = &header->summary;
 	struct facts facts = { 0 };
 
-	add(&facts, summary->event_flags & EVENT_OFF_CPU ? STYLE_WARNING : STYLE_PLAIN, 2, "%.40s%s%s",
-	    summary->event_name, *summary->rate ? " " : "", summary->rate);
+	add(&facts, summary->event_flags & EVENT_OFF_CPU ? STYLE_WARNING : STYLE_PLAIN, 2,
+	    "%.40s%s%s", summary->event_name, *summary->rate ? " " : "", summary->rate);
 	add(&facts, STYLE_PLAIN, 3, "%s", summary->backend);
 	add_state(&facts, scene);
 	if (with_trust && header->has_summary)
@@ -192,7 +194,8 @@ static void draw_trust_line(const struct header *header, struct pen pen)
 	facts_draw(&facts, pen);
 }
 
-static void add_warnings(struct facts *facts, const struct scene *scene, const struct summary *summary)
+static void add_warnings(struct facts *facts, const struct scene *scene,
+			 const struct summary *summary)
 {
 	unsigned spare = 0;
 
@@ -246,7 +249,8 @@ static void draw_tabs(struct header *header, struct pen pen, size_t current, boo
 		pen.selected = here && !covered;
 		pen_printf(&pen, STYLE_KEY, "%s%zu", here && plain ? "[" : " ", tab + 1);
 		if (titles || here)
-			pen_printf(&pen, here ? STYLE_BOLD : STYLE_PLAIN, " %s", view_tabs[tab]->title);
+			pen_printf(&pen, here ? STYLE_BOLD : STYLE_PLAIN, " %s",
+				   view_tabs[tab]->title);
 		pen_text(&pen, STYLE_KEY, here && plain ? "]" : " ");
 		header->tabs[tab] = (struct area){ pen.theme, x, pen.y, pen.x - x, 1 };
 	}

@@ -76,8 +76,8 @@ static void draw_line(const struct help_line *line, struct pen pen)
 static void draw(void *state, struct scene *scene, struct area area)
 {
 	struct help *help = state;
-	AUTO_FREE char *about =
-		mem_printf("%s: %s\n%s", scene->helped->title, scene->helped->about ?: "", header_words);
+	AUTO_FREE char *about = mem_printf("%s: %s\n%s", scene->helped->title,
+					   scene->helped->about ?: "", header_words);
 	struct area text = { .theme = area.theme, .width = MIN(area.width - 3, TEXT_WIDTH) };
 	size_t text_rows = (size_t)area_paragraph(text, STYLE_PLAIN, about);
 	size_t key_rows = place(help, (size_t)CLAMP(area.width / COLUMN_WIDTH, 1, 3));
@@ -85,8 +85,8 @@ static void draw(void *state, struct scene *scene, struct area area)
 	list_place(&help->list, text_rows + key_rows, area);
 	text = area;
 	area_take_left(&text, 1);
-	area_paragraph_from(area_take_left(&text, MIN(area.width - 3, TEXT_WIDTH)), STYLE_PLAIN, about,
-			    (int)help->list.top);
+	area_paragraph_from(area_take_left(&text, MIN(area.width - 3, TEXT_WIDTH)), STYLE_PLAIN,
+			    about, (int)help->list.top);
 	vec_for_each(line, &help->lines)
 		draw_line(line, list_pen(&help->list, text_rows + line->row));
 	list_draw_scrollbar(&help->list);

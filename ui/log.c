@@ -37,7 +37,8 @@ static bool update(void *state, struct scene *scene)
 		else if (*at == '\r' && at + 1 < end && at[1] != '\n')
 			log->text.count = line_start;
 		else if (*at == '\t')
-			buffer_printf(&log->text, "%*s", 8 - (int)((log->text.count - line_start) % 8), "");
+			buffer_printf(&log->text, "%*s",
+				      8 - (int)((log->text.count - line_start) % 8), "");
 		else if (*at && *at != '\r')
 			buffer_add(&log->text, at, 1);
 		if (*at == '\n')

@@ -56,7 +56,8 @@ bool scene_is_live(const struct scene *scene)
 	return scene->session->state == SESSION_LIVE || scene->session->state == SESSION_FOLLOWING;
 }
 
-/* The other recording is compared whole unless a window is chosen, and may order events otherwise. */
+/* The other recording is compared whole unless a window is chosen, and may order events otherwise.
+ */
 static void compare_with_old(struct scene *scene, struct query *query)
 {
 	const char *event = query_event_name(query->profile, query_event(query));

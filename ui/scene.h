@@ -36,8 +36,8 @@ struct scene {
 	VEC(enum step) trail;
 	struct pointed pointed;
 	const struct ui_view *shown, *helped; /* the view in front; what the help is about */
-	bool has_other_events, has_waits; /* in the profile */
-	bool amounts; /* seconds or counts, not shares */
+	bool has_other_events, has_waits;     /* in the profile */
+	bool amounts;			      /* seconds or counts, not shares */
 
 	bool stale;	 /* the selection has changed: the header and the view need updating */
 	bool view_stale; /* only the view does */

@@ -34,11 +34,11 @@ struct screen {
 	bool done;
 
 	/* Long work. */
-	const char *work;   /* what the footer calls it, or NULL */
-	double work_done;   /* from 0 to 1 */
-	bool routine;	    /* the update is not one that the user waits for */
-	bool interrupted;   /* a key came first, and the update is still to be finished */
-	bool cancelled;	    /* the user gave it up, so the view has nothing right to show */
+	const char *work; /* what the footer calls it, or NULL */
+	double work_done; /* from 0 to 1 */
+	bool routine;	  /* the update is not one that the user waits for */
+	bool interrupted; /* a key came first, and the update is still to be finished */
+	bool cancelled;	  /* the user gave it up, so the view has nothing right to show */
 	uint64_t work_began, work_shown, update_cost; /* in this thread's CPU time */
 };
 

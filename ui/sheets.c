@@ -41,7 +41,9 @@ static void shape(const void *state, struct query *query)
 	const struct tab *tab = state;
 
 	if (tab->grouping)
-		query->by = (struct keys){ 1, { (uint8_t)groupings_of(tab->view).at[tab->grouping - 1] } };
+		query->by =
+			(struct keys){ 1,
+				       { (uint8_t)groupings_of(tab->view).at[tab->grouping - 1] } };
 }
 
 static bool update(void *state, struct scene *scene)
@@ -95,7 +97,8 @@ static void narrow(struct scene *scene, const struct sheet_row *row)
 	}
 	scene_search(scene, "");
 	scene_narrow(scene, &row->narrowing);
-	scene_say(scene, STYLE_PLAIN, "Every view now shows only this: 1 has its functions, Esc widens.");
+	scene_say(scene, STYLE_PLAIN,
+		  "Every view now shows only this: 1 has its functions, Esc widens.");
 }
 
 static bool act(void *state, struct scene *scene, const struct input *input)
@@ -128,15 +131,17 @@ static void deinit(void *state)
 	grid_deinit(&tab->grid);
 }
 
-#define SHEET_VIEW(title_, report_, scope_)                                                     \
-	.title = (title_), .report = (report_), .scope = (scope_), .state_size = sizeof(struct tab), \
-	.draw = draw, .act = act, .enter = enter, .update = update, .shape = shape, .deinit = deinit
+#define SHEET_VIEW(title_, report_, scope_)                                         \
+	.title = (title_), .report = (report_), .scope = (scope_),                  \
+	.state_size = sizeof(struct tab), .draw = draw, .act = act, .enter = enter, \
+	.update = update, .shape = shape, .deinit = deinit
 
 const struct ui_view processes_view = {
 	SHEET_VIEW("Processes", "processes", SCOPE_GROUPED_SHEET),
-	.about = "Each process with the time that it ran, waited for a CPU and was blocked. It opens "
-		 "into its threads and children. Ended processes keep their rows. The key m merges "
-		 "them by name, or groups them by cgroup.",
+	.about =
+		"Each process with the time that it ran, waited for a CPU and was blocked. It opens "
+		"into its threads and children. Ended processes keep their rows. The key m merges "
+		"them by name, or groups them by cgroup.",
 };
 
 const struct ui_view cpus_view = {
@@ -147,20 +152,23 @@ const struct ui_view cpus_view = {
 
 const struct ui_view vms_view = {
 	SHEET_VIEW("VMs", "vms", SCOPE_SHEET),
-	.about = "Each KVM guest: its time in the guest, in the host's kernel and in its monitor, its "
-		 "wait for a CPU, and its exits. It opens into vCPUs.",
+	.about =
+		"Each KVM guest: its time in the guest, in the host's kernel and in its monitor, its "
+		"wait for a CPU, and its exits. It opens into vCPUs.",
 };
 
 const struct ui_view counters_view = {
 	SHEET_VIEW("Counters", "counters", SCOPE_GROUPED_SHEET),
-	.about = "Events that are counted beside the samples, in the groups that the kernel schedules "
-		 "together. ~ marks an estimate, scaled up from the time that its group ran. The key m "
-		 "splits them by CPU, process, cgroup or VM.",
+	.about =
+		"Events that are counted beside the samples, in the groups that the kernel schedules "
+		"together. ~ marks an estimate, scaled up from the time that its group ran. The key m "
+		"splits them by CPU, process, cgroup or VM.",
 };
 
 const struct ui_view health_view = {
 	SHEET_VIEW("Health", "health", SCOPE_SHEET),
-	.about = "Whether the profile can be trusted: cut stacks, missing symbols, lost samples and "
-		 "the profiler's own cost, with what to do about each. It explains every warning in "
-		 "the header.",
+	.about =
+		"Whether the profile can be trusted: cut stacks, missing symbols, lost samples and "
+		"the profiler's own cost, with what to do about each. It explains every warning in "
+		"the header.",
 };

@@ -76,6 +76,7 @@ uint32_t stacks_seek(struct stacks *stacks, uint32_t current)
 const char *stacks_direction(const struct stacks *stacks)
 {
 	if (stacks->fold_recursion)
-		return stacks->bottom_up ? "bottom-up, recursion folded" : "top-down, recursion folded";
+		return stacks->bottom_up ? "bottom-up, recursion folded"
+					 : "top-down, recursion folded";
 	return stacks->bottom_up ? "bottom-up" : "top-down";
 }

@@ -76,7 +76,8 @@ static struct look look_of(enum style style, int colours)
 	const struct box_look *box = &boxes[(style - STYLE_BOX_USER) / THEME_SHADES];
 
 	if (colours == 256)
-		return (struct look){ INK, box->shades[(style - STYLE_BOX_USER) % THEME_SHADES], 0 };
+		return (struct look){ INK, box->shades[(style - STYLE_BOX_USER) % THEME_SHADES],
+				      0 };
 	return (struct look){ box->front, box->back, colours ? 0 : box->plain };
 }
 

@@ -43,7 +43,8 @@ static void list_rows(struct outline *outline, struct scene *scene)
 
 static uint32_t selected_node(const struct outline *outline)
 {
-	return outline->grid.pinned ? tree_find(outline->stacks.tree, outline->grid.selected_id) : 0;
+	return outline->grid.pinned ? tree_find(outline->stacks.tree, outline->grid.selected_id)
+				    : 0;
 }
 
 static bool update(void *state, struct scene *scene)
@@ -77,7 +78,8 @@ static void draw(void *state, struct scene *scene, struct area area)
 	struct outline *outline = state;
 	struct pen pen = area_pen(area_take_bottom(&area, area.height > 6), 0);
 
-	pen_printf(&pen, STYLE_DIM, " %s: under each function, %s", stacks_direction(&outline->stacks),
+	pen_printf(&pen, STYLE_DIM, " %s: under each function, %s",
+		   stacks_direction(&outline->stacks),
 		   outline->stacks.bottom_up ? "its callers" : "what it calls");
 	grid_draw_notes(&outline->grid, &area);
 	grid_draw(&outline->grid, scene, area);
@@ -151,9 +153,10 @@ static void deinit(void *state)
 
 const struct ui_view tree_view = {
 	.title = "Tree",
-	.about = "Top-down, each function has what it calls under it. Bottom-up, the top rows are "
-		 "where the time was spent, and their callers are under them. The hottest path starts "
-		 "open. Deep rows slide to the left, and a figure then gives their depth.",
+	.about =
+		"Top-down, each function has what it calls under it. Bottom-up, the top rows are "
+		"where the time was spent, and their callers are under them. The hottest path starts "
+		"open. Deep rows slide to the left, and a figure then gives their depth.",
 	.report = "tree",
 	.scope = SCOPE_TREE,
 	.state_size = sizeof(struct outline),

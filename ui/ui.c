@@ -57,7 +57,8 @@ static uint64_t refresh_pause(const struct loop *loop)
 	if (loop->session->state == SESSION_LOADING || loop->screen.scene.timeline.playing)
 		return MAX(EAGER_PAUSE, 3 * cost);
 
-	uint64_t young = CLAMP((loop->refreshed_at - loop->opened_at) / 4, EAGER_PAUSE, USUAL_PAUSE);
+	uint64_t young =
+		CLAMP((loop->refreshed_at - loop->opened_at) / 4, EAGER_PAUSE, USUAL_PAUSE);
 
 	if (young < USUAL_PAUSE)
 		return MAX(young, 10 * cost);
@@ -120,7 +121,8 @@ static void run(struct loop *loop)
 		if (changed)
 			screen_draw(screen);
 		changed = screen->interrupted;
-		if (terminal_wait(screen->terminal, session->state == SESSION_ENDED ? -1 : session->fd,
+		if (terminal_wait(screen->terminal,
+				  session->state == SESSION_ENDED ? -1 : session->fd,
 				  changed ? 0 : until_refresh(loop)))
 			pull(loop);
 	}
@@ -144,7 +146,8 @@ static void end_session(struct loop *loop)
 	screen_draw(&loop->screen);
 	session_signal_command(session, SIGTERM);
 	session_signal_command(session, SIGCONT);
-	while (session->command_running && session->state != SESSION_ENDED && clock_now() < deadline)
+	while (session->command_running && session->state != SESSION_ENDED &&
+	       clock_now() < deadline)
 		pull_within(loop, 50);
 	session_signal_command(session, SIGKILL);
 	session_stop(session);
