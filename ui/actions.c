@@ -172,7 +172,7 @@ static void act_on_program(struct screen *screen, enum action action)
 {
 	switch (action) {
 	case ACTION_SEARCH:
-		entry_set(&screen->search, "");
+		typing_set(&screen->search, "");
 		screen->asking = ASKING_SEARCH;
 		break;
 	case ACTION_EXPORT:
@@ -204,8 +204,8 @@ static bool answer_search(struct screen *screen, struct press press)
 		      (press.key == PRESS_BACKSPACE && !*screen->search.text);
 
 	if (leaves)
-		entry_set(&screen->search, "");
-	if (leaves || !entry_edit(&screen->search, press.key))
+		typing_set(&screen->search, "");
+	if (leaves || !typing_edit(&screen->search, press.key))
 		screen->asking = ASKING_NOTHING;
 	scene_search(&screen->scene, screen->search.text);
 	return leaves || screen->asking || press.key == PRESS_ENTER;

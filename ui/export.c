@@ -48,7 +48,7 @@ static void choose_format(struct export *export, const struct format *format)
 	AUTO_FREE char *name = unused_name(format->extensions[0]);
 
 	export->report.format = format;
-	entry_set(&export->path, name);
+	typing_set(&export->path, name);
 }
 
 void export_open(struct export *export, struct scene *scene, const struct ui_view *view,
@@ -87,9 +87,9 @@ static void step_format(struct export *export, int direction)
 }
 
 /* A leading "~/" is the home folder, as in a shell. The caller frees it. */
-static char *typed_path(const struct entry *entry)
+static char *typed_path(const struct typing *typing)
 {
-	AUTO_FREE char *copy = mem_strdup(entry->text);
+	AUTO_FREE char *copy = mem_strdup(typing->text);
 	const char *path = text_trim(copy), *home = getenv("HOME");
 
 	if (home && text_starts_with(path, "~/"))
@@ -134,7 +134,7 @@ bool export_press(struct export *export, struct scene *scene, int key, struct bu
 		step_format(export, 1);
 	else if (key == PRESS_BACK_TAB || key == PRESS_LEFT || key == PRESS_UP)
 		step_format(export, -1);
-	else if (entry_edit(&export->path, key))
+	else if (typing_edit(&export->path, key))
 		export->report.format = format_of_path(export->path.text) ?: export->report.format;
 	describe(export, scene);
 	return true;
@@ -160,7 +160,7 @@ void export_draw(const struct export *export, struct area area)
 
 	draw_formats(export, area_pen(box, 0));
 	pen_text(&pen, STYLE_HEADING, "File    ");
-	entry_draw(&export->path, &pen);
+	typing_draw(&export->path, &pen);
 	pen = area_pen(box, 3);
 	pen_text(&pen, STYLE_DIM, export->caveat);
 	pen = area_pen(box, rows + 5);

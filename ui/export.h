@@ -3,7 +3,7 @@
 #pragma once
 
 #include "report/report.h"
-#include "ui/entry.h"
+#include "ui/typing.h"
 #include "ui/view.h"
 
 /* Starts as `{ 0 }`. */
@@ -11,7 +11,7 @@ struct export
 {
 	struct report report;
 	struct filter filter, baseline; /* as they were when the dialogue opened */
-	struct entry path;
+	struct typing path;
 	bool replaces; /* the user has been told that the file exists */
 	char *command;
 	char *recording; /* the last one saved, or NULL */

@@ -124,12 +124,12 @@ void footer_draw_keys(struct pen pen, enum scope scope, const struct scene *scen
 		draw_hint(&pen, hints.at[i].keys.text, hints.at[i].text, hints.gap);
 }
 
-void footer_draw_search(struct pen pen, const struct entry *entry)
+void footer_draw_search(struct pen pen, const struct typing *typing)
 {
 	struct pen text = pen_take(&pen, pen_room(&pen) - (pen_room(&pen) >= 60 ? 24 : 0));
 
 	pen_text(&text, STYLE_KEY, " /");
-	entry_draw(entry, &text);
+	typing_draw(typing, &text);
 	footer_draw_hint(&pen, "Enter", "keep");
 	footer_draw_hint(&pen, "Esc", "clear");
 }

@@ -2,12 +2,12 @@
 /* The last line: the keys that matter here, or what is being asked or worked on. */
 #pragma once
 
-#include "ui/entry.h"
+#include "ui/typing.h"
 #include "ui/keys.h"
 #include "ui/scene.h"
 
 void footer_draw_keys(struct pen pen, enum scope scope, const struct scene *scene);
-void footer_draw_search(struct pen pen, const struct entry *entry);
+void footer_draw_search(struct pen pen, const struct typing *typing);
 void footer_draw_question(struct pen pen, const char *question);
 /* `done` is from 0 to 1. */
 void footer_draw_progress(struct pen pen, const char *work, double done);

@@ -28,7 +28,7 @@ struct screen {
 	struct shown over, under; /* what covers the tab, and what the help covers in turn */
 
 	enum asking asking;
-	struct entry search;
+	struct typing search;
 	struct export export;
 	struct buffer written; /* lines for the scrollback, about the files that were written */
 	bool done;

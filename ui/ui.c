@@ -121,8 +121,11 @@ static void run(struct loop *loop)
 		if (changed)
 			screen_draw(screen);
 		changed = screen->interrupted;
-		if (terminal_wait(screen->terminal,
-				  session->state == SESSION_ENDED ? -1 : session->fd,
+		
+		/* A live session's command may outlast it. */
+		int fd = session->state == SESSION_ENDED && !session->command_running ? -1 : session->fd;
+
+		if (terminal_wait(screen->terminal, fd,
 				  changed ? 0 : until_refresh(loop)))
 			pull(loop);
 	}
@@ -146,13 +149,20 @@ static void end_session(struct loop *loop)
 	screen_draw(&loop->screen);
 	session_signal_command(session, SIGTERM);
 	session_signal_command(session, SIGCONT);
-	while (session->command_running && session->state != SESSION_ENDED &&
-	       clock_now() < deadline)
+	while (session->command_running && !loop->failed && clock_now() < deadline)
 		pull_within(loop, 50);
 	session_signal_command(session, SIGKILL);
 	session_stop(session);
-	while (session->state != SESSION_ENDED)
+	/* Names from debug info are worth waiting for in a file, but not for ten lines. */
+	if (!session->path)
+		session_stop(session);
+	while (session->state != SESSION_ENDED) {
+		struct press press;
+
 		pull_within(loop, 50);
+		if (terminal_read(loop->screen.terminal, &press) && press.key != PRESS_RESIZE)
+			session_stop(session);
+	}
 }
 
 static void leave_top(struct screen *screen)

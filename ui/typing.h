@@ -4,12 +4,12 @@
 
 #include "ui/terminal.h"
 
-struct entry {
+struct typing {
 	char text[512];
 };
 
-void entry_set(struct entry *entry, const char *text);
+void typing_set(struct typing *typing, const char *text);
 /* False for a key that neither types nor erases. */
-bool entry_edit(struct entry *entry, int key);
+bool typing_edit(struct typing *typing, int key);
 /* Draws the text's end, and the cursor. */
-void entry_draw(const struct entry *entry, struct pen *pen);
+void typing_draw(const struct typing *typing, struct pen *pen);
