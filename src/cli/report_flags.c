@@ -180,20 +180,11 @@ static bool is_same_file(const char *a, const char *b)
 	       x.st_ino == y.st_ino;
 }
 
-static void warn_of_notices(const struct profile *profile)
+static void warn_of(void *context UNUSED, const char *notice)
 {
-	struct map said = { 0 };
+	AUTO_FREE char *text = text_printable(notice);
 
-	vec_for_each(segment, &profile->segments) {
-		vec_for_each(notice, &(*segment)->rows.notices) {
-			AUTO_FREE char *text = text_printable(segment_text(*segment, notice->text));
-
-			if (!map_get(&said, site_hash(text)))
-				error_warn("%s", text);
-			map_put(&said, site_hash(text), 1);
-		}
-	}
-	map_deinit(&said);
+	error_warn("%s", text);
 }
 
 struct session *report_flags_load(const struct report_settings *settings,
@@ -221,6 +212,6 @@ struct session *report_flags_load(const struct report_settings *settings,
 		session_destroy(session);
 		return NULL;
 	}
-	warn_of_notices(&session->profile);
+	query_notices(&session->profile, warn_of, NULL);
 	return session;
 }

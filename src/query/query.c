@@ -122,3 +122,20 @@ bool query_choose_event(const struct profile *profile, const char *name, struct 
 	vec_free(&known);
 	return filter->event;
 }
+
+void query_notices(const struct profile *profile, void (*say)(void *context, const char *notice),
+		   void *context)
+{
+	struct map said = { 0 };
+
+	vec_for_each(segment, &profile->segments) {
+		vec_for_each(notice, &(*segment)->rows.notices) {
+			const char *text = segment_text(*segment, notice->text);
+
+			if (!map_get(&said, site_hash(text)))
+				say(context, text);
+			map_put(&said, site_hash(text), 1);
+		}
+	}
+	map_deinit(&said);
+}

@@ -66,3 +66,6 @@ uint64_t query_sampled_events(const struct profile *profile);
 /* Sets filter->event by name. The error lists the events that there are. */
 bool query_choose_event(const struct profile *profile, const char *name, struct filter *filter,
 			struct error *err);
+/* Calls `say` once for each different notice, oldest first. */
+void query_notices(const struct profile *profile, void (*say)(void *context, const char *notice),
+		   void *context);

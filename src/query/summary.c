@@ -78,13 +78,17 @@ static bool summary_count_samples(struct summary *summary, const struct query *q
 	return scan_finish(&scan);
 }
 
+bool summary_takes_loss(const struct filter *filter, const struct loss_row *loss)
+{
+	return loss->cause == LOSS_DAMAGE || (filter_takes_time(filter, loss->time) &&
+		(loss->cpu == CPU_NONE || filter_takes_cpu(filter, loss->cpu)));
+}
+
 static void summary_read_segment(struct summary *summary, const struct filter *filter,
 				 const struct segment *segment, uint64_t *covered)
 {
 	vec_for_each(loss, &segment->rows.losses)
-		if (loss->cause == LOSS_DAMAGE ||
-		    (filter_takes_time(filter, loss->time) &&
-		     (loss->cpu == CPU_NONE || filter_takes_cpu(filter, loss->cpu))))
+		if (summary_takes_loss(filter, loss))
 			summary->losses[loss->cause] += loss->count;
 	if (!times_reach(filter, segment))
 		return;
@@ -166,6 +170,19 @@ static bool summary_count_taken(struct summary *summary, const struct query *que
 	return scan_finish(&scan);
 }
 
+bool summary_misses_kernel(const struct summary *summary)
+{
+	return summary->unsampled_kernel > MAX((summary->user + summary->kernel) / 5, 20 * MSEC) &&
+	       !(summary->event_flags & EVENT_OFF_CPU);
+}
+
+/* Reading debug info takes a moment at the start, however cheap the rest is. */
+bool summary_costs_much(const struct summary *summary)
+{
+	return summary->cost_percent >= SUMMARY_COST_PERCENT * MAX(summary->cores_busy, 1) &&
+	       summary->elapsed >= 5 * SEC;
+}
+
 static void summary_judge(struct summary *summary)
 {
 	uint64_t cpu_time = summary->user + summary->kernel;
@@ -183,13 +200,12 @@ static void summary_judge(struct summary *summary)
 	if (summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT)
 		summary_warn(summary, "%.0f%% without names",
 			     summary_percent(summary, summary->unnamed));
-	if (summary->unsampled_kernel > cpu_time / 5 && !of_waits)
+	if (summary_misses_kernel(summary))
 		summary_warn(summary, "%.0f%% in the kernel, not sampled",
 			     100.0 * (double)summary->unsampled_kernel / (double)cpu_time);
 	if (summary->samples && summary->samples < SUMMARY_FEW_SAMPLES && !of_waits)
 		summary_warn(summary, "few samples");
-	if (summary->cost_percent >= SUMMARY_COST_PERCENT * MAX(summary->cores_busy, 1) &&
-	    summary->elapsed >= 5 * SEC)
+	if (summary_costs_much(summary))
 		summary_warn(summary, "high cost");
 }
 

@@ -51,6 +51,11 @@ bool summary_build(struct summary *summary, const struct query *query);
 /* Of the selected samples; and of all that should have been taken. */
 double summary_percent(const struct summary *summary, uint64_t samples);
 double summary_lost_percent(const struct summary *summary);
+/* Whether these deserve their warnings. */
+bool summary_misses_kernel(const struct summary *summary);
+bool summary_costs_much(const struct summary *summary);
+/* Whether a loss counts in the summary. Damage has no time, so it always does. */
+bool summary_takes_loss(const struct filter *filter, const struct loss_row *loss);
 /* "0.9 cores busy: 8.10 s user, 900 ms kernel", and "mostly blocked" if so. The caller frees it. */
 char *summary_times(const struct summary *summary);
 

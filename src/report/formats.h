@@ -7,3 +7,6 @@ bool text_write(FILE *out, const struct report *report);
 bool csv_write(FILE *out, const struct report *report);
 bool json_write(FILE *out, const struct report *report);
 bool folded_write(FILE *out, const struct report *report);
+bool pprof_write(FILE *out, const struct report *report);
+bool speedscope_write(FILE *out, const struct report *report);
+bool svg_write(FILE *out, const struct report *report);

@@ -15,6 +15,9 @@ const struct format formats[] = {
 	  .extensions = { ".folded", ".collapsed" },
 	  .of_stacks = true,
 	  .write = folded_write },
+	{ .name = "pprof", .extensions = { ".pb.gz", ".pprof", ".pb" }, .of_stacks = true, .binary = true, .write = pprof_write },
+	{ .name = "speedscope", .extensions = { ".speedscope.json", ".speedscope" }, .of_stacks = true, .write = speedscope_write },
+	{ .name = "svg", .extensions = { ".svg" }, .of_stacks = true, .compares = true, .write = svg_write },
 	{ 0 },
 };
 

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* sampletop diff: what changed between two recordings. */
+#include <unistd.h>
+
+#include "cli/report_flags.h"
+#include "query/change.h"
+#include "ui/ui.h"
+
+struct diff {
+	struct report_settings settings;
+	struct filter_settings filters;
+	bool checks;
+	double fail_above;
+	struct session *sessions[SIDES];
+};
+
+static bool set_fail_above(void *settings, const char *value, struct error *err)
+{
+	struct diff *diff = settings;
+
+	diff->checks = true;
+	return report_flags_parse_percent("--fail-above", value, &diff->fail_above, err);
+}
+
+static const struct flag flags[] = {
+	{ "fail-above", 0, "PERCENT", "exit with 1 if a function, or the whole, is this much slower",
+	  set_fail_above },
+};
+
+static const struct flag_set check_flags = FLAG_SET("Check", flags);
+
+/* The label that grew most for its size, beyond noise. The root stands for the whole. */
+static const struct tree_label *diff_find_worst(const struct tree *tree, double *worst)
+{
+	double threshold = change_threshold(tree);
+	const struct tree_label *found = NULL;
+
+	vec_for_each(label, &tree->labels) {
+		struct change change =
+			change_of(tree, label->role == LABEL_ROOT ? label->total : label->self, threshold);
+		double percent = change_percent(tree, &change);
+
+		if (change.is_real && percent > 0 && percent >= *worst) {
+			*worst = percent;
+			found = label;
+		}
+	}
+	return found;
+}
+
+static bool diff_check(const struct diff *diff, const struct query *query, struct error *err)
+{
+	struct tree *tree = tree_build(query, TREE_RANKING);
+	const struct amount *all = tree->nodes.at[0].total;
+	double percent = diff->fail_above;
+	const struct tree_label *worst = diff_find_worst(tree, &percent);
+	bool ok = !worst;
+
+	if (!all[SIDE_NOW].samples || !all[SIDE_BASELINE].samples) {
+		ok = error_set(err, "--fail-above has nothing to compare: %s has no selected samples",
+			       diff->sessions[all[SIDE_NOW].samples ? SIDE_BASELINE : SIDE_NOW]->path);
+	} else if (worst) {
+		AUTO_FREE char *name = text_printable(worst->role == LABEL_ROOT ? "the whole" : worst->name);
+
+		error_set(err, "%.200s grew by %.1f%%, which is more than --fail-above %g", name, percent,
+			  diff->fail_above);
+	}
+	tree_destroy(tree);
+	return ok;
+}
+
+static bool diff_wants_screen(const struct diff *diff)
+{
+	const struct report_settings *settings = &diff->settings;
+	const struct report *report = &settings->report;
+
+	return isatty(STDOUT_FILENO) && !settings->stdio && !settings->output && !diff->checks &&
+	       !report->format && !report->view && !report->limit && !report->query.by.count;
+}
+
+static bool diff_show(struct diff *diff, bool on_screen, struct error *err)
+{
+	const struct profile *old = &diff->sessions[SIDE_BASELINE]->profile;
+	struct report report = diff->settings.report;
+	struct query *query = &report.query;
+
+	query->profile = &diff->sessions[SIDE_NOW]->profile;
+	query->filter = &diff->filters.filter;
+	if (!filter_flags_finish(&diff->filters, query->profile, err))
+		return false;
+
+	struct filter baseline = diff->filters.filter;
+	AUTO_FREE char *event = mem_strdup(query_event_name(query->profile, query_event(query)));
+
+	/* "cycles:u" still meets "cycles". */
+	if (!query_choose_event(old, event, &baseline, err) &&
+	    !query_choose_event(old, strtok_r(event, ":", &(char *){ NULL }) ?: "", &baseline, err))
+		return error_set(err, "cannot compare with %s: %s; record both with the same -e",
+				 diff->sessions[SIDE_BASELINE]->path, err->message);
+	if (on_screen)
+		return ui_run(diff->sessions[SIDE_NOW],
+			      &(struct ui_options){ query->filter, diff->sessions[SIDE_BASELINE] }, err);
+	query->baseline_profile = old;
+	query->baseline = &baseline;
+	return report_save(diff->settings.output, &report, err) &&
+	       (!diff->checks || diff_check(diff, query, err));
+}
+
+static bool diff_compare(struct diff *diff, struct args *args, struct error *err)
+{
+	if (!args_parse(args, (void *[]){ diff, &diff->settings, &diff->filters }, err))
+		return false;
+	if (args->words.count != 2)
+		return error_usage(err, "diff needs two recordings: sampletop diff OLD NEW");
+	if (!strcmp(args->words.at[0], "-") && !strcmp(args->words.at[1], "-"))
+		return error_usage(err, "only one of the recordings can come from stdin");
+
+	bool on_screen = diff_wants_screen(diff);
+
+	if (!report_flags_finish(&diff->settings, err) ||
+	    !report_flags_check_comparison(&diff->settings, err) ||
+	    (on_screen && !ui_check_terminal(err)))
+		return false;
+	for (size_t i = 0; i < 2; i++) {
+		struct session **session = &diff->sessions[i ? SIDE_NOW : SIDE_BASELINE];
+
+		*session = report_flags_load(&diff->settings, &diff->filters.filter, args->words.at[i], err);
+		if (!*session)
+			return false;
+	}
+	return diff_show(diff, on_screen, err);
+}
+
+static int diff_run(struct args *args)
+{
+	struct diff diff = { 0 };
+	struct error err = { 0 };
+	bool ok = diff_compare(&diff, args, &err);
+
+	for (enum side side = 0; side < SIDES; side++)
+		if (diff.sessions[side])
+			session_destroy(diff.sessions[side]);
+	report_flags_deinit(&diff.settings);
+	filter_flags_deinit(&diff.filters);
+	return ok ? 0 : error_print(&err);
+}
+
+static const struct command command = {
+	.name = "diff",
+	.rank = 60,
+	.usage = "OLD NEW [FLAG...]",
+	.summary = "show what became slower or faster between two recordings",
+	.sets = { &check_flags, &report_flags, &filter_flags },
+	.most_words = 2,
+	.run = diff_run,
+};
+COMMAND(command);

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* speedscope's own format: a sampled profile for each thread, with one entry for each stack. */
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "base/version.h"
+#include "report/formats.h"
+#include "report/table.h"
+
+/* Releases it. */
+static void speedscope_put(FILE *out, json_t *value)
+{
+	json_dumpf(value, out, JSON_COMPACT | JSON_ENCODE_ANY);
+	json_decref(value);
+}
+
+/* Labels of different groups share a frame. Fills `frame_of`, by label. */
+static void speedscope_write_frames(FILE *out, const struct tree *tree, uint32_t *frame_of)
+{
+	struct map frames = { 0 };
+
+	for (size_t i = 0; i < tree->labels.count; i++) {
+		const struct tree_label *label = &tree->labels.at[i];
+		const struct site *site = &label->site;
+		uint64_t key = site_function_id(site->module, label->name);
+
+		if (label->role <= LABEL_GROUP)
+			continue;
+		if (!map_get(&frames, key)) {
+			fputs(frames.count ? ",\n" : "\n", out);
+			speedscope_put(out, json_pack("{so so}", "name", table_json_text(label->name), "file",
+						      table_json_text(*site->file ? site->file : site->module)));
+			map_put(&frames, key, frames.count + 1);
+		}
+		frame_of[i] = (uint32_t)map_get(&frames, key) - 1;
+	}
+	map_deinit(&frames);
+}
+
+static void speedscope_write_profile(FILE *out, const struct report *report, const struct tree *tree,
+				     uint32_t top, const uint32_t *frame_of)
+{
+	const char *unit = report_unit(report, tree);
+	struct buffer stack = { 0 }, weights = { 0 };
+	VEC(size_t) lengths = { 0 }; /* of `stack`, up to each depth below the group */
+	uint64_t sum = 0;
+
+	fputs("{\"type\":\"sampled\",\"name\":", out);
+	speedscope_put(out, table_json_text(tree_label_of(tree, top)->name));
+	fprintf(out, ",\"unit\":\"%s\",\"samples\":[", strstr(unit, "seconds") ? unit : "none");
+	vec_extend(&lengths, 1);
+	for (uint32_t id = top; (id = tree_next(tree, id, true)) && tree->nodes.at[id].depth > 1;) {
+		const struct tree_node *node = &tree->nodes.at[id];
+		uint64_t count = report_count(report, tree, node->self[SIDE_NOW]);
+
+		lengths.count = node->depth - 1;
+		stack.count = lengths.at[lengths.count - 1];
+		buffer_printf(&stack, "%s%" PRIu32, stack.count ? "," : "", frame_of[node->label]);
+		vec_push(&lengths, stack.count);
+		if (!count)
+			continue;
+		fprintf(out, "%s\n[%s]", weights.count ? "," : "", buffer_text(&stack));
+		buffer_printf(&weights, "%s%" PRIu64, weights.count ? "," : "", count);
+		sum += count;
+	}
+	fprintf(out, "],\n\"weights\":[%s],\"startValue\":0,\"endValue\":%" PRIu64 "}",
+		buffer_text(&weights), sum);
+	vec_free(&stack);
+	vec_free(&weights);
+	vec_free(&lengths);
+}
+
+bool speedscope_write(FILE *out, const struct report *report)
+{
+	struct query query = report_stack_query(report, KEY_THREAD);
+	struct tree *tree = tree_build(&query, 0);
+
+	if (!tree)
+		return false;
+
+	AUTO_FREE uint32_t *frame_of = mem_alloc(tree->labels.count, sizeof(*frame_of));
+
+	tree_sort(tree, TREE_BY_WEIGHT);
+	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n\"name\":", out);
+	speedscope_put(out, table_json_text(query_run_text(query.profile, query_run(query.profile).target)));
+	fputs(",\"exporter\":", out);
+	speedscope_put(out, json_sprintf("sampletop@%s", sampletop_version));
+	fputs(",\"activeProfileIndex\":0,\n\"shared\":{\"frames\":[", out);
+	speedscope_write_frames(out, tree, frame_of);
+	fputs("]},\n\"profiles\":[", out);
+	for (uint32_t top = tree->nodes.at[0].child; top; top = tree->nodes.at[top].sibling) {
+		speedscope_write_profile(out, report, tree, top, frame_of);
+		fputs(tree->nodes.at[top].sibling ? ",\n" : "", out);
+	}
+	fputs("]}\n", out);
+	tree_destroy(tree);
+	return true;
+}
