@@ -6,6 +6,9 @@
 #include "query/change.h"
 #include "ui/ui.h"
 
+#pragma weak ui_run
+#pragma weak ui_check_terminal
+
 struct diff {
 	struct report_settings settings;
 	struct filter_settings filters;
@@ -23,8 +26,8 @@ static bool set_fail_above(void *settings, const char *value, struct error *err)
 }
 
 static const struct flag flags[] = {
-	{ "fail-above", 0, "PERCENT", "exit with 1 if a function, or the whole, is this much slower",
-	  set_fail_above },
+	{ "fail-above", 0, "PERCENT",
+	  "exit with 1 if a function, or the whole, is this much slower", set_fail_above },
 };
 
 static const struct flag_set check_flags = FLAG_SET("Check", flags);
@@ -36,8 +39,8 @@ static const struct tree_label *diff_find_worst(const struct tree *tree, double 
 	const struct tree_label *found = NULL;
 
 	vec_for_each(label, &tree->labels) {
-		struct change change =
-			change_of(tree, label->role == LABEL_ROOT ? label->total : label->self, threshold);
+		struct change change = change_of(
+			tree, label->role == LABEL_ROOT ? label->total : label->self, threshold);
 		double percent = change_percent(tree, &change);
 
 		if (change.is_real && percent > 0 && percent >= *worst) {
@@ -57,13 +60,15 @@ static bool diff_check(const struct diff *diff, const struct query *query, struc
 	bool ok = !worst;
 
 	if (!all[SIDE_NOW].samples || !all[SIDE_BASELINE].samples) {
-		ok = error_set(err, "--fail-above has nothing to compare: %s has no selected samples",
-			       diff->sessions[all[SIDE_NOW].samples ? SIDE_BASELINE : SIDE_NOW]->path);
+		ok = error_set(
+			err, "--fail-above has nothing to compare: %s has no selected samples",
+			diff->sessions[all[SIDE_NOW].samples ? SIDE_BASELINE : SIDE_NOW]->path);
 	} else if (worst) {
-		AUTO_FREE char *name = text_printable(worst->role == LABEL_ROOT ? "the whole" : worst->name);
+		AUTO_FREE char *name =
+			text_printable(worst->role == LABEL_ROOT ? "the whole" : worst->name);
 
-		error_set(err, "%.200s grew by %.1f%%, which is more than --fail-above %g", name, percent,
-			  diff->fail_above);
+		error_set(err, "%.200s grew by %.1f%%, which is more than --fail-above %g", name,
+			  percent, diff->fail_above);
 	}
 	tree_destroy(tree);
 	return ok;
@@ -99,7 +104,8 @@ static bool diff_show(struct diff *diff, bool on_screen, struct error *err)
 				 diff->sessions[SIDE_BASELINE]->path, err->message);
 	if (on_screen)
 		return ui_run(diff->sessions[SIDE_NOW],
-			      &(struct ui_options){ query->filter, diff->sessions[SIDE_BASELINE] }, err);
+			      &(struct ui_options){ query->filter, diff->sessions[SIDE_BASELINE] },
+			      err);
 	query->baseline_profile = old;
 	query->baseline = &baseline;
 	return report_save(diff->settings.output, &report, err) &&
@@ -124,7 +130,8 @@ static bool diff_compare(struct diff *diff, struct args *args, struct error *err
 	for (size_t i = 0; i < 2; i++) {
 		struct session **session = &diff->sessions[i ? SIDE_NOW : SIDE_BASELINE];
 
-		*session = report_flags_load(&diff->settings, &diff->filters.filter, args->words.at[i], err);
+		*session = report_flags_load(&diff->settings, &diff->filters.filter,
+					     args->words.at[i], err);
 		if (!*session)
 			return false;
 	}

@@ -43,9 +43,9 @@ struct sheet *checks_finish(struct checks *checks)
 /* Values have many types, so people get each as text in a column of numbers. */
 static void checks_set_value(struct sheet *sheet, struct sheet_row *row, const struct check *check)
 {
-	const char *unit = check->type == CELL_DURATION ? "ns" :
-			   check->type == CELL_SIZE	? "bytes" :
-							  check->unit;
+	const char *unit = check->type == CELL_DURATION ? "ns"
+			   : check->type == CELL_SIZE	? "bytes"
+							: check->unit;
 	struct short_text room;
 
 	if (!check->value.set)
@@ -53,7 +53,8 @@ static void checks_set_value(struct sheet *sheet, struct sheet_row *row, const s
 	row->cells[CHECK_VALUE].text =
 		sheet_printf(sheet, "%s%s%s", cell_format(&check->value, check->type, &room),
 			     check->unit ? " " : "", check->unit ? check->unit : "");
-	row->cells[CHECK_NUMBER] = check->type == CELL_NUMBER ? check->value : cell_number((double)check->value.count);
+	row->cells[CHECK_NUMBER] =
+		check->type == CELL_NUMBER ? check->value : cell_number((double)check->value.count);
 	row->cells[CHECK_UNIT] = cell_text(sheet, unit);
 }
 

@@ -6,9 +6,9 @@
 
 struct check {
 	const char *name;
-	const char *detail; /* what it means, or what to do */
+	const char *detail;  /* what it means, or what to do */
 	enum cell_type type; /* of `value` */
-	const char *unit; /* of a CELL_NUMBER */
+	const char *unit;    /* of a CELL_NUMBER */
 	struct cell value, share;
 	bool warns;
 };

@@ -7,17 +7,25 @@
 static const struct {
 	const char *name, *detail;
 } ends[STACK_END_COUNT] = {
-	[STACK_END_DAMAGED] = { "damaged", "The outer frames were in a damaged part of the recording." },
+	[STACK_END_DAMAGED] = { "damaged",
+				"The outer frames were in a damaged part of the recording." },
 	[STACK_END_NOT_ASKED] = { "no call graph", "None was recorded; guests never have one." },
-	[STACK_END_UNCHECKED] = { "frame pointers only", "Callers may be missing; --call-graph dwarf finds them." },
-	[STACK_END_COPY_CUT] = { "stack copy ran out", "The stack is deeper than the copy taken of it." },
-	[STACK_END_NO_RULE] = { "no unwind information", "Build with -fasynchronous-unwind-tables or frame pointers." },
-	[STACK_END_NO_MAPPING] = { "caller in no mapping", "A return address lay outside all known code." },
-	[STACK_END_NO_FILE] = { "module unreadable", "The file is gone, or is not the one that ran." },
-	[STACK_END_BAD_RULE] = { "wrong unwind information", "Often hand-written assembly, or a switch of stacks." },
+	[STACK_END_UNCHECKED] = { "frame pointers only",
+				  "Callers may be missing; --call-graph dwarf finds them." },
+	[STACK_END_COPY_CUT] = { "stack copy ran out",
+				 "The stack is deeper than the copy taken of it." },
+	[STACK_END_NO_RULE] = { "no unwind information",
+				"Build with -fasynchronous-unwind-tables or frame pointers." },
+	[STACK_END_NO_MAPPING] = { "caller in no mapping",
+				   "A return address lay outside all known code." },
+	[STACK_END_NO_FILE] = { "module unreadable",
+				"The file is gone, or is not the one that ran." },
+	[STACK_END_BAD_RULE] = { "wrong unwind information",
+				 "Often hand-written assembly, or a switch of stacks." },
 	[STACK_END_TOO_DEEP] = { "too deep", "The stack has more frames than are kept." },
 	[STACK_END_SHED] = { "dropped under load", "Unwinding fell behind; lower -F." },
-	[STACK_END_UNSUPPORTED] = { "unsupported code", "A 32-bit process, or another architecture." },
+	[STACK_END_UNSUPPORTED] = { "unsupported code",
+				    "A 32-bit process, or another architecture." },
 };
 
 struct suspect {
@@ -54,15 +62,18 @@ static void suspects_enter(struct suspects *suspects, const struct scan *scan)
 	for (size_t id = suspects->outermost.count; id < paths->nodes.count; id++) {
 		const struct path *path = &paths->nodes.at[id];
 
-		vec_push(&suspects->outermost,
-			 path->parent < STACK_ROOTS ? path->site : suspects->outermost.at[path->parent]);
+		vec_push(&suspects->outermost, path->parent < STACK_ROOTS
+						       ? path->site
+						       : suspects->outermost.at[path->parent]);
 	}
 	vec_for_each(module, &scan->segment->rows.modules) {
-		size_t place = map_get(&suspects->places, site_hash(segment_text(scan->segment, module->path)));
+		size_t place = map_get(&suspects->places,
+				       site_hash(segment_text(scan->segment, module->path)));
 
 		if (place) {
 			suspects->all.at[place - 1].flags = module->flags;
-			suspects->all.at[place - 1].advice = segment_text(scan->segment, module->advice);
+			suspects->all.at[place - 1].advice =
+				segment_text(scan->segment, module->advice);
 		}
 	}
 }
@@ -80,14 +91,15 @@ static bool suspects_gather(struct suspects *suspects, const struct query *query
 		struct suspect *all = suspects->all.at;
 
 		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
-			uint32_t path = scan.path_of[sample->stack], site = scan.paths->nodes.at[path].site;
+			uint32_t path = scan.path_of[sample->stack],
+				 site = scan.paths->nodes.at[path].site;
 			struct suspect *inner = &all[suspects->of_site.at[site]];
 
 			inner->samples += scan.samples;
 			inner->unnamed += scan.paths->sites.at[site].unnamed ? scan.samples : 0;
 			if (stack_end_is_cut(end_of[sample->stack]))
-				all[suspects->of_site.at[suspects->outermost.at[path]]].ends[end_of[sample->stack]] +=
-					scan.samples;
+				all[suspects->of_site.at[suspects->outermost.at[path]]]
+					.ends[end_of[sample->stack]] += scan.samples;
 		}
 	}
 	return scan_finish(&scan);
@@ -108,17 +120,19 @@ static int suspect_compare(const void *a, const void *b, void *context)
 	int order = COMPARE(*(const uint64_t *)((const char *)b + offset),
 			    *(const uint64_t *)((const char *)a + offset));
 
-	return order ? order : strcmp(((const struct suspect *)a)->path, ((const struct suspect *)b)->path);
+	return order ? order
+		     : strcmp(((const struct suspect *)a)->path, ((const struct suspect *)b)->path);
 }
 
 static void suspects_sort(struct suspects *suspects, size_t offset)
 {
 	if (suspects->all.count)
-		qsort_r(suspects->all.at, suspects->all.count, sizeof(struct suspect), suspect_compare, &offset);
+		qsort_r(suspects->all.at, suspects->all.count, sizeof(struct suspect),
+			suspect_compare, &offset);
 }
 
-static struct check check_of_samples(const struct checks *checks, const char *name, uint64_t samples,
-				     const char *detail)
+static struct check check_of_samples(const struct checks *checks, const char *name,
+				     uint64_t samples, const char *detail)
 {
 	return (struct check){ .name = name,
 			       .detail = detail,
@@ -130,7 +144,8 @@ static struct check check_of_samples(const struct checks *checks, const char *na
 static void checks_add_stacks(struct checks *checks, struct suspects *suspects)
 {
 	const struct summary *summary = &checks->summary;
-	struct check whole = check_of_samples(checks, "Complete stacks", summary->ends[STACK_END_COMPLETE], NULL);
+	struct check whole = check_of_samples(checks, "Complete stacks",
+					      summary->ends[STACK_END_COMPLETE], NULL);
 
 	whole.warns = summary_percent(summary, summary->cut) >= SUMMARY_CUT_PERCENT;
 	whole.detail = whole.warns ? "Totals of outer functions are too low." : NULL;
@@ -138,7 +153,9 @@ static void checks_add_stacks(struct checks *checks, struct suspects *suspects)
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
 		if (!summary->ends[end] || end == STACK_END_COMPLETE)
 			continue;
-		checks_add(checks, 1, check_of_samples(checks, ends[end].name, summary->ends[end], ends[end].detail));
+		checks_add(checks, 1,
+			   check_of_samples(checks, ends[end].name, summary->ends[end],
+					    ends[end].detail));
 		suspects_sort(suspects, offsetof(struct suspect, ends) + end * sizeof(uint64_t));
 		vec_for_each(suspect, &suspects->all)
 			if (suspect->ends[end] && *suspect->path)
@@ -164,7 +181,8 @@ static const char *suspect_lack(const struct suspect *suspect)
 static void checks_add_names(struct checks *checks, struct suspects *suspects)
 {
 	const struct summary *summary = &checks->summary;
-	struct check named = check_of_samples(checks, "Named samples", summary->samples - summary->unnamed, NULL);
+	struct check named = check_of_samples(checks, "Named samples",
+					      summary->samples - summary->unnamed, NULL);
 
 	named.warns = summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT;
 	named.detail = named.warns ? "The others show as addresses." : NULL;
@@ -176,12 +194,16 @@ static void checks_add_names(struct checks *checks, struct suspects *suspects)
 		if (!lack || !suspect->samples)
 			continue;
 
-		const char *detail = sheet_printf(checks->sheet, "%s%s%s", lack, *suspect->advice ? ": " : ".", suspect->advice);
-		struct sheet_row *row = checks_add(
-			checks, 1, check_of_samples(checks, site_module_name(suspect->path), suspect->samples, detail));
+		const char *detail = sheet_printf(checks->sheet, "%s%s%s", lack,
+						  *suspect->advice ? ": " : ".", suspect->advice);
+		struct sheet_row *row =
+			checks_add(checks, 1,
+				   check_of_samples(checks, site_module_name(suspect->path),
+						    suspect->samples, detail));
 
-		sheet_set_narrowing(checks->sheet, row,
-				    (struct narrowing){ .kind = FILTER_MODULE, .value = suspect->path });
+		sheet_set_narrowing(
+			checks->sheet, row,
+			(struct narrowing){ .kind = FILTER_MODULE, .value = suspect->path });
 	}
 }
 

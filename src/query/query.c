@@ -11,8 +11,8 @@ struct window query_window(const struct query *query)
 	const struct filter *filter = query->filter;
 	uint64_t from = CLAMP(filter->from, profile->start, profile->end);
 
-	return (struct window){ from, filter->to ? CLAMP(filter->to, from, profile->end) :
-						   profile->end };
+	return (struct window){ from,
+				filter->to ? CLAMP(filter->to, from, profile->end) : profile->end };
 }
 
 static bool query_has_samples(const struct profile *profile, uint32_t event)
@@ -63,9 +63,9 @@ struct event_row query_event_row(const struct profile *profile, uint32_t event)
 {
 	const struct segment *description = profile_description(profile);
 
-	return description && event < description->rows.events.count ?
-		       description->rows.events.at[event] :
-		       (struct event_row){ 0 };
+	return description && event < description->rows.events.count
+		       ? description->rows.events.at[event]
+		       : (struct event_row){ 0 };
 }
 
 const char *query_event_name(const struct profile *profile, uint32_t event)

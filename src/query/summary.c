@@ -80,7 +80,8 @@ static bool summary_count_samples(struct summary *summary, const struct query *q
 
 bool summary_takes_loss(const struct filter *filter, const struct loss_row *loss)
 {
-	return loss->cause == LOSS_DAMAGE || (filter_takes_time(filter, loss->time) &&
+	return loss->cause == LOSS_DAMAGE ||
+	       (filter_takes_time(filter, loss->time) &&
 		(loss->cpu == CPU_NONE || filter_takes_cpu(filter, loss->cpu)));
 }
 

@@ -2,6 +2,7 @@
 #include "query/view.h"
 
 #include "base/buffer.h"
+#include "query/health.h"
 #include "query/readings.h"
 #include "query/tables.h"
 
@@ -45,6 +46,7 @@ const struct view views[] = {
 	{ .name = "cpus", .build = cpus_sheet },
 	{ .name = "vms", .build = vms_sheet },
 	{ .name = "counters", .build = counters_sheet },
+	{ .name = "health", .build = health_sheet },
 	{ 0 },
 };
 

@@ -113,7 +113,8 @@ static uint64_t pprof_mapping(struct pprof *pprof, const struct site *site)
 
 static uint64_t pprof_function(struct pprof *pprof, const struct site *site)
 {
-	uint64_t key = map_mix(site_function_id(site->module, site->function), site_hash(site->file));
+	uint64_t key =
+		map_mix(site_function_id(site->module, site->function), site_hash(site->file));
 	struct buffer function = { 0 };
 	uint64_t id;
 
@@ -134,7 +135,8 @@ static void pprof_locate(struct pprof *pprof, uint32_t leaf)
 	uint32_t holder = leaf;
 	uint64_t key = map_mix(0, nodes[leaf].label), id;
 
-	while (nodes[holder].inlined && tree_label_of(tree, nodes[holder].parent)->role == LABEL_CODE)
+	while (nodes[holder].inlined &&
+	       tree_label_of(tree, nodes[holder].parent)->role == LABEL_CODE)
 		key = map_mix(key, nodes[holder = nodes[holder].parent].label);
 	pprof->caller_of[leaf] = nodes[holder].parent;
 	if (pprof_intern(&pprof->locations, key, &id)) {
@@ -143,10 +145,12 @@ static void pprof_locate(struct pprof *pprof, uint32_t leaf)
 		proto_number(&location, LOCATION_ID, id);
 		proto_number(&location, LOCATION_MAPPING,
 			     pprof_mapping(pprof, &tree_label_of(tree, holder)->site));
-		for (uint32_t node = leaf; node != nodes[holder].parent; node = nodes[node].parent) {
+		for (uint32_t node = leaf; node != nodes[holder].parent;
+		     node = nodes[node].parent) {
 			const struct site *site = &tree_label_of(tree, node)->site;
 
-			proto_pair(&location, LOCATION_LINE, pprof_function(pprof, site), site->line);
+			proto_pair(&location, LOCATION_LINE, pprof_function(pprof, site),
+				   site->line);
 		}
 		proto_message(&pprof->pending, PROFILE_LOCATION, &location);
 	}

@@ -28,8 +28,10 @@ static void speedscope_write_frames(FILE *out, const struct tree *tree, uint32_t
 			continue;
 		if (!map_get(&frames, key)) {
 			fputs(frames.count ? ",\n" : "\n", out);
-			speedscope_put(out, json_pack("{so so}", "name", table_json_text(label->name), "file",
-						      table_json_text(*site->file ? site->file : site->module)));
+			speedscope_put(out, json_pack("{so so}", "name",
+						      table_json_text(label->name), "file",
+						      table_json_text(*site->file ? site->file
+										  : site->module)));
 			map_put(&frames, key, frames.count + 1);
 		}
 		frame_of[i] = (uint32_t)map_get(&frames, key) - 1;
@@ -37,8 +39,9 @@ static void speedscope_write_frames(FILE *out, const struct tree *tree, uint32_t
 	map_deinit(&frames);
 }
 
-static void speedscope_write_profile(FILE *out, const struct report *report, const struct tree *tree,
-				     uint32_t top, const uint32_t *frame_of)
+static void speedscope_write_profile(FILE *out, const struct report *report,
+				     const struct tree *tree, uint32_t top,
+				     const uint32_t *frame_of)
 {
 	const char *unit = report_unit(report, tree);
 	struct buffer stack = { 0 }, weights = { 0 };
@@ -81,8 +84,10 @@ bool speedscope_write(FILE *out, const struct report *report)
 	AUTO_FREE uint32_t *frame_of = mem_alloc(tree->labels.count, sizeof(*frame_of));
 
 	tree_sort(tree, TREE_BY_WEIGHT);
-	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n\"name\":", out);
-	speedscope_put(out, table_json_text(query_run_text(query.profile, query_run(query.profile).target)));
+	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n\"name\":",
+	      out);
+	speedscope_put(out, table_json_text(query_run_text(query.profile,
+							   query_run(query.profile).target)));
 	fputs(",\"exporter\":", out);
 	speedscope_put(out, json_sprintf("sampletop@%s", sampletop_version));
 	fputs(",\"activeProfileIndex\":0,\n\"shared\":{\"frames\":[", out);

@@ -58,9 +58,12 @@ static const struct {
 	const char *name;
 	unsigned hue, saturation;
 } kinds[] = {
-	[SITE_NONE] = { "", 0, 0 },	      [SITE_USER] = { "program", 22, 90 },
-	[SITE_LIBRARY] = { "library", 48, 85 }, [SITE_KERNEL] = { "kernel", 205, 70 },
-	[SITE_JIT] = { "JIT", 120, 50 },	      [SITE_GUEST] = { "guest", 262, 60 },
+	[SITE_NONE] = { "", 0, 0 },
+	[SITE_USER] = { "program", 22, 90 },
+	[SITE_LIBRARY] = { "library", 48, 85 },
+	[SITE_KERNEL] = { "kernel", 205, 70 },
+	[SITE_JIT] = { "JIT", 120, 50 },
+	[SITE_GUEST] = { "guest", 262, 60 },
 };
 
 struct flame {
@@ -93,8 +96,8 @@ static uint64_t svg_width(const struct flame *flame, uint32_t node)
 {
 	struct amount total = flame->tree->nodes.at[node].total[SIDE_NOW];
 
-	return flame->report->by_period || flame->tree->event_flags & EVENT_OFF_CPU ? total.weight :
-										      total.samples;
+	return flame->report->by_period || flame->tree->event_flags & EVENT_OFF_CPU ? total.weight
+										    : total.samples;
 }
 
 static bool svg_draws(const struct flame *flame, uint32_t node)
@@ -132,9 +135,11 @@ static void svg_write_tip(const struct flame *flame, uint32_t id)
 	svg_write_text(flame->out, label->name);
 	fprintf(flame->out, " (%s %s, %.2f%%)",
 		text_count(report_count(flame->report, tree, node->total[SIDE_NOW])).text,
-		report_unit(flame->report, tree), 100.0 * (double)svg_width(flame, id) / (double)flame->whole);
+		report_unit(flame->report, tree),
+		100.0 * (double)svg_width(flame, id) / (double)flame->whole);
 	if (label->site.kind != SITE_NONE) {
-		fprintf(flame->out, "\n%s%s: ", node->inlined ? "inlined, " : "", kinds[label->site.kind].name);
+		fprintf(flame->out, "\n%s%s: ", node->inlined ? "inlined, " : "",
+			kinds[label->site.kind].name);
 		svg_write_text(flame->out, label->site.module);
 	}
 	if (!tree->has_baseline)
@@ -192,7 +197,8 @@ static void svg_write_head(const struct flame *flame, uint32_t depth)
 
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%" PRIu32 "\">\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%" PRIu32
+		"\">\n"
 		"<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
 		"<text id=\"title\" x=\"4\" y=\"20\">",
 		HEAD_HEIGHT + (depth + 2) * ROW_HEIGHT, style);
@@ -201,16 +207,19 @@ static void svg_write_head(const struct flame *flame, uint32_t depth)
 	svg_write_text(out, flame->tree->event_name);
 	fputs(flame->tree->bottom_up ? ", bottom-up" : "", out);
 	fputs("</text>\n<text x=\"4\" y=\"38\">Click to zoom, / to search, Esc to reset.</text>\n"
-	      "<text x=\"4\" y=\"54\">", out);
+	      "<text x=\"4\" y=\"54\">",
+	      out);
 	if (flame->tree->empty)
 		svg_write_text(out, flame->tree->empty);
 	else if (flame->tree->has_baseline)
-		fputs("Red is slower than the baseline, blue is faster, grey is within noise.", out);
+		fputs("Red is slower than the baseline, blue is faster, grey is within noise.",
+		      out);
 	else
 		for (enum site_kind kind = SITE_USER; kind < ARRAY_SIZE(kinds); kind++)
 			fprintf(out, "<tspan fill=\"hsl(%u,%u%%,66%%)\">&#9632;</tspan> %s  %s",
 				kinds[kind].hue, kinds[kind].saturation, kinds[kind].name,
-				kind == SITE_GUEST ? "<tspan font-style=\"italic\">inlined</tspan>" : "");
+				kind == SITE_GUEST ? "<tspan font-style=\"italic\">inlined</tspan>"
+						   : "");
 	fputs("</text>\n<foreignObject x=\"70%\" y=\"14\" width=\"29.5%\" height=\"26\">"
 	      "<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" placeholder=\"Search\"/>"
 	      "</foreignObject>\n<text id=\"matched\" x=\"70%\" y=\"54\"/>\n",
