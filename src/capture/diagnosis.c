@@ -40,6 +40,14 @@ bool diagnosis_fail(struct diagnosis diagnosis, struct error *err)
 	return error_set(err, "%s; %s", diagnosis.cause, diagnosis.remedy);
 }
 
+struct diagnosis diagnosis_from_error(const struct error *err)
+{
+	const char *end = strchrnul(err->message, ';');
+
+	return diagnosis_make(end + strspn(end, "; "), "%.*s", (int)(end - err->message),
+			      err->message);
+}
+
 int diagnosis_try_event(struct perf_event_attr attr)
 {
 	AUTO_CLOSE int fd = -1;

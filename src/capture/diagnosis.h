@@ -17,6 +17,8 @@ struct diagnosis {
 struct diagnosis diagnosis_make(const char *remedy, const char *cause_format, ...) PRINTF(2, 3);
 /* Sets the message to "cause; remedy", and returns false. */
 bool diagnosis_fail(struct diagnosis diagnosis, struct error *err);
+/* The reverse. */
+struct diagnosis diagnosis_from_error(const struct error *err);
 
 /* Opens and closes an event on the calling thread, never enabling it. Returns 0 or errno. */
 int diagnosis_try_event(struct perf_event_attr attr);

@@ -12,6 +12,7 @@
 #include "base/cpuset.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/kmod_device.h"
 
 #define AMPLE_RING MIB /* sixteen of the largest stacks */
 #define KVM_EXIT_ID "/sys/kernel/tracing/events/kvm/kvm_exit/id"
@@ -123,6 +124,19 @@ struct finding trial_kernel_symbols(void)
 	if (!named)
 		return FINDING_LIMITED(diagnosis_of_kernel_symbols());
 	return FINDING_OK("/proc/kallsyms gives %s addresses", text_count(named).text);
+}
+
+struct finding trial_module(void)
+{
+	struct kmod_device device;
+	struct error err;
+	struct finding finding = kmod_device_open(&device, &err)
+					 ? FINDING_OK("opened %s, whose ABI is %u", SAMPLETOP_DEVICE,
+						      device.info.abi_version)
+					 : FINDING_LIMITED(diagnosis_from_error(&err));
+
+	kmod_device_close(&device);
+	return finding;
 }
 
 /* Whether every CPU can have a ring of that size at once. */

@@ -21,6 +21,7 @@ struct finding {
 
 struct finding trial_sampling(void);
 struct finding trial_kernel_symbols(void);
+struct finding trial_module(void);
 
 /* These only after trial_sampling() went well: a seccomp filter might kill the caller. */
 struct finding trial_kernel_samples(void);

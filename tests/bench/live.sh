@@ -19,9 +19,18 @@ watch() {
 	note "$1-memory" "${PEAK[2]}"
 }
 
+# An interpreter in a private home folder, as pyenv's is, is out of another user's reach.
+copy_python() {
+	mkdir python
+	tar -c -C "${PYTHON%/bin/*}" --exclude={site-packages,test,'*.a'} "bin/${PYTHON##*/}" lib -h |
+		tar -x -C python
+	WORK=(env LD_LIBRARY_PATH="$PWD/python/lib" "python/bin/${PYTHON##*/}" "${WORK[@]:1}")
+}
+
 use_perf
 for work in $WORKLOADS; do
 	use_workload "$work"
+	[ "$work" != python ] || "${plain[@]}" "$PYTHON" --version &>/dev/null || copy_python
 	refusal=$({ "${plain[@]}" ./sampletop doctor sampling && "${plain[@]}" "${WORK[0]}" --version; } 2>&1) &&
 		refusal=
 	for _ in $(rounds); do

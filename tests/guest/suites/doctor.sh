@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Each fault that doctor knows is made for real, and the command that it gives must mend it.
 # guests: x86-64
-# programs: guest/confine
-# needs: procps util-linux
+# programs: guest/confine guest/next_abi
+# needs: libc6-dbg procps util-linux
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/guest/users.bash
@@ -21,6 +21,12 @@ mends() {
 	finds "$@"
 	follow_advice out
 	finds ok "$2" '' "${@:4}"
+}
+
+# hiding FOLDER COMMAND...
+hiding() {
+	# shellcheck disable=SC2016 # the inner shell expands them
+	unshare --mount sh -ec 'mount -t tmpfs none "$0"; exec "$@"' "$@"
 }
 
 test_root_may_do_everything() {
@@ -96,6 +102,60 @@ test_kvm() {
 	finds limited kvm 'may not read.*sudo' as_nobody
 	umount /sys/kernel/tracing
 	mends limited kvm 'tracefs is not mounted'
+}
+
+test_module() {
+	finds limited module 'not loaded.*modprobe sampletop'
+	insmod "$GUEST_MODULE"
+	finds ok module 'ABI is 1'
+	finds limited module 'CAP_PERFMON.*sudo' as_nobody
+	finds ok module '' as_nobody_with perfmon
+	finds limited module 'loaded, but /dev/sampletop is missing.*--device' hiding /dev
+	rmmod sampletop
+}
+
+test_module_of_another_release() {
+	insmod "$GUEST_MODULE"
+	finds limited module 'has ABI 2, and this program needs 1' "$BUILD/guest/next_abi"
+	rmmod sampletop
+}
+
+test_debug_info() {
+	finds limited debuginfo 'not installed.*libc6-dbg' hiding /usr/lib/debug
+	finds ok debuginfo 'found line'
+}
+
+test_terminal() {
+	finds limited terminal 'not a terminal'
+}
+
+# advice_of FILE: the command in a message or a finding.
+advice_of() { grep -oE 'sudo sysctl .*' "$1"; }
+
+test_errors_give_the_same_advice() {
+	set_kernel perf_event_paranoid=3
+	finds FAILED sampling '' as_nobody
+	advice_of out >advice
+	expect_status 1 as_nobody sampletop record -- true
+	advice_of err | diff advice -
+	set_kernel perf_event_paranoid=2
+	expect_status 1 as_nobody sampletop record -a -- true
+	expect_match 'paranoid is 2.*paranoid=0' err
+	expect_status 1 "$BUILD/guest/confine" EPERM sampletop record -- true
+	expect_match 'seccomp.*--cap-add' err
+	expect_status 1 sampletop record --backend kmod -- true
+	expect_match 'not loaded.*modprobe sampletop' err
+}
+
+# Last, because only a reboot undoes these.
+test_with_modules_locked_out() {
+	if [ -e /sys/kernel/security/lockdown ]; then
+		echo integrity >/sys/kernel/security/lockdown
+		expect_status 1 insmod "$GUEST_MODULE"
+		finds limited module 'lockdown admits only signed modules.*sampletop-install'
+	fi
+	set_kernel modules_disabled=1
+	finds limited module 'modules_disabled is set'
 }
 
 run_tests
