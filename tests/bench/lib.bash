@@ -8,6 +8,8 @@ set -Eeuo pipefail
 shopt -s inherit_errexit
 # shellcheck source=tests/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+# shellcheck source=tests/bench/simulator.bash
+. "$ROOT/tests/bench/simulator.bash"
 ROUNDS=${ROUNDS:-3}
 WORKLOADS=${WORKLOADS:-python clang}
 BENCH=$(basename "$0" .sh)
@@ -81,6 +83,14 @@ start_work() {
 stop_work() {
 	kill "$WORKER" || fail "the workload ended too soon"
 	wait "$WORKER" || true
+}
+
+# tape_of WORKLOAD: 12 seconds of it, for the simulator.
+tape_of() {
+	use_workload "$1"
+	start_work
+	make_tape 12 "$WORKER"
+	stop_work
 }
 
 # samples_in RECORDING
