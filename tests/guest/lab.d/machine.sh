@@ -38,6 +38,23 @@ machine_share() {
 		-device "virtio-9p-pci,fsdev=$1,mount_tag=$1")
 }
 
+# machine_watch PID: ends it after $TIMEOUT seconds, and then fails. Where more programs want to
+# run than there are CPUs, a second counts for that much less.
+machine_watch() {
+	local left=$((TIMEOUT * 1000)) cpus running
+	cpus=$(nproc)
+	while kill -0 "$1" 2>/dev/null; do
+		if ((left <= 0)); then
+			kill -9 "$1"
+			return 1
+		fi
+		sleep 0.2
+		read -r _ _ _ running _ </proc/loadavg
+		running=$((${running%/*} - 1))
+		left=$((left - 200 * cpus / (running > cpus ? running : cpus)))
+	done
+}
+
 # machine_boot GUEST OUT: runs the script OUT/job in the guest, as root, and prints its output.
 # Leaves in OUT: console, output, and status if the job came to its end. Returns QEMU's status,
 # 124 after $TIMEOUT seconds. Reads CPUS, MEMORY and APPEND.
@@ -66,7 +83,7 @@ machine_boot() {
 	machine_share out "$out"
 
 	: >"$out/output"
-	timeout --foreground -k 5 "$TIMEOUT" "${qemu[@]}" -accel tcg -nodefaults -nic none \
+	setpriv --pdeathsig KILL "${qemu[@]}" -accel tcg -nodefaults -nic none \
 		-display none -no-reboot -m "${MEMORY:-1024}" -serial "file:$out/console" \
 		-kernel "$kernel/vmlinuz" -initrd "$out/initramfs" \
 		-append "$append loglevel=5 panic=-1 oops=panic ${APPEND:-}" </dev/null 2>"$out/qemu" &
@@ -75,7 +92,8 @@ machine_boot() {
 	trap "kill $pid; exit 130" INT TERM HUP
 	tail -n +1 -s 0.1 -f --pid=$pid "$out/output" &
 	tail=$!
-	wait $pid || status=$?
+	machine_watch $pid 2>/dev/null || status=124
+	wait $pid 2>/dev/null || status=$((status ? status : $?))
 	trap - INT TERM HUP
 	wait $tail
 	rm "$out/initramfs"

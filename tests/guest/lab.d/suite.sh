@@ -27,10 +27,12 @@ suite_prepare() {
 	for suite in "${@:2}"; do
 		programs+=" $(suite_header "$suite" programs | xargs)"
 	done
-	[ ! -e "$TOP/Makefile" ] || userland_make "$1" guest-programs PROGRAMS="$programs" >&2
-	[ -d "$TOP/kmod" ] || return 0
-	cp -pru "$TOP/kmod/." "$dir"
-	kernel_build_module "$1" "$dir" >&2
+	(
+		flock 9 # another lab may be building in this tree
+		userland_make "$1" guest-programs PROGRAMS="$programs"
+		cp -pru "$TOP/kmod/." "$dir"
+		kernel_build_module "$1" "$dir"
+	) 9>"$BUILD/lab/lock" >&2
 }
 
 # suite_boot GUEST NAME COMMAND: prints COMMAND's output. Sets OUT to the folder of the logs, and
@@ -40,6 +42,8 @@ suite_boot() {
 	kernel=$(kernel_get "$guest")
 	[ "$guest" = arm64 ] || qemu=$(machine_qemu_x86)
 	OUT=$BUILD/lab/$guest/$2
+	exec 8>"$OUT.lock" # held until the next boot, while the logs are read
+	flock 8
 	rm -rf "$OUT"
 	mkdir -p "$OUT"
 	{
