@@ -73,7 +73,9 @@ machine_boot() {
 		qemu=(env QEMU_MODULE_DIR="${program%/bin/*}/lib/x86_64-linux-gnu/qemu" "$program"
 			-L "${program%/bin/*}/share/qemu" -L "${program%/bin/*}/share/seabios"
 			-cpu max -smp "${CPUS:-2}")
-		append='console=ttyS0 tsc=reliable no_timer_check'
+		# On a busy host the guest cannot measure its TSC, which is the host's own.
+		append='console=ttyS0 tsc=reliable no_timer_check tsc_early_khz='
+		append+=$(awk '/^bogomips/ { printf "%d", $3 * 500; exit }' /proc/cpuinfo)
 	fi
 	machine_share root "$root" readonly=on
 	machine_share top "$TOP" readonly=on
