@@ -51,7 +51,9 @@ userland_make() {
 		root=$(userland_arm64_root)
 		pkg_config="env PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR="
 		pkg_config+="$root/usr/lib/aarch64-linux-gnu/pkgconfig:$root/usr/share/pkgconfig"
-		make+=(CC="aarch64-linux-gnu-gcc --sysroot=$root" PKG_CONFIG="$pkg_config pkg-config"
+		# The cross compiler would otherwise put its own copy of the C headers first.
+		make+=(CPPFLAGS="-isystem $root/usr/include/aarch64-linux-gnu -isystem $root/usr/include"
+			CC="aarch64-linux-gnu-gcc --sysroot=$root" PKG_CONFIG="$pkg_config pkg-config"
 			LDFLAGS="-L$root/usr/lib/aarch64-linux-gnu")
 	fi
 	MAKEFLAGS='' "${make[@]}" "$@"
