@@ -6,6 +6,10 @@
 #include "query/change.h"
 #include "ui/name.h"
 
+enum {
+	LEAST_LABEL = 4 /* a name that is cut shorter says nothing */
+};
+
 enum kind {
 	KIND_INLINED = SITE_GUEST + 1,
 	KINDS
@@ -156,7 +160,7 @@ void boxes_draw(const struct stacks *stacks, uint32_t node, struct pen pen, bool
 	struct pen background = pen;
 
 	pen_repeat(&background, pen_room(&pen), style, " ");
-	if (pen_room(&pen) >= 2)
+	if (pen_room(&pen) >= MIN((int)strlen(label->name), LEAST_LABEL))
 		name_draw(&pen, style, label->name, 0);
 	if (pen_room(&pen) >= (int)strlen(look->mark))
 		pen_text(&pen, style, look->mark);
@@ -166,6 +170,7 @@ void boxes_draw_legend(const struct stacks *stacks, struct pen *pen)
 {
 	const struct tree *tree = stacks->tree;
 	bool present[KINDS] = { 0 };
+	size_t width = 0;
 
 	if (tree->has_baseline) {
 		pen_text(pen, STYLE_BOX_MORE + 1, " + more ");
@@ -175,11 +180,14 @@ void boxes_draw_legend(const struct stacks *stacks, struct pen *pen)
 	}
 	vec_for_each(label, &tree->labels)
 		present[label->site.inlined ? KIND_INLINED : label->site.kind] = true;
-	for (int kind = SITE_USER; kind < KINDS; kind++) {
-		const struct look *look = &looks[kind];
+	for (int kind = SITE_USER; kind < KINDS; kind++)
+		width +=
+			present[kind] ? strlen(looks[kind].name) + strlen(looks[kind].mark) + 2 : 0;
 
-		if (present[kind] &&
-		    pen_room(pen) >= (int)(strlen(look->name) + strlen(look->mark) + 2))
-			pen_printf(pen, look->style, " %s%s ", look->name, look->mark);
-	}
+	bool marks = (int)width <= pen_room(pen) || !pen->theme->colours;
+
+	for (int kind = SITE_USER; kind < KINDS; kind++)
+		if (present[kind])
+			pen_printf(pen, looks[kind].style, " %s%s ", looks[kind].name,
+				   marks ? looks[kind].mark : "");
 }

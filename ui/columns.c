@@ -84,38 +84,50 @@ static int used_width(const struct columns *columns)
 	return width;
 }
 
-static void choose(struct columns *columns, const struct sheet *sheet, bool amounts)
+/* 0 wide if the column has nothing to show. */
+static struct slot least_slot(const struct columns *columns, const struct sheet *sheet,
+			      size_t index, bool amounts)
 {
-	columns->count = 0;
-	for (size_t i = 0; i < column_count(sheet); i++) {
-		const struct sheet_column *column = &sheet->columns.at[i];
-		struct slot slot = { .column = i,
-				     .bar = column->flags & COLUMN_BAR ? LEAST_BAR : 0 };
+	const struct sheet_column *column = &sheet->columns.at[index];
+	struct slot slot = { .column = index };
 
-		if (columns_suits(column, amounts))
-			slot.width = least_width(column, columns->wanted[i]);
-		if (column_shows(column, COLUMN_SCREEN) && slot_width(&slot))
-			columns->slots[columns->count++] = slot;
-	}
+	if (!column_shows(column, COLUMN_SCREEN))
+		return slot;
+	slot.bar = column->flags & COLUMN_BAR ? LEAST_BAR : 0;
+	if (columns_suits(column, amounts))
+		slot.width = least_width(column, columns->wanted[index]);
+	return slot;
 }
 
-static bool drop_column(struct columns *columns, const struct sheet *sheet)
+static int compare_spare(const void *a, const void *b, void *context)
 {
-	size_t worst = 0;
-	unsigned spare = 0;
+	const struct sheet *sheet = context;
+	size_t i = ((const struct slot *)a)->column, j = ((const struct slot *)b)->column;
 
-	for (size_t i = 0; i < columns->count; i++) {
-		if (sheet->columns.at[columns->slots[i].column].spare >= spare) {
-			spare = sheet->columns.at[columns->slots[i].column].spare;
-			worst = i;
-		}
+	return COMPARE(sheet->columns.at[i].spare, sheet->columns.at[j].spare) ?: COMPARE(i, j);
+}
+
+static int compare_places(const void *a, const void *b)
+{
+	return COMPARE(((const struct slot *)a)->column, ((const struct slot *)b)->column);
+}
+
+/* Takes each column that still fits, the least spare first. */
+static void choose(struct columns *columns, const struct sheet *sheet, int width, bool amounts)
+{
+	struct slot all[COLUMNS_MOST];
+
+	for (size_t i = 0; i < column_count(sheet); i++)
+		all[i] = least_slot(columns, sheet, i, amounts);
+	qsort_r(all, column_count(sheet), sizeof(*all), compare_spare, (void *)sheet);
+	columns->count = 0;
+	for (size_t i = 0; i < column_count(sheet); i++) {
+		bool fits = used_width(columns) + COLUMNS_GAP + slot_width(&all[i]) <= width;
+
+		if (slot_width(&all[i]) && (fits || !sheet->columns.at[all[i].column].spare))
+			columns->slots[columns->count++] = all[i];
 	}
-	if (!spare)
-		return false;
-	columns->count--;
-	memmove(columns->slots + worst, columns->slots + worst + 1,
-		(columns->count - worst) * sizeof(*columns->slots));
-	return true;
+	qsort(columns->slots, columns->count, sizeof(*columns->slots), compare_places);
 }
 
 /* The last resort, when even the columns that always stay are too wide. */
@@ -159,9 +171,7 @@ void columns_place(struct columns *columns, const struct sheet *sheet, struct ar
 {
 	int x = area.x;
 
-	choose(columns, sheet, amounts);
-	while (used_width(columns) > area.width && drop_column(columns, sheet))
-		;
+	choose(columns, sheet, area.width, amounts);
 	squeeze(columns, sheet, area.width);
 	grow(columns, sheet, area.width);
 	for (size_t i = 0; i < columns->count; i++) {

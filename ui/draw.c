@@ -105,7 +105,8 @@ int draw_width(const struct theme *theme, const char *text)
 
 static void put(struct pen *pen, enum style style, const struct shaped *shaped)
 {
-	theme_use(pen->theme, pen->selected ? STYLE_SELECTED : style);
+	theme_use(pen->theme,
+		  pen->selected && style != STYLE_SELECTED_BAR ? STYLE_SELECTED : style);
 	if (shaped->count)
 		mvaddnwstr(pen->y, pen->x, shaped->at, shaped->count);
 	pen->x += shaped->width;
@@ -193,6 +194,7 @@ void pen_bar(struct pen *pen, int columns, enum style style, double share)
 	struct pen cell = pen_take(pen, columns);
 	int eighths = share > 0 ? (int)lround(MIN(share, 1) * pen_room(&cell) * 8) : 0;
 
+	style = pen->selected ? STYLE_SELECTED_BAR : style;
 	pen_repeat(&cell, eighths / 8, style, "█");
 	pen_repeat(&cell, eighths % 8 != 0, style, parts[eighths % 8]);
 }
@@ -202,5 +204,6 @@ void pen_level(struct pen *pen, enum style style, double share)
 	/* No full block, so that the strips of neighbouring rows stay apart. */
 	static const char *const levels[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇" };
 
+	style = pen->selected ? STYLE_SELECTED_BAR : style;
 	pen_repeat(pen, 1, style, levels[share > 0 ? MAX(lround(MIN(share, 1) * 7), 1) : 0]);
 }

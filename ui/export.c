@@ -55,10 +55,9 @@ void export_open(struct export *export, struct scene *scene, const struct ui_vie
 		 const void *state)
 {
 	struct query query = scene_query(scene);
+	const char *name = view->shape(state, &query);
 	struct error ignored;
 
-	if (view->shape)
-		view->shape(state, &query);
 	filter_deinit(&export->filter);
 	filter_deinit(&export->baseline);
 	filter_copy(&export->filter, query.filter);
@@ -69,8 +68,7 @@ void export_open(struct export *export, struct scene *scene, const struct ui_vie
 	query.filter = &export->filter;
 	query.baseline = query.baseline ? &export->baseline : NULL;
 	query.on_screen = false;
-	export->report =
-		(struct report){ .query = query, .view = view_find(view->report, &ignored) };
+	export->report = (struct report){ .query = query, .view = view_find(name, &ignored) };
 	choose_format(export,
 		      view == &flame_view ? format_find("svg", &ignored) ?: formats : formats);
 	describe(export, scene);

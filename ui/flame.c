@@ -63,7 +63,6 @@ static void reveal(struct flame *flame, uint32_t node)
 	uint32_t zoom = node;
 
 	select_node(flame, node);
-	list_jump(&flame->rows, tree->nodes.at[node].depth);
 	if (!flame->width || selected_box(flame)->node == node)
 		return;
 	while (zoom &&
@@ -203,6 +202,9 @@ static void draw(void *state, struct scene *scene UNUSED, struct area area)
 	const struct box *selected = selected_box(flame);
 
 	flame->rows.selected = selected->depth;
+	/* A few callees stay in sight under the selection. */
+	flame->rows.top =
+		MAX(flame->rows.top, sub_or_zero(selected->depth + 4, (size_t)area.height));
 	list_place(&flame->rows, flame->boxes.depths, area);
 	draw_boxes(flame, selected);
 	draw_details(flame, selected->node, area_pen(foot, 0));
@@ -327,11 +329,11 @@ static bool act(void *state, struct scene *scene, const struct input *input)
 	return true;
 }
 
-static void shape(const void *state, struct query *query)
+static const char *shape(const void *state, struct query *query)
 {
 	const struct flame *flame = state;
 
-	stacks_shape(&flame->stacks, query);
+	return stacks_shape(&flame->stacks, query);
 }
 
 static void deinit(void *state)
@@ -349,7 +351,6 @@ const struct ui_view flame_view = {
 		"Each box is a function, as wide as its share of the time, with what it calls under "
 		"it. Boxes are in order of name, not of time. Against a baseline, + and red mean more "
 		"time, and - and blue mean less.",
-	.report = "tree",
 	.scope = SCOPE_FLAME,
 	.state_size = sizeof(struct flame),
 	.draw = draw,

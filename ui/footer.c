@@ -49,6 +49,10 @@ static void collect(struct hints *hints, enum scope scope, const struct scene *s
 		struct hint hint = { keys_name(binding->keys[0]), hint_text(binding, scene),
 				     binding->short_hint, binding->spare };
 
+		/* Away from the first view, a view's own keys matter more than these. */
+		if (scope != SCOPE_FUNCTIONS &&
+		    (binding->action == ACTION_SAVE || binding->action == ACTION_ANNOTATE))
+			hint.spare = 2;
 		if (binding->hint_keys)
 			snprintf(hint.keys.text, sizeof(hint.keys.text), "%s", binding->hint_keys);
 		if (binding->scope & scope && hint.text)
@@ -90,7 +94,7 @@ static void fit(struct hints *hints, const struct pen *pen)
 		;
 	if (!fits(hints, pen))
 		hints->gap = 2;
-	while (!fits(hints, pen) && drop(hints, 1))
+	while (!fits(hints, pen) && drop(hints, 2))
 		;
 	if (!fits(hints, pen))
 		for (size_t i = 0; i < hints->count; i++)

@@ -27,11 +27,12 @@ struct functions {
 	VEC(uint64_t) visited; /* rows that were left through a caller or callee */
 };
 
-static void shape(const void *state, struct query *query)
+static const char *shape(const void *state, struct query *query)
 {
 	const struct functions *functions = state;
 
 	query->by = (struct keys){ 1, { (uint8_t)functions->key } };
+	return "functions";
 }
 
 static void set_pane(struct functions *functions, enum pane pane)
@@ -102,7 +103,7 @@ static void draw_pane(struct functions *functions, const struct scene *scene, en
 	struct pen pen = area_pen(area_take_top(&area, 1), 0);
 	const struct sheet_row *row = grid_row(&functions->grids[PANE_TABLE]);
 
-	pen_text(&pen, STYLE_FAINT, " ─");
+	pen_text(&pen, STYLE_FAINT, area.x ? "──" : " ─");
 	pen_text(&pen, functions->pane == pane ? STYLE_KEY : STYLE_HEADING,
 		 pane == PANE_CALLERS ? " callers " : " callees ");
 	if (row->function && functions->key == KEY_FUNCTION && pen_room(&pen) > 12) {
@@ -132,7 +133,11 @@ static void split(struct functions *functions, struct area area)
 		areas[PANE_TABLE] = area;
 	} else if (area.width >= SIDE_BY_SIDE) {
 		areas[PANE_TABLE] = area_take_left(&area, area.width * 3 / 5);
-		draw_divider(area_take_left(&area, 1), "│");
+
+		struct area divider = area_take_left(&area, 1);
+
+		draw_divider(area_take_top(&divider, area.height / 2), "┌");
+		draw_divider(divider, "├");
 		areas[PANE_CALLERS] = area_take_top(&area, area.height / 2);
 		areas[PANE_CALLEES] = area;
 	} else {
@@ -293,7 +298,6 @@ const struct ui_view functions_view = {
 		"Self is the time in a function's own code, and Total adds all that it called. "
 		"Trend is its own time across the window. Left and Right lead into its callers and "
 		"callees, where Enter goes to one. [i] marks a function that was inlined.",
-	.report = "functions",
 	.scope = SCOPE_FUNCTIONS,
 	.state_size = sizeof(struct functions),
 	.draw = draw,

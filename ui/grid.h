@@ -59,5 +59,5 @@ void grid_point(const struct grid *grid, struct scene *scene);
 void grid_draw(struct grid *grid, const struct scene *scene, struct area area);
 /* Draws the sheet's notes in rows that it takes off the bottom of the area. */
 void grid_draw_notes(const struct grid *grid, struct area *area);
-/* What the last grid_draw() cut or left out of the selected row. The caller frees it. */
-char *grid_unseen(const struct grid *grid, const struct scene *scene);
+/* Spells out what the last grid_draw() cut or left out of the selected row, which must exist. */
+void grid_draw_unseen(const struct grid *grid, const struct scene *scene, struct area area);

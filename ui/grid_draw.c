@@ -211,41 +211,74 @@ void grid_draw_notes(const struct grid *grid, struct area *area)
 	struct area measure = { .theme = area->theme, .width = area->width - 2 };
 	struct buffer text = { 0 };
 
-	if (!grid->sheet)
+	if (!grid->sheet || !grid->sheet->notes.count)
 		return;
 	vec_for_each(note, &grid->sheet->notes)
 		buffer_printf(&text, "%s\n", *note);
 
 	int rows = area_paragraph(measure, STYLE_DIM, buffer_text(&text));
-	int unused = area->height - 1 - (int)MIN(grid->lines.count, (size_t)area->height);
-	struct area notes = area_take_bottom(area, MIN(rows, MAX(area->height / 4, unused)));
+	/* Under a short table they follow after one blank line. */
+	int unused = area->height - 2 - (int)MIN(grid->lines.count, (size_t)area->height);
+	int most = MAX(area->height / 4, unused);
+	struct area notes = area_take_bottom(
+		area, grid->lines.count && unused >= rows ? unused : MIN(rows, most));
 
 	area_take_left(&notes, 1);
 	area_paragraph(area_take_left(&notes, measure.width), STYLE_DIM, buffer_text(&text));
 	vec_free(&text);
 }
 
-char *grid_unseen(const struct grid *grid, const struct scene *scene)
+/* A cell of the selected row that was cut or left out; or NULL. */
+static const char *unseen_text(const struct grid *grid, const struct scene *scene, size_t index,
+			       struct short_text *room)
 {
 	const struct sheet_row *row = grid_row(grid);
-	struct buffer text = { 0 };
+	const struct sheet_column *column = &grid->sheet->columns.at[index];
+	const struct slot *slot = columns_slot(&grid->columns, index);
 
-	for (size_t i = 0; row && i < grid->sheet->columns.count; i++) {
-		const struct sheet_column *column = &grid->sheet->columns.at[i];
-		const struct slot *slot = columns_slot(&grid->columns, i);
+	if (!column_shows(column, COLUMN_SCREEN) || column->type == CELL_TREND ||
+	    !columns_suits(column, scene->amounts))
+		return NULL;
+
+	const char *text = cell_format(&row->cells[index], column->type, room);
+	int width = draw_width(grid->list.area.theme, text) +
+		    (column->flags & COLUMN_NAME ? indent_of(grid, row) : 0);
+
+	return *text && (!slot || slot->width < width) ? text : NULL;
+}
+
+void grid_draw_unseen(const struct grid *grid, const struct scene *scene, struct area area)
+{
+	area_take_left(&area, 1);
+	area = area_take_left(&area, area.width - 1);
+
+	struct pen rule = area_pen(area_take_top(&area, 1), 0), pen = area_pen(area, 0);
+
+	for (size_t i = 0; i < grid->sheet->columns.count; i++) {
+		const char *title = grid->sheet->columns.at[i].title;
 		struct short_text room;
+		const char *text = unseen_text(grid, scene, i, &room);
 
-		if (!column_shows(column, COLUMN_SCREEN) || column->type == CELL_TREND ||
-		    !columns_suits(column, scene->amounts))
+		if (!text)
 			continue;
+		pen_repeat(&rule, pen_room(&rule), STYLE_FAINT, "─");
+		if (pen.x > area.x &&
+		    draw_width(pen.theme, title) + 1 + draw_width(pen.theme, text) >
+			    pen_room(&pen)) {
+			area_take_top(&area, 1);
+			pen = area_pen(area, 0);
+		}
+		pen_printf(&pen, STYLE_HEADING, "%s%s", title, *title ? " " : "");
+		if (draw_width(pen.theme, text) <= pen_room(&pen)) {
+			pen_text(&pen, STYLE_PLAIN, text);
+			pen_skip(&pen, 3);
+			continue;
+		}
 
-		const char *value = cell_format(&row->cells[i], column->type, &room);
-		int width = draw_width(grid->list.area.theme, value) +
-			    (column->flags & COLUMN_NAME ? indent_of(grid, row) : 0);
+		struct area rest = area;
 
-		if (*value && (!slot || slot->width < width))
-			buffer_printf(&text, "%s%s%s%s", text.count ? "   " : "", column->title,
-				      *column->title ? ": " : "", value);
+		area_take_left(&rest, pen.x - area.x);
+		area_take_top(&area, area_paragraph(rest, STYLE_PLAIN, text));
+		pen = area_pen(area, 0);
 	}
-	return buffer_text(&text);
 }

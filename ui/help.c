@@ -15,7 +15,7 @@ static const char header_words[] =
 
 struct help_line {
 	const char *heading;
-	const struct binding *binding; /* neither is a blank line */
+	const struct binding *binding;
 	size_t column, row;
 };
 
@@ -53,7 +53,7 @@ static size_t place(struct help *help, size_t columns)
 			column++;
 			row = 0;
 		}
-		row += line->heading != NULL;
+		row += line->heading && row;
 		line->column = column;
 		line->row = row++;
 		rows = MAX(rows, row);
@@ -76,19 +76,21 @@ static void draw_line(const struct help_line *line, struct pen pen)
 static void draw(void *state, struct scene *scene, struct area area)
 {
 	struct help *help = state;
-	AUTO_FREE char *about = mem_printf("%s: %s\n%s", scene->helped->title,
-					   scene->helped->about ?: "", header_words);
-	struct area text = { .theme = area.theme, .width = MIN(area.width - 3, TEXT_WIDTH) };
-	size_t text_rows = (size_t)area_paragraph(text, STYLE_PLAIN, about);
-	size_t key_rows = place(help, (size_t)CLAMP(area.width / COLUMN_WIDTH, 1, 3));
+	AUTO_FREE char *about =
+		mem_printf("%s: %s", scene->helped->title, scene->helped->about ?: "");
+	struct area text = { area.theme, area.x + 1, area.y, MIN(area.width - 3, TEXT_WIDTH), 0 };
+	int keys_at = area_paragraph(text, STYLE_PLAIN, about) + 1;
+	int words_at =
+		keys_at + (int)place(help, (size_t)CLAMP(area.width / COLUMN_WIDTH, 1, 3)) + 1;
 
-	list_place(&help->list, text_rows + key_rows, area);
-	text = area;
-	area_take_left(&text, 1);
-	area_paragraph_from(area_take_left(&text, MIN(area.width - 3, TEXT_WIDTH)), STYLE_PLAIN,
-			    about, (int)help->list.top);
+	list_place(&help->list,
+		   (size_t)words_at + (size_t)area_paragraph(text, STYLE_PLAIN, header_words),
+		   area);
+	text.height = area.height;
+	area_paragraph_from(text, STYLE_PLAIN, about, (int)help->list.top);
 	vec_for_each(line, &help->lines)
-		draw_line(line, list_pen(&help->list, text_rows + line->row));
+		draw_line(line, list_pen(&help->list, (size_t)keys_at + line->row));
+	area_paragraph_from(text, STYLE_PLAIN, header_words, (int)help->list.top - words_at);
 	list_draw_scrollbar(&help->list);
 }
 

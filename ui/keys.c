@@ -80,7 +80,8 @@ const struct binding bindings[] = {
 
 	{ .section = "Move",
 	  KEY(UP, ANYWHERE, "up", PRESS_UP, 'k') },
-	{ KEY(DOWN, ANYWHERE, "down", PRESS_DOWN, 'j') },
+	{ KEY(DOWN, PROFILE, "down", PRESS_DOWN, 'j') },
+	{ KEY(DOWN, SCOPE_TEXT, "down", PRESS_DOWN, 'j'), .hint = "scroll", .hint_keys = "↑ ↓" },
 	{ KEY(LEFT, SCOPE_FUNCTIONS, "to the callers, and back", PRESS_LEFT, 'h') },
 	{ KEY(RIGHT, SCOPE_FUNCTIONS, "to the callees, and back", PRESS_RIGHT, 'l') },
 	{ KEY(LEFT, SCOPE_TREE | SHEETS, "close this row, or go to its parent", PRESS_LEFT, 'h'),

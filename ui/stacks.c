@@ -9,10 +9,11 @@ void stacks_deinit(struct stacks *stacks)
 	stacks->matches = NULL;
 }
 
-void stacks_shape(const struct stacks *stacks, struct query *query)
+const char *stacks_shape(const struct stacks *stacks, struct query *query)
 {
 	query->bottom_up = stacks->bottom_up;
 	query->fold_recursion = stacks->fold_recursion;
+	return stacks->bottom_up ? "callers" : "tree";
 }
 
 bool stacks_update(struct stacks *stacks, struct scene *scene)

@@ -15,7 +15,8 @@ struct stacks {
 };
 
 void stacks_deinit(struct stacks *stacks);
-void stacks_shape(const struct stacks *stacks, struct query *query);
+/* As `shape` in struct ui_view. */
+const char *stacks_shape(const struct stacks *stacks, struct query *query);
 /* False if cancelled. */
 bool stacks_update(struct stacks *stacks, struct scene *scene);
 /* Takes the keys that invert and fold. */

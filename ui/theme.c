@@ -36,6 +36,7 @@ static const struct text_look {
 	[STYLE_MORE] = { { 167, OWN, 0 }, { COLOR_RED, OWN, 0 }, 0 },
 	[STYLE_LESS] = { { 32, OWN, 0 }, { COLOR_CYAN, OWN, 0 }, 0 },
 	[STYLE_SELECTED] = { { PAPER, 25, A_BOLD }, { OWN, OWN, A_REVERSE }, A_REVERSE },
+	[STYLE_SELECTED_BAR] = { { 117, 25, 0 }, { OWN, OWN, 0 }, 0 },
 	[STYLE_BADGE] = { { INK, 214, A_BOLD }, { COLOR_BLACK, COLOR_YELLOW, 0 }, A_BOLD },
 	[STYLE_USER] = { { OWN, OWN, 0 }, { OWN, OWN, 0 }, 0 },
 	[STYLE_LIBRARY] = { { 136, OWN, 0 }, { OWN, OWN, 0 }, 0 },

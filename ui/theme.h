@@ -27,6 +27,7 @@ enum style {
 	STYLE_MORE,
 	STYLE_LESS,
 	STYLE_SELECTED,
+	STYLE_SELECTED_BAR,
 	STYLE_BADGE,
 
 	/* Text about a kind of code. */

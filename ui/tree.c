@@ -136,11 +136,11 @@ static bool act(void *state, struct scene *scene, const struct input *input)
 	return outcome != GRID_IGNORED;
 }
 
-static void shape(const void *state, struct query *query)
+static const char *shape(const void *state, struct query *query)
 {
 	const struct outline *outline = state;
 
-	stacks_shape(&outline->stacks, query);
+	return stacks_shape(&outline->stacks, query);
 }
 
 static void deinit(void *state)
@@ -157,7 +157,6 @@ const struct ui_view tree_view = {
 		"Top-down, each function has what it calls under it. Bottom-up, the top rows are "
 		"where the time was spent, and their callers are under them. The hottest path starts "
 		"open. Deep rows slide to the left, and a figure then gives their depth.",
-	.report = "tree",
 	.scope = SCOPE_TREE,
 	.state_size = sizeof(struct outline),
 	.draw = draw,

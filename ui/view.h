@@ -11,8 +11,7 @@
 
 struct ui_view {
 	const char *title;
-	const char *about;  /* how to read it, for the help */
-	const char *report; /* the `report --view` that gives the same */
+	const char *about; /* how to read it, for the help */
 	enum scope scope;
 	size_t state_size;
 
@@ -26,8 +25,8 @@ struct ui_view {
 	void (*enter)(void *state, struct scene *scene);
 	/* False if the query was cancelled. It then keeps what it had. */
 	bool (*update)(void *state, struct scene *scene);
-	/* Adds its own grouping and direction to a query, for an export. */
-	void (*shape)(const void *state, struct query *query);
+	/* Adds its grouping and direction to a query, and names the `report --view` to match. */
+	const char *(*shape)(const void *state, struct query *query);
 	void (*deinit)(void *state);
 };
 

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The programs that the screen's tests use.
+
+SCREEN_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/screen/*.c))
+
+.PHONY: screens
+
+test-programs: $(SCREEN_PROGRAMS)
+
+$(BUILD)/screen/%: $(BUILD)/obj/tests/screen/%.o $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+screens: all $(SCREEN_PROGRAMS) ## rewrite the tests' expected screens and the manual's key list
+	@REWRITE=1 BUILD=$(BUILD) ONLY=as_expected tests/run tests/cli/screen.sh
