@@ -21,6 +21,15 @@ static const struct content {
 	{ "counter totals", 0, { PERF_RECORD_READ, PERFDATA_STAT } },
 };
 
+void perfdata_gaps_count_sample(struct perfdata_gaps *gaps, const struct perf_event_attr *attr)
+{
+	/* With stack dumps perf turns these on unasked, only to be told of data mappings. */
+	uint64_t unasked = attr->sample_type & PERF_SAMPLE_STACK_USER ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0;
+
+	gaps->samples++;
+	gaps->sample_types |= attr->sample_type & ~unasked;
+}
+
 void perfdata_gaps_skip(struct perfdata_gaps *gaps, uint32_t record_type)
 {
 	if (record_type && record_type / 64 < ARRAY_SIZE(gaps->record_types))

@@ -18,6 +18,7 @@ struct perfdata_gaps {
 	bool has_build_ids;
 };
 
+void perfdata_gaps_count_sample(struct perfdata_gaps *gaps, const struct perf_event_attr *attr);
 void perfdata_gaps_skip(struct perfdata_gaps *gaps, uint32_t record_type);
 /* Adds the losses and notices. Fails for a damaged file in which no sample is left. */
 bool perfdata_gaps_tell(const struct perfdata_gaps *gaps, const struct perfdata_header *header,

@@ -107,8 +107,7 @@ static void source_add_sample(struct perfdata_source *source, struct raw_batch *
 		source->gaps.unplaced++;
 		return;
 	}
-	source->gaps.samples++;
-	source->gaps.sample_types |= event->attr.sample_type;
+	perfdata_gaps_count_sample(&source->gaps, &event->attr);
 	sample->event = event->row;
 	perf_deltas_apply(&source->deltas, &event->attr, record, members);
 	sample->member_count = MIN(sample->member_count, source->run.rows - event->row - 1);

@@ -88,16 +88,8 @@ static bool import_start_resolver(struct import *import, struct error *err)
 	enum arch arch = perfdata_source_arch(import->source);
 
 	import->symbols = symbols_create(&(struct symbols_options){ arch, .offline = true });
-	for (size_t i = 0; i < import->options.guest_symbol_count; i++) {
-		AUTO_FREE char *text = mem_strdup(import->options.guest_symbols[i]);
-		char *path = strchr(text, '=');
-
-		if (path)
-			*path++ = '\0';
-		if (!symbols_add_guest(import->symbols, path ? text : NULL, path ? path : text,
-				       err))
-			return false;
-	}
+	if (!session_add_guests(import->symbols, import->options.guest_symbols, import->options.guest_symbol_count, err))
+		return false;
 	import->resolver = resolver_create(&(struct resolver_options){
 		.symbols = import->symbols,
 		.arch = arch,

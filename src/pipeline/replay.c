@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The session that reads a file. A thread decodes it, and session_pull() adds the chunks. */
 #include <errno.h>
-#include <signal.h>
 
 #include "base/clock.h"
 #include "capture/perfdata_header.h"
 #include "pipeline/handoff.h"
 #include "pipeline/import.h"
 #include "pipeline/session.h"
+#include "pipeline/thread.h"
 #include "recording/reader.h"
 
 #define PULL_TIME (20 * MSEC)
@@ -15,8 +15,7 @@
 struct replay {
 	struct session session;
 	struct handoff handoff;
-	pthread_t thread;
-	bool has_thread;
+	struct thread_handle thread;
 	uint64_t size; /* of a file, when it was opened */
 
 	/* The thread's, until its news says that it has ended. */
@@ -94,8 +93,7 @@ static void replay_destroy(struct session *session)
 	struct replay *replay = CONTAINER_OF(session, struct replay, session);
 
 	replay_stop(session);
-	if (replay->has_thread)
-		pthread_join(replay->thread, NULL);
+	thread_join(&replay->thread);
 	if (replay->reader)
 		reader_destroy(replay->reader);
 	if (replay->import)
@@ -139,7 +137,6 @@ static bool replay_start(struct replay *replay, struct error *err)
 {
 	enum input_status status = INPUT_READY;
 	bool more = true, gave_chunk = false;
-	sigset_t all, before;
 
 	while (more && status == INPUT_READY && !gave_chunk)
 		more = replay_step(replay, &status, &gave_chunk);
@@ -147,15 +144,7 @@ static bool replay_start(struct replay *replay, struct error *err)
 		*err = replay->err;
 		return !replay->news.failed;
 	}
-	sigfillset(&all);
-	/* Faults are left open, for the handlers that restore the terminal. */
-	sigdelset(&all, SIGSEGV);
-	sigdelset(&all, SIGBUS);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	errno = pthread_create(&replay->thread, NULL, replay_run, replay);
-	replay->has_thread = !errno;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return replay->has_thread || error_errno(err, "cannot start a thread");
+	return thread_start(&replay->thread, "read", replay_run, replay, err);
 }
 
 struct session *session_open(const char *path, const struct replay_options *options,

@@ -81,8 +81,8 @@ struct replay_options {
 	bool follow;	   /* wait for more of a file that is still being written */
 	bool no_lines;	   /* perf.data: skip debug info */
 	bool no_arguments; /* perf.data: leave out its command line */
-	uint64_t from,
-		to; /* unless `to` is 0, segments that these times do not need may be left out */
+	/* Unless `to` is 0, the segments that these times do not need may be left out. */
+	uint64_t from, to;
 	const char *const *guest_symbols;
 	size_t guest_symbol_count;
 };

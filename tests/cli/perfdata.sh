@@ -5,6 +5,8 @@
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
+set -o pipefail
+
 suite_setup() {
 	need perf
 	need_profiling
@@ -185,6 +187,7 @@ test_convert_needs_nothing_afterwards() {
 	TOKEN=hunter2 record -e cpu-clock:u,page-faults/period=1/u --call-graph dwarf -o perf.data
 	sampletop report perf.data --by file,line,thread --format csv >before
 	sampletop annotate perf.data inner | sed 1d >annotated
+	expect_match 'sink \+= i|add ' annotated
 	expect_status 0 sampletop convert perf.data -o small
 	expect_match 'wrote [0-9,]+ samples to small' err
 	expect_equal "$(stat -c %a small)" 600

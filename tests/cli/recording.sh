@@ -5,6 +5,8 @@
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
+set -o pipefail
+
 suite_setup() {
 	need_profiling
 	cat >"$SUITE_TMP/phases.c" <<-'END'
@@ -36,7 +38,7 @@ suite_setup() {
 folded() { sampletop report --format folded "$@"; }
 samples_in() { folded "$@" 2>/dev/null | awk '{ n += $NF } END { print n + 0 }'; }
 has_samples() { [ "$(samples_in "${@:2}")" -ge "$1" ]; }
-seconds_in() { sampletop report "$1" --format json 2>/dev/null | jq '.to - .from'; }
+seconds_in() { sampletop report "$1" --format json 2>/dev/null | jq '.elapsed_ns / 1e9'; }
 second_reader() { python3 "$ROOT/tests/cli/read_recording.py" "$@"; }
 
 # Sets WORKER.
@@ -54,7 +56,7 @@ test_a_reader_that_follows_the_manual_agrees() {
 test_the_live_report_equals_that_of_its_recording() {
 	sampletop -o run -- "$SUITE_TMP/phases" 0.5 >live
 	sampletop report run >replayed
-	expect_match ' early ' live
+	expect_match ' early$' live
 	diff live replayed
 }
 
@@ -64,7 +66,7 @@ test_it_needs_no_other_file() {
 	sampletop report --by function,line >before
 	rm phases
 	sampletop report --by function,line | diff before -
-	expect_match 'early.*phases.c:[0-9]+' before
+	expect_match 'phases.c:[0-9]+ +early' before
 }
 
 test_it_is_private_and_holds_no_secrets() {
@@ -84,8 +86,9 @@ test_it_is_private_and_holds_no_secrets() {
 test_kill_9_leaves_all_but_the_last_second_with_names() {
 	start_phases
 	spawn "$SAMPLETOP" record -p "$WORKER" -o run
-	local recorder=$! began killed
+	local recorder=$! held seen killed
 	wait_for has_samples 1 run
+	held=$(seconds_in run) seen=$EPOCHREALTIME
 	sleep 2.3
 	killed=$EPOCHREALTIME
 	kill -9 "$recorder"
@@ -93,13 +96,11 @@ test_kill_9_leaves_all_but_the_last_second_with_names() {
 	expect_status 0 folded run
 	expect_match 'cut short' err
 	expect_between "$(folded_share ';main;early' out)" 95 100
-	began=$(sampletop report run --format json 2>/dev/null | jq .began)
-	expect_between "$(seconds_in run)" "$(awk "BEGIN { print $killed - $began - 1 }")" 100
+	expect_between "$(seconds_in run)" "$(awk "BEGIN { print $held + $killed - $seen - 1 }")" 100
 }
 
 test_a_full_disk_ends_it_with_an_error_and_a_readable_file() {
 	unshare -Urm true 2>/dev/null || skip "no mount namespace, so no small disk"
-	start_phases
 	mkdir disk
 	# shellcheck disable=SC2016 # the inner shell expands it
 	expect_status 1 unshare -Urm sh -c 'mount -t tmpfs -o size=16k none disk &&
@@ -204,6 +205,8 @@ test_replay_follows_a_growing_file() {
 	term_wait ' late '
 }
 
+takes_usr2() { grep -qE '^Sig(Blk|Cgt):.*[89a-f]..$' "/proc/$1/status" && [ "/proc/$1/exe" -ef "$SAMPLETOP" ]; }
+
 # Asks the recorder for its file, and succeeds if that holds FUNCTION and not OTHER.
 saves_only() {
 	kill -USR2 "$1"
@@ -215,7 +218,7 @@ test_keep_holds_the_latest_stretch_and_writes_it_when_asked_and_at_exit() {
 	start_phases
 	spawn "$SAMPLETOP" record -p "$WORKER" --keep 1s -o run 2>log
 	local recorder=$!
-	wait_for test -s log
+	wait_for takes_usr2 "$recorder"
 	wait_for saves_only "$recorder" early late
 	kill -USR1 "$WORKER"
 	wait_for saves_only "$recorder" late early
