@@ -24,7 +24,9 @@ static const struct content {
 void perfdata_gaps_count_sample(struct perfdata_gaps *gaps, const struct perf_event_attr *attr)
 {
 	/* With stack dumps perf turns these on unasked, only to be told of data mappings. */
-	uint64_t unasked = attr->sample_type & PERF_SAMPLE_STACK_USER ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0;
+	uint64_t unasked = attr->sample_type & PERF_SAMPLE_STACK_USER
+				   ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC
+				   : 0;
 
 	gaps->samples++;
 	gaps->sample_types |= attr->sample_type & ~unasked;

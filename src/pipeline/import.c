@@ -88,7 +88,8 @@ static bool import_start_resolver(struct import *import, struct error *err)
 	enum arch arch = perfdata_source_arch(import->source);
 
 	import->symbols = symbols_create(&(struct symbols_options){ arch, .offline = true });
-	if (!session_add_guests(import->symbols, import->options.guest_symbols, import->options.guest_symbol_count, err))
+	if (!session_add_guests(import->symbols, import->options.guest_symbols,
+				import->options.guest_symbol_count, err))
 		return false;
 	import->resolver = resolver_create(&(struct resolver_options){
 		.symbols = import->symbols,

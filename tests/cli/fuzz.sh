@@ -5,7 +5,11 @@
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-seed_recording() { cp "$ROOT"/tests/fixtures/*.data seeds/; }
+seed_recording() {
+	need_profiling
+	sampletop record -q -o seeds/plain -- "$(workload demo)" 0.05 >/dev/null
+	sampletop record -q -o seeds/waits --off-cpu --count page-faults -- sleep 0.3
+}
 
 seed_perfdata() {
 	need perf

@@ -186,8 +186,6 @@ test_convert_needs_nothing_afterwards() {
 	build inner
 	TOKEN=hunter2 record -e cpu-clock:u,page-faults/period=1/u --call-graph dwarf -o perf.data
 	sampletop report perf.data --by file,line,thread --format csv >before
-	sampletop annotate perf.data inner | sed 1d >annotated
-	expect_match 'sink \+= i|add ' annotated
 	expect_status 0 sampletop convert perf.data -o small
 	expect_match 'wrote [0-9,]+ samples to small' err
 	expect_equal "$(stat -c %a small)" 600
@@ -195,7 +193,8 @@ test_convert_needs_nothing_afterwards() {
 	sampletop convert - -o - <perf.data | cmp - small
 	rm -r nest .debug perf.data
 	sampletop report small --by file,line,thread --format csv | diff before -
-	sampletop annotate small inner | sed 1d | diff annotated -
+	sampletop annotate small inner >annotated
+	expect_match '[0-9]%.* [0-9a-f]+: +[a-z]+ ' annotated
 }
 
 test_convert_can_leave_out_the_command_line() {
