@@ -24,8 +24,7 @@ static const struct {
 	{ 0xf3, 0xae, 4, "ptwrite" },  { 0xf3, 0x1e, 1, "rdssp" },
 };
 
-/* These return the name that the instruction must have, or "". */
-
+/* The name that the instruction must have, or "". */
 static const char *x86_required_name(const struct x86_encoding *encoding)
 {
 	if (encoding->scheme != X86_LEGACY || encoding->map != 1 || encoding->modrm < 0xc0)
@@ -130,6 +129,16 @@ static void list_bytes(enum arch arch, const uint8_t *bytes, struct instruction 
 		snprintf(text, 4, " %02x", cursor_u8(&cursor));
 }
 
+/* In AVX-512, capstone 4 may take an index register for a vector, which only these can have. */
+static bool has_false_index(const cs_insn *decoded)
+{
+	const char *address = strpbrk(decoded->op_str, "([");
+	const char *vector = address ? strstr(address, "mm") : NULL;
+
+	return decoded->mnemonic[0] == 'v' && vector && vector < strpbrk(address, ")]") &&
+	       !strstr(decoded->mnemonic, "gather") && !strstr(decoded->mnemonic, "scatter");
+}
+
 void disassembler_read(struct disassembler *disassembler, const uint8_t *bytes, size_t size,
 		       uint64_t address, struct instruction *instruction)
 {
@@ -143,7 +152,7 @@ void disassembler_read(struct disassembler *disassembler, const uint8_t *bytes, 
 
 	size = instruction->size;
 	if (!cs_disasm_iter(disassembler->handle, &rest, &size, &address, decoded) || size ||
-	    strncmp(decoded->mnemonic, name, strlen(name)) != 0) {
+	    strncmp(decoded->mnemonic, name, strlen(name)) != 0 || has_false_index(decoded)) {
 		list_bytes(disassembler->arch, bytes, instruction);
 		return;
 	}

@@ -391,6 +391,9 @@ static bool act(void *opaque, struct scene *scene, const struct input *input)
 
 const struct ui_view annotation_view = {
 	.title = "Annotation",
+	.about =
+		"One function's source and instructions. Self is a share of all samples, Local of this "
+		"function's own, and Calls is the share of all that was taken in what a row calls.",
 	.scope = SCOPE_ANNOTATION,
 	.state_size = sizeof(struct state),
 	.draw = draw,

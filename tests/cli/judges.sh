@@ -66,7 +66,7 @@ test_damaged_debug_information() {
 		nm "$program" | awk '$2 == "T" { print $1 }' | sort -u | while read -r start; do
 			printf '%x\n' $((0x$start)) $((0x$start + 9)) $((0x$start + 40))
 		done | sort -u >addresses
-		"$BUILD/judges/places" "$program".* <addresses >places
+		"$BUILD/judges/places" "$PWD/$program".* <addresses >places
 		expect_match 'outer' places
 		rm "$program".*
 	done

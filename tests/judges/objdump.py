@@ -3,7 +3,7 @@
 """objdump.py INSTRUCTIONS ARCH FILE: compares the instructions of every function with objdump's.
 
 Functions are the ranges of the unwind table. Prints a count for each kind of difference, and fails
-if a boundary or a branch target differs.
+if a boundary, a branch target or an x86-64 vector register differs.
 """
 import bisect
 import collections
@@ -14,7 +14,8 @@ import sys
 program, arch, path = sys.argv[1:]
 tools = "aarch64-linux-gnu-" if arch == "arm64" else "x86_64-linux-gnu-"
 BRANCH = re.compile(r"(?:bnd |addr32 |data16 |rex\.W )*(?:j\w+|call|loop\w*|bl?|b\.\w+|[ct]bn?z)\s"
-                    r"(?:.*[ \t])?([0-9a-f]+) <")
+                    r"(?:[^#]*\s|.*#\d+, )?([0-9a-f]+) <")
+VECTOR = re.compile(r"\b[xyz]mm\d+")
 
 
 def run(*command, stdin=None):
@@ -56,7 +57,8 @@ for address in sorted(theirs.keys() | ours.keys()):
         branch = BRANCH.match(theirs[address])
         counts["direct branches"] += bool(branch)
         counts["shown as bytes"] += text.startswith(".")
-        if target != (int(branch[1], 16) if branch else 0):
+        if target != (int(branch[1], 16) if branch else 0) or (
+                text[0] != "." and VECTOR.findall(text) != VECTOR.findall(theirs[address])):
             wrong.append(address)
 
 counts["wrong"] = len(wrong)

@@ -91,7 +91,7 @@ def compare(path, counts):
                                              k=count - len(addresses)):
             addresses.add(start + generator.randrange(size))
     question = "".join(f"{address:#x}\n" for address in sorted(addresses))
-    ours, theirs = ask_us(path, question), ask_llvm(path, question)
+    ours, theirs = ask_us(os.path.abspath(path), question), ask_llvm(path, question)
     plain = demangle({name for _, _, name in symbols} |
                      {place[0] for chain in theirs.values() for place in chain})
     for address in sorted(addresses):
