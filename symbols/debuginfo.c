@@ -122,7 +122,7 @@ static enum stage seek_supplement_download(struct entry *entry, struct downloade
 	}
 	entry->status = (struct debuginfo_status){ 0 };
 	if (!dw_reader_supplement(entry->reader, download.fd))
-		advise(entry, 0, "some inlined calls are not shown: its dwz file %s is missing",
+		advise(entry, MODULE_NO_DEBUG_INFO, "some inlined calls are not shown: its dwz file %s is missing",
 		       link->name);
 	return STAGE_READY;
 }
@@ -196,7 +196,7 @@ struct debuginfo_status debuginfo_lookup(struct debuginfo *debuginfo, struct mod
 	}
 	dw_reader_trim(entry->reader);
 	if (dw_reader_missing(entry->reader))
-		advise(entry, 0,
+		advise(entry, MODULE_NO_DEBUG_INFO,
 		       "inlined calls are not shown: %s is missing, or from another build",
 		       dw_reader_missing(entry->reader));
 	return entry->status;

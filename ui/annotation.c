@@ -59,6 +59,7 @@ static void enter(void *opaque, struct scene *scene)
 	struct state *state = opaque;
 	const struct pointed *pointed = &scene->pointed;
 
+	state->style.sources = scene->sources;
 	if (!state->pages.count && pointed->function && pointed->module)
 		vec_push(&state->pages,
 			 (struct page){ .annotation = annotation_create(pointed->function,

@@ -3,7 +3,7 @@
 
 #include "base/mem.h"
 #include "symbols/disassembly.h"
-#include "tests/unit/unit.h"
+#include "unit.h"
 
 enum {
 	AT = 0x10000
