@@ -122,8 +122,8 @@ static enum stage seek_supplement_download(struct entry *entry, struct downloade
 	}
 	entry->status = (struct debuginfo_status){ 0 };
 	if (!dw_reader_supplement(entry->reader, download.fd))
-		advise(entry, MODULE_NO_DEBUG_INFO, "some inlined calls are not shown: its dwz file %s is missing",
-		       link->name);
+		advise(entry, MODULE_NO_DEBUG_INFO,
+		       "some inlined calls are not shown: its dwz file %s is missing", link->name);
 	return STAGE_READY;
 }
 

@@ -4,8 +4,6 @@
 #include "ui/peak.h"
 #include "ui/screen.h"
 
-extern const struct ui_view annotation_view __attribute__((weak));
-
 static void pause_or_play(struct scene *scene)
 {
 	struct timeline *timeline = &scene->timeline;
@@ -141,7 +139,7 @@ static bool act_on_views(struct screen *screen, const struct input *input)
 		screen_show_tab(screen, screen->tab + VIEW_TABS - 1);
 		break;
 	case ACTION_ANNOTATE:
-		if (&annotation_view && has_pointed(&screen->scene, screen->scene.pointed.function))
+		if (has_pointed(&screen->scene, screen->scene.pointed.function))
 			screen_cover(screen, &annotation_view);
 		break;
 	case ACTION_LOG:
