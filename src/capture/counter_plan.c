@@ -115,7 +115,7 @@ static void plan_probe_group(struct probe *probe, struct planned_group *group,
 }
 
 static void plan_add_group(struct counter_plan *plan, const struct target *target,
-			   const struct event_group *events, struct cpuset cpus)
+			   const struct event_group *events, struct cpuset cpus, bool whole_or_none)
 {
 	bool of_cpus = target->kind == TARGET_CPUS || events->uncore;
 	struct probe probe = { .target.kind = of_cpus ? TARGET_CPUS : TARGET_THREADS,
@@ -134,7 +134,7 @@ static void plan_add_group(struct counter_plan *plan, const struct target *targe
 	vec_for_each(fd, &probe.fds)
 		close(*fd);
 	vec_free(&probe.fds);
-	if (plan->is_default && first && group.members.count < events->members.count) {
+	if (whole_or_none && group.members.count < events->members.count) {
 		plan->counters.count = first;
 		group.members.count = 0;
 	}
@@ -160,6 +160,36 @@ static bool plan_check_size(const struct event_list *events, struct error *err)
 	       error_usage(err, "cannot count %zu events; the limit is %d", count, COUNTERS_MAX);
 }
 
+size_t counter_plan_copies_end(const struct counter_plan *plan, size_t first)
+{
+	const struct planned_group *groups = plan->groups.at;
+	size_t end = first + 1;
+
+	while (end < plan->groups.count && groups[end].events->is_copy &&
+	       groups[end].events == groups[end - 1].events + 1)
+		end++;
+	return end;
+}
+
+/* Whether each group, with its copies, counts on all these CPUs. */
+static bool plan_covers(const struct counter_plan *plan, const struct cpuset *cpus)
+{
+	for (size_t first = 0, end; first < plan->groups.count; first = end) {
+		unsigned covered = 0;
+
+		end = counter_plan_copies_end(plan, first);
+		for (size_t i = first; i < end; i++) {
+			struct cpuset own = *cpus;
+
+			cpuset_intersect(&own, &plan->groups.at[i].events->cpus);
+			covered += cpuset_count(&own);
+		}
+		if (!plan->groups.at[first].events->uncore && covered < cpuset_count(cpus))
+			return false;
+	}
+	return true;
+}
+
 bool counter_plan_make(struct counter_plan *plan, const struct source_setup *setup,
 		       struct error *err)
 {
@@ -171,7 +201,7 @@ bool counter_plan_make(struct counter_plan *plan, const struct source_setup *set
 					  .config = PERF_COUNT_SW_DUMMY,
 					  .exclude_kernel = 1 });
 
-	plan->is_default = !text && !setup->options->no_sampling;
+	plan->is_optional = !text && !setup->options->no_sampling;
 	if (!text)
 		text = setup->target->kind == TARGET_CPUS
 			       ? "{cpu-clock" SOFTWARE_DEFAULTS HARDWARE_DEFAULTS
@@ -179,12 +209,12 @@ bool counter_plan_make(struct counter_plan *plan, const struct source_setup *set
 	if (!event_list_parse(&plan->events, text, SYSFS_ROOT, err) ||
 	    !plan_check_size(&plan->events, err) || !cpuset_read(&online, CPUSET_ONLINE, err))
 		return false;
-	if (refusal && !plan->is_default)
+	if (refusal && !plan->is_optional)
 		return diagnosis_perf_refused(refusal, err);
-	plan->is_default = !setup->options->counted;
 	vec_for_each(events, &plan->events.groups)
-		plan_add_group(plan, setup->target, events, online);
-	plan->is_default &= !setup->options->no_sampling;
+		plan_add_group(plan, setup->target, events, online,
+			       !setup->options->counted && plan->counters.count);
+	plan->needs_cpus = !plan_covers(plan, &online);
 	return plan->counters.count ||
 	       error_set(err, "none of the chosen CPUs that are online can count '%s'", text);
 }

@@ -25,7 +25,8 @@ struct planned_group {
 struct counter_plan {
 	VEC(struct planned_group) groups;
 	size_t event_count; /* in those groups */
-	bool is_default;    /* nobody asked for these, so a failure must not end the run */
+	bool is_optional;   /* nobody asked for these, so a failure must not end the run */
+	bool needs_cpus;    /* a group counts on some core types only, so must be opened by CPU */
 
 	struct event_list events;
 	VEC(struct counter_description) counters; /* those that cannot be counted too */
@@ -35,6 +36,8 @@ struct counter_plan {
 bool counter_plan_make(struct counter_plan *plan, const struct source_setup *setup,
 		       struct error *err);
 void counter_plan_deinit(struct counter_plan *plan);
+/* The index after a group's last copy. */
+size_t counter_plan_copies_end(const struct counter_plan *plan, size_t first);
 /* Leaves nothing to count, for this reason. The text must last. */
 void counter_plan_abandon(struct counter_plan *plan, const char *problem);
 /* Notes why a group's counts fall short. Returns whether that is news. */

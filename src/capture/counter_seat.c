@@ -216,36 +216,14 @@ static bool group_gain(struct open_group *group, const struct group_values *now,
 }
 
 /*
- * Anywhere, a hybrid machine's copies of a group are all enabled while the task runs on any core
- * type. What none of them counted is shared out by how long each did run.
- */
-static uint64_t group_missed_anywhere(const struct counter_seat *seat,
-				      const struct open_group *group)
-{
-	const struct open_group *first = group, *end = seat->groups.at + seat->groups.count;
-	uint64_t running = 0;
-
-	while (first > seat->groups.at && first->plan->events->is_copy)
-		first--;
-	for (const struct open_group *copy = first;
-	     copy < end && (copy == first || copy->plan->events->is_copy); copy++)
-		running += copy->running;
-
-	uint64_t missed = sub_or_zero(first->enabled, running);
-
-	return running ? mul_div(missed, group->running, running) : missed;
-}
-
-/*
  * A task's group for one CPU stays enabled while the task runs on others. That is not
  * multiplexing, so the same time of the clock, `elsewhere`, is taken off. The clock starts first
  * and is read last: any skew makes the result smaller, never an exact count an estimate.
  */
-static void group_gain_missed(const struct counter_seat *seat, struct open_group *group,
-			      uint64_t elsewhere, struct counter_gain *gains)
+static void group_gain_missed(struct open_group *group, uint64_t elsewhere,
+			      struct counter_gain *gains)
 {
-	uint64_t missed = seat->cpu < 0 ? group_missed_anywhere(seat, group)
-					: sub_or_zero(group->enabled, group->running + elsewhere);
+	uint64_t missed = sub_or_zero(group->enabled, group->running + elsewhere);
 	uint64_t added = sub_or_zero(missed, group->missed);
 
 	group->missed += added;
@@ -280,28 +258,6 @@ enum seat_state counter_seat_read(struct counter_seat *seat, struct counter_plan
 	}
 	vec_for_each(group, &seat->groups)
 		if (moved && group->plan->is_hardware)
-			group_gain_missed(seat, group, sub_or_zero(clock[1], clock[2]), gains);
+			group_gain_missed(group, sub_or_zero(clock[1], clock[2]), gains);
 	return state;
-}
-
-void counter_gains_flush(struct counter_gain *gains, size_t count, struct raw_batch *batch,
-			 const struct raw_event *whose, uint64_t span)
-{
-	for (size_t id = 0; id < count; id++) {
-		if (!gains[id].enabled && !gains[id].raw)
-			continue;
-
-		struct count_row row = { .span = span,
-					 .raw = gains[id].raw,
-					 .enabled = gains[id].enabled,
-					 .running = gains[id].running,
-					 .counter = (uint32_t)id,
-					 .cpu = whose->cpu };
-		struct raw_event *event =
-			raw_batch_add_row(batch, whose->time, TABLE_COUNT, &row, NULL);
-
-		event->pid = whose->pid;
-		event->tid = whose->tid;
-		gains[id] = (struct counter_gain){ 0 };
-	}
 }

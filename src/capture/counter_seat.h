@@ -2,7 +2,7 @@
 /* A plan's groups, open on one thread, cgroup or CPU. */
 #pragma once
 
-#include "capture/counter_plan.h"
+#include "capture/counter_gain.h"
 
 enum seat_kind {
 	SEAT_PLAIN,
@@ -41,11 +41,6 @@ struct group_values {
 	uint64_t values[COUNTER_GROUP_MAX + 1];
 };
 
-/* What each counter has gained, by its id. */
-struct counter_gain {
-	uint64_t raw, enabled, running;
-};
-
 /* Fill in the seat's first four fields before. On failure it is left closed, with errno. */
 bool counter_seat_open(struct counter_seat *seat, const struct counter_plan *plan);
 void counter_seat_close(struct counter_seat *seat);
@@ -64,7 +59,3 @@ enum seat_state counter_seat_read(struct counter_seat *seat, struct counter_plan
 /* One snapshot, since it was opened. False with errno, which is 0 for a pinned group that failed.
  */
 bool counter_group_read(const struct open_group *group, struct group_values *values);
-
-/* Adds a row for each counter that has gained anything, and clears the gains. */
-void counter_gains_flush(struct counter_gain *gains, size_t count, struct raw_batch *batch,
-			 const struct raw_event *whose, uint64_t span);

@@ -224,7 +224,8 @@ static void event_visit_pmus(const struct event_visitor *visitor, const char *sy
 		pmu_list_events(pmu, &names);
 		vec_for_each(name, &names)
 			event_visit(visitor, EVENT_KIND_PMU, mem_printf("%s/%s/", pmu->name, *name),
-				    pmu->kind == PMU_UNCORE ? "uncore: needs -a or -C" : NULL);
+				    pmu->kind == PMU_UNCORE ? "uncore: counts for a whole socket"
+							    : NULL);
 	}
 }
 

@@ -10,6 +10,11 @@
 
 bool perf_ring_init(struct perf_ring *ring, unsigned cpu, size_t size, size_t wake_bytes)
 {
+	return perf_ring_init_on(ring, 0, (int)cpu, size, wake_bytes);
+}
+
+bool perf_ring_init_on(struct perf_ring *ring, int tid, int cpu, size_t size, size_t wake_bytes)
+{
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = PERF_TYPE_SOFTWARE,
@@ -22,7 +27,7 @@ bool perf_ring_init(struct perf_ring *ring, unsigned cpu, size_t size, size_t wa
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 	};
-	int fd = (int)syscall(SYS_perf_event_open, &attr, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = (int)syscall(SYS_perf_event_open, &attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (fd < 0)
 		return false;

@@ -14,6 +14,8 @@ struct perf_ring {
 
 /* Readers wake after `wake_bytes`. False with errno, which is EPERM if locked memory is short. */
 bool perf_ring_init(struct perf_ring *ring, unsigned cpu, size_t size, size_t wake_bytes);
+/* The same for the events of one thread, where `cpu` may be -1. */
+bool perf_ring_init_on(struct perf_ring *ring, int tid, int cpu, size_t size, size_t wake_bytes);
 void perf_ring_deinit(struct perf_ring *ring);
 /* Shows each record, then frees their room. Returns the bytes that were waiting. */
 size_t perf_ring_drain(struct perf_ring *ring,

@@ -6,39 +6,7 @@
 
 #include "base/file.h"
 
-static void roster_numbers(pid_t pid, const char *name, struct id_list *ids)
-{
-	AUTO_FREE char *path = pid ? mem_printf("/proc/%d/%s", pid, name) : mem_strdup("/proc");
-	DIR *folder = opendir(path);
-
-	if (!folder)
-		return;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		char *end;
-		long id = strtol(entry->d_name, &end, 10);
-
-		if (!*end)
-			vec_push(ids, (pid_t)id);
-	}
-	closedir(folder);
-}
-
-void roster_all_processes(struct id_list *pids)
-{
-	roster_numbers(0, NULL, pids);
-}
-
-void roster_threads(pid_t pid, struct id_list *tids)
-{
-	roster_numbers(pid, "task", tids);
-}
-
-void roster_descriptors(pid_t pid, struct id_list *fds)
-{
-	roster_numbers(pid, "fd", fds);
-}
-
-static void roster_cgroup(int parent, const char *name, struct id_list *pids)
+static void roster_cgroup(int parent, const char *name, struct pid_list *pids)
 {
 	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
@@ -65,10 +33,10 @@ static void roster_cgroup(int parent, const char *name, struct id_list *pids)
 	closedir(folder);
 }
 
-void roster_target_processes(const struct target *target, struct id_list *pids)
+void roster_list(const struct target *target, struct pid_list *pids)
 {
 	if (target->kind == TARGET_CPUS)
-		roster_all_processes(pids);
+		proc_list(0, pids);
 	else if (target->kind == TARGET_CGROUP)
 		roster_cgroup(target->cgroup_fd, ".", pids);
 	vec_for_each(place, &target->places)

@@ -1,22 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The processes and threads that exist now. */
+/* The processes that a target has now. */
 #pragma once
 
+#include "capture/proc.h"
 #include "capture/target.h"
 
-struct id_list {
-	pid_t *at;
-	size_t count, capacity;
-};
+/* Adds them to the list; of chosen processes, not their descendants. */
+void roster_list(const struct target *target, struct pid_list *pids);
 
-/* Each adds to the list. */
-void roster_all_processes(struct id_list *pids);
-/* Without the descendants of chosen processes. */
-void roster_target_processes(const struct target *target, struct id_list *pids);
-void roster_threads(pid_t pid, struct id_list *tids);
-void roster_descriptors(pid_t pid, struct id_list *fds);
-
-static inline void id_list_deinit(struct id_list *list)
+static inline void pid_list_deinit(struct pid_list *list)
 {
 	vec_free(list);
 }

@@ -25,6 +25,7 @@ struct capture_options {
 	bool no_sampling;      /* stat: readings only */
 	bool count_by_process; /* stat --by process, cgroup or vm */
 	bool count_by_cpu;     /* stat --by cpu */
+	bool totals_only;      /* stat without -I */
 	uint64_t reading_interval;
 	/* For measuring at scale: taken over, and used in place of all this machine's sources. */
 	struct source *simulation;

@@ -84,23 +84,23 @@ static void task_remove(struct task_source *self, struct timed_process *process,
 
 static void task_add_threads(struct task_source *self, pid_t pid)
 {
-	CLEANUP(id_list_deinit) struct id_list tids = { 0 };
+	CLEANUP(pid_list_deinit) struct pid_list tids = { 0 };
 
-	roster_threads(pid, &tids);
+	proc_list(pid, &tids);
 	vec_for_each(tid, &tids)
 		task_add(self, pid, *tid, 0);
 }
 
 static void task_add_target(struct task_source *self)
 {
-	CLEANUP(id_list_deinit) struct id_list pids = { 0 };
+	CLEANUP(pid_list_deinit) struct pid_list pids = { 0 };
 
 	if (target_is_tasks(self->target)) {
 		vec_for_each(place, &self->target->places)
 			task_add(self, place->pid, place->tid, 0);
 		return;
 	}
-	roster_target_processes(self->target, &pids);
+	roster_list(self->target, &pids);
 	vec_for_each(pid, &pids)
 		if (!map_get(&self->processes, (uint64_t)*pid))
 			task_add_threads(self, *pid);
@@ -290,9 +290,11 @@ struct source *task_source_open(const struct source_setup *setup, struct error *
 					       .read = task_read,
 					       .stop = task_stop,
 					       .destroy = task_destroy };
-	struct task_source *self = mem_new(struct task_source);
+	static const struct source_ops idle = { .destroy = task_destroy };
+struct task_source *self = mem_new(struct task_source);
 
-	self->source.ops = &ops;
+	/* A thread's times are not kept by CPU, and `stat` has no use for them. */
+	self->source.ops = setup->target->chosen_cpus || setup->options->no_sampling ? &idle : &ops;
 	self->target = setup->target;
 	self->tick = SEC / (uint64_t)sysconf(_SC_CLK_TCK);
 	return &self->source;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/vm.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/kvm.h>
 #include <sys/syscall.h>
@@ -18,23 +19,24 @@ bool vm_kvm_is_loaded(void)
 
 bool vm_examine(pid_t pid, struct vcpu_list *vcpus)
 {
-	CLEANUP(id_list_deinit) struct id_list fds = { 0 };
+	AUTO_FREE char *path = mem_printf("/proc/%d/fd", pid);
+	DIR *folder = opendir(path);
 	bool is_vm = false;
 
 	vcpus->count = 0;
-	roster_descriptors(pid, &fds);
-	vec_for_each(fd, &fds) {
-		char path[64], link[64] = "";
+	if (!folder)
+		return false;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		char link[64] = "";
 
-		snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, *fd);
-		if (readlink(path, link, sizeof(link) - 1) < 0)
+		if (readlinkat(dirfd(folder), entry->d_name, link, sizeof(link) - 1) < 0)
 			continue;
 		is_vm |= !strcmp(link, "anon_inode:kvm-vm");
 		if (text_starts_with(link, VCPU_LINK))
-			vec_push(vcpus, (struct vcpu_descriptor){
-						*fd, (uint32_t)strtoul(link + strlen(VCPU_LINK),
-								       NULL, 10) });
+			vec_push(vcpus, (struct vcpu_descriptor){ (int)strtol(entry->d_name, NULL, 10),
+				(uint32_t)strtoul(link + strlen(VCPU_LINK), NULL, 10) });
 	}
+	closedir(folder);
 	return is_vm || vcpus->count;
 }
 
@@ -143,11 +145,11 @@ struct running_vms {
 
 static void vm_list(struct running_vms *vms)
 {
-	CLEANUP(id_list_deinit) struct id_list pids = { 0 };
+	CLEANUP(pid_list_deinit) struct pid_list pids = { 0 };
 	struct vcpu_list vcpus = { 0 };
 
 	if (vm_kvm_is_loaded())
-		roster_all_processes(&pids);
+		proc_list(0, &pids);
 	vec_for_each(pid, &pids)
 		if (vm_examine(*pid, &vcpus))
 			vec_push(vms, (struct running_vm){ *pid, vm_name(*pid) });

@@ -5,9 +5,11 @@
  * process.
  */
 #include "base/map.h"
+#include "capture/counter_apart.h"
 #include "capture/roster.h"
 #include "capture/source.h"
 #include "capture/vm.h"
+#include "capture/vm_exits.h"
 
 struct vm_process {
 	pid_t pid;
@@ -19,9 +21,12 @@ struct vm_process {
 
 struct vm_source {
 	struct source source;
-	const struct target *target;
+	struct source_setup setup;
 	struct map processes;
 	struct vcpu_list descriptors;
+	struct vm_exits *exits; /* from the first VM on */
+	struct counter_apart counters;
+	struct raw_batch *batch; /* while draining */
 };
 
 static struct vm_process *vm_watch(struct vm_source *self, pid_t pid)
@@ -58,25 +63,37 @@ static void vm_set_vcpu(struct vm_process *process, pid_t tid, uint32_t vcpu,
 		vcpu;
 }
 
+static void vm_announce(struct vm_source *self, pid_t pid, struct raw_batch *batch, uint64_t time)
+{
+	const struct target *target = self->setup.target;
+	AUTO_FREE char *name = vm_name(pid);
+
+	raw_batch_add(batch, RAW_TASK, time, (uint32_t)pid, (uint32_t)pid)->task.vm =
+		arena_strdup(&batch->arena, name);
+	if (self->setup.options->no_sampling)
+		return;
+	if (!self->exits)
+		self->exits = vm_exits_open(&self->setup, clock_now());
+	if (!target_is_tasks(target) && !target->chosen_cpus)
+		counter_apart_add(&self->counters, &self->setup, pid, clock_now());
+}
+
 static void vm_look_at(struct vm_source *self, struct vm_process *process, struct raw_batch *batch,
 		       uint64_t time)
 {
-	CLEANUP(id_list_deinit) struct id_list tids = { 0 };
+	CLEANUP(pid_list_deinit) struct pid_list tids = { 0 };
 	pid_t pid = process->pid;
 
 	if (!vm_examine(pid, &self->descriptors))
 		return;
 	if (!process->is_vm) {
-		AUTO_FREE char *name = vm_name(pid);
-
-		raw_batch_add(batch, RAW_TASK, time, (uint32_t)pid, (uint32_t)pid)->task.vm =
-			arena_strdup(&batch->arena, name);
+		vm_announce(self, pid, batch, time);
 		process->is_vm = true;
 		process->age = 0;
 	}
 	process->descriptor_count = self->descriptors.count;
 	if (process->vcpus.count < self->descriptors.count)
-		roster_threads(pid, &tids);
+		proc_list(pid, &tids);
 	vec_for_each(tid, &tids)
 		if (!map_get(&process->vcpus, (uint64_t)*tid))
 			vm_set_vcpu(process, *tid, vm_vcpu_of_thread(pid, *tid, &self->descriptors),
@@ -87,15 +104,15 @@ static bool vm_start(struct source *source, struct raw_batch *batch, uint64_t no
 		     struct error *err UNUSED)
 {
 	struct vm_source *self = CONTAINER_OF(source, struct vm_source, source);
-	CLEANUP(id_list_deinit) struct id_list pids = { 0 };
+	CLEANUP(pid_list_deinit) struct pid_list pids = { 0 };
 
 	if (vm_kvm_is_loaded())
-		roster_target_processes(self->target, &pids);
+		roster_list(self->setup.target, &pids);
 	vec_for_each(pid, &pids) {
 		struct vm_process *process = vm_watch(self, *pid);
 
 		vm_look_at(self, process, batch, now);
-		if (!process->is_vm && !target_is_tasks(self->target))
+		if (!process->is_vm && !target_is_tasks(self->setup.target))
 			vm_forget(self, process);
 	}
 	return true;
@@ -117,6 +134,17 @@ static void vm_saw_guest(struct vm_source *self, struct raw_batch *batch, pid_t 
 	vm_set_vcpu(process, tid, vcpu, batch, time - 1);
 }
 
+/* Exits are seen on whole CPUs, so also those of VMs that are not the target's. */
+static bool vm_takes_exit(void *context, const struct raw_event *exit, uint32_t vcpu)
+{
+	struct vm_source *self = context;
+
+	if (self->setup.target->kind != TARGET_CPUS && !map_get(&self->processes, exit->pid))
+		return false;
+	vm_saw_guest(self, self->batch, (pid_t)exit->pid, (pid_t)exit->tid, vcpu, exit->time);
+	return true;
+}
+
 static void vm_drain(struct source *source, struct raw_batch *batch, uint64_t now UNUSED)
 {
 	struct vm_source *self = CONTAINER_OF(source, struct vm_source, source);
@@ -128,26 +156,37 @@ static void vm_drain(struct source *source, struct raw_batch *batch, uint64_t no
 			vm_saw_guest(self, batch, (pid_t)event->pid, (pid_t)event->tid,
 				     event->sample.vcpu, event->time);
 	}
+	self->batch = batch;
+	if (self->exits)
+		vm_exits_drain(self->exits, &(struct vm_exits_reader){ self, vm_takes_exit });
 }
 
-static void vm_task_changed(struct source *source, struct raw_batch *batch UNUSED,
+static void vm_task_changed(struct source *source, struct raw_batch *batch,
 			    const struct raw_event *event)
 {
 	struct vm_source *self = CONTAINER_OF(source, struct vm_source, source);
 	struct vm_process *process = map_get_pointer(&self->processes, event->pid);
 
-	if (event->kind != RAW_EXIT && (event->pid == event->tid || (process && process->is_vm)))
+	bool is_leader = event->pid == event->tid, is_vm = process && process->is_vm;
+
+	if (event->kind != RAW_EXIT && (is_leader || is_vm)) {
 		vm_watch(self, (pid_t)event->pid)->age = 0;
-	else if (event->kind == RAW_EXIT && process && event->pid == event->tid)
+	} else if (event->kind == RAW_EXIT && process && is_leader) {
+		if (is_vm)
+			counter_apart_remove(&self->counters, process->pid, batch, event->time);
 		vm_forget(self, process);
-	else if (event->kind == RAW_EXIT && process)
+	} else if (event->kind == RAW_EXIT && process) {
 		map_remove(&process->vcpus, event->tid);
+	}
 }
 
 static void vm_read(struct source *source, struct raw_batch *batch, uint64_t now)
 {
 	struct vm_source *self = CONTAINER_OF(source, struct vm_source, source);
 
+	if (self->exits)
+		vm_exits_read(self->exits, batch, now);
+	counter_apart_read(&self->counters, batch, now);
 	if (!self->processes.count || !vm_kvm_is_loaded())
 		return;
 	map_for_each(slot, &self->processes) {
@@ -158,6 +197,11 @@ static void vm_read(struct source *source, struct raw_batch *batch, uint64_t now
 	}
 }
 
+static void vm_stop(struct source *source)
+{
+	CONTAINER_OF(source, struct vm_source, source)->counters.pace.forced = true;
+}
+
 static void vm_destroy(struct source *source)
 {
 	struct vm_source *self = CONTAINER_OF(source, struct vm_source, source);
@@ -166,6 +210,8 @@ static void vm_destroy(struct source *source)
 		vm_process_destroy(slot->pointer);
 	map_deinit(&self->processes);
 	vec_free(&self->descriptors);
+	vm_exits_destroy(self->exits);
+	counter_apart_deinit(&self->counters);
 	free(self);
 }
 
@@ -175,10 +221,11 @@ struct source *vm_source_open(const struct source_setup *setup, struct error *er
 					       .drain = vm_drain,
 					       .task_changed = vm_task_changed,
 					       .read = vm_read,
+					       .stop = vm_stop,
 					       .destroy = vm_destroy };
 	struct vm_source *self = mem_new(struct vm_source);
 
 	self->source.ops = &ops;
-	self->target = setup->target;
+	self->setup = *setup;
 	return &self->source;
 }

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Splits a task's counts by process, from what each descendant reports as it exits. */
+#pragma once
+
+#include "capture/counter_seat.h"
+
+struct counter_exits;
+
+/* Linux 5.13 to 6.18 accept the request for such reports, and send none. */
+bool counter_exits_work(void);
+/* For one open seat of kind SEAT_EXITS. NULL with errno. */
+struct counter_exits *counter_exits_open(const struct counter_seat *seat,
+					 const struct counter_plan *plan);
+void counter_exits_destroy(struct counter_exits *exits);
+/* Adds the reports to `parts`. Returns how many were lost. */
+uint64_t counter_exits_drain(struct counter_exits *exits, struct counter_parts *parts);
+/*
+ * Takes what the seat has counted, its descendants included. With `settle`, adds to `gains` all
+ * that it holds and that no descendant has claimed.
+ */
+void counter_exits_hold(struct counter_exits *exits, const struct counter_gain *counted,
+			bool settle, struct counter_gain *gains);
