@@ -19,7 +19,11 @@ enum {
 	EXIT_RINGS_MAX = 128
 };
 
-enum member { MEMBER_TARGET = 1, MEMBER_DESCENDANT, MEMBER_ENDED };
+enum member {
+	MEMBER_TARGET = 1,
+	MEMBER_DESCENDANT,
+	MEMBER_ENDED
+};
 
 /* A seat, and whichever splits its counts by process. */
 struct counter_post {
@@ -42,7 +46,10 @@ struct counter_source {
 	enum seat_kind kind;
 	struct counter_parts parts;
 	struct map family; /* by pid: enum member */
-VEC(struct ended_process { uint32_t pid; uint64_t time; }) ended; /* their last counts may still be in a ring */
+	VEC(struct ended_process {
+		uint32_t pid;
+		uint64_t time;
+	}) ended;	    /* their last counts may still be in a ring */
 	size_t descendants; /* that live */
 	uint64_t lost;
 };
@@ -204,9 +211,9 @@ static bool counter_start(struct source *source, struct raw_batch *batch UNUSED,
 static void counter_flush_parts(struct counter_source *self, struct raw_batch *batch, uint64_t now)
 {
 	bool picks = self->kind == SEAT_SWITCHES && target_is_tasks(self->setup.target);
-size_t gone = 0;
+	size_t gone = 0;
 
-counter_parts_flush(&self->parts, &self->plan, picks ? &self->family : NULL, batch, now);
+	counter_parts_flush(&self->parts, &self->plan, picks ? &self->family : NULL, batch, now);
 	for (; gone < self->ended.count && self->ended.at[gone].time + PARTS_INTERVAL < now; gone++)
 		if (map_get(&self->family, self->ended.at[gone].pid) == MEMBER_ENDED)
 			map_remove(&self->family, self->ended.at[gone].pid);
@@ -234,7 +241,6 @@ static void counter_task_changed(struct source *source, struct raw_batch *batch 
 				 const struct raw_event *event)
 {
 	struct counter_source *self = COUNTERS(source);
-	
 
 	if (!self->setup.options->count_by_process || !target_is_tasks(self->setup.target) ||
 	    event->pid != event->tid)
@@ -242,10 +248,11 @@ static void counter_task_changed(struct source *source, struct raw_batch *batch 
 	if (event->kind == RAW_FORK) {
 		map_put(&self->family, event->pid, MEMBER_DESCENDANT);
 		self->descendants++;
-	} else if (event->kind == RAW_EXIT && map_get(&self->family, event->pid) == MEMBER_DESCENDANT) {
+	} else if (event->kind == RAW_EXIT &&
+		   map_get(&self->family, event->pid) == MEMBER_DESCENDANT) {
 		self->descendants -= self->kind != SEAT_PLAIN;
 		map_put(&self->family, event->pid, MEMBER_ENDED);
-vec_push(&self->ended, (struct ended_process){ event->pid, event->time });
+		vec_push(&self->ended, (struct ended_process){ event->pid, event->time });
 	}
 }
 
@@ -348,7 +355,7 @@ static void counter_destroy(struct source *source)
 	counter_plan_deinit(&self->plan);
 	counter_parts_deinit(&self->parts);
 	map_deinit(&self->family);
-vec_free(&self->ended);
+	vec_free(&self->ended);
 	free(self->gains);
 	free(self);
 }

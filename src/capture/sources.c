@@ -151,23 +151,34 @@ bool sources_start(struct sources *sources, struct raw_batch *batch, struct erro
 	return true;
 }
 
+static int events_compare_times(const void *a, const void *b)
+{
+	return COMPARE((*(const struct raw_event *const *)a)->time,
+		       (*(const struct raw_event *const *)b)->time);
+}
+
 static void sources_drain(struct sources *sources, struct raw_batch *batch, uint64_t now)
 {
 	size_t first = batch->events.count;
+	VEC(const struct raw_event *) changes = { 0 };
 
 	vec_for_each(source, &sources->all)
 		if ((*source)->ops->drain)
 			(*source)->ops->drain(*source, batch, now);
-	for (size_t i = first, end = batch->events.count; i < end; i++) {
+	for (size_t i = first; i < batch->events.count; i++) {
 		const struct raw_event *event = batch->events.at[i];
 
-		if (event->kind != RAW_FORK && event->kind != RAW_EXIT &&
-		    (event->kind != RAW_COMM || !event->comm.is_exec))
-			continue;
+		if (event->kind == RAW_FORK || event->kind == RAW_EXIT ||
+		    (event->kind == RAW_COMM && event->comm.is_exec))
+			vec_push(&changes, event);
+	}
+	/* They come ring by ring, and a task may end on another CPU than it began on. */
+	vec_sort(&changes, events_compare_times);
+	vec_for_each(event, &changes)
 		vec_for_each(source, &sources->all)
 			if ((*source)->ops->task_changed)
-				(*source)->ops->task_changed(*source, batch, event);
-	}
+				(*source)->ops->task_changed(*source, batch, *event);
+	vec_free(&changes);
 }
 
 static void sources_read(struct sources *sources, struct raw_batch *batch, uint64_t now)

@@ -291,7 +291,7 @@ struct source *task_source_open(const struct source_setup *setup, struct error *
 					       .stop = task_stop,
 					       .destroy = task_destroy };
 	static const struct source_ops idle = { .destroy = task_destroy };
-struct task_source *self = mem_new(struct task_source);
+	struct task_source *self = mem_new(struct task_source);
 
 	/* A thread's times are not kept by CPU, and `stat` has no use for them. */
 	self->source.ops = setup->target->chosen_cpus || setup->options->no_sampling ? &idle : &ops;

@@ -33,8 +33,10 @@ bool vm_examine(pid_t pid, struct vcpu_list *vcpus)
 			continue;
 		is_vm |= !strcmp(link, "anon_inode:kvm-vm");
 		if (text_starts_with(link, VCPU_LINK))
-			vec_push(vcpus, (struct vcpu_descriptor){ (int)strtol(entry->d_name, NULL, 10),
-				(uint32_t)strtoul(link + strlen(VCPU_LINK), NULL, 10) });
+			vec_push(vcpus,
+				 (struct vcpu_descriptor){
+					 (int)strtol(entry->d_name, NULL, 10),
+					 (uint32_t)strtoul(link + strlen(VCPU_LINK), NULL, 10) });
 	}
 	closedir(folder);
 	return is_vm || vcpus->count;

@@ -117,6 +117,10 @@ static void stat_print(struct stat_run *run, const struct profile *profile, uint
 	struct sheet *sheet = counters_sheet(
 		&(struct query){ .profile = profile, .filter = &window, .by = run->by });
 
+	/* Scripts get a flat table, with the same columns in every interval. */
+	vec_for_each(row, &sheet->rows)
+		if (run->format != &formats[0])
+			(*row)->depth = 0;
 	stat_write(run, profile, sheet, time);
 	sheet_destroy(sheet);
 	run->printed = time;
