@@ -143,25 +143,27 @@ static bool argument_is_system_wide(const char *argument)
 	return has_a || !strcmp(argument, "--all-cpus") || !strncmp(argument, "-C", 2);
 }
 
-/* Joins perf's command line, and finds in it what was profiled. Returns NULL if it does not say. */
-static const char *run_read_arguments(const struct perfdata_run *run, struct buffer *line,
-				      struct run_row *row)
+/* What was profiled, which only perf's command line tells. The caller frees it. */
+static char *run_find_target(const struct perfdata_header *header, struct run_row *row)
 {
-	char *const *words = run->header->arguments.at;
-	size_t count = run->header->arguments.count;
-	const char *target = NULL;
+	char *const *words = header->arguments.at;
 
-	for (size_t i = 0; i < (run->no_arguments ? MIN(count, 1) : count); i++)
-		buffer_printf(line, "%s%s", i ? " " : "", words[i]);
-	for (size_t i = 0; i < count && !target; i++) {
+	for (size_t i = 0; i < header->arguments.count; i++) {
+		const char *next = i + 1 < header->arguments.count ? words[i + 1] : NULL;
+
 		if (argument_is_system_wide(words[i])) {
 			row->flags |= RUN_SYSTEM_WIDE;
-			return "whole system";
+			return mem_strdup("whole system");
 		}
-		if (!strcmp(words[i], "--") && i + 1 < count)
-			target = basename(words[i + 1]);
+		if (next && (!strcmp(words[i], "-p") || !strcmp(words[i], "--pid")))
+			return mem_printf("pid %s", next);
+		if (next && !strcmp(words[i], "--")) {
+			if (row->flags & RUN_LAUNCHED)
+				return mem_strdup(basename(next));
+			break;
+		}
 	}
-	return row->flags & RUN_LAUNCHED ? target : NULL;
+	return mem_strdup("perf.data");
 }
 
 void perfdata_run_describe(struct perfdata_run *run, struct raw_batch *batch, unsigned flags)
@@ -174,16 +176,17 @@ void perfdata_run_describe(struct perfdata_run *run, struct raw_batch *batch, un
 	struct buffer line = { 0 };
 
 	run_add_events(run, batch, &row);
+	for (size_t i = 0; i < header->arguments.count && !(i && run->no_arguments); i++)
+		buffer_printf(&line, "%s%s", i ? " " : "", header->arguments.at[i]);
 
-	const char *target = run_read_arguments(run, &line, &row);
+	AUTO_FREE char *target = run_find_target(header, &row);
 	bool has_version = header->version && *header->version;
 	AUTO_FREE char *backend =
 		mem_printf("perf%s%s", has_version ? " " : "", has_version ? header->version : "");
 
 	raw_batch_add_row(batch, 0, TABLE_RUN, &row,
-			  (const char *[]){ target ? target : "perf.data", backend,
-					    buffer_text(&line), sampletop_version, header->host,
-					    header->kernel, header->cpu_model });
+			  (const char *[]){ target, backend, buffer_text(&line), sampletop_version,
+					    header->host, header->kernel, header->cpu_model });
 	vec_free(&line);
 	for (uint32_t id = 0; id < header->cpus.count; id++) {
 		const struct perfdata_cpu *cpu = &header->cpus.at[id];

@@ -158,7 +158,7 @@ test_a_rebuilt_program_gives_no_names_and_the_cache_gives_the_old_ones() {
 
 test_what_is_skipped_or_unchecked_is_said() {
 	build inner
-	record -e page-faults:u -d --switch-events -o - >perf.data
+	record -e page-faults:u -d --switch-events --no-buildid-mmap -o - >perf.data
 	expect_status 0 folded perf.data
 	expect_match 'skipped: data addresses, context switches' err
 	expect_match 'has no build ids' err
