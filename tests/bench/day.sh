@@ -12,7 +12,6 @@ make_tape 0.5 "$WORKER"
 stop_work
 simulation BIRTHS=100000 top -F 49 --duration $((HOURS * 3600)) --memory "${BUDGET}M"
 meter await=ended -- "${SIMULATION[@]}"
-remove_jit_maps
 read -r made descriptors <simulated
 note memory "${PEAK[0]}"
 note descriptors "$descriptors"

@@ -12,6 +12,13 @@ make_tape() {
 		-o "$TAPE.data" 2>tape.log || fail "$(cat tape.log)"
 }
 
+make_demo_tape() {
+	local demo
+	demo=$(workload demo)
+	spawn "$demo" 600
+	make_tape 1 $!
+}
+
 # simulation VARIABLE=VALUE SUBCOMMAND FLAG...: sets SIMULATION to that command line. The real
 # target is a process that sleeps.
 simulation() {
@@ -30,6 +37,3 @@ share_error() {
 		}
 		END { check("sixty", 60); check("thirty", 30); check("ten", 10); print worst + 0 }' "$1"
 }
-
-# Removes the JIT maps of the last simulated processes.
-remove_jit_maps() { rm -f /tmp/perf-5[0-9][0-9][0-9][0-9][0-9][0-9].map; }

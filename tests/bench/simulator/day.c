@@ -98,6 +98,12 @@ static void day_count_descriptors(struct simulation *simulation)
 	simulation->most_descriptors = MAX(simulation->most_descriptors, count);
 }
 
+void day_clean_up(const struct simulation *simulation)
+{
+	for (uint64_t i = sub_or_zero(simulation->made, MAPS_KEPT); i < simulation->made; i++)
+		unlink(day_map_path(i).text);
+}
+
 void day_drain(struct simulation *simulation, struct raw_batch *batch, uint64_t now)
 {
 	uint64_t life = DAY / simulation->number;

@@ -95,6 +95,8 @@ static void simulation_destroy(struct source *source)
 {
 	struct simulation *simulation = SIMULATION(source);
 
+	if (!getenv("RINGS"))
+		day_clean_up(simulation);
 	close(simulation->timer);
 	tape_deinit(&simulation->tape);
 	free(simulation);

@@ -27,6 +27,8 @@ struct simulation {
 void rings_start(struct simulation *simulation, struct raw_batch *batch);
 void rings_drain(struct simulation *simulation, struct raw_batch *batch, uint64_t now);
 void day_drain(struct simulation *simulation, struct raw_batch *batch, uint64_t now);
+/* Removes the JIT maps that are left. */
+void day_clean_up(const struct simulation *simulation);
 
 /* Moves the monotonic clock of this whole program on. */
 void simulation_skip(uint64_t nanoseconds);

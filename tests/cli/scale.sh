@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Large targets, overload and long runs give right answers. `make bench` has what they cost.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/bench/simulator.bash
+. "$ROOT/tests/bench/simulator.bash"
+
+suite_setup() {
+	need_profiling
+	make_demo_tape
+}
+
+# attach KIND NUMBER
+attach() {
+	spawn "$(workload crowd)" "$1" "$2" >ready
+	wait_for test -s ready
+	expect_status 0 sampletop record -p $! --duration 1
+	sampletop report --format folded >folded
+	expect_between "$(folded_share 'start_thread.*;crowd_spin' folded)" 99 100
+}
+
+test_2000_threads() { attach threads 2000; }
+test_10000_mappings() { attach mappings 10000; }
+
+test_overload_is_told_and_keeps_the_shares() {
+	simulation RINGS=256 record -F 20000 --duration 3 --memory 32M
+	expect_status 0 "${SIMULATION[@]}"
+	sampletop report --view health >health
+	expect_match 'Unwinding fell behind' health
+	sampletop report --format folded --weight period >folded
+	expect_between "$(share_error folded)" 0 3 "the error in points"
+}
+
+test_an_hour_of_short_processes_forgets_the_oldest() {
+	local made descriptors
+	simulation BIRTHS=100000 top -F 49 --duration 3600 --memory 32M
+	expect_status 0 "${SIMULATION[@]}"
+	read -r made descriptors <simulated
+	expect_between "$made" 4150 4200 processes
+	expect_between "$descriptors" 3 $((256 + 4 * $(nproc --all))) descriptors
+	expect_match 'compiled_[0-9]{5}|demo' out
+	expect_no_match 'compiled_[0-9]{1,3}\b' out
+}
+
+run_tests
