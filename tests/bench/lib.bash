@@ -21,7 +21,7 @@ cd "$SUITE_TMP" || exit
 # shellcheck disable=SC2034 # end_test reads it
 TEST_TMP=$SUITE_TMP/bench
 trap 'echo "$BENCH: line $LINENO failed: $BASH_COMMAND" >&2' ERR
-trap 'end_test; rm -rf "$SUITE_TMP"' EXIT
+trap '{ end_test; wait; } 2>/dev/null; rm -rf "$SUITE_TMP"' EXIT
 
 # note SERIES EXPRESSION: adds a value, which awk works out.
 note() { awk "BEGIN { printf \"%.9g\n\", ($2) }" >>"$1.series"; }

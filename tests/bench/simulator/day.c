@@ -2,7 +2,8 @@
 /*
  * A stream of short processes, one after another on one CPU, with a clock that skips ahead as fast
  * as the resolver follows. Each has the tape's mappings and JIT code with names of its own. Half of
- * its samples are the tape's, and half are call chains through that code that were never seen before.
+ * its samples are the tape's, and half are call chains through that code that were never seen
+ * before.
  */
 #include <dirent.h>
 #include <err.h>
