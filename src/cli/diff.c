@@ -6,9 +6,6 @@
 #include "query/change.h"
 #include "ui/ui.h"
 
-#pragma weak ui_run
-#pragma weak ui_check_terminal
-
 struct diff {
 	struct report_settings settings;
 	struct filter_settings filters;
@@ -104,7 +101,8 @@ static bool diff_show(struct diff *diff, bool on_screen, struct error *err)
 				 diff->sessions[SIDE_BASELINE]->path, err->message);
 	if (on_screen)
 		return ui_run(diff->sessions[SIDE_NOW],
-			      &(struct ui_options){ query->filter, diff->sessions[SIDE_BASELINE] },
+			      &(struct ui_options){ .filter = query->filter,
+						    .baseline = diff->sessions[SIDE_BASELINE] },
 			      err);
 	query->baseline_profile = old;
 	query->baseline = &baseline;

@@ -7,6 +7,16 @@ struct shared_paths {
 	struct paths paths;
 };
 
+enum {
+	NO_PATHS = 2
+};
+
+static void cache_drop_digests(struct cache *cache, size_t kind)
+{
+	digest_deinit(&cache->digests[kind][false]);
+	digest_deinit(&cache->digests[kind][true]);
+}
+
 static void cache_drop_paths(struct cache *cache, bool by_line)
 {
 	struct shared_paths *shared = cache->shared[by_line];
@@ -17,6 +27,7 @@ static void cache_drop_paths(struct cache *cache, bool by_line)
 	}
 	cache->shared[by_line] = NULL;
 	path_map_deinit(&cache->maps[by_line]);
+	cache_drop_digests(cache, by_line);
 }
 
 static void cache_destroy(void *pointer)
@@ -25,7 +36,7 @@ static void cache_destroy(void *pointer)
 
 	cache_drop_paths(cache, false);
 	cache_drop_paths(cache, true);
-	vec_free(&cache->totals);
+	cache_drop_digests(cache, NO_PATHS);
 	vec_free(&cache->end_of);
 	free(cache);
 }
@@ -47,19 +58,21 @@ static void cache_add_stacks(struct cache *cache, const struct segment *segment)
 	cache->end_of.count = count;
 }
 
-static void cache_add_sample(struct cache *cache, const struct sample_row *sample)
+static void cache_add_samples(struct cache *cache, const struct segment *segment)
 {
-	if (sample->event >= cache->totals.count)
-		vec_extend(&cache->totals, sample->event + 1 - cache->totals.count);
+	uint64_t first = cache->first, last = cache->last, events = cache->events;
 
-	struct event_totals *totals = &cache->totals.at[sample->event];
+	for (size_t i = cache->counted; i < segment->rows.samples.count; i++) {
+		const struct sample_row *sample = &segment->rows.samples.at[i];
 
-	totals->samples++;
-	totals->weight += sample->weight;
-	totals->ends[cache->end_of.at[sample->stack]]++;
-	cache->events |= (uint64_t)1 << sample->event;
-	cache->first = MIN(cache->first, sub_or_zero(sample->time, sample->wait ? sample->weight : 0));
-	cache->last = MAX(cache->last, sample->time);
+		events |= (uint64_t)1 << sample->event;
+		first = MIN(first, digest_sample_start(sample));
+		last = MAX(last, sample->time);
+	}
+	cache->first = first;
+	cache->last = last;
+	cache->events = events;
+	cache->counted = segment->rows.samples.count;
 }
 
 struct cache *cache_of(const struct segment *segment)
@@ -74,8 +87,7 @@ struct cache *cache_of(const struct segment *segment)
 		cache->first = UINT64_MAX;
 	}
 	cache_add_stacks(cache, segment);
-	for (; cache->counted < segment->rows.samples.count; cache->counted++)
-		cache_add_sample(cache, &segment->rows.samples.at[cache->counted]);
+	cache_add_samples(cache, segment);
 	return cache;
 }
 
@@ -128,8 +140,21 @@ const uint32_t *cache_path_of(const struct segment *segment, struct paths *paths
 	struct path_map *map = &cache->maps[paths->by_line];
 
 	cache_hold_paths(cache, CONTAINER_OF(paths, struct shared_paths, paths));
-	path_map_update(map, paths, segment);
+	if (path_map_update(map, paths, segment))
+		cache_drop_digests(cache, paths->by_line);
 	return map->path_of.at;
+}
+
+const struct digest *cache_digest(const struct segment *segment, const struct paths *paths,
+				  bool by_thread, bool is_over)
+{
+	struct cache *cache = cache_of(segment);
+	struct digest *digest = &cache->digests[paths ? paths->by_line : NO_PATHS][by_thread];
+	struct digest_rule rule = { paths ? cache->maps[paths->by_line].path_of.at : NULL,
+				    by_thread };
+
+	digest_update(digest, segment, rule, is_over);
+	return digest;
 }
 
 void cache_account(const struct profile *profile)
@@ -143,8 +168,10 @@ void cache_account(const struct profile *profile)
 
 		if (!cache)
 			continue;
-		segment->cache_size = sizeof(*cache) + cache->end_of.capacity +
-				      cache->totals.capacity * sizeof(struct event_totals);
+		segment->cache_size = sizeof(*cache) + cache->end_of.capacity;
+		for (size_t kind = 0; kind <= NO_PATHS; kind++)
+			segment->cache_size += digest_size(&cache->digests[kind][false]) +
+					       digest_size(&cache->digests[kind][true]);
 		for (size_t by_line = 0; by_line < 2; by_line++) {
 			segment->cache_size += path_map_size(&cache->maps[by_line]);
 			if (cache->shared[by_line] && !charged[by_line]) {

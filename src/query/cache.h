@@ -3,23 +3,20 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "query/digest.h"
 #include "query/paths.h"
-
-struct event_totals {
-	uint64_t samples, weight;
-	uint64_t ends[STACK_END_COUNT]; /* samples */
-};
 
 struct cache {
 	uint64_t first, last; /* the times of its samples, with the starts of its waits */
 	uint64_t events;      /* a bit for each that has samples */
-	VEC(struct event_totals) totals; /* by event */
-	VEC(uint8_t) end_of;		 /* by stack id: enum stack_end */
+	VEC(uint8_t) end_of;  /* by stack id: enum stack_end */
 
 	size_t counted; /* the samples that all this covers */
 	/* By `by_line`. All the segments of a profile hold the same paths. */
 	struct shared_paths *shared[2];
 	struct path_map maps[2];
+	/* By `by_line`, or last for those without paths; then by `by_thread`. */
+	struct digest digests[3][2];
 };
 
 /* Brought up to date. */
@@ -28,5 +25,8 @@ struct cache *cache_of(const struct segment *segment);
 struct paths *cache_paths(const struct profile *profile, bool by_line);
 /* Each stack's place in paths that cache_paths() gave. */
 const uint32_t *cache_path_of(const struct segment *segment, struct paths *paths);
+/* Brought up to date; with `paths`, after cache_path_of(). */
+const struct digest *cache_digest(const struct segment *segment, const struct paths *paths,
+				  bool by_thread, bool is_over);
 /* Charges the caches' memory to the profile's budget. */
 void cache_account(const struct profile *profile);

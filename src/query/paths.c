@@ -174,12 +174,14 @@ static void path_map_forget_renamed(struct path_map *map, const struct segment *
 	}
 }
 
-void path_map_update(struct path_map *map, struct paths *paths, const struct segment *segment)
+bool path_map_update(struct path_map *map, struct paths *paths, const struct segment *segment)
 {
 	const union tables *rows = &segment->rows;
+	size_t mapped = map->path_of.count;
+	bool renamed = false;
 
-	if (map->path_of.count && map->revision == segment->revision)
-		return;
+	if (mapped && map->revision == segment->revision)
+		return false;
 	if (segment->names_revision >= map->revision)
 		path_map_forget_renamed(map, segment);
 	map->revision = segment->revision;
@@ -199,10 +201,15 @@ void path_map_update(struct path_map *map, struct paths *paths, const struct seg
 		if (!use->first_stack)
 			use->first_stack = (uint32_t)id;
 		use->location = frame->location;
-		map->path_of.at[id] =
+
+		uint32_t path =
 			path_map_extend(map, paths, segment, map->path_of.at[stack->parent], frame);
+
+		renamed |= id < mapped && map->path_of.at[id] != path;
+		map->path_of.at[id] = path;
 	}
 	map->path_of.count = rows->stacks.count;
+	return renamed;
 }
 
 void path_map_deinit(struct path_map *map)

@@ -37,7 +37,7 @@ void paths_init(struct paths *paths, bool by_line);
 void paths_deinit(struct paths *paths);
 size_t paths_size(const struct paths *paths);
 
-/* Adds the segment's new stacks, and redoes those whose frames have got better names. */
-void path_map_update(struct path_map *map, struct paths *paths, const struct segment *segment);
+/* Adds the segment's new stacks, and redoes those whose frames have got better names: then true. */
+bool path_map_update(struct path_map *map, struct paths *paths, const struct segment *segment);
 void path_map_deinit(struct path_map *map);
 size_t path_map_size(const struct path_map *map);

@@ -39,7 +39,6 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags)
 	*scan = (struct scan){
 		.query = query,
 		.flags = flags,
-		.samples = 1,
 		.events = scan_events(query, flags),
 		.waits = ~0U,
 		.plain = true,
@@ -69,19 +68,84 @@ bool scan_finish(struct scan *scan)
 	return !scan->cancelled;
 }
 
-static bool scan_enter(struct scan *scan, const struct segment *segment)
+static bool scan_misses(const struct scan *scan, uint64_t first, uint64_t last)
 {
 	const struct filter *filter = scan->query->filter;
+
+	return last < filter->from || (filter->to && first >= filter->to);
+}
+
+static bool scan_covers(const struct scan *scan, uint64_t first, uint64_t last)
+{
+	return filter_takes_time(scan->query->filter, first) &&
+	       filter_takes_time(scan->query->filter, last);
+}
+
+static void scan_set_samples(struct scan *scan, size_t start, size_t end, bool covered)
+{
+	scan->next = scan->segment->rows.samples.at + start;
+	scan->end = scan->segment->rows.samples.at + end;
+	scan->count = NULL;
+	scan->whole = scan->plain && covered;
+}
+
+static void scan_set_block(struct scan *scan, const struct digest_block *block,
+			   const struct digest_block *before)
+{
+	bool covered = scan_covers(scan, block->first, block->last);
+
+	scan_set_samples(scan, before->end, block->end, covered);
+	if (!covered || block->merged_end == before->merged_end)
+		return;
+	if (scan->steps.count &&
+	    steps_seek(&scan->steps, block->first) != steps_seek(&scan->steps, block->last))
+		return;
+	scan->next = scan->digest->merged.at + before->merged_end;
+	scan->end = scan->digest->merged.at + block->merged_end;
+	scan->count = scan->digest->counts.at + before->merged_end;
+}
+
+bool scan_next_block(struct scan *scan)
+{
+	static const struct digest_block none;
+
+	while (scan->digest) {
+		size_t index = scan->next_block++, count = scan->segment->rows.samples.count;
+		const struct digest_block *blocks = scan->digest->blocks.at;
+		const struct digest_block *before = index ? &blocks[index - 1] : &none;
+
+		if (index == scan->digest->blocks.count) {
+			scan->digest = NULL;
+			scan_set_samples(scan, before->end, count, false);
+			return before->end < count;
+		}
+		if (!scan_misses(scan, blocks[index].first, blocks[index].last)) {
+			scan_set_block(scan, &blocks[index], before);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void scan_use_digest(struct scan *scan)
+{
+	bool by_thread = scan->picks_tasks || scan->flags & SCAN_THREADS;
+	bool is_over = scan->next_segment < scan->query->profile->segments.count;
+
+	scan->digest = cache_digest(scan->segment, scan->paths, by_thread, is_over);
+	scan->next_block = 0;
+	scan->end = scan->next;
+}
+
+static bool scan_enter(struct scan *scan, const struct segment *segment)
+{
 	const struct cache *cache = cache_of(segment);
 
-	if (!(cache->events & scan->events) || cache->last < filter->from ||
-	    (filter->to && cache->first >= filter->to))
+	if (!(cache->events & scan->events) || scan_misses(scan, cache->first, cache->last))
 		return false;
 	scan->segment = segment;
-	scan->next = segment->rows.samples.at;
-	scan->end = scan->next + segment->rows.samples.count;
-	scan->whole = scan->plain && filter_takes_time(filter, cache->first) &&
-		      filter_takes_time(filter, cache->last);
+	scan_set_samples(scan, 0, segment->rows.samples.count,
+			 scan_covers(scan, cache->first, cache->last));
 	if (scan->picks_tasks) {
 		scan->thread_verdicts.count = 0;
 		vec_extend(&scan->thread_verdicts, segment->rows.threads.count);
@@ -90,6 +154,8 @@ static bool scan_enter(struct scan *scan, const struct segment *segment)
 		scan->path_of = cache_path_of(segment, scan->paths);
 		vec_extend(&scan->sites, scan->paths->sites.count - scan->sites.count);
 	}
+	if (scan->flags & SCAN_MERGED && !filter_has(scan->query->filter, FILTER_CPU))
+		scan_use_digest(scan);
 	return true;
 }
 
@@ -210,7 +276,7 @@ static bool scan_takes_thread(struct scan *scan, uint32_t thread)
 	return *verdict == VERDICT_YES;
 }
 
-bool scan_takes(struct scan *scan, const struct sample_row *sample)
+static bool scan_takes_time(struct scan *scan, const struct sample_row *sample)
 {
 	const struct filter *filter = scan->query->filter;
 
@@ -220,11 +286,17 @@ bool scan_takes(struct scan *scan, const struct sample_row *sample)
 		/* A wait that began before the run keeps its whole weight, unless it is cut. */
 		if (start < filter->from || (filter->to && sample->time > filter->to))
 			scan->weight = filter_overlap(filter, sample->time, sample->weight);
-		if (!scan->weight)
-			return false;
-	} else if (!filter_takes_time(filter, sample->time)) {
-		return false;
+		return scan->weight;
 	}
+	return filter_takes_time(filter, sample->time);
+}
+
+bool scan_takes(struct scan *scan, const struct sample_row *sample)
+{
+	const struct filter *filter = scan->query->filter;
+
+	if (!scan->count && !scan_takes_time(scan, sample))
+		return false;
 	return scan->plain ||
 	       (scan->waits >> sample->wait & 1 && filter_takes_cpu(filter, sample->cpu) &&
 		(!scan->picks_tasks || scan_takes_thread(scan, sample->thread)) &&

@@ -14,15 +14,19 @@
 #pragma once
 
 #include "query/paths.h"
-#include "query/query.h"
+#include "query/steps.h"
 
 enum scan_flag {
 	SCAN_ALL_EVENTS = 1 << 0,
 	SCAN_MEMBERS = 1 << 1, /* also the members of the event's group */
 	SCAN_PATHS = 1 << 2,   /* `path_of` and scan_leaf() will be used */
 	SCAN_LINES = 1 << 3,   /* the same, with a site for each line */
-	/* Samples that differ only in time, CPU and addresses may come as one: see `samples`. */
+	/*
+	 * Many samples may come as one (see `samples`), which is far faster. They agree in event,
+	 * kind of wait and step; in path, with the flags above; and in thread, with the next one.
+	 */
 	SCAN_MERGED = 1 << 4,
+	SCAN_THREADS = 1 << 5,
 };
 
 struct scan {
@@ -31,21 +35,24 @@ struct scan {
 	uint64_t samples; /* how many it stands for */
 	struct paths *paths;
 	const uint32_t *path_of; /* by the segment's stack id */
+	struct steps steps;	 /* may be set after scan_init() */
 
 	/* The rest is private. */
 	const struct query *query;
 	const struct sample_row *next, *end;
-	size_t next_segment;
+	const uint32_t *count; /* of `next`, while that is in the digest */
+	const struct digest *digest;
+	size_t next_segment, next_block;
 	uint64_t events;
 	unsigned flags, waits;
 	bool cancelled, picks_tasks, picks_stacks;
-	bool whole; /* every sample of the segment passes, if its event does */
+	bool whole; /* every sample up to `end` passes, if its event does */
 	bool plain; /* the filter has no term that drops samples */
 	VEC(uint8_t) thread_verdicts;
 	VEC(struct site_verdict) sites;
 	VEC(uint8_t) path_verdicts;
 	VEC(uint32_t)
-		path_holds; /* a bit for each FILTER_FUNCTION term that a path's frames match */
+	path_holds; /* a bit for each FILTER_FUNCTION term that a path's frames match */
 };
 
 void scan_init(struct scan *scan, const struct query *query, unsigned flags);
@@ -53,18 +60,33 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags);
 bool scan_finish(struct scan *scan);
 bool scan_next_segment(struct scan *scan);
 /* For scan_next(). */
+bool scan_next_block(struct scan *scan);
 bool scan_takes(struct scan *scan, const struct sample_row *sample);
 
 static inline const struct sample_row *scan_next(struct scan *scan)
 {
-	while (scan->next < scan->end) {
+	while (scan->next < scan->end || scan_next_block(scan)) {
 		const struct sample_row *sample = scan->next++;
 
 		scan->weight = sample->weight;
+		scan->samples = scan->count ? *scan->count++ : 1;
 		if (scan->events >> sample->event & 1 && (scan->whole || scan_takes(scan, sample)))
 			return sample;
 	}
 	return NULL;
+}
+
+/* Adds the last sample's weight to its step, or to all the steps that its wait lasted through. */
+static inline void scan_spread(struct scan *scan, const struct sample_row *sample,
+			       uint64_t *weights)
+{
+	struct steps *steps = &scan->steps;
+
+	if (sample->wait && !scan->count)
+		strip_spread(weights, steps->count, steps->window,
+			     strip_reading(sample->time, sample->weight), sample->weight);
+	else
+		weights[steps_seek(steps, sample->time)] += scan->weight;
 }
 
 /* Whether the filter leaves this site of scan->paths out of stacks. */

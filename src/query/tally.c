@@ -21,7 +21,6 @@ struct tally {
 	bool by_function, merges_repeats;
 	int8_t member_of[EVENTS_MAX]; /* the event's place in a label's members, plus 1 */
 
-	uint64_t step;		  /* of the trend; 0 for none */
 	VEC(uint64_t) thread_ids; /* the part of a group's id that the segment's thread gives */
 	struct map group_ids;
 	VEC(struct witness) witnesses;
@@ -192,16 +191,6 @@ static inline uint32_t tally_node(struct tally *tally, uint32_t group, uint32_t 
 			     path < STACK_ROOTS ? "[no stack]" : "[hidden]");
 }
 
-static void tally_add_trend(struct tally *tally, struct tree_label *label,
-			    const struct sample_row *sample)
-{
-	uint64_t from = tally->tree->windows[SIDE_NOW].from;
-	uint64_t middle = sub_or_zero(sample->time, sample->wait ? sample->weight / 2 : 0);
-	uint64_t step = sub_or_zero(middle, from) / tally->step;
-
-	label->trend[MIN(step, TREND_STEPS - 1)] += tally->scan.weight;
-}
-
 static void tally_add(struct tally *tally, const struct sample_row *sample)
 {
 	struct tree *tree = tally->tree;
@@ -236,8 +225,8 @@ static void tally_add(struct tally *tally, const struct sample_row *sample)
 		label->waits[sample->wait] += amount.weight;
 	if (idle)
 		label->idle += amount.weight;
-	if (tally->step)
-		tally_add_trend(tally, label, sample);
+	if (tally->scan.steps.count)
+		scan_spread(&tally->scan, sample, label->trend);
 }
 
 static void tally_enter_segment(struct tally *tally)
@@ -278,7 +267,6 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 {
 	const struct tree *tree = tally->tree;
 	const struct keys *by = &tree->by;
-	struct window window = tree->windows[SIDE_NOW];
 	bool ranks = tree_flags & TREE_RANKING;
 	unsigned flags = keys_have(by, KEY_CPU) ? 0 : SCAN_MERGED;
 
@@ -291,9 +279,9 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 	for (uint32_t group = 1; group < tree->groups.count; group++)
 		map_put(&tally->group_ids, tree->groups.at[group].id, group);
 	vec_extend(&tally->witnesses, tree->groups.count);
-	if (ranks && tree->on_screen && !tree->has_baseline)
-		tally->step = (window.to - window.from) / TREND_STEPS + 1;
 
+	if (tally->has_groups || tree->event_flags & EVENT_OFF_CPU)
+		flags |= SCAN_THREADS;
 	if (tally->has_frames)
 		flags |= keys_have(by, KEY_FILE) || keys_have(by, KEY_LINE) ? SCAN_LINES
 									    : SCAN_PATHS;
@@ -334,6 +322,9 @@ bool tally_samples(struct grower *grower, const struct query *query, enum side s
 	if (side == SIDE_NOW)
 		tree->idle_threads = tally.blame.idle.count;
 	scan_init(&tally.scan, query, flags);
+	if (tree_flags & TREE_RANKING && tree->on_screen && !tree->has_baseline)
+		tally.scan.steps =
+			(struct steps){ .window = tree->windows[side], .count = TREND_STEPS };
 	while (scan_next_segment(&tally.scan)) {
 		tally_enter_segment(&tally);
 		for (const struct sample_row *sample; (sample = scan_next(&tally.scan));)

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "base/clock.h"
+#include "query/change.h"
+#include "query/tables.h"
+#include "sketch.h"
+#include "unit.h"
+
+static const struct filter everything;
+
+static struct sheet *compare(struct sketch *old, struct sketch *new)
+{
+	return views[0].build(&(struct query){ .profile = sketch_flush(new),
+					       .filter = &everything,
+					       .baseline_profile = sketch_flush(old),
+					       .baseline = &everything });
+}
+
+TEST(functions_meet_by_name_across_builds)
+{
+	SKETCH(old, .program = "/old/app-1");
+	SKETCH(new, .program = "/new/app-2");
+	sketch_run(&old, "main;big", 6000);
+	sketch_run(&old, "main;hash.isra.0", 3000);
+	sketch_run(&old, "main;gone", 100);
+	sketch_run(&new, "main;big", 6050);
+	sketch_run(&new, "main;hash.constprop.1", 3600);
+	sketch_run(&new, "main;fresh", 3);
+
+	AUTO_SHEET sheet = compare(&old, &new);
+
+	ck_assert_uint_eq(sheet->rows.count, 5);
+	ck_assert_str_eq(sheet->rows.at[0]->function, "hash.constprop.1");
+	ck_assert_double_eq_tol(sketch_cell(sheet, "hash.constprop.1", "change_percent").number, 20,
+				1e-9);
+	ck_assert_double_eq(sketch_cell(sheet, "hash.constprop.1", "change_weight").number, 600e6);
+	ck_assert_str_eq(sketch_cell(sheet, "hash.constprop.1", "verdict").text, "slower");
+	ck_assert_str_eq(sketch_cell(sheet, "gone", "verdict").text, "faster");
+	/* Its share fell, but it takes as long as before. */
+	ck_assert_str_eq(sketch_cell(sheet, "big", "verdict").text, "noise");
+	ck_assert_str_eq(sketch_cell(sheet, "fresh", "verdict").text, "noise");
+}
+
+TEST(a_busier_machine_is_noise_and_a_slower_program_is_not)
+{
+	for (unsigned percent = 108; percent <= 120; percent += 12) {
+		SKETCH(old, .time = 0);
+		SKETCH(new, .time = 0);
+		sketch_run(&old, "main;only", 10000);
+		sketch_run(&new, "main;only", 100 * percent);
+
+		AUTO_SHEET sheet = compare(&old, &new);
+
+		ck_assert_str_eq(sketch_cell(sheet, "only", "verdict").text,
+				 percent == 120 ? "slower" : "noise");
+	}
+}
+
+static void sketch_draw(struct sketch *sketch, uint64_t *seed)
+{
+	unsigned counts[200] = { 0 };
+
+	for (unsigned i = 0; i < 10000; i++) {
+		uint64_t random = unit_random(seed);
+
+		counts[(random % 200) * (random / 200 % 200) / 200]++;
+	}
+	for (unsigned i = 0; i < ARRAY_SIZE(counts); i++) {
+		AUTO_FREE char *stack = mem_printf("main;f%u", i);
+
+		sketch_run(sketch, stack, counts[i]);
+	}
+}
+
+TEST(many_functions_raise_few_false_alarms)
+{
+	uint64_t seed = 7;
+	unsigned alarms = 0;
+
+	for (unsigned round = 0; round < 40; round++) {
+		SKETCH(old, .time = 0);
+		SKETCH(new, .time = 0);
+		sketch_draw(&old, &seed);
+		sketch_draw(&new, &seed);
+
+		AUTO_SHEET sheet = compare(&old, &new);
+
+		alarms += !(sheet->rows.at[0]->flags & ROW_DIM);
+	}
+	ck_assert_uint_le(alarms, 1);
+}
+
+TEST(a_baseline_window_is_scaled_to_the_other)
+{
+	SKETCH(sketch, .time = 0);
+	sketch_run(&sketch, "main;calm", 2000);
+	sketch_run(&sketch, "main;calm", 250);
+	sketch_run(&sketch, "main;spike", 250);
+
+	AUTO_SHEET sheet =
+		views[0].build(&(struct query){ .profile = sketch_flush(&sketch),
+						.filter = &(struct filter){ .from = 2 * SEC },
+						.baseline = &(struct filter){ .to = 2 * SEC } });
+
+	ck_assert_uint_eq(sketch_cell(sheet, "calm", "old_weight").count, 500 * MSEC);
+	ck_assert_double_eq(sketch_cell(sheet, "calm", "change_percent").number, -50);
+	ck_assert_str_eq(sketch_cell(sheet, "spike", "verdict").text, "slower");
+}
