@@ -181,6 +181,7 @@ static struct rule binary_rule_without_cfi(struct binary *binary, const struct a
 		struct rule rule = arch->at_entry;
 
 		rule.inferred = true;
+		rule.pushes = 2;
 		return rule;
 	}
 	return binary_infer_rule(binary, arch, &function, pc, after_call);

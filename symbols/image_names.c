@@ -182,6 +182,10 @@ void image_names_add_stubs(Elf *elf, enum arch arch_id, struct symtab *table)
 
 		if (code)
 			add_stubs_of(code, header.sh_addr, arch, &targets, table);
+		/* Lazy binding goes through the code before the first stub. */
+		if (code && !i)
+			symtab_add(table, "[binding]@plt", header.sh_addr, MIN(code->d_size, 32),
+				   RANK_LABEL, true);
 	}
 	vec_for_each(name, &targets.own_names)
 		free(*name);

@@ -34,6 +34,7 @@ struct rule {
 	int32_t cfa_offset;
 	uint32_t saved;		   /* a bit for each register that has a slot */
 	int16_t slots[RULE_SLOTS]; /* in the order of those bits */
+	uint8_t pushes; /* how many more words a PLT stub may have put on the stack */
 	const struct rule_program *program;
 };
 

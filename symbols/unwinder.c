@@ -213,15 +213,20 @@ static enum stack_end walk_by_frame_pointer(struct walk *walk, enum stack_end ot
 
 static enum stack_end walk_by_inference(struct walk *walk, const struct rule *rule)
 {
-	struct walk trial = *walk;
-	enum stack_end end = walk_by_offsets(&trial, rule);
+	struct rule deeper = *rule;
+	enum stack_end end = GO_ON;
 
-	if (end != GO_ON || !walk_is_plausible(walk, trial.regs.pc))
-		return walk_by_frame_pointer(walk,
-					     end == STACK_END_COPY_CUT ? end : STACK_END_NO_RULE);
-	*walk = trial;
-	walk->sp_is_loose = walk->arch->has_link_register;
-	return GO_ON;
+	for (unsigned i = 0; i <= rule->pushes; i++, deeper.cfa_offset += 8) {
+		struct walk trial = *walk;
+
+		end = walk_by_offsets(&trial, &deeper);
+		if (end == GO_ON && walk_is_plausible(walk, trial.regs.pc)) {
+			*walk = trial;
+			walk->sp_is_loose = walk->arch->has_link_register;
+			return GO_ON;
+		}
+	}
+	return walk_by_frame_pointer(walk, end == STACK_END_COPY_CUT ? end : STACK_END_NO_RULE);
 }
 
 static enum stack_end walk_step(struct walk *walk, const struct rule *rule)

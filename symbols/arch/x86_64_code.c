@@ -2,7 +2,8 @@
 /*
  * Rules for code that has no unwind information, from what its instructions do to the stack. One
  * search runs from the function's start to the address, and another from there to a return. The
- * second needs no symbol, and the first works in a function that never returns.
+ * second needs no symbol, and the first works in a function that never returns. Where neither
+ * does, the start is guessed.
  */
 #include <capstone.h>
 
@@ -10,7 +11,7 @@
 #include "symbols/arch/x86_64.h"
 
 enum {
-	STEPS_MAX = 2000
+	STEPS_MAX = 4000 /* for each of the three */
 };
 
 /* What a register held where the search began, plus an offset. */
@@ -40,6 +41,8 @@ struct search {
 	cs_insn *instruction;
 	VEC(struct path) branches;
 	bool *seen;
+	size_t steps;
+	bool halts;
 };
 
 static int register_number(const cs_x86_op *operand)
@@ -141,8 +144,10 @@ static enum flow search_step(struct search *search, struct path *path)
 	switch (instruction->id) {
 	case X86_INS_RET:
 		return FLOW_RETURN;
-	case X86_INS_INT3:
 	case X86_INS_HLT:
+		search->halts = !search->branches.count;
+		return FLOW_LOST;
+	case X86_INS_INT3:
 	case X86_INS_UD2:
 		return FLOW_LOST;
 	case X86_INS_NOP:
@@ -163,7 +168,7 @@ static enum flow search_step(struct search *search, struct path *path)
 /* Follows every branch from `path` until one arrives at `goal`, or with SIZE_MAX, returns. */
 static bool search_run(struct search *search, struct path *path, size_t goal)
 {
-	size_t size = search->code->size, steps = 0;
+	size_t size = search->code->size;
 
 	memset(search->seen, 0, size);
 	search->branches.count = 0;
@@ -175,7 +180,7 @@ static bool search_run(struct search *search, struct path *path, size_t goal)
 		while (flow == FLOW_ON) {
 			if (path->at == goal && goal != SIZE_MAX)
 				return true;
-			if (path->at >= size || search->seen[path->at] || ++steps > STEPS_MAX)
+			if (path->at >= size || search->seen[path->at] || ++search->steps > STEPS_MAX)
 				break;
 			search->seen[path->at] = true;
 			flow = search_step(search, path);
@@ -203,11 +208,11 @@ static bool rule_start(struct rule *rule, uint8_t base, int64_t offset)
 }
 
 /* Places are relative to the stack pointer at the function's start, which is the CFA - 8. */
-static bool infer_from_start(struct search *search, struct rule *rule)
+static bool infer_from_start(struct search *search, size_t start, struct rule *rule)
 {
-	struct path path = path_start(0, false);
+	struct path path = path_start(start, false);
 
-	if (!search->code->has_start || !search_run(search, &path, search->code->at))
+	if (!search_run(search, &path, search->code->at))
 		return false;
 
 	bool framed = path.fp.known && path.fp.base == RSP && path.pushed[RBP].known &&
@@ -228,8 +233,14 @@ static bool infer_from_return(struct search *search, struct rule *rule)
 {
 	struct path path = path_start(search->code->at, search->code->after_call);
 
-	if (!search_run(search, &path, SIZE_MAX) ||
-	    !rule_start(rule, path.sp.base, path.sp.offset + 8))
+	search->steps = 0;
+	search->halts = false;
+	if (!search_run(search, &path, SIZE_MAX)) {
+		/* Start-up code has nothing to return to, and puts a `hlt` after its call. */
+		*rule = (struct rule){ .kind = RULE_OUTERMOST };
+		return search->halts && search->code->after_call && search->steps <= 8;
+	}
+	if (!rule_start(rule, path.sp.base, path.sp.offset + 8))
 		return false;
 	for (unsigned i = 0; i < RIP; i++) {
 		const struct place *from = &path.popped[i];
@@ -239,6 +250,34 @@ static bool infer_from_return(struct search *search, struct rule *rule)
 			rule_save(rule, i, from->offset - rule->cfa_offset);
 	}
 	return rule_save(rule, RIP, -8);
+}
+
+/* push of a register; sub $n,%rsp */
+static bool may_grow_stack(const uint8_t *code)
+{
+	return (code[code[0] == 0x41] & 0xf8) == 0x50 ||
+	       (code[0] == 0x48 && (code[1] | 2) == 0x83 && code[2] == 0xec);
+}
+
+/* Of the places before the address that lead to it, the start is the one with the largest frame. */
+static bool infer_from_guess(struct search *search, struct rule *rule)
+{
+	const struct code_window *code = search->code;
+	struct rule guess;
+	bool found = false;
+
+	search->steps = 0;
+	for (size_t start = code->at; start-- && search->steps < STEPS_MAX;) {
+		if (start + 3 > code->size || !may_grow_stack(code->bytes + start) ||
+		    !infer_from_start(search, start, &guess))
+			continue;
+		if (!found || guess.cfa_register == RBP || guess.cfa_offset >= rule->cfa_offset)
+			*rule = guess;
+		found = true;
+		if (rule->cfa_register == RBP)
+			break;
+	}
+	return found;
 }
 
 bool x86_64_infer_rule(const struct code_window *code, struct rule *rule)
@@ -251,7 +290,7 @@ bool x86_64_infer_rule(const struct code_window *code, struct rule *rule)
 	search.instruction = cs_malloc(search.decoder);
 	search.seen = mem_alloc(code->size + 1, 1);
 
-	bool found = infer_from_start(&search, rule) || infer_from_return(&search, rule);
+	bool found = (code->has_start && infer_from_start(&search, 0, rule)) || infer_from_return(&search, rule) || (!code->has_start && infer_from_guess(&search, rule));
 
 	free(search.seen);
 	vec_free(&search.branches);
