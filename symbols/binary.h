@@ -25,6 +25,7 @@ struct binary {
 
 	pthread_mutex_t lock; /* guards the rest */
 	bool has_names, has_cfi[2];
+	bool has_all_names; /* and not just the exported ones */
 	struct symtab names;
 	struct go_table *go;
 	struct cfi *cfi[2];    /* by enum cfi_section */

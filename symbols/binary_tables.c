@@ -54,11 +54,12 @@ static void binary_need_names(struct binary *binary)
 	AUTO_IMAGE Elf *elf = image_open(fd);
 
 	binary->go = go_table_read(elf, &binary->names);
-	if (!image_names_add(elf, &binary->names)) {
+	binary->has_all_names = image_names_add(elf, &binary->names);
+	if (!binary->has_all_names) {
 		AUTO_CLOSE int debug_fd = binary_open_debug_file(binary, elf);
 		AUTO_IMAGE Elf *debug = image_open(debug_fd);
 
-		image_names_add(debug, &binary->names);
+		binary->has_all_names = image_names_add(debug, &binary->names);
 	}
 	symtab_sort(&binary->names);
 	image_names_add_stubs(elf, binary->layout.arch, &binary->names);
@@ -92,6 +93,20 @@ static struct cfi *binary_cfi(struct binary *binary, enum cfi_section section)
 	return binary->cfi[section];
 }
 
+/* Assembly functions often have no size, and in a stripped file the next name may be far off. */
+static uint64_t binary_measure(struct binary *binary, const struct symtab_entry *entry)
+{
+	const struct architecture *arch = architecture_of(binary->layout.arch);
+	uint8_t bytes[4 * KIB];
+
+	if (!entry->open_ended || binary->has_all_names || !arch)
+		return entry->size;
+
+	size_t size = binary_read(binary, entry->start, bytes, MIN((size_t)entry->size, sizeof(bytes)));
+
+	return arch->measure(&(struct code_window){ .bytes = bytes, .size = size, .has_start = true });
+}
+
 /* Its size is 0 if nothing tells where the function starts and ends. */
 static struct symbol binary_find_function(struct binary *binary, uint64_t offset)
 {
@@ -108,8 +123,12 @@ static struct symbol binary_find_function(struct binary *binary, uint64_t offset
 	/* A symbol without a size does not reach into the next function. */
 	if (!entry || (range.size && range.start > entry->start))
 		return range;
-	return (struct symbol){ symtab_name(&binary->names, entry), entry->start, entry->size,
-				false };
+
+	uint64_t size = range.size ? entry->size : binary_measure(binary, entry);
+
+	if (offset - entry->start >= size)
+		return range;
+	return (struct symbol){ symtab_name(&binary->names, entry), entry->start, size, false };
 }
 
 struct symbol binary_symbol(struct module *module, uint64_t offset)

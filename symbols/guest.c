@@ -112,7 +112,7 @@ bool symbols_add_guest(struct symbols *symbols, const char *vm, const char *path
 static struct symbol guest_symbol(struct module *module, uint64_t offset)
 {
 	struct guest *guest = (struct guest *)module;
-	struct symbol symbol = { .start = offset & -NAMELESS_SPAN };
+	struct symbol symbol = { .start = offset };
 	uint64_t slide;
 
 	if (!guest->names)

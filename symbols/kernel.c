@@ -131,7 +131,7 @@ static struct symbol kernel_symbol(struct module *module, uint64_t offset)
 	const struct symtab_entry *entry = symtab_find(table, offset + shift);
 
 	if (!entry)
-		return (struct symbol){ .start = offset & -NAMELESS_SPAN };
+		return (struct symbol){ .start = offset };
 	return (struct symbol){ symtab_name(table, entry), entry->start - shift, entry->size,
 				false };
 }

@@ -8,9 +8,6 @@
 #include "symbols/root.h"
 #include "symbols/symbols.h"
 
-/* Addresses that belong together and have no name are grouped by this many bytes. */
-#define NAMELESS_SPAN ((uint64_t)256)
-
 struct module_ops {
 	/* The raw name, or NULL with whatever is known of the extent. */
 	struct symbol (*symbol)(struct module *module, uint64_t offset);

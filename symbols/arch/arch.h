@@ -46,6 +46,8 @@ struct architecture {
 	struct stub (*read_stub)(struct cursor code, uint64_t address);
 	/* Whether the 8 bytes before a return address end with a call. */
 	bool (*ends_with_call)(const uint8_t code[8]);
+	/* How long the function is that starts the window, by its branches. */
+	size_t (*measure)(const struct code_window *code);
 	/* Works out a rule from the instructions themselves. */
 	bool (*infer_rule)(const struct code_window *code, struct rule *rule);
 };

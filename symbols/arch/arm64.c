@@ -59,6 +59,32 @@ static bool arm64_ends_with_call(const uint8_t code[8])
 	return is_call(word_at(code, 4));
 }
 
+/* b, br or ret */
+static bool never_goes_on(uint32_t word)
+{
+	return (word & 0xfc000000) == 0x14000000 || (word & 0xffbffc1f) == 0xd61f0000;
+}
+
+/* How far ahead a b.cond, cbz or tbz leads; 0 for all else. */
+static size_t forward_reach(uint32_t word)
+{
+	if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000)
+		return word >> 23 & 1 ? 0 : (word >> 5 & 0x3ffff) * 4;
+	if ((word & 0x7e000000) == 0x36000000)
+		return word >> 18 & 1 ? 0 : (word >> 5 & 0x1fff) * 4;
+	return 0;
+}
+
+static size_t arm64_measure(const struct code_window *code)
+{
+	for (size_t at = 0, reached = 0; at + 4 <= code->size; at += 4) {
+		reached = MAX(reached, at + forward_reach(word_at(code->bytes, at)));
+		if (reached == at && never_goes_on(word_at(code->bytes, at)))
+			return at + 4;
+	}
+	return code->size;
+}
+
 /* add x29, sp, #n */
 static bool sets_frame_pointer(uint32_t word)
 {
@@ -85,7 +111,7 @@ static bool is_outside_frame(const struct code_window *code)
 		if (restores_frame_pointer(word) || is_call(word))
 			return false;
 		/* Past a plain branch lies other code: ask what came before instead. */
-		if ((word & 0xfc000000) == 0x14000000 || (word & 0xfffffc1f) == 0xd61f0000)
+		if (never_goes_on(word))
 			break;
 	}
 	for (size_t at = 0; at + 4 <= code->at; at += 4)
@@ -131,5 +157,6 @@ const struct architecture architecture_arm64 = {
 	.indirect_relocation = R_AARCH64_IRELATIVE,
 	.read_stub = arm64_read_stub,
 	.ends_with_call = arm64_ends_with_call,
+	.measure = arm64_measure,
 	.infer_rule = arm64_infer_rule,
 };

@@ -82,5 +82,6 @@ const struct architecture architecture_x86_64 = {
 	.indirect_relocation = R_X86_64_IRELATIVE,
 	.read_stub = x86_64_read_stub,
 	.ends_with_call = x86_64_ends_with_call,
+	.measure = x86_64_measure,
 	.infer_rule = x86_64_infer_rule,
 };

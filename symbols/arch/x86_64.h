@@ -12,4 +12,5 @@ enum x86_64_register {
 
 #define X86_64_PRESERVED (1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15)
 
+size_t x86_64_measure(const struct code_window *code);
 bool x86_64_infer_rule(const struct code_window *code, struct rule *rule);

@@ -10,8 +10,12 @@
 #include "base/vec.h"
 #include "symbols/arch/x86_64.h"
 
+#define GOAL_RETURN SIZE_MAX
+#define GOAL_NONE (SIZE_MAX - 1)
+
 enum {
-	STEPS_MAX = 4000 /* for each of the three */
+	PADDING_MAX = 16,
+	STEPS_MAX = 4000, /* for each of the three */
 };
 
 /* What a register held where the search began, plus an offset. */
@@ -40,7 +44,7 @@ struct search {
 	csh decoder;
 	cs_insn *instruction;
 	VEC(struct path) branches;
-	bool *seen;
+	uint8_t *seen; /* the length of each instruction that was passed */
 	size_t steps;
 	bool halts;
 };
@@ -139,6 +143,7 @@ static enum flow search_step(struct search *search, struct path *path)
 
 	if (!cs_disasm_iter(search->decoder, &bytes, &left, &next, search->instruction))
 		return FLOW_LOST;
+	search->seen[path->at] = (uint8_t)instruction->size;
 	path->at = next;
 	path->after_call = instruction->id == X86_INS_CALL;
 	switch (instruction->id) {
@@ -165,7 +170,7 @@ static enum flow search_step(struct search *search, struct path *path)
 	return FLOW_ON;
 }
 
-/* Follows every branch from `path` until one arrives at `goal`, or with SIZE_MAX, returns. */
+/* Follows every branch from `path` until one arrives at `goal`, an address or one of the above. */
 static bool search_run(struct search *search, struct path *path, size_t goal)
 {
 	size_t size = search->code->size;
@@ -178,14 +183,13 @@ static bool search_run(struct search *search, struct path *path, size_t goal)
 
 		*path = search->branches.at[--search->branches.count];
 		while (flow == FLOW_ON) {
-			if (path->at == goal && goal != SIZE_MAX)
+			if (path->at == goal && goal < GOAL_NONE)
 				return true;
 			if (path->at >= size || search->seen[path->at] || ++search->steps > STEPS_MAX)
 				break;
-			search->seen[path->at] = true;
 			flow = search_step(search, path);
 		}
-		if (flow == FLOW_RETURN && goal == SIZE_MAX && path->sp.known)
+		if (flow == FLOW_RETURN && goal == GOAL_RETURN && path->sp.known)
 			return true;
 	}
 	return false;
@@ -235,7 +239,7 @@ static bool infer_from_return(struct search *search, struct rule *rule)
 
 	search->steps = 0;
 	search->halts = false;
-	if (!search_run(search, &path, SIZE_MAX)) {
+	if (!search_run(search, &path, GOAL_RETURN)) {
 		/* Start-up code has nothing to return to, and puts a `hlt` after its call. */
 		*rule = (struct rule){ .kind = RULE_OUTERMOST };
 		return search->halts && search->code->after_call && search->steps <= 8;
@@ -280,21 +284,50 @@ static bool infer_from_guess(struct search *search, struct rule *rule)
 	return found;
 }
 
+static bool search_init(struct search *search, const struct code_window *code)
+{
+	*search = (struct search){ .code = code };
+	if (cs_open(CS_ARCH_X86, CS_MODE_64, &search->decoder))
+		return false;
+	cs_option(search->decoder, CS_OPT_DETAIL, CS_OPT_ON);
+	search->instruction = cs_malloc(search->decoder);
+	search->seen = mem_alloc(code->size + 1, 1);
+	return true;
+}
+
+static void search_deinit(struct search *search)
+{
+	free(search->seen);
+	vec_free(&search->branches);
+	cs_free(search->instruction, 1);
+	cs_close(&search->decoder);
+}
+
+size_t x86_64_measure(const struct code_window *code)
+{
+	struct path path = path_start(0, false);
+	struct search search;
+	size_t end = 0;
+
+	if (!search_init(&search, code))
+		return code->size;
+	search_run(&search, &path, GOAL_NONE);
+	for (size_t at = 0; at < code->size && at < end + PADDING_MAX; at++)
+		if (search.seen[at])
+			end = at + search.seen[at];
+	search_deinit(&search);
+	return end;
+}
+
 bool x86_64_infer_rule(const struct code_window *code, struct rule *rule)
 {
-	struct search search = { .code = code };
+	struct search search;
 
-	if (cs_open(CS_ARCH_X86, CS_MODE_64, &search.decoder))
+	if (!search_init(&search, code))
 		return false;
-	cs_option(search.decoder, CS_OPT_DETAIL, CS_OPT_ON);
-	search.instruction = cs_malloc(search.decoder);
-	search.seen = mem_alloc(code->size + 1, 1);
 
 	bool found = (code->has_start && infer_from_start(&search, 0, rule)) || infer_from_return(&search, rule) || (!code->has_start && infer_from_guess(&search, rule));
 
-	free(search.seen);
-	vec_free(&search.branches);
-	cs_free(search.instruction, 1);
-	cs_close(&search.decoder);
+	search_deinit(&search);
 	return found;
 }

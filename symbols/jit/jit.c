@@ -13,6 +13,8 @@
 #include "symbols/path.h"
 
 #define ADDRESS_MASK (((uint64_t)1 << 48) - 1)
+/* Code without a name is grouped in blocks of this size. */
+#define NAMELESS_SPAN ((uint64_t)256)
 /* How often a name that is missing makes us look at the files again. */
 #define RETRY_PERIOD (50 * MSEC)
 

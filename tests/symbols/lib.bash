@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What the suites on stacks and names share.
+
+# shellcheck source=tests/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+WORKLOADS=$ROOT/tests/workloads
+
+inspect() { "$BUILD/symbols/inspect" "$@"; }
+
+# compile OUTPUT SOURCE COMPILER FLAG...: the source is in tests/workloads
+compile() {
+	local output=$1 source=$2
+	shift 2
+	need "$1"
+	"$@" -O2 -D_GNU_SOURCE -pthread -o "$output" "$WORKLOADS/$source"
+}
+
+# fold [RECORDING]: writes its stacks to the file `stacks`, without the kernel's frames
+fold() {
+	sampletop report "${1:-sampletop.data}" --format folded --no-inline |
+		sed -E 's/;[^;]*_\[k\]//g' >stacks
+}
+
+# profile ARGUMENT...: records, and folds
+profile() {
+	need_profiling
+	sampletop record "$@" >out 2>err || fail "record failed: $(cat err)"
+	fold
+}
+
+# expect_stacks LEAF WHOLE [LEAST]: many stacks hold LEAF, and LEAST percent of those match WHOLE
+expect_stacks() {
+	grep -aE -- "$1" stacks >chosen || fail "no '$1' in: $(head -c 3000 stacks)"
+	expect_between "$(awk '{ n += $NF } END { print n }' chosen)" 10 1e9 "the count of '$1'"
+	(expect_between "$(folded_share "$2" chosen)" "${3:-100}" 100 "the share of '$2'") ||
+		fail "$(grep -avE -- "$2" chosen | head -c 3000)"
+}
+
+# address_of FILE SYMBOL: in hex
+address_of() { nm "$1" | awk -v name="$2" '$3 == name { sub(/^0+/, "", $1); print $1 }'; }
+
+need_x86_64() { [ "$(uname -m)" = x86_64 ] || skip "this needs x86-64"; }

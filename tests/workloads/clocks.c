@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Spends its time in the vDSO, and in the stubs on the way there. */
+#include "burn.h"
+
+APART int main(void)
+{
+	struct timespec now;
+
+	while (burn_clock() < 200)
+		for (int i = 0; i < 10000; i++)
+			clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return 0;
+}
