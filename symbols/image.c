@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#define PAGE_MIN (4 * KIB)
 #define NOTES_MAX (64 * KIB)
 
 /* libelf allocates by the counts in the header, which extended numbering makes unlimited. */
@@ -154,22 +155,27 @@ const struct layout_segment *layout_find(const struct layout *layout, uint64_t a
 	return NULL;
 }
 
-/* lld and mold pack segments into shared pages, so a mapping touches its neighbours too. */
-uint64_t layout_bias(const struct layout *layout, const struct mapping *mapping)
+/*
+ * Segments share pages of the file, so a mapping touches its segment's neighbours too. Where it
+ * could be either of two segments of code, the first is mapped first, and then tells the second.
+ */
+uint64_t layout_bias(const struct layout *layout, const struct mapping *mapping,
+		     const uint64_t *earlier)
 {
-	uint64_t bias = mapping->start - mapping->file_offset, best = 0, shift = 0;
+	uint64_t plain = mapping->start - mapping->file_offset, best = plain;
+	int best_score = 0;
 
 	vec_for_each(segment, &layout->segments) {
-		uint64_t shared = sub_or_zero(MIN(segment->offset + segment->size,
-						  mapping->file_offset + mapping->length),
-					      MAX(segment->offset, mapping->file_offset));
+		uint64_t bias = plain + segment->offset - segment->address;
+		uint64_t end = segment->offset + segment->size;
+		int score = 1 + 4 * segment->executable + 2 * (earlier && bias == *earlier) +
+			    (end + PAGE_MIN > mapping->file_offset + mapping->length);
 
-		if (shared && segment->executable)
-			shared |= (uint64_t)1 << 63;
-		if (shared > best) {
-			best = shared;
-			shift = segment->offset - segment->address;
+		if (mapping->file_offset < end &&
+		    segment->offset < mapping->file_offset + mapping->length && score > best_score) {
+			best_score = score;
+			best = bias;
 		}
 	}
-	return bias + shift;
+	return best;
 }

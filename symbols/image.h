@@ -49,5 +49,9 @@ static inline void image_close_at(Elf **elf)
 
 /* The segment that holds a link-time address in the file, or NULL. */
 const struct layout_segment *layout_find(const struct layout *layout, uint64_t address);
-/* What to subtract from an address in the mapping to get its link-time address. */
-uint64_t layout_bias(const struct layout *layout, const struct mapping *mapping);
+/*
+ * What to subtract from an address in the mapping to get its link-time address. `earlier` is that
+ * of the file's mapping just below, or NULL.
+ */
+uint64_t layout_bias(const struct layout *layout, const struct mapping *mapping,
+		     const uint64_t *earlier);

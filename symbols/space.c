@@ -163,8 +163,12 @@ void space_map(struct space *space, const struct mapping *mapping, uint32_t tid,
 	struct binary *binary = space_open(space, &sighting);
 
 	if (binary) {
+		size_t index = space_search(space, region.start);
+		const struct region *below = index ? space_at(space, index - 1) : NULL;
+
 		region.module = &binary->module;
-		region.bias = layout_bias(&binary->layout, mapping);
+		region.bias = layout_bias(&binary->layout, mapping,
+					  below && below->module == region.module ? &below->bias : NULL);
 	}
 	if (space->jit)
 		jit_set_advice(space->jit, space->runtime_advice);

@@ -66,7 +66,8 @@ with_planted_map() {
 	sampletop report --view health >health
 }
 
-expect_nameless() {
+refused() {
+	with_planted_map "$@"
 	expect_stacks ';under_first' '^jit;_start;.*;generate;\[jit\]\+0x[0-9a-f]+_\[j\];under_first'
 }
 
@@ -80,14 +81,13 @@ test_map_written_before_attaching() {
 
 test_map_of_another_user_is_refused() {
 	[ "$(id -u)" -eq 0 ] || skip "this needs root"
-	with_planted_map chown nobody
-	expect_nameless
+	refused chown nobody
 	expect_match 'map was not used' health
 }
 
-test_map_of_an_earlier_process_is_refused() { with_planted_map touch -d '1 hour ago' && expect_nameless; }
-test_map_that_is_a_link_is_refused() { with_planted_map make_link && expect_nameless; }
-test_map_that_is_a_fifo_is_refused() { with_planted_map make_fifo && expect_nameless; }
+test_map_of_an_earlier_process_is_refused() { refused touch -d '1 hour ago'; }
+test_map_that_is_a_link_is_refused() { refused make_link; }
+test_map_that_is_a_fifo_is_refused() { refused make_fifo; }
 
 node_with() {
 	need node

@@ -2,6 +2,13 @@
 
 test-programs: $(BUILD)/symbols/inspect
 
-$(BUILD)/symbols/inspect: $(BUILD)/san/tests/symbols/inspect.o $(SAN_LIBRARY)
+$(BUILD)/symbols/inspect: $(BUILD)/obj/tests/symbols/inspect.o \
+		$(filter $(BUILD)/obj/symbols/% $(BUILD)/obj/src/base/%,$(OBJECTS))
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZE_FLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+# For the arm64 guest, which has no compiler.
+$(BUILD)/symbols/shapes-framed: tests/workloads/shapes.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables \
+		-D_GNU_SOURCE -pthread $(LDFLAGS) -o $@ $<

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Paths, demangling, symbol tables, expressions and the table of generated code. */
+#include <dwarf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "symbols/demangle.h"
+#include "symbols/expression.h"
+#include "symbols/jit/table.h"
+#include "symbols/path.h"
+#include "symbols/symtab.h"
+#include "tests/unit/unit.h"
+
+static bool opens(int root, const char *path)
+{
+	AUTO_CLOSE int fd = path_open_inside(root, path);
+
+	return fd >= 0;
+}
+
+TEST(paths_stay_inside_their_root_and_lead_to_regular_files)
+{
+	char folder[] = "/tmp/sampletop-paths-XXXXXX";
+	const char *const names[] = { "file", "fifo", "inward", "outward" };
+	AUTO_CLOSE int root = open(mkdtemp(folder), O_PATH);
+
+	ck_assert(!mknodat(root, "file", S_IFREG | 0600, 0) && !mkfifoat(root, "fifo", 0600));
+	ck_assert(!symlinkat("/file", root, "inward") && !symlinkat("/bin/true", root, "outward"));
+	ck_assert(opens(root, "/file") && opens(root, "/inward") && opens(root, "/../../file"));
+	ck_assert(!opens(root, "/outward") && !opens(root, "/../../bin/true"));
+	ck_assert(!opens(root, "/fifo") && !opens(root, "/") && !opens(-1, "/dev/null"));
+	ck_assert_int_lt(path_open_no_link(root, "/inward"), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		unlinkat(root, names[i], 0);
+	rmdir(folder);
+}
+
+TEST(demangling)
+{
+	static const char *const pairs[][2] = {
+		{ "main", "main" },
+		{ "memcpy@@GLIBC_2.14", "memcpy" },
+		{ "_Znwm@plt", "operator new(unsigned long)@plt" },
+		{ "_Z3fooi.cold", "foo(int) [clone .cold]" },
+		{ "_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write" },
+		{ "_RNvCs1234_5crate4work", "crate::work" },
+		{ "_Z99cut", "_Z99cut" },
+		{ "", "" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+		AUTO_FREE char *name = demangle(pairs[i][0]);
+
+		ck_assert_str_eq(name, pairs[i][1]);
+	}
+}
+
+/* Each argument is a pair of the one before, so the text would take a terabyte. */
+TEST(a_name_that_explodes_stays_mangled)
+{
+	struct buffer name = { 0 };
+
+	buffer_printf(&name, "_Z1f1pIiiE");
+	for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+		buffer_printf(&name, "S_IS%c_S%c_E", *digit, *digit);
+
+	AUTO_FREE char *result = demangle(buffer_text(&name));
+
+	ck_assert_str_eq(result, name.at);
+	vec_free(&name);
+}
+
+static const char *name_at(const struct symtab *table, uint64_t address)
+{
+	return symtab_find(table, address) ? symtab_name(table, symtab_find(table, address)) : "";
+}
+
+TEST(symbols_cover_their_own_bytes_only)
+{
+	struct symtab table = { 0 };
+
+	symtab_add(&table, "sizeless", 300, 1000, RANK_GLOBAL, true);
+	symtab_add(&table, "__outer", 100, 100, RANK_GLOBAL, false);
+	symtab_add(&table, "outer", 100, 100, RANK_WEAK, false);
+	symtab_add(&table, "inner", 120, 10, RANK_LOCAL, false);
+	symtab_add(&table, "label", 150, 1000, RANK_LABEL, true);
+	symtab_add(&table, "last", 400, 10, RANK_LOCAL, false);
+	symtab_sort(&table);
+	ck_assert_str_eq(name_at(&table, 99), "");
+	ck_assert_str_eq(name_at(&table, 100), "outer");
+	ck_assert_str_eq(name_at(&table, 129), "inner");
+	ck_assert_str_eq(name_at(&table, 160), "outer");
+	ck_assert_str_eq(name_at(&table, 200), "");
+	ck_assert_str_eq(name_at(&table, 399), "sizeless");
+	ck_assert_str_eq(name_at(&table, 410), "");
+	symtab_deinit(&table);
+}
+
+TEST(reads_skip_the_gaps_in_a_stack)
+{
+	const uint64_t words[] = { 10, 11, 12, 13 };
+	const struct stack_gap gaps[] = { { 16, 4096 }, { 4120, 8192 } };
+	struct stack_copy stack = { (const uint8_t *)words, 1000, sizeof(words), gaps, 2, 0, false };
+	uint64_t value = 0;
+
+	ck_assert(stack_copy_read(&stack, 1008, &value) && value == 11);
+	ck_assert(stack_copy_read(&stack, 1000 + 4112, &value) && value == 12);
+	ck_assert(stack_copy_read(&stack, 1000 + 12312, &value) && value == 13 && !stack.missed);
+	ck_assert(!stack_copy_read(&stack, 1009, &value) && !stack_copy_read(&stack, 1016, &value));
+	ck_assert(!stack_copy_read(&stack, 992, &value));
+	ck_assert(!stack_copy_read(&stack, 1000 + 12313, &value));
+}
+
+#define FAILS 0xbad
+#define OP(name, value, at) { .atom = DW_OP_##name, .number = (Dwarf_Word)(value), .offset = (at) }
+#define RUN(...) run((Dwarf_Op[]){ __VA_ARGS__ }, ARRAY_SIZE(((Dwarf_Op[]){ __VA_ARGS__ })))
+
+static uint64_t run(const Dwarf_Op *ops, size_t count)
+{
+	const uint64_t words[] = { 0x1122, 0x3344 };
+	struct regs regs = { .valid = 1 << 7, .value[7] = 1000 };
+	struct stack_copy stack = { .bytes = (const uint8_t *)words, .start = 1000, .size = 16 };
+	uint64_t result;
+	bool is_value;
+
+	return expression_run(&(struct expression){ ops, count },
+			      &(struct expression_input){ &regs, &stack, 0 }, &result, &is_value)
+		       ? result
+		       : FAILS;
+}
+
+TEST(expressions)
+{
+	ck_assert_uint_eq(RUN(OP(breg7, 8, 0), OP(deref, 0, 2)), 0x3344);
+	ck_assert_uint_eq(RUN(OP(breg7, 0, 0), OP(deref_size, 1, 2)), 0x22);
+	ck_assert_uint_eq(RUN(OP(lit2, 0, 0), OP(lit9, 0, 1), OP(swap, 0, 2), OP(minus, 0, 3)), 7);
+	ck_assert_uint_eq(RUN(OP(lit1, 0, 0), OP(lit2, 0, 1), OP(lit3, 0, 2), OP(rot, 0, 3)), 2);
+	ck_assert_uint_eq(RUN(OP(consts, -1, 0), OP(lit0, 0, 2), OP(lt, 0, 3)), 1);
+	ck_assert_uint_eq(RUN(OP(lit5, 0, 0), OP(lit1, 0, 1), OP(bra, 1, 2), OP(neg, 0, 5)), 5);
+
+	ck_assert_uint_eq(RUN(OP(breg7, 16, 0), OP(deref, 0, 2)), FAILS);
+	ck_assert_uint_eq(RUN(OP(breg3, 0, 0)), FAILS);
+	ck_assert_uint_eq(RUN(OP(lit1, 0, 0), OP(lit0, 0, 1), OP(div, 0, 2)), FAILS);
+	ck_assert_uint_eq(RUN(OP(lit1, 0, 0), OP(plus, 0, 1)), FAILS);
+	ck_assert_uint_eq(RUN(OP(lit1, 0, 0), OP(skip, -3, 1)), FAILS);
+}
+
+TEST(generated_code_is_found_by_time)
+{
+	struct jit_table table = { 0 };
+
+	jit_table_add(&table, 0x1000, 0x2000, 10, "old", 3);
+	jit_table_add(&table, 0x1800, 0x100, 20, "new", 3);
+	ck_assert_str_eq(jit_table_find(&table, 0x1810, 5)->name, "old");
+	ck_assert_str_eq(jit_table_find(&table, 0x1810, 19)->name, "old");
+	ck_assert_str_eq(jit_table_find(&table, 0x1810, 20)->name, "new");
+	ck_assert_str_eq(jit_table_find(&table, 0x2fff, 20)->name, "old");
+	ck_assert_ptr_null(jit_table_find(&table, 0x3000, 20));
+	ck_assert_str_eq(jit_table_find_generation(&table, 0x1810, 1)->name, "old");
+	jit_table_deinit(&table);
+}
+
+TEST(replaced_code_is_forgotten_and_living_code_is_not)
+{
+	struct jit_table table = { 0 };
+
+	jit_table_add(&table, 0x100, 0x10, 0, "stays", 5);
+	for (uint64_t i = 0; i < 200000; i++)
+		jit_table_add(&table, 0x10000 + i % 500 * 64, 64, i * 10 * MSEC, "goes", 4);
+	ck_assert_uint_le(table.arena.size, 2 * MIB);
+	ck_assert_str_eq(jit_table_find(&table, 0x108, UINT64_MAX)->name, "stays");
+	jit_table_deinit(&table);
+}
