@@ -8,6 +8,7 @@
 #include "symbols/download.h"
 #include "symbols/dwarf/reader.h"
 #include "symbols/module_file.h"
+#include "symbols/path.h"
 
 enum {
 	ENTRIES_MOST = 96 /* each may hold three descriptors */
@@ -34,6 +35,10 @@ struct entry {
 struct debuginfo {
 	VEC(struct entry) entries; /* the last used is last */
 	struct downloader *downloader;
+
+	bool kcore_sought;
+	int kcore;
+	struct layout kcore_layout;
 };
 
 static void advise(struct entry *entry, unsigned flags, const char *format, ...) PRINTF(3, 4);
@@ -202,9 +207,33 @@ struct debuginfo_status debuginfo_lookup(struct debuginfo *debuginfo, struct mod
 	return entry->status;
 }
 
-size_t debuginfo_read_code(struct debuginfo *debuginfo UNUSED, struct module *module,
-			   uint64_t offset, void *bytes, size_t size)
+/* The code as it runs, with the kernel's own patches. Only root may read it. */
+static size_t read_kernel_code(struct debuginfo *debuginfo, uint64_t address, void *bytes,
+			       size_t size)
 {
+	if (!debuginfo->kcore_sought) {
+		debuginfo->kcore = path_open("/proc/kcore");
+
+		AUTO_IMAGE Elf *elf = image_open(debuginfo->kcore);
+
+		if (elf)
+			image_read_layout(elf, &debuginfo->kcore_layout);
+		debuginfo->kcore_sought = true;
+	}
+
+	const struct layout_segment *segment = layout_find(&debuginfo->kcore_layout, address);
+	ssize_t got = segment ? pread(debuginfo->kcore, bytes, size,
+				      (off_t)(segment->offset + address - segment->address))
+			      : 0;
+
+	return MAX(got, 0);
+}
+
+size_t debuginfo_read_code(struct debuginfo *debuginfo, struct module *module, uint64_t offset,
+			   void *bytes, size_t size)
+{
+	if (module_info(module)->kind == MODULE_KERNEL && !module->symbols->options.offline)
+		return read_kernel_code(debuginfo, offset, bytes, size);
 	return binary_of(module) ? binary_read(binary_of(module), offset, bytes, size) : 0;
 }
 
@@ -213,6 +242,7 @@ struct debuginfo *debuginfo_create(void)
 	struct debuginfo *debuginfo = mem_new(struct debuginfo);
 
 	debuginfo->downloader = download_create();
+	debuginfo->kcore = -1;
 	return debuginfo;
 }
 
@@ -222,5 +252,7 @@ void debuginfo_destroy(struct debuginfo *debuginfo)
 		entry_deinit(entry);
 	vec_free(&debuginfo->entries);
 	download_destroy(debuginfo->downloader);
+	file_close_at(&debuginfo->kcore);
+	vec_free(&debuginfo->kcore_layout.segments);
 	free(debuginfo);
 }

@@ -57,6 +57,9 @@ static void x86_find_flow(const struct x86_encoding *encoding, uint64_t address,
 		instruction->flow = extension == 2   ? FLOW_CALL
 				    : extension == 4 ? FLOW_JUMP
 						     : FLOW_ON;
+		if (instruction->flow && (encoding->modrm & 0xc7) == 5)
+			instruction->slot =
+				address + encoding->size + (uint64_t)encoding->displacement;
 		break;
 	default:
 		break;

@@ -16,6 +16,7 @@ struct instruction {
 	uint8_t size; /* at least 1 */
 	enum flow flow;
 	uint64_t target; /* of a direct jump or call, or 0 */
+	uint64_t slot;	 /* the fixed address from which an indirect one reads its target, or 0 */
 	/* If `text` only lists its bytes: what is known of it, such as "AVX-512". Otherwise NULL.
 	 */
 	const char *undecoded;

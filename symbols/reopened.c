@@ -18,6 +18,7 @@ struct reopened {
 	struct space *space;
 	struct module *module;
 	struct debuginfo *debuginfo;
+	struct got got;
 	struct stat status;
 	unsigned polls;
 };
@@ -42,7 +43,9 @@ struct reopened *reopened_open(const char *path, const char *build_id, enum arch
 	file->module = space_frame(file->space, mapping.start, 0).module;
 
 	AUTO_CLOSE int fd = module_file_open(file->module);
+	AUTO_IMAGE Elf *elf = image_open(fd);
 
+	got_read(&file->got, elf);
 	if (!fstat(fd, &file->status))
 		return file;
 	reopened_destroy(file);
@@ -53,6 +56,7 @@ void reopened_destroy(struct reopened *file)
 {
 	if (!file)
 		return;
+	got_deinit(&file->got);
 	debuginfo_destroy(file->debuginfo);
 	space_destroy(file->space);
 	symbols_destroy(file->symbols);
@@ -62,6 +66,11 @@ void reopened_destroy(struct reopened *file)
 uint64_t reopened_time(const struct reopened *file)
 {
 	return file->status.st_mtim.tv_sec * SEC + file->status.st_mtim.tv_nsec;
+}
+
+struct got_target reopened_slot(const struct reopened *file, uint64_t address)
+{
+	return got_find(&file->got, address);
 }
 
 struct symbol reopened_symbol(struct reopened *file, uint64_t address)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "symbols/debuginfo.h"
+#include "symbols/got.h"
 
 struct reopened;
 
@@ -12,7 +13,8 @@ void reopened_destroy(struct reopened *file); /* takes NULL */
 
 /* When it was written, in nanoseconds since 1970. */
 uint64_t reopened_time(const struct reopened *file);
-/* These are module_symbol(), debuginfo_read_code() and debuginfo_lookup(). */
+/* These are got_find(), module_symbol(), debuginfo_read_code() and debuginfo_lookup(). */
+struct got_target reopened_slot(const struct reopened *file, uint64_t address);
 struct symbol reopened_symbol(struct reopened *file, uint64_t address);
 size_t reopened_read_code(struct reopened *file, uint64_t address, void *bytes, size_t size);
 void reopened_find_places(struct reopened *file, const uint64_t *addresses, size_t count,

@@ -121,15 +121,18 @@ static char shape_of(const struct x86_encoding *encoding)
 	}
 }
 
-static void skip_memory_operand(struct cursor *bytes, uint8_t modrm)
+static void read_memory_operand(struct x86_encoding *encoding, struct cursor *bytes)
 {
-	unsigned mode = modrm >> 6, base = modrm & 7;
+	unsigned mode = encoding->modrm >> 6, base = encoding->modrm & 7;
 
 	if (mode == 3)
 		return;
 	if (base == 4)
 		base = cursor_u8(bytes) & 7;
-	cursor_take(bytes, mode == 1 ? 1 : mode == 2 || base == 5 ? 4 : 0);
+	if (mode == 1)
+		cursor_take(bytes, 1);
+	else if (mode == 2 || base == 5)
+		encoding->displacement = (int32_t)cursor_u32(bytes);
 }
 
 static size_t immediate_size(const struct decoder *decoder, char shape)
@@ -176,7 +179,7 @@ bool x86_encoding_read(struct x86_encoding *encoding, const uint8_t *bytes, size
 	if (strchr("mBZtc", shape)) {
 		encoding->modrm = cursor_u8(&decoder.bytes);
 		if (shape != 'c')
-			skip_memory_operand(&decoder.bytes, encoding->modrm);
+			read_memory_operand(encoding, &decoder.bytes);
 	}
 
 	size_t length = immediate_size(&decoder, shape);

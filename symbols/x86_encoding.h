@@ -19,6 +19,7 @@ struct x86_encoding {
 	uint8_t prefix; /* the 66, F2 or F3 that may select a legacy instruction, or 0 */
 	uint8_t map;	/* 0 for one-byte opcodes, 1 after 0F, 2 after 0F 38, 3 after 0F 3A */
 	uint8_t opcode, modrm;
+	int32_t displacement; /* where it has four bytes */
 	int64_t immediate;
 };
 

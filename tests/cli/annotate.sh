@@ -107,7 +107,7 @@ test_the_recording_carries_the_code() {
 	grep -oE ' [0-9a-f]+:  [^#]*[^# ]' listing | cut -c2- | diff before -
 	expect_match "% .*chain.h:$HOT_LINE " listing
 	expect_match 'program is gone or has changed' listing
-	expect_match 'Cannot read the source .*/src/chain.h: No such file.*--source-map' listing
+	expect_match 'Cannot read the source .*/src/(chain.h|outer.c): No such file.*--source-map' listing
 }
 
 test_a_rebuilt_binary_is_not_believed() {
@@ -137,7 +137,7 @@ test_newer_source_is_said_to_be_so() {
 	touch -d '1 minute' src/chain.h
 	sampletop annotate outer >listing
 	expect_match 'chain.h is newer than the binary' listing
-	expect_no_match 'outer.c is newer' listing
+	expect_no_match 'outer.c is newer|likewise' listing
 	rm program
 	sampletop annotate outer >listing
 	expect_match 'chain.h is newer than this run' listing
@@ -160,7 +160,30 @@ test_a_binary_without_debug_information() {
 	expect_match 'no debug information: build it with -g' listing
 }
 
+# RDSSP does nothing on a CPU without shadow stacks, and capstone 4 takes it for a NOP.
 test_unknown_instructions_keep_their_bytes_and_samples() {
+	need_x86
+	cc -O2 -g -o program -xc - <<<'int main(void) {
+		for (int i = 0; i < 5000000; i++)
+			asm volatile(".rept 40; .byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8; .endr" ::: "rax");
+	}'
+	sampletop record -F 4000 -- ./program 2>record.err
+	sampletop annotate main >listing
+	expect_equal "$(grep -cE ':  (\.byte +f3 48 0f 1e c8  # rdssp, unknown|rdsspq)' listing)" 40
+	expect_match '% .*rdssp' listing
+	expect_match ':  retq' listing
+	expect_equal "$(instruction_samples listing)" "$(self_samples main)"
+}
+
+test_calls_through_the_offset_table_are_named() {
+	need_x86
+	record_copy -fno-plt -fPIC -Wl,--no-relax
+	sampletop annotate main >listing
+	expect_match 'callq +\*.*\(%rip\)  # strtol$' listing
+	expect_match 'callq +\*.*\(%rip\)  # outer$' listing
+}
+
+test_avx512_string_functions() {
 	need_x86
 	grep -qw avx512bw /proc/cpuinfo || skip "this CPU has no AVX-512"
 	cc -O2 -g -fno-builtin -o program -xc - <<<'#include <string.h>

@@ -59,7 +59,7 @@ static const char *why_no_code(const struct listing *listing, const struct body 
 	case MODULE_VDSO:
 		return "the profile does not hold this code, and the file that ran is not here";
 	case MODULE_KERNEL:
-		return "the kernel's code is not recorded";
+		return "the kernel's code is recorded only by root, from /proc/kcore";
 	case MODULE_JIT:
 		return "code made at run time is not recorded";
 	case MODULE_GUEST:
@@ -97,7 +97,7 @@ static void add_notes(struct composer *composer, bool has_lines)
 					 listing->advice));
 }
 
-static void lay_out(struct composer *composer)
+static void compose(struct composer *composer)
 {
 	struct annotation *annotation = composer->annotation;
 	uint64_t addresses = 1;
@@ -133,9 +133,8 @@ bool annotation_update(struct annotation *annotation, const struct query *query,
 	annotation->whole = listing->whole;
 	annotation->rows.count = annotation->notes.count = 0;
 	arena_reset(&annotation->text, MIB);
-	lay_out(&composer);
-	vec_free(&composer.entries);
-	map_deinit(&composer.noted);
+	compose(&composer);
+	composer_finish(&composer);
 	return true;
 }
 

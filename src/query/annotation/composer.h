@@ -16,17 +16,29 @@ struct entry {
 	bool follows_gap;
 };
 
+/* What may be wrong with a source file. */
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_NEWER_THAN_BINARY,
+	DOUBT_NEWER_THAN_RUN,
+	DOUBT_UNREADABLE,
+	DOUBTS
+};
+
 struct composer {
 	struct annotation *annotation;
 	const struct query *query;
 	const struct annotation_style *style;
 	VEC(struct entry) entries;
-	struct map noted; /* the sources that have had their note */
+	struct map seen; /* the files that the rows show */
+	VEC(const struct source_file *) doubted[DOUBTS];
 };
 
 /* Text that lasts as long as the rows. */
 const char *composer_printf(struct composer *composer, const char *format, ...) PRINTF(2, 3);
-/* Opens it once, and notes what is wrong with it. */
+/* Adds the notes on source files, and frees the rest. */
+void composer_finish(struct composer *composer);
+/* Opened once for the annotation. */
 const struct source_file *composer_source(struct composer *composer, const char *file);
 /* With empty strings. It moves when the next one is added. */
 struct annotation_row *composer_add_row(struct composer *composer, enum annotation_row_kind kind,

@@ -40,7 +40,7 @@ static void set_callee(struct composer *composer, struct entry *entry, struct ca
 		start = entry->body->start;
 	}
 	entry->callee = seen;
-	if (name && !(seen.function && text_ends_with(name, "@plt")))
+	if (name && !(seen.function && (!start || text_ends_with(name, "@plt"))))
 		entry->callee = (struct callee){ name, composer->annotation->module, start };
 
 	if (operation->undecoded)

@@ -141,14 +141,21 @@ static void disassemble(struct listing *listing, struct body *body, struct code 
 	for (size_t at = 0; disassembler && at < code.size; at += instruction.size) {
 		disassembler_read(disassembler, code.bytes + at, code.size - at, code.start + at,
 				  &instruction);
-		vec_push(&body->operations, (struct operation){
-						    .address = code.start + at,
-						    .target = instruction.target,
-						    .text = listing_text(listing, instruction.text),
-						    .undecoded = instruction.undecoded,
-						    .size = instruction.size,
-						    .flow = instruction.flow,
-					    });
+
+		struct got_target slot = body->in_file
+						 ? reopened_slot(listing->file, instruction.slot)
+						 : (struct got_target){ 0 };
+		struct operation operation = {
+			.address = code.start + at,
+			.target = instruction.target ?: slot.address,
+			.target_name = slot.name ? listing_text(listing, slot.name) : NULL,
+			.text = listing_text(listing, instruction.text),
+			.undecoded = instruction.undecoded,
+			.size = instruction.size,
+			.flow = instruction.flow,
+		};
+
+		vec_push(&body->operations, operation);
 	}
 	disassembler_destroy(disassembler);
 }

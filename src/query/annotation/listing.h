@@ -26,8 +26,8 @@ struct spot {
 struct operation {
 	uint64_t address, target;
 	const char *text, *undecoded;
-	const char *target_name; /* of the function that holds the target, or NULL */
-	uint64_t target_start;
+	const char *target_name;   /* of the function that holds the target, or NULL */
+	uint64_t target_start;	   /* 0 if that is in another module */
 	const struct place *place; /* or NULL */
 	uint8_t size, flow;
 };

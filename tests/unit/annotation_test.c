@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The sums and rows of an annotation, on a made-up profile of arm64 code. */
+#include "profile/builder.h"
+#include "query/annotation/annotation.h"
+#include "unit.h"
+
+enum {
+	WALK = 0x1000,
+	LEAF = 0x2000,
+	LOAD = WALK,
+	ATOMIC = WALK + 4,
+	RECURSE = WALK + 8,
+	CALL = WALK + 12
+};
+
+static const uint32_t code[] = {
+	0xf9400001, /* ldr x1, [x0] */
+	0xb8e00020, /* ldaddal w0, w0, [x1] */
+	0x97fffffe, /* bl walk */
+	0x940003fd, /* bl leaf */
+	0x54ffff81, /* b.ne walk */
+	0xd65f03c0, /* ret */
+};
+
+struct maker {
+	struct builder builder;
+	uint32_t module;
+};
+
+static uint32_t add_frame(struct maker *maker, uint32_t parent, uint64_t address, uint32_t line)
+{
+	struct builder *builder = &maker->builder;
+	bool in_walk = address < LEAF;
+	struct function_row function = { builder_text(builder, in_walk ? "walk" : "leaf"),
+					 maker->module, in_walk ? WALK : LEAF, sizeof(code) };
+	struct location_row location = { builder_function(builder, &function), 0,
+					 builder_text(builder, "/absent/walk.c"), line };
+	struct frame_row frame = { builder_new_id(builder, TABLE_FRAME), maker->module,
+				   builder_location(builder, &location), address };
+
+	builder_add(builder, TABLE_FRAME, &frame);
+	return builder_stack(builder, parent, frame.id);
+}
+
+static void add_sample(struct maker *maker, uint32_t stack, uint64_t weight)
+{
+	builder_add(&maker->builder, TABLE_SAMPLE,
+		    &(struct sample_row){ maker->builder.chunk->start, weight, stack,
+					  .cpu = CPU_NONE });
+}
+
+/* Every sample is taken two levels down in the recursion. */
+static void add_segment(struct profile *profile, uint32_t number, bool with_code)
+{
+	struct maker maker = { 0 };
+	struct builder *builder = &maker.builder;
+	struct error err;
+
+	builder_init(builder, number, number * 100);
+	maker.module = builder_new_id(builder, TABLE_MODULE);
+	builder_add(builder, TABLE_MODULE,
+		    &(struct module_row){ maker.module, builder_text(builder, "/absent/program"),
+					  .kind = MODULE_FILE, .arch = ARCH_ARM64 });
+	if (with_code)
+		builder_code(builder, maker.module, WALK, code, sizeof(code));
+
+	uint32_t deep = add_frame(&maker, STACK_END_COMPLETE, RECURSE + 3, 12);
+
+	deep = add_frame(&maker, deep, RECURSE + 3, 12);
+	add_sample(&maker, add_frame(&maker, deep, LOAD, 10), 1);
+	add_sample(&maker, add_frame(&maker, deep, ATOMIC, 10), 20);
+	add_sample(&maker, add_frame(&maker, add_frame(&maker, deep, CALL + 3, 13), LEAF, 30), 300);
+
+	struct chunk *chunk = builder_take(builder, number * 100 + 100);
+
+	ck_assert_msg(profile_add(profile, chunk, &err), "%s", err.message);
+	chunk_release(chunk);
+	builder_deinit(builder);
+}
+
+static void update(struct annotation *annotation, const struct profile *profile,
+		   enum annotation_mode mode)
+{
+	const struct query query = { .profile = profile, .filter = &(struct filter){ .event = 1 } };
+
+	ck_assert(
+		annotation_update(annotation, &query, &(struct annotation_style){ .mode = mode }));
+}
+
+TEST(recursion_counts_once_and_code_serves_every_segment)
+{
+	struct annotation *annotation = annotation_create("walk", "/absent/program");
+	struct profile profile = { 0 };
+
+	add_segment(&profile, 0, true);
+	add_segment(&profile, 1, false);
+	update(annotation, &profile, ANNOTATION_ASSEMBLY);
+
+	const struct annotation_row *rows = annotation->rows.at;
+
+	ck_assert_uint_eq(annotation->rows.count, ARRAY_SIZE(code));
+	ck_assert_uint_eq(annotation->whole, 642);
+	ck_assert_uint_eq(annotation->figures.self + annotation->figures.calls, 642);
+	ck_assert_str_eq(rows[0].text, "ldr     x1, [x0]");
+	ck_assert_uint_eq(rows[1].figures.self, 40);
+	ck_assert_uint_eq(rows[1].figures.samples, 2);
+	ck_assert_str_eq(rows[2].remark, "walk");
+	ck_assert_uint_eq(rows[2].figures.calls, 0);
+	ck_assert_str_eq(rows[3].callee.function, "leaf");
+	ck_assert_uint_eq(rows[3].figures.calls, 600);
+	ck_assert_uint_eq(rows[4].jump, 1);
+	ck_assert_uint_eq(annotation_next_hottest(annotation, SIZE_MAX), 1);
+	ck_assert_uint_eq(annotation_next_hottest(annotation, 1), 0);
+	ck_assert_uint_eq(annotation_next_hottest(annotation, 0), 3);
+	ck_assert_uint_eq(annotation_next_hottest(annotation, 3), SIZE_MAX);
+
+	update(annotation, &profile, ANNOTATION_SOURCE);
+	ck_assert_uint_eq(annotation->rows.at[1].line, 10);
+	ck_assert_uint_eq(annotation->rows.at[1].figures.self, 42);
+	annotation_destroy(annotation);
+	profile_deinit(&profile);
+}
+
+TEST(addresses_stand_in_until_the_code_arrives)
+{
+	struct annotation *annotation = annotation_create("walk", "/absent/program");
+	struct profile profile = { 0 };
+
+	add_segment(&profile, 0, false);
+	update(annotation, &profile, ANNOTATION_ASSEMBLY);
+	ck_assert_uint_eq(annotation->rows.count, 4);
+	ck_assert_ptr_nonnull(strstr(annotation->notes.at[0], "Only addresses"));
+
+	uint64_t id = annotation->rows.at[1].id;
+
+	add_segment(&profile, 1, true);
+	update(annotation, &profile, ANNOTATION_ASSEMBLY);
+	ck_assert_uint_eq(annotation->rows.count, ARRAY_SIZE(code));
+	ck_assert_uint_eq(annotation->rows.at[1].id, id);
+	annotation_destroy(annotation);
+	profile_deinit(&profile);
+}
