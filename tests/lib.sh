@@ -3,7 +3,7 @@
 # What the shell tests share. A suite sources this file, defines test_* functions and ends with
 # run_tests. Each test runs under `set -e` in an empty folder of its own; $SUITE_TMP lasts for the
 # whole suite, and an optional suite_setup function fills it.
-# needs: tmux jq
+# needs: tmux jq bc
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")

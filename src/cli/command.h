@@ -54,8 +54,8 @@ struct command {
 bool args_parse(struct args *args, void *const *settings, struct error *err);
 
 /* The linker gathers these into the table of commands. */
-#define COMMAND(command)                                 \
-	static const struct command *const command##_row \
-		__attribute__((used, section("commands"))) = &(command)
+#define COMMAND(name)                                                                              \
+	static const struct command *const name##_row __attribute__((used, section("commands"))) = \
+		&(name)
 
 #define DEFAULT_FILE "sampletop.data"

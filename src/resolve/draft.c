@@ -152,7 +152,8 @@ bool draft_retry_provisional(struct draft *draft)
 				module->provisional.at[kept++] = *id;
 		module->provisional.count = kept;
 		missing |= kept != 0;
-		if (info->kind == MODULE_JIT)
+		if (info->kind == MODULE_JIT || info->kind == MODULE_GUEST ||
+		    info->flags & MODULE_UNREADABLE)
 			draft_set_status(draft, module, info->flags, info->advice);
 	}
 	return missing;

@@ -164,6 +164,7 @@ static void resolver_add_sample(struct resolver *resolver, struct pending *pendi
 
 		draft_note_leaf(draft, leaf->frame, leaf->id, &resolver->drafts.coded);
 	}
+	waits_contradict(&resolver->waits, draft, thread->row.tid, resolver->time);
 	thread_set_vcpu(thread, draft, sample->vcpu);
 	row.thread = thread_id(thread, draft);
 	thread->sampled = true;

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "resolve/waits.h"
 
+#include "base/clock.h"
+
 struct wait {
 	struct thread *thread;
 	struct trace trace; /* its modules are held, as the wait may outlast drafts and mappings */
-	uint64_t since;
+	uint64_t began, since;
 	uint16_t cpu;
 	uint8_t state, kind;
 	bool sliced;
@@ -72,6 +74,15 @@ void waits_end(struct waits *waits, struct draft *draft, uint32_t tid, uint64_t 
 	wait_destroy(wait);
 }
 
+void waits_contradict(struct waits *waits, struct draft *draft, uint32_t tid, uint64_t time)
+{
+	const struct wait *wait = map_get_pointer(&waits->open, tid);
+
+	/* A thread runs for a moment after the record of its switch. */
+	if (wait && time > wait->began + MSEC)
+		waits_end(waits, draft, tid, 0);
+}
+
 void waits_begin(struct waits *waits, struct draft *draft, struct thread *thread,
 		 const struct raw_event *event, const struct trace *trace, uint64_t time)
 {
@@ -91,6 +102,7 @@ void waits_begin(struct waits *waits, struct draft *draft, struct thread *thread
 	wait = mem_new(struct wait);
 	*wait = (struct wait){ .thread = thread,
 			       .trace.end = trace->end,
+			       .began = time,
 			       .since = time,
 			       .cpu = event->cpu,
 			       .state = event->sample.state,

@@ -1,0 +1,91 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# A launched command behaves as if it ran alone, and signals end a run in good order.
+# shellcheck source=tests/lib.sh disable=SC2016
+. "$(dirname "$0")/../lib.sh"
+
+suite_setup() { need_profiling; }
+
+test_record_exits_with_its_status() {
+	expect_status 0 sampletop record -- true
+	expect_status 7 sampletop record -- sh -c 'exit 7'
+	expect_status 139 sampletop record sh -c 'kill -SEGV $$'
+	expect_status 7 env --ignore-signal=CHLD "$SAMPLETOP" record -- sh -c 'exit 7'
+}
+
+test_it_has_the_same_signals_limits_and_descriptors() {
+	local look='grep -E "^Sig(Blk|Ign)" /proc/self/status; ulimit -Sn; nice; ls /proc/self/fd; umask'
+	local strange=(env '--ignore-signal=PIPE,HUP' --block-signal=USR1)
+	ulimit -Sn 200
+	"${strange[@]}" bash -c "$look" >alone 7</dev/null
+	"${strange[@]}" "$SAMPLETOP" record -q -- bash -c "$look" >watched 7</dev/null
+	diff alone watched
+}
+
+test_its_streams_are_its_own() {
+	echo in | expect_status 0 sampletop record -q -- sh -c 'cat; echo problem >&2'
+	expect_equal "$(cat out)" in
+	expect_equal "$(cat err)" problem
+}
+
+test_recording_to_stdout_moves_its_output_to_stderr() {
+	expect_status 0 sampletop record -q -o - -- echo hello
+	expect_equal "$(cat err)" hello
+	sampletop report out >text
+	expect_match 'echo \([0-9]+\)' text
+}
+
+test_its_flags_are_not_ours() {
+	expect_status 0 sampletop record -q sh -c 'echo "$@"' sh --help -o x
+	expect_equal "$(cat out)" '--help -o x'
+}
+
+test_a_duration_ends_it() {
+	expect_status 0 sampletop record --duration 0.3 -- sh -c 'echo $$ >pid; exec sleep 600'
+	expect_status 1 kill -0 "$(cat pid)"
+	sampletop report >/dev/null
+}
+
+test_a_signal_reaches_it_and_the_file_is_whole() {
+	local signal status
+	for signal in INT TERM HUP; do
+		rm -f ready
+		spawn "$SAMPLETOP" record -q -- sh -c \
+			'trap "exit 9" INT TERM HUP; : >ready; while :; do :; done'
+		wait_for test -e ready
+		kill -"$signal" $!
+		status=0 && wait $! || status=$?
+		expect_equal "$status" 9
+		expect_status 0 sampletop report
+		expect_equal "$(cat err)" ''
+	done
+}
+
+test_a_signal_leaves_an_attached_process_alone() {
+	spawn "$(workload shares)" 600
+	local target=$!
+	spawn "$SAMPLETOP" record -q -p "$target"
+	wait_for sampletop report --function spin -o text 2>/dev/null
+	kill -INT $!
+	wait $!
+	kill -0 "$target"
+}
+
+test_on_a_terminal_it_shows_progress_and_ctrl_c_goes_to_the_command() {
+	need tmux
+	term_start 100 24 "trap : INT; $SAMPLETOP record -- $(workload shares) 600"
+	term_wait 'recording 00:0[1-9], [0-9,]+ samples'
+	term_keys C-c
+	term_wait '\[exit 130\]'
+	expect_match 'wrote [0-9,]+ samples to sampletop.data' screen
+	expect_no_match 'recording 00' screen
+}
+
+test_without_a_terminal_top_prints_a_report() {
+	expect_status 0 sampletop -o live.data -- "$(workload shares)" 0.3
+	expect_match '[0-9]%.* spin$' out
+	sampletop replay live.data >replayed
+	expect_match '[0-9]%.* spin$' replayed
+}
+
+run_tests

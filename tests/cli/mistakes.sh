@@ -1,0 +1,106 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Each mistake gets one message and the right status, before any command runs or file changes.
+# needs: util-linux
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+suite_setup() { need_profiling; }
+
+# refused STATUS REGEX FLAG...: with a command that must not run
+refused() {
+	echo precious >sampletop.data
+	expect_status "$1" sampletop record "${@:3}" -- touch ran
+	expect_match "^sampletop: .*$2" err
+	expect_equal "$(wc -l <err) $(wc -c <out) $(cat sampletop.data)" '1 0 precious'
+	expect_equal "$(echo ran* ./*.old)" 'ran* ./*.old'
+}
+
+test_wrong_usage() {
+	refused 2 'unknown flag --duraton; did you mean --duration' --duraton 3
+	refused 2 'unknown flag -Z' -Z
+	refused 2 "-F.*'fast'" -F fast
+	refused 2 '-F' -F 0
+	refused 2 '-F and -c' -F 99 -c 1000
+	refused 2 "-p.*'12x'" -p 12x
+	refused 2 'one target' -p 1 -t 1
+	refused 2 '--duration' --duration -1
+	refused 2 "dwarf, fp or none, not 'lbr'" --call-graph lbr
+	refused 2 'auto, kmod or perf' --backend bpf
+	refused 2 '--keep' --keep soon
+	refused 2 '--memory' --memory 1k
+	expect_status 2 sampletop recrod
+	expect_match "did you mean 'record'" err
+	expect_status 2 sampletop record -F
+	expect_match 'needs a value' err
+}
+
+test_targets_that_do_not_exist() {
+	refused 1 'pid 4194305: no such process' -p 4194305
+	refused 1 'thread 4194305: no such process' -t 4194305
+	refused 1 'no CPU 8000' -C 8000
+	refused 1 'cgroup /no/such' --cgroup /no/such
+}
+
+test_a_process_that_has_ended() {
+	spawn sh -c 'sleep 0 & echo $! >pid; exec sleep 600'
+	wait_for test -s pid
+	wait_for grep -q zombie "/proc/$(cat pid)/status"
+	refused 1 'already ended' -p "$(cat pid)"
+}
+
+test_a_process_of_someone_else() {
+	[ "$(id -u)" -eq 0 ] || skip "only root can become the user nobody"
+	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 2 ] || skip "nobody may profile nothing"
+	cp "$SAMPLETOP" sampletop
+	spawn sleep 600
+	expect_status 1 setpriv --reuid=65534 --regid=65534 --clear-groups ./sampletop record -p $!
+	expect_equal "$(cat err)" "sampletop: cannot profile pid $!: it belongs to root; run with sudo"
+}
+
+test_a_rate_above_the_limit() {
+	refused 1 'limit is [0-9]+ Hz.*perf_event_max_sample_rate' --backend perf -F 9000000
+	refused 1 'limit is [0-9]+ Hz' --backend perf -e cpu-clock -c 10
+}
+
+test_an_output_that_cannot_be_written() {
+	refused 1 'no/such/file' -o no/such/file
+	refused 1 'no/such/file' --keep 10m -o no/such/file
+}
+
+test_commands_that_cannot_run() {
+	local command
+	echo precious >sampletop.data
+	echo 'echo' >plain
+	printf '#!/no/such/shell\n' >orphan && chmod +x orphan
+	for command in 'no-such-command:no such command' './plain:is it executable' \
+		'./orphan:interpreter' 'orphan:use \./orphan' '/tmp:directory'; do
+		expect_status 1 sampletop record -- "${command%%:*}"
+		expect_match "${command#*:}" err
+		expect_equal "$(wc -l <err) $(cat sampletop.data)" '1 precious'
+	done
+}
+
+test_too_few_descriptors() {
+	mkfifo input
+	"$(workload latecomers)" none <>input >tid &
+	wait_for test -s tid
+	(ulimit -Sn 20 && sampletop record -q -p $! --duration 0.1)
+	expect_status 1 prlimit --nofile=16 "$SAMPLETOP" record -p $! --duration 0.1
+	expect_match 'descriptors.*ulimit -' err
+}
+
+test_an_unusable_terminal() {
+	need tmux
+	local name
+	for name in no-such-terminal dumb; do
+		term_start 200 24 "TERM=$name $SAMPLETOP -- touch ran"
+		term_wait '\[exit 1\]'
+		expect_match "TERM.*$name|$name.*TERM" screen
+		[ ! -e ran ] || fail "the command ran"
+		term kill-server
+		wait_for test ! -S "$TEST_TMP.tmux" -o -z "$(term list-sessions 2>/dev/null)"
+	done
+}
+
+run_tests
