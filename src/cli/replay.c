@@ -5,8 +5,6 @@
 #include "cli/command.h"
 #include "report/report.h"
 #include "ui/ui.h"
-#pragma weak ui_run
-#pragma weak ui_check_terminal
 
 struct replay_settings {
 	const char *path;

@@ -6,8 +6,6 @@
 #include "cli/watch.h"
 #include "report/report.h"
 #include "ui/ui.h"
-#pragma weak ui_run
-#pragma weak ui_check_terminal
 
 struct top {
 	struct session_options options;

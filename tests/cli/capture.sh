@@ -197,7 +197,7 @@ test_lost_mappings_are_read_again_from_proc() {
 	fold
 	expect_match 'Py_BytesMain;.*;late_library' folded
 	sampletop report --view health >text
-	expect_match '[Mm]apping' text
+	expect_match 'Task records lost +[1-9]' text
 }
 
 test_under_sanitizers() {

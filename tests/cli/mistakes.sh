@@ -87,7 +87,7 @@ test_too_few_descriptors() {
 	wait_for test -s tid
 	(ulimit -Sn 20 && sampletop record -q -p $! --duration 0.1)
 	expect_status 1 prlimit --nofile=16 "$SAMPLETOP" record -p $! --duration 0.1
-	expect_match 'descriptors.*ulimit -' err
+	expect_match 'descriptor.*the limit is 16' err
 }
 
 test_an_unusable_terminal() {
