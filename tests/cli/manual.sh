@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The manual agrees with the program, and its examples run. Those that need KVM or a PMU run in
+# the guests.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/manual.bash
+. "$ROOT/tests/manual.bash"
+
+subcommands() { sampletop --help | sed -n '/^Subcommands:/,/^$/s/^  \([a-z]*\) .*/\1/p'; }
+flags_in() { sed 's/\\-/-/g; s/\\f[BIRP]/ /g' | grep -oE '(^|[^a-z-])--[a-z][a-z-]*' | sed 's/^[^-]//' | sort -u; }
+
+# The pages that may describe a subcommand's flags. The first is its own.
+pages_of() {
+	case $1 in
+	report | diff) echo sampletop-report.1 ;;
+	annotate) echo sampletop-annotate.1 sampletop-report.1 ;;
+	stat | list) echo sampletop-stat.1 sampletop.1 ;;
+	*) echo sampletop.1 ;;
+	esac
+}
+
+test_every_flag_in_help_is_in_the_manual() {
+	local name pages
+	expect_between "$(subcommands | wc -l)" 10 99 subcommands
+	for name in $(subcommands); do
+		expect_match "^\.BR? .*\b$name\b" "$ROOT/man/sampletop.1"
+		read -ra pages < <(pages_of "$name")
+		(cd "$ROOT/man" && cat "${pages[@]}") | flags_in >documented
+		sampletop "$name" --help | flags_in >offered
+		expect_equal "$name: $(comm -23 offered documented | xargs)" "$name: "
+	done
+}
+
+test_every_flag_that_the_manual_defines_exists() {
+	local flag name
+	grep -hA1 '^\.TP' "$ROOT"/man/*.1 | flags_in >defined
+	expect_between "$(wc -l <defined)" 40 999 flags
+	while read -r flag; do
+		for name in $(subcommands); do
+			# The second flag stops it before it does anything.
+			sampletop "$name" "$flag=1" --stop-here 2>err || true
+			grep -q -- "unknown flag $flag" err || continue 2
+		done
+		fail "no subcommand takes $flag"
+	done <defined
+}
+
+test_the_readme_lists_every_page_and_links_to_real_files() {
+	local page
+	for page in "$ROOT"/man/*.[1457]; do
+		expect_match "\(man/${page##*/}\)" "$ROOT/README.md"
+	done
+	grep -oE '\]\([^)#:]+\)' "$ROOT/README.md" | tr -d '])(' | (cd "$ROOT" && xargs ls -d) >/dev/null
+}
+
+test_guide_a_hot_process() {
+	need_profiling
+	run_guide 'A HOT PROCESS'
+	expect_match '%.* spin$' out
+	expect_match 'shares\.c:[0-9]+' out
+	expect_match '<svg' flame.svg
+}
+
+test_guide_a_past_spike() {
+	need_profiling
+	run_guide 'A PAST SPIKE'
+	expect_match ' spin$' out
+}
+
+test_guide_a_blocked_request() {
+	need_profiling
+	run_guide 'A SLOW REQUEST THAT IS BLOCKED'
+	expect_match 'off-cpu' out
+}
+
+test_guide_a_regression() {
+	need_profiling
+	run_guide 'A REGRESSION'
+	expect_match ' spin$' out
+}
+
+test_guide_a_remote_machine() {
+	need_profiling
+	run_guide 'A REMOTE MACHINE'
+	expect_match '%.* spin$' out
+}
+
+run_tests
