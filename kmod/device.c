@@ -69,7 +69,7 @@ static long device_ioctl(struct file *file, unsigned int code, unsigned long add
 	if (!command)
 		return -ENOTTY;
 	known = min_t(size_t, _IOC_SIZE(command->code), sizeof(arg));
-	if (size < command->min_size || (!known && (size || address)))
+	if (size < command->min_size || (size && !known))
 		return -EINVAL;
 	memset(&arg, 0, sizeof(arg));
 	if (_IOC_DIR(code) & _IOC_WRITE) {

@@ -104,7 +104,8 @@ static void arguments_are_versioned_by_size(void)
 	REFUSED(ioctl(fd, _IOW(SAMPLETOP_IOC_TYPE, 0, struct sampletop_info), info), ENOTTY);
 	longer.future = 0;
 	CHECK(!ioctl(fd, RESIZED(SAMPLETOP_IOC_CONFIGURE, sizeof(longer)), &longer));
-	REFUSED(COMMAND(fd, START, 1), EINVAL);
+	REFUSED(ioctl(fd, RESIZED(SAMPLETOP_IOC_START, 8), info), EINVAL);
+	CHECK(!COMMAND(fd, START, 1)); /* ioctl(fd, code) passes whatever is in the register */
 
 	memset(info, 0xff, sizeof(info));
 	CHECK(!ioctl(fd, RESIZED(SAMPLETOP_IOC_INFO, sizeof(info) - 1), info));

@@ -109,7 +109,7 @@ static void give_command(unsigned *seed, int fd, struct sampletop_ring_reader **
 		code = _IOC(_IOC_DIR(code), _IOC_TYPE(code), _IOC_NR(code), size);
 	} else if (!below(seed, 8)) {
 		pointer = bad_pointers[below(seed, ARRAY_SIZE(bad_pointers))];
-		wrong = pointer != edge || _IOC_SIZE(code) != 8;
+		wrong = _IOC_SIZE(code) > (pointer == edge ? 8 : 0);
 	}
 
 	int result = ioctl(fd, code, pointer);
