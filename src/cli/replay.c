@@ -2,7 +2,7 @@
 /* sampletop replay: the screens on a recording, or where there is no terminal a report. */
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/report_flags.h"
 #include "report/report.h"
 #include "ui/ui.h"
 
@@ -40,11 +40,12 @@ static const struct flag_set replay_flags = FLAG_SET("Flags", replay_table);
 
 static bool replay_print(struct session *session, struct error *err)
 {
-	return session_wait(session, err) &&
-	       report_write(stdout,
-			    &(struct report){ .query = { .profile = &session->profile,
-							 .filter = &(struct filter){ 0 } } },
-			    err);
+	struct query query = { .profile = &session->profile, .filter = &(struct filter){ 0 } };
+
+	if (!session_wait(session, err))
+		return false;
+	report_flags_warn(&session->profile);
+	return report_write(stdout, &(struct report){ .query = query }, err);
 }
 
 static bool replay_show(struct replay_settings *settings, const struct args *args,

@@ -4,7 +4,7 @@
 
 struct input_settings {
 	const char *path;
-	bool has_baseline;
+	bool has_baseline, wants_graph;
 	struct filter baseline; /* only its window */
 };
 
@@ -22,10 +22,36 @@ static bool set_baseline(void *settings, const char *value, struct error *err)
 	return filter_flags_parse_window("--baseline", value, &input->baseline, err);
 }
 
+static bool set_graph(void *settings, const char *value UNUSED, struct error *err UNUSED)
+{
+	return ((struct input_settings *)settings)->wants_graph = true;
+}
+
+/* perf's -g may be followed by a style, such as "graph,0.5,callee", which looks like a file. */
+static const char *report_take_graph_view(struct args *args)
+{
+	static const char *const styles[] = { "none",	"graph",  "flat",  "fractal",
+					      "folded", "caller", "callee" };
+
+	for (size_t i = 0; i < args->words.count; i++) {
+		const char *word = args->words.at[i];
+		AUTO_FREE char *first = mem_strndup(word, strcspn(word, ","));
+
+		for (size_t style = 0; style < ARRAY_SIZE(styles); style++) {
+			if (strcmp(first, styles[style]) != 0)
+				continue;
+			vec_remove(&args->words, i, 1);
+			return !style ? "functions" : strstr(word, "callee") ? "callers" : "tree";
+		}
+	}
+	return "tree";
+}
+
 static const struct flag flags[] = {
 	{ "input", 'i', "FILE", "the recording or perf.data; - is stdin", set_input },
 	{ "baseline", 0, "FROM,TO", "compare with this window of the same recording",
 	  set_baseline },
+	{ "call-graph", 'g', NULL, NULL, set_graph },
 };
 
 static const struct flag_set input_flags = FLAG_SET("Input", flags);
@@ -53,15 +79,21 @@ static bool report_parse(struct args *args, struct report_settings *settings,
 			 struct filter_settings *filters, struct input_settings *input,
 			 struct error *err)
 {
-	if (!args_parse(args, (void *[]){ input, settings, filters }, err) ||
-	    !report_flags_finish(settings, err))
+	if (!args_parse(args, (void *[]){ input, settings, filters }, err))
 		return false;
-	if (input->path && args->words.count)
-		return error_usage(
-			err, "both %s and %s were given; to compare them, use `sampletop diff`",
-			input->path, args->words.at[0]);
+
+	const char *view = input->wants_graph ? report_take_graph_view(args) : views[0].name;
+
+	if (!settings->report.view)
+		settings->report.view = view_find(view, err);
+	if (!report_flags_finish(settings, err))
+		return false;
+	if (args->words.count + (input->path != NULL) > 1)
+		return error_usage(err,
+				   "report reads one file; to compare two, use `sampletop diff`");
 	if (!input->path)
 		input->path = args->words.count ? args->words.at[0] : DEFAULT_FILE;
+	settings->needs_only_window = !input->has_baseline;
 	return !input->has_baseline || report_flags_check_comparison(settings, err);
 }
 
@@ -92,7 +124,7 @@ static const struct command command = {
 	.usage = "[FILE] [FLAG...]",
 	.summary = "print a view of a recording, or export its stacks",
 	.sets = { &input_flags, &report_flags, &filter_flags },
-	.most_words = 1,
+	.most_words = 2,
 	.run = report_run,
 };
 COMMAND(command);

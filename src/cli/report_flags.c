@@ -187,6 +187,11 @@ static void warn_of(void *context UNUSED, const char *notice)
 	error_warn("%s", text);
 }
 
+void report_flags_warn(const struct profile *profile)
+{
+	query_notices(profile, warn_of, NULL);
+}
+
 struct session *report_flags_load(const struct report_settings *settings,
 				  const struct filter *filter, const char *path, struct error *err)
 {
@@ -198,6 +203,10 @@ struct session *report_flags_load(const struct report_settings *settings,
 					  .guest_symbols = settings->guest_symbols.at,
 					  .guest_symbol_count = settings->guest_symbols.count };
 
+	if (settings->needs_only_window && filter->to) {
+		options.from = filter->from;
+		options.to = filter->to;
+	}
 	if (settings->output && is_same_file(settings->output, path)) {
 		error_usage(err, "-o %s would overwrite the recording; choose another name",
 			    settings->output);
@@ -212,6 +221,6 @@ struct session *report_flags_load(const struct report_settings *settings,
 		session_destroy(session);
 		return NULL;
 	}
-	query_notices(&session->profile, warn_of, NULL);
+	report_flags_warn(&session->profile);
 	return session;
 }

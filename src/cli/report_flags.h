@@ -8,7 +8,8 @@
 struct report_settings {
 	struct report report;
 	const char *output;
-	bool stdio; /* no screen, even on a terminal */
+	bool stdio;		/* no screen, even on a terminal */
+	bool needs_only_window; /* loading may skip what lies outside the filter's times */
 	VEC(const char *) guest_symbols;
 };
 
@@ -19,7 +20,9 @@ bool report_flags_finish(struct report_settings *settings, struct error *err);
 /* After that: whether the view and the format can show a comparison. */
 bool report_flags_check_comparison(const struct report_settings *settings, struct error *err);
 void report_flags_deinit(struct report_settings *settings);
-/* Reads the whole file, and passes on what it warns of. NULL on failure. */
+/* Prints the profile's notices, such as those of damage, to stderr. */
+void report_flags_warn(const struct profile *profile);
+/* Reads the file, and passes on what it warns of. NULL on failure. */
 struct session *report_flags_load(const struct report_settings *settings,
 				  const struct filter *filter, const char *path, struct error *err);
 /* A percentage of 0 or more, with or without its sign. */

@@ -39,6 +39,11 @@ static void text_write_run(FILE *out, const struct query *query, const struct su
 	text_write_selection(out, query, summary);
 	fprintf(out, "Time:     %s elapsed%s%s\n", text_duration(summary->elapsed).text,
 		*times ? ", " : "", times);
+	if (summary->window.from > query->filter->from)
+		fprintf(out, "          This leaves out the first %s of the run, which %s.\n",
+			text_duration(summary->window.from).text,
+			query->profile->evicted_below ? "did not fit --memory or --keep"
+						      : "the file does not hold");
 	if (summary->mostly_blocked && !(summary->event_flags & EVENT_OFF_CPU))
 		fputs("          CPU samples miss the time spent waiting; --off-cpu shows where it goes.\n",
 		      out);

@@ -1,83 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * A known profile. All the time is in spin(), reached by three paths:
- *
- *   60%  main > cycle > large
- *   30%  main > cycle > medium > folded_in (inlined)
- *   10%  main > cycle > small > nest (200 frames, about 30 KiB)
- *
- * shares [CPU_SECONDS]
+ * shares MILLISECONDS...: spends that much CPU time in first(), second() and third(), in turn and
+ * however busy the machine is. $NAME names its thread.
  */
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <time.h>
 
-#define KEPT __attribute__((noinline))
+static volatile unsigned sink;
 
-enum {
-	STEP = 170000,
-	NESTING = 200
-};
-
-static volatile unsigned long result;
-
-static KEPT void spin(unsigned long steps)
+static inline __attribute__((always_inline)) void spend(double milliseconds, unsigned step)
 {
-	unsigned long state = result;
+	clock_t until = clock() + (clock_t)(milliseconds * CLOCKS_PER_SEC / 1000);
 
-	for (unsigned long i = 0; i < steps; i++)
-		state = state * 2862933555777941757UL + (state >> 29) + i;
-	result = state;
+	while (clock() < until)
+		for (unsigned i = 0; i < 200000; i++)
+			sink += step;
 }
 
-static inline __attribute__((always_inline)) void folded_in(void)
+static __attribute__((noinline)) void first(double milliseconds)
 {
-	spin(3UL * STEP);
-	result++;
+	spend(milliseconds, 1);
 }
 
-static KEPT void nest(int levels)
+static __attribute__((noinline)) void second(double milliseconds)
 {
-	volatile long room[16];
-
-	room[levels % 16] = levels;
-	if (levels > 1)
-		nest(levels - 1);
-	else
-		spin(STEP);
-	result += room[levels % 16];
+	spend(milliseconds, 2);
 }
 
-static KEPT void large(void)
+static __attribute__((noinline)) void third(double milliseconds)
 {
-	spin(6UL * STEP);
-	result++;
-}
-
-static KEPT void medium(void)
-{
-	folded_in();
-	result++;
-}
-
-static KEPT void small(void)
-{
-	nest(NESTING);
-	result++;
-}
-
-static KEPT void cycle(void)
-{
-	large();
-	medium();
-	small();
-	result++;
+	spend(milliseconds, 3);
 }
 
 int main(int argc, char **argv)
 {
-	double seconds = argc > 1 ? strtod(argv[1], NULL) : 2;
+	void (*const parts[])(double) = { first, second, third };
+	const char *name = getenv("NAME");
 
-	while ((double)clock() < seconds * CLOCKS_PER_SEC)
-		cycle();
+	if (name)
+		prctl(PR_SET_NAME, name);
+	for (int i = 1; i < argc; i++)
+		parts[(i - 1) % 3](strtod(argv[i], NULL));
 	return 0;
 }
