@@ -11,6 +11,8 @@ cost() {
 	note "$1-memory" "${PEAK[0]}"
 }
 
+count() { awk '{ n += $NF } END { print n, "samples" }' "$1"; }
+
 use_perf
 use_samply
 for work in $WORKLOADS; do
@@ -34,14 +36,14 @@ for work in $WORKLOADS; do
 	done
 	peer="$PERF_NAME report"
 	if [ ${#PERF[@]} != 0 ]; then
-		row "$work: perf.data to folded, CPU" ms "$work-inline" x10 "$peer" "$work-perf"
+		row "$work: perf.data of $(count "$work-inline.txt") to folded, CPU" ms "$work-inline" x10 "$peer" "$work-perf"
 		row "$work: perf.data to folded, memory" MiB "$work-inline-memory" - "$peer" "$work-perf-memory"
 		row "$work: the same with --no-inline, CPU" ms "$work-bare" x1.5 "$SAMPLY_NAME import" "$work-samply"
 		note "$work-perf-whole" "$(folded_share "$ENTRY" "$work-inline.txt")"
 	else
 		skip_row "$work: perf.data to folded" "perf is not installed"
 	fi
-	row "$work: own recording to folded, CPU" ms "$work-own" x50 "$peer" "$work-perf"
+	row "$work: own recording of $(count "$work-own.txt") to folded, CPU" ms "$work-own" x50 "$peer" "$work-perf"
 	row "$work: own recording to text, CPU" ms "$work-text" x50 "$peer" "$work-perf"
 	note "$work-whole" "$(folded_share "$ENTRY" "$work-own.txt")"
 	row "$work: stacks that reach $ENTRY" % "$work-whole" '>=99.9' "$PERF_NAME record" "$work-perf-whole"

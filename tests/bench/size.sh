@@ -12,8 +12,9 @@ record_perf() { "${PERF[@]}" record -z --call-graph dwarf -F 999 -p "$WORKER" -o
 count_perf() { "${PERF[@]}" script -G -F tid -i "$1" | wc -l; }
 count_samply() { zcat "$1" | jq '[.threads[].samples.length] | add'; }
 
+# samply's own recording wants perf_event_paranoid at 1 or less, so it writes its file from perf's.
 record_samply() {
-	timeout --preserve-status -s INT "$1" "${SAMPLY[@]}" record --save-only -r 999 -p "$WORKER" -o "$2"
+	record_perf "$1" "$2.perf" && "${SAMPLY[@]}" import --save-only -o "$2" "$2.perf"
 }
 
 # record PROFILER:SECONDS...: sets BYTES and SAMPLES, by those words.
@@ -37,6 +38,7 @@ record() {
 
 use_perf
 use_samply
+[ ${#PERF[@]} != 0 ] || SAMPLY=()
 for work in $WORKLOADS; do
 	use_workload "$work"
 	runs=("ours:$SHORT" ${PERF:+"perf:$SHORT"})
@@ -53,4 +55,4 @@ for name in ours ${SAMPLY:+samply}; do
 	note "further-$name" "(${BYTES[$name:$LONG]} - ${BYTES[$name:$SHORT]}) / \
 		(${SAMPLES[$name:$LONG]} - ${SAMPLES[$name:$SHORT]})"
 done
-row "python: each further sample, to $LONG s" B further-ours '<=25' "$SAMPLY_NAME, no names" further-samply
+row "python: each further sample, to $LONG s" B further-ours '<=25' "$SAMPLY_NAME import, no names" further-samply
