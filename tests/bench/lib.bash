@@ -24,7 +24,10 @@ trap 'echo "$BENCH: line $LINENO failed: $BASH_COMMAND" >&2' ERR
 trap '{ end_test; wait; } 2>/dev/null; rm -rf "$SUITE_TMP"' EXIT
 
 # note SERIES EXPRESSION: adds a value, which awk works out.
-note() { awk "BEGIN { printf \"%.9g\n\", ($2) }" >>"$1.series"; }
+note() {
+	awk "BEGIN { printf \"%.9g\n\", ($2) }" >>"$1.series"
+	! grep -qE 'inf|nan' "$1.series" || fail "$1 is no number: $2"
+}
 
 # row MEASURE UNIT SERIES GOAL [PEER PEER_SERIES]
 # GOAL is <=N or >=N; xN for N times less than the peer; +N for at most N above it; or -.
@@ -77,8 +80,10 @@ use_workload() {
 start_work() {
 	"$@" "${WORK[@]}" >/dev/null &
 	WORKER=$!
-	sleep 0.5
+	wait_for is_past_start_up
 }
+
+is_past_start_up() { awk '{ exit $14 + $15 < 40 }' "/proc/$WORKER/stat"; }
 
 stop_work() {
 	kill "$WORKER" || fail "the workload ended too soon"

@@ -8,13 +8,14 @@ SHORT=12 LONG=${LONG:-72}
 
 record_ours() { "$SAMPLETOP" record -F 999 -p "$WORKER" --duration "$1" -o "$2"; }
 count_ours() { samples_in "$1"; }
-record_perf() { "${PERF[@]}" record -z --call-graph dwarf -F 999 -p "$WORKER" -o "$2" -- sleep "$1"; }
+record_perf() { "${PERF[@]}" record "${3:--z}" --call-graph dwarf -F 999 -p "$WORKER" -o "$2" -- sleep "$1"; }
 count_perf() { "${PERF[@]}" script -G -F tid -i "$1" | wc -l; }
 count_samply() { zcat "$1" | jq '[.threads[].samples.length] | add'; }
 
-# samply's own recording wants perf_event_paranoid at 1 or less, so it writes its file from perf's.
+# samply's own recording wants perf_event_paranoid at 1 or less, so it writes its file from perf's,
+# which it can read only uncompressed.
 record_samply() {
-	record_perf "$1" "$2.perf" && "${SAMPLY[@]}" import --save-only -o "$2" "$2.perf"
+	record_perf "$1" "$2.perf" -q && "${SAMPLY[@]}" import --save-only -o "$2" "$2.perf"
 }
 
 # record PROFILER:SECONDS...: sets BYTES and SAMPLES, by those words.
