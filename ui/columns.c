@@ -121,11 +121,14 @@ static void choose(struct columns *columns, const struct sheet *sheet, int width
 		all[i] = least_slot(columns, sheet, i, amounts);
 	qsort_r(all, column_count(sheet), sizeof(*all), compare_spare, (void *)sheet);
 	columns->count = 0;
+	columns->is_cut = false;
 	for (size_t i = 0; i < column_count(sheet); i++) {
 		bool fits = used_width(columns) + COLUMNS_GAP + slot_width(&all[i]) <= width;
 
 		if (slot_width(&all[i]) && (fits || !sheet->columns.at[all[i].column].spare))
 			columns->slots[columns->count++] = all[i];
+		else if (slot_width(&all[i]))
+			columns->is_cut = true;
 	}
 	qsort(columns->slots, columns->count, sizeof(*columns->slots), compare_places);
 }
@@ -175,8 +178,12 @@ void columns_place(struct columns *columns, const struct sheet *sheet, struct ar
 	squeeze(columns, sheet, area.width);
 	grow(columns, sheet, area.width);
 	for (size_t i = 0; i < columns->count; i++) {
-		columns->slots[i].x = x;
-		x += slot_width(&columns->slots[i]) + COLUMNS_GAP;
+		struct slot *slot = &columns->slots[i];
+
+		slot->x = x;
+		x += slot_width(slot) + COLUMNS_GAP;
+		if (sheet->columns.at[slot->column].type == CELL_TEXT)
+			columns->is_cut |= slot->width < columns->wanted[slot->column];
 	}
 }
 

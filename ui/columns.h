@@ -19,6 +19,7 @@ struct slot {
 struct columns {
 	struct slot slots[COLUMNS_MOST];
 	size_t count;
+	bool is_cut; /* a column was left out, or is narrower than its text */
 	/* By column. These only grow, so that columns stand still as figures change. */
 	int wanted[COLUMNS_MOST];
 	uint64_t measured_for;

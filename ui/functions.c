@@ -2,6 +2,7 @@
 /* The Functions view: the ranking, with the callers and callees of the selected row. */
 #include "query/tables.h"
 #include "ui/grid.h"
+#include "ui/heaviest.h"
 #include "ui/name.h"
 #include "ui/view.h"
 
@@ -9,11 +10,12 @@ enum pane {
 	PANE_TABLE,
 	PANE_CALLERS,
 	PANE_CALLEES,
+	PANE_STACK, /* only on a wide screen, and only to look at */
 	PANES
 };
 
 enum {
-	SIDE_BY_SIDE = 170, /* columns from which callers and callees stand beside the table */
+	SIDE_BY_SIDE = 160, /* columns from which callers and callees stand beside the table */
 	LEAST_ROWS = 9,	    /* below which they are left out */
 };
 
@@ -37,10 +39,17 @@ static const char *shape(const void *state, struct query *query)
 
 static void set_pane(struct functions *functions, enum pane pane)
 {
-	if (functions->grids[pane].lines.count && functions->areas[pane].height)
+	if (pane != PANE_STACK && functions->grids[pane].lines.count && functions->areas[pane].height)
 		functions->pane = pane;
 	else
 		functions->pane = PANE_TABLE;
+}
+
+static struct sheet *pane_sheet(const struct tree *tree, uint64_t id, enum pane pane)
+{
+	if (pane == PANE_STACK)
+		return heaviest_sheet(tree, id);
+	return neighbours_sheet(tree, id, pane == PANE_CALLERS ? NEIGHBOURS_CALLERS : NEIGHBOURS_CALLEES);
 }
 
 /* Brings the panes and the scene in step with the selected row. */
@@ -48,19 +57,14 @@ static void follow(struct functions *functions, struct scene *scene, bool tree_i
 {
 	const struct sheet_row *row = grid_row(&functions->grids[PANE_TABLE]);
 	uint64_t id = row ? row->id : 0;
+	bool has_moved = id != functions->neighbours_of;
 
-	for (enum pane pane = PANE_CALLERS; pane < PANES; pane++) {
+	for (enum pane pane = PANE_CALLERS; pane < PANES && (has_moved || tree_is_new); pane++) {
 		struct grid *grid = &functions->grids[pane];
-		enum neighbours which =
-			pane == PANE_CALLERS ? NEIGHBOURS_CALLERS : NEIGHBOURS_CALLEES;
 
-		if (id == functions->neighbours_of && !tree_is_new)
-			break;
 		grid->bare = true;
-		grid->pinned &= id == functions->neighbours_of;
-		grid_set(grid,
-			 row ? neighbours_sheet(functions->tree, id, which) : sheet_create(NULL, 0),
-			 NULL);
+		grid->pinned &= !has_moved;
+		grid_set(grid, pane_sheet(functions->tree, id, pane), NULL);
 	}
 	functions->neighbours_of = id;
 	set_pane(functions, functions->pane);
@@ -98,6 +102,7 @@ static void enter(void *state, struct scene *scene)
 
 static void draw_pane(struct functions *functions, const struct scene *scene, enum pane pane)
 {
+	static const char *const titles[PANES] = { NULL, " callers ", " callees ", " heaviest stack " };
 	struct grid *grid = &functions->grids[pane];
 	struct area area = functions->areas[pane];
 	struct pen pen = area_pen(area_take_top(&area, 1), 0);
@@ -105,7 +110,7 @@ static void draw_pane(struct functions *functions, const struct scene *scene, en
 
 	pen_text(&pen, STYLE_FAINT, area.x ? "──" : " ─");
 	pen_text(&pen, functions->pane == pane ? STYLE_KEY : STYLE_HEADING,
-		 pane == PANE_CALLERS ? " callers " : " callees ");
+		 titles[pane]);
 	if (row->function && functions->key == KEY_FUNCTION && pen_room(&pen) > 12) {
 		pen_text(&pen, STYLE_DIM, "of ");
 		name_draw(&pen, STYLE_DIM, row->function, 3);
@@ -124,22 +129,30 @@ static void draw_divider(struct area area, const char *top)
 	}
 }
 
+static void split_beside(struct area *areas, struct area area)
+{
+	int rows = area.height / (area.height >= 30 ? 4 : 3);
+
+	areas[PANE_TABLE] = area_take_left(&area, area.width * 3 / 5);
+
+	struct area divider = area_take_left(&area, 1);
+
+	for (enum pane pane = PANE_CALLERS; pane < PANES; pane++) {
+		areas[pane] = area_take_top(&area, pane == PANE_STACK ? area.height : rows);
+		draw_divider(area_take_top(&divider, areas[pane].height),
+			     pane == PANE_CALLERS ? "┌" : "├");
+	}
+}
+
 static void split(struct functions *functions, struct area area)
 {
 	struct area *areas = functions->areas;
 
-	areas[PANE_CALLERS] = areas[PANE_CALLEES] = (struct area){ .theme = area.theme };
+	memset(functions->areas, 0, sizeof(functions->areas));
 	if (!grid_row(&functions->grids[PANE_TABLE]) || area.height < LEAST_ROWS) {
 		areas[PANE_TABLE] = area;
 	} else if (area.width >= SIDE_BY_SIDE) {
-		areas[PANE_TABLE] = area_take_left(&area, area.width * 3 / 5);
-
-		struct area divider = area_take_left(&area, 1);
-
-		draw_divider(area_take_top(&divider, area.height / 2), "┌");
-		draw_divider(divider, "├");
-		areas[PANE_CALLERS] = area_take_top(&area, area.height / 2);
-		areas[PANE_CALLEES] = area;
+		split_beside(areas, area);
 	} else {
 		areas[PANE_TABLE] =
 			area_take_top(&area, area.height - CLAMP(area.height / 3, 4, 12));
@@ -161,10 +174,9 @@ static void draw(void *state, struct scene *scene, struct area area)
 	area = functions->areas[PANE_TABLE];
 	grid_draw_notes(table, &area);
 	grid_draw(table, scene, area);
-	if (functions->areas[PANE_CALLERS].height) {
-		draw_pane(functions, scene, PANE_CALLERS);
-		draw_pane(functions, scene, PANE_CALLEES);
-	}
+	for (enum pane pane = PANE_CALLERS; pane < PANES; pane++)
+		if (functions->areas[pane].height)
+			draw_pane(functions, scene, pane);
 }
 
 static void group_by(struct functions *functions, struct scene *scene, enum key key)

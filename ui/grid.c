@@ -79,7 +79,7 @@ static bool find_selected(struct grid *grid)
 			return true;
 		}
 	}
-	list->selected = grid->pinned ? MIN(list->selected, sub_or_zero(list->count, 1)) : 0;
+	list->selected = 0;
 	return false;
 }
 
@@ -167,7 +167,7 @@ void grid_point(const struct grid *grid, struct scene *scene)
 	const struct sheet_row *row = grid_row(grid);
 
 	scene_point(scene, row ? row->function : NULL, row ? row->module : NULL);
-	scene->pointed.picked = grid->pinned;
+	scene->pointed.picked = row && grid->pinned && row->id == grid->selected_id;
 }
 
 static void sort_by(struct grid *grid, struct scene *scene, size_t index, bool reverse)

@@ -59,5 +59,7 @@ void grid_point(const struct grid *grid, struct scene *scene);
 void grid_draw(struct grid *grid, const struct scene *scene, struct area area);
 /* Draws the sheet's notes in rows that it takes off the bottom of the area. */
 void grid_draw_notes(const struct grid *grid, struct area *area);
+/* Whether the area is too narrow for all of its columns. */
+bool grid_is_cut(struct grid *grid, const struct scene *scene, struct area area);
 /* Spells out what the last grid_draw() cut or left out of the selected row, which must exist. */
 void grid_draw_unseen(const struct grid *grid, const struct scene *scene, struct area area);

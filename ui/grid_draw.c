@@ -15,8 +15,8 @@ static int indent_of(const struct grid *grid, const struct sheet_row *row)
 
 static enum style figure_style(const struct sheet_column *column, const struct cell *cell)
 {
-	if (!cell->set)
-		return STYLE_DIM;
+	if (!cell->set || column->type == CELL_ID)
+		return STYLE_PLAIN;
 	if (column->type == CELL_CHANGE || column->type == CELL_DURATION_CHANGE)
 		return cell->number > 0 ? STYLE_MORE : cell->number < 0 ? STYLE_LESS : STYLE_DIM;
 	if (column->flags & COLUMN_BAR)
@@ -159,27 +159,39 @@ static void follow_depth(struct grid *grid)
 	}
 }
 
-static void place(struct grid *grid, const struct scene *scene, struct area area)
+/* Fits the columns to the rows that would show in the area. */
+static void place_columns(struct grid *grid, const struct scene *scene, struct area area)
 {
-	list_place(&grid->list, grid->lines.count, area);
+	size_t end = MIN(grid->list.top + (size_t)area.height, grid->lines.count);
 	columns_begin(&grid->columns, grid->sheet, area.theme);
-	for (size_t i = grid->list.top; i < list_end(&grid->list); i++)
-		columns_measure(&grid->columns, grid->sheet, grid->lines.at[i].row,
+	for (size_t i = grid->list.top; i < end; i++)
+ columns_measure(&grid->columns, grid->sheet, grid->lines.at[i].row,
 				indent_of(grid, grid->lines.at[i].row), area.theme);
 	area_take_left(&area, 1);
 	columns_place(&grid->columns, grid->sheet, area_take_left(&area, area.width - 1),
 		      scene->amounts);
-	follow_depth(grid);
+}
+
+bool grid_is_cut(struct grid *grid, const struct scene *scene, struct area area)
+{
+	if (!grid_row(grid))
+		return false;
+	place_columns(grid, scene, area);
+	return grid->columns.is_cut;
 }
 
 static void explain_empty(const struct grid *grid, const struct scene *scene, struct area area)
 {
 	AUTO_FREE char *unmatched = NULL;
+	struct pen pen = area_pen(area, 0);
 
 	if (grid->sheet->rows.count)
 		unmatched = mem_printf("No row matches \"%s\". Esc shows them all again.",
 				       scene->search.text ?: "");
-	area_explain(area, unmatched ?: grid->sheet->empty ?: "");
+	if (grid->bare)
+		pen_printf(&pen, STYLE_DIM, "   %s", grid->sheet->empty ?: "");
+	else
+		area_explain(area, unmatched ?: grid->sheet->empty ?: "");
 }
 
 void grid_draw(struct grid *grid, const struct scene *scene, struct area area)
@@ -191,7 +203,9 @@ void grid_draw(struct grid *grid, const struct scene *scene, struct area area)
 		return;
 	}
 	grid->titles = area_take_top(&area, grid->bare ? 0 : 1);
-	place(grid, scene, area);
+	list_place(&grid->list, grid->lines.count, area);
+	place_columns(grid, scene, area);
+	follow_depth(grid);
 	draw_titles(grid);
 	for (size_t i = grid->list.top; i < list_end(&grid->list); i++) {
 		struct pen pen = list_pen(&grid->list, i), cursor = pen;

@@ -71,8 +71,9 @@ enum scope {
 	SCOPE_FLAME = 1 << 2,
 	SCOPE_SHEET = 1 << 3,	      /* a table that has one arrangement */
 	SCOPE_GROUPED_SHEET = 1 << 4, /* and one that has several */
-	SCOPE_ANNOTATION = 1 << 5,
-	SCOPE_TEXT = 1 << 6, /* the help and the log */
+	SCOPE_FLAT_SHEET = 1 << 5, /* one whose rows never open */
+	SCOPE_ANNOTATION = 1 << 6,
+	SCOPE_TEXT = 1 << 7, /* the help and the log */
 };
 
 struct binding {

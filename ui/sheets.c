@@ -80,7 +80,7 @@ static void draw(void *state, struct scene *scene, struct area area)
 	if (tab->arrangement->view == &cpus_view)
 		cpumap_draw(&tab->grid, &area);
 
-	bool has_room = area.height >= 3 * UNSEEN_ROWS && grid_row(&tab->grid);
+	bool has_room = area.height >= 3 * UNSEEN_ROWS && grid_is_cut(&tab->grid, scene, area);
 	struct area unseen =
 		area_take_bottom(&area, has_room ? MAX(area.height / 8, UNSEEN_ROWS) : 0);
 
@@ -141,7 +141,7 @@ const struct ui_view processes_view = {
 };
 
 const struct ui_view cpus_view = {
-	SHEET_VIEW("CPUs", SCOPE_SHEET),
+	SHEET_VIEW("CPUs", SCOPE_FLAT_SHEET),
 	.about = "How each CPU spent the window, whatever ran there, with the process and the "
 		 "function that were sampled most on it. Idle time shows here and nowhere else.",
 };
