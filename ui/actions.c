@@ -236,9 +236,11 @@ static bool answer(struct screen *screen, struct press press)
 	}
 }
 
+/* An Esc that comes before a change of selection has shown any progress is one more step back. */
 static bool cancel_work(struct screen *screen, enum action action)
 {
-	if (action != ACTION_BACK || !screen->interrupted || screen->routine || !screen->work_shown)
+	if (action != ACTION_BACK || !screen->interrupted || screen->routine ||
+	    (screen->scene.stale && !screen->work_shown))
 		return false;
 	screen->scene.stale = screen->scene.view_stale = screen->interrupted = false;
 	screen->cancelled = true;

@@ -159,7 +159,8 @@ void boxes_draw(const struct stacks *stacks, uint32_t node, struct pen pen, bool
 
 	struct pen background = pen;
 
-	pen_repeat(&background, pen_room(&pen), style, " ");
+	/* Without colours, dots show how far it reaches. */
+	pen_repeat(&background, pen_room(&pen), style, pen.theme->colours ? " " : "·");
 	if (pen_room(&pen) >= MIN((int)strlen(label->name), LEAST_LABEL))
 		name_draw(&pen, style, label->name, 0);
 	if (pen_room(&pen) >= (int)strlen(look->mark))
@@ -187,7 +188,8 @@ void boxes_draw_legend(const struct stacks *stacks, struct pen *pen)
 	bool marks = (int)width <= pen_room(pen) || !pen->theme->colours;
 
 	for (int kind = SITE_USER; kind < KINDS; kind++)
-		if (present[kind])
+		if (present[kind] && pen_room(pen) >= (int)(strlen(looks[kind].name) + 2 +
+							    (marks ? strlen(looks[kind].mark) : 0)))
 			pen_printf(pen, looks[kind].style, " %s%s ", looks[kind].name,
 				   marks ? looks[kind].mark : "");
 }

@@ -39,7 +39,8 @@ static const char *shape(const void *state, struct query *query)
 
 static void set_pane(struct functions *functions, enum pane pane)
 {
-	if (pane != PANE_STACK && functions->grids[pane].lines.count && functions->areas[pane].height)
+	if (pane != PANE_STACK && functions->grids[pane].lines.count &&
+	    functions->areas[pane].height)
 		functions->pane = pane;
 	else
 		functions->pane = PANE_TABLE;
@@ -49,7 +50,8 @@ static struct sheet *pane_sheet(const struct tree *tree, uint64_t id, enum pane 
 {
 	if (pane == PANE_STACK)
 		return heaviest_sheet(tree, id);
-	return neighbours_sheet(tree, id, pane == PANE_CALLERS ? NEIGHBOURS_CALLERS : NEIGHBOURS_CALLEES);
+	return neighbours_sheet(tree, id,
+				pane == PANE_CALLERS ? NEIGHBOURS_CALLERS : NEIGHBOURS_CALLEES);
 }
 
 /* Brings the panes and the scene in step with the selected row. */
@@ -102,15 +104,15 @@ static void enter(void *state, struct scene *scene)
 
 static void draw_pane(struct functions *functions, const struct scene *scene, enum pane pane)
 {
-	static const char *const titles[PANES] = { NULL, " callers ", " callees ", " heaviest stack " };
+	static const char *const titles[PANES] = { NULL, " callers ", " callees ",
+						   " heaviest stack " };
 	struct grid *grid = &functions->grids[pane];
 	struct area area = functions->areas[pane];
 	struct pen pen = area_pen(area_take_top(&area, 1), 0);
 	const struct sheet_row *row = grid_row(&functions->grids[PANE_TABLE]);
 
 	pen_text(&pen, STYLE_FAINT, area.x ? "──" : " ─");
-	pen_text(&pen, functions->pane == pane ? STYLE_KEY : STYLE_HEADING,
-		 titles[pane]);
+	pen_text(&pen, functions->pane == pane ? STYLE_KEY : STYLE_HEADING, titles[pane]);
 	if (row->function && functions->key == KEY_FUNCTION && pen_room(&pen) > 12) {
 		pen_text(&pen, STYLE_DIM, "of ");
 		name_draw(&pen, STYLE_DIM, row->function, 3);

@@ -165,7 +165,7 @@ static void place_columns(struct grid *grid, const struct scene *scene, struct a
 	size_t end = MIN(grid->list.top + (size_t)area.height, grid->lines.count);
 	columns_begin(&grid->columns, grid->sheet, area.theme);
 	for (size_t i = grid->list.top; i < end; i++)
- columns_measure(&grid->columns, grid->sheet, grid->lines.at[i].row,
+		columns_measure(&grid->columns, grid->sheet, grid->lines.at[i].row,
 				indent_of(grid, grid->lines.at[i].row), area.theme);
 	area_take_left(&area, 1);
 	columns_place(&grid->columns, grid->sheet, area_take_left(&area, area.width - 1),

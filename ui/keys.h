@@ -71,7 +71,7 @@ enum scope {
 	SCOPE_FLAME = 1 << 2,
 	SCOPE_SHEET = 1 << 3,	      /* a table that has one arrangement */
 	SCOPE_GROUPED_SHEET = 1 << 4, /* and one that has several */
-	SCOPE_FLAT_SHEET = 1 << 5, /* one whose rows never open */
+	SCOPE_FLAT_SHEET = 1 << 5,    /* one whose rows never open */
 	SCOPE_ANNOTATION = 1 << 6,
 	SCOPE_TEXT = 1 << 7, /* the help and the log */
 };

@@ -17,8 +17,8 @@ static bool follows_operator(const char *name, const char *at)
 /* Whether the bracket belongs to a name before it, unlike "(anonymous namespace)" or "<T as U>". */
 static bool opens_arguments(const char *name, const char *at)
 {
-	return at > name && !follows_operator(name, at) &&
-	       (isalnum((unsigned char)at[-1]) || strchr("_>)]", at[-1]));
+	return at > name && (*at == '(' || !follows_operator(name, at)) &&
+	       (isalnum((unsigned char)at[-1]) || strchr(*at == '(' ? "_<>=)]" : "_>)]", at[-1]));
 }
 
 /* The bracket that closes the one at `at`, or NULL. */

@@ -202,7 +202,7 @@ static void draw_last_line(struct screen *screen, struct pen pen)
 		footer_draw_keys(pen, view->scope, &screen->scene);
 }
 
-void screen_draw(struct screen *screen)
+void screen_compose(struct screen *screen)
 {
 	struct area body = terminal_area(screen->terminal);
 	struct shown *shown = screen_shown(screen);
@@ -218,5 +218,10 @@ void screen_draw(struct screen *screen)
 		export_draw(&screen->export, body);
 	if (*screen->scene.message)
 		draw_message(&screen->scene, body);
+}
+
+void screen_draw(struct screen *screen)
+{
+	screen_compose(screen);
 	terminal_show(screen->terminal);
 }

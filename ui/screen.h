@@ -52,6 +52,8 @@ void screen_follow(struct screen *screen);
 void screen_refresh(struct screen *screen);
 /* Brings what is stale up to date. Gives way to a key, and then sets `interrupted`. */
 void screen_update(struct screen *screen);
+/* Lays the screen out, as the next key needs it, but sends nothing. */
+void screen_compose(struct screen *screen);
 void screen_draw(struct screen *screen);
 /* Starts long work that queries of the scene report on; NULL ends it. */
 void screen_work(struct screen *screen, const char *work);

@@ -55,8 +55,10 @@ static bool update(void *state, struct scene *scene)
 		return false;
 
 	const struct tree *tree = outline->stacks.tree;
-	uint32_t node = stacks_seek(&outline->stacks, selected_node(outline));
+	uint32_t selected = selected_node(outline);
+	uint32_t node = stacks_seek(&outline->stacks, selected) ?: selected;
 
+	/* It stays in sight when a search ends, or when another path becomes the hottest. */
 	if (node) {
 		open_above(tree, node, &outline->grid.opened);
 		grid_select(&outline->grid, tree->nodes.at[node].id);

@@ -108,6 +108,8 @@ static void run(struct loop *loop)
 		struct press press;
 
 		if (terminal_read(screen->terminal, &press)) {
+			if (changed)
+				screen_compose(screen);
 			screen_press(screen, press);
 			screen_update(screen);
 			changed = true;
@@ -121,12 +123,12 @@ static void run(struct loop *loop)
 		if (changed)
 			screen_draw(screen);
 		changed = screen->interrupted;
-		
-		/* A live session's command may outlast it. */
-		int fd = session->state == SESSION_ENDED && !session->command_running ? -1 : session->fd;
 
-		if (terminal_wait(screen->terminal, fd,
-				  changed ? 0 : until_refresh(loop)))
+		/* A live session's command may outlast it. */
+		int fd = session->state == SESSION_ENDED && !session->command_running ? -1
+										      : session->fd;
+
+		if (terminal_wait(screen->terminal, fd, changed ? 0 : until_refresh(loop)))
 			pull(loop);
 	}
 }
@@ -189,6 +191,7 @@ bool ui_run(struct session *session, const struct ui_options *options, struct er
 	screen_init(&loop.screen, terminal, session, options);
 	pull(&loop);
 	refresh(&loop);
+	screen_update(&loop.screen);
 	run(&loop);
 	end_session(&loop);
 	terminal_close(terminal);

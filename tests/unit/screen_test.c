@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The parts of the screen that need no terminal. */
+#include "base/clock.h"
+#include "tests/unit/unit.h"
+#include "ui/keys.h"
+#include "ui/name.h"
+#include "ui/timeline.h"
+
+static void assert_shortened(const char *name, int width, const char *wanted)
+{
+	AUTO_FREE char *text = name_shorten(name, width);
+
+	ck_assert_str_eq(text, wanted);
+}
+
+TEST(names_lose_parameters_then_templates_then_namespaces)
+{
+	static const char name[] = "std::vector<int, std::allocator<int> >::push_back(int const&)";
+
+	assert_shortened(name, 80, name);
+	assert_shortened(name, 55, "std::vector<int, std::allocator<int> >::push_back(…)");
+	assert_shortened(name, 30, "std::vector<…>::push_back(…)");
+	assert_shortened(name, 14, "…push_back(…)");
+	assert_shortened("Log::operator<<(char const*, int)", 20, "Log::operator<<(…)");
+	assert_shortened("/usr/src/app/main.c", 12, "…app/main.c");
+}
+
+TEST(no_key_means_two_things_in_one_view)
+{
+	for (const struct binding *binding = bindings; binding->action; binding++)
+		for (unsigned scope = 1; scope <= binding->scope; scope <<= 1)
+			for (const int *key = binding->keys;
+			     binding->scope & scope && key < binding->keys + 8 && *key; key++)
+				ck_assert_int_eq(
+					keys_translate((struct press){ .key = *key }, scope).action,
+					binding->action);
+}
+
+static void step_at_random(struct timeline *timeline, uint64_t *seed)
+{
+	int direction = unit_random(seed) % 2 ? 1 : -1;
+
+	switch (unit_random(seed) % 8) {
+	case 0:
+		timeline_switch_whole(timeline);
+		break;
+	case 1:
+		timeline_centre(timeline, unit_random(seed) % (timeline->extent.to + SEC));
+		break;
+	case 2:
+		timeline->paused = !timeline->paused;
+		break;
+	case 3:
+	case 4:
+		timeline_resize(timeline, direction);
+		break;
+	default:
+		timeline_move(timeline, direction);
+	}
+}
+
+TEST(the_window_never_leaves_a_run_that_grows_and_evicts)
+{
+	struct window extent = { 0 };
+	struct timeline timeline;
+	uint64_t seed = 7;
+
+	timeline_init(&timeline, false);
+	for (int round = 0; round < 20000; round++) {
+		extent.to += unit_random(&seed) % (100 * MSEC) + 1;
+		extent.from = sub_or_zero(extent.to, 60 * SEC) / (30 * SEC) * (30 * SEC);
+		timeline_follow(&timeline, extent);
+		step_at_random(&timeline, &seed);
+
+		struct window window = timeline_window(&timeline);
+
+		if (window.from < extent.from || window.to > extent.to || window.from >= window.to)
+			ck_abort_msg("round %d: the window is empty or outside", round);
+	}
+}
+
+TEST(moving_reaches_both_ends_and_then_follows_again)
+{
+	struct timeline timeline;
+
+	timeline_init(&timeline, false);
+	timeline_follow(&timeline, (struct window){ 0, 63 * SEC });
+	timeline_move(&timeline, -1);
+	ck_assert_str_eq(timeline_label(&timeline).text, "00:50–01:00");
+	for (int step = 0; step < 12; step++)
+		timeline_move(&timeline, -1);
+	ck_assert_str_eq(timeline_label(&timeline).text, "00:00–00:10");
+	for (int step = 0; step < 12; step++)
+		timeline_move(&timeline, 1);
+	ck_assert_str_eq(timeline_label(&timeline).text, "last 10 s");
+}
