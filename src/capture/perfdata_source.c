@@ -109,6 +109,9 @@ static void source_add_sample(struct perfdata_source *source, struct raw_batch *
 	}
 	perfdata_gaps_count_sample(&source->gaps, &event->attr);
 	sample->event = event->row;
+	/* Registers that were recorded for their own sake need not include the pc. */
+	if (!(event->attr.sample_type & PERF_SAMPLE_STACK_USER))
+		sample->registers = NULL;
 	perf_deltas_apply(&source->deltas, &event->attr, record, members);
 	sample->member_count = MIN(sample->member_count, source->run.rows - event->row - 1);
 	raw_batch_add_copy(batch, &record->event);

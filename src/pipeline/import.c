@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "capture/perfdata_source.h"
+#include "recording/format.h"
 #include "resolve/resolver.h"
 
 /* A look at debug info costs nearly the same for few frames as for many, so they are saved up. */
@@ -24,6 +25,7 @@ struct import {
 	uint64_t named;		  /* when */
 	uint32_t segment, behind; /* the newest, and how many have ended since then */
 	VEC(struct chunk *) chunks;
+	uint64_t expanded; /* the bytes of all rows so far */
 };
 
 struct import *import_create(struct input *input, const struct replay_options *options,
@@ -70,6 +72,7 @@ static void import_emit(void *context, struct chunk *chunk)
 
 	import->behind += chunk->segment > import->segment;
 	import->segment = MAX(import->segment, chunk->segment);
+	import->expanded += tables_size(&chunk->rows);
 	vec_push(&import->chunks, chunk);
 }
 
@@ -123,6 +126,11 @@ static enum input_status import_read(struct import *import, struct error *err)
 {
 	enum input_status status = perfdata_source_fill(import->source, import->batch, err);
 
+	if (!format_may_expand(import->input->offset, import->expanded)) {
+		error_set(err, "it expands past the limit of %d times its size",
+			  FORMAT_EXPANSION_RATIO);
+		status = INPUT_FAILED;
+	}
 	if (status == INPUT_FAILED) {
 		error_set(err, "cannot read %s: %s", import->input->name, err->message);
 		return status;

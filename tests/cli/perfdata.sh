@@ -84,7 +84,7 @@ test_frame_pointer_chains() {
 
 test_each_function_has_the_samples_that_perf_gives_it() {
 	build inner
-	record -e cpu-clock:u -o perf.data
+	record -e cpu-clock:u --user-regs=sp -o perf.data
 	sampletop report perf.data --no-inline --format csv >ours
 	expect_match "^inner,$(perf script -F ip,sym | grep -c ' inner$')," ours
 }
