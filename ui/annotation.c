@@ -137,8 +137,10 @@ static void draw_share(struct pen *pen, enum style style, uint64_t part, uint64_
 {
 	char text[16] = "";
 
-	if (part)
+	if (share(part, whole) >= 0.0005)
 		snprintf(text, sizeof(text), "%.1f%%", 100 * share(part, whole));
+	else if (part)
+		strcpy(text, "<0.1%");
 	pen_right(pen, SHARE_COLUMNS, style, text);
 }
 

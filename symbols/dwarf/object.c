@@ -14,12 +14,19 @@ enum {
 };
 
 static const char *const section_names[DW_SECTIONS] = {
-	[DW_INFO] = "debug_info",	  [DW_ABBREV] = "debug_abbrev",
-	[DW_STR] = "debug_str",		  [DW_STR_OFFSETS] = "debug_str_offsets",
-	[DW_LINE] = "debug_line",	  [DW_LINE_STR] = "debug_line_str",
-	[DW_ADDR] = "debug_addr",	  [DW_RANGES] = "debug_ranges",
-	[DW_RNGLISTS] = "debug_rnglists", [DW_CU_INDEX] = "debug_cu_index",
-	[DW_SUP] = "debug_sup",		  [DW_ALTLINK] = "gnu_debugaltlink",
+	[DW_INFO] = "debug_info",
+	[DW_ABBREV] = "debug_abbrev",
+	[DW_STR] = "debug_str",
+	[DW_STR_OFFSETS] = "debug_str_offsets",
+	[DW_LINE] = "debug_line",
+	[DW_LINE_STR] = "debug_line_str",
+	[DW_ADDR] = "debug_addr",
+	[DW_RANGES] = "debug_ranges",
+	[DW_RNGLISTS] = "debug_rnglists",
+	[DW_CU_INDEX] = "debug_cu_index",
+	[DW_ARANGES] = "debug_aranges",
+	[DW_SUP] = "debug_sup",
+	[DW_ALTLINK] = "gnu_debugaltlink",
 };
 
 /* .debug_info, .zdebug_info and .debug_info.dwo are all DW_INFO. */

@@ -16,6 +16,7 @@ enum dw_section_id {
 	DW_LINE,
 	DW_LINE_STR,
 	DW_ADDR,
+	DW_ARANGES,
 	DW_RANGES,
 	DW_RNGLISTS,
 	DW_CU_INDEX,
@@ -31,7 +32,8 @@ struct dw_object {
 	uint64_t code_start;	      /* lower addresses are of code that the linker dropped */
 	bool too_large;		      /* a section would unpack to more than DW_UNPACKED_MOST */
 	struct dw_object *supplement; /* the dwz file, which it owns */
-	VEC(struct dw_unit *) units;  /* by offset, once dw_unit_load_all() has run */
+	VEC(struct dw_unit *) units;  /* by offset: those that references may lead into */
+	uint64_t listed_end;	      /* where the first that is not among them starts */
 	struct map abbrev_tables;     /* die.c's cache; each is one allocation */
 };
 

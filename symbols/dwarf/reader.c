@@ -2,6 +2,7 @@
 #include "symbols/dwarf/reader.h"
 
 #include "base/text.h"
+#include "symbols/dwarf/directory.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/dwarf/names.h"
 #include "symbols/dwarf/scopes.h"
@@ -9,22 +10,17 @@
 
 /* What is kept of a unit that an address has fallen into. */
 struct unit_index {
+	struct dw_unit header;
 	const struct dw_unit *unit; /* the split one, if there is one */
 	struct dw_scopes scopes;
 	struct dw_lines lines;
 };
 
-struct code_unit {
-	struct dw_unit *unit;
-	struct unit_index *index;
-};
-
 struct dw_reader {
 	struct dw_object *object;
 	struct dw_link link;
-	bool listed; /* the next two are filled */
-	VEC(struct code_unit) units;
-	struct dw_ranges ranges; /* their owners are units, from 1 */
+	struct dw_directory directory;
+	struct map indexes; /* by the unit's offset */
 	struct dw_split split;
 	struct dw_names names;
 	VEC(struct debuginfo_place) places;
@@ -61,15 +57,15 @@ void dw_reader_destroy(struct dw_reader *reader)
 {
 	if (!reader)
 		return;
-	vec_for_each(unit, &reader->units) {
-		if (!unit->index)
-			continue;
-		dw_scopes_deinit(&unit->index->scopes);
-		dw_lines_deinit(&unit->index->lines);
-		free(unit->index);
+	map_for_each(slot, &reader->indexes) {
+		struct unit_index *index = slot->pointer;
+
+		dw_scopes_deinit(&index->scopes);
+		dw_lines_deinit(&index->lines);
+		free(index);
 	}
-	vec_free(&reader->units);
-	vec_free(&reader->ranges);
+	map_deinit(&reader->indexes);
+	dw_directory_deinit(&reader->directory);
 	vec_free(&reader->places);
 	dw_split_deinit(&reader->split);
 	dw_names_deinit(&reader->names);
@@ -108,29 +104,26 @@ bool dw_reader_supplement(struct dw_reader *reader, int fd)
 		dw_object_destroy(supplement);
 		return false;
 	}
-	dw_unit_load_all(supplement, NULL, NULL);
 	reader->object->supplement = supplement;
 	return true;
 }
 
-/* From each unit's own ranges, since clang writes no .debug_aranges. */
-static void list_unit(void *context, struct dw_unit *unit, const struct dw_die *root)
-{
-	struct dw_reader *reader = context;
-
-	if (dw_ranges_add_die(&reader->ranges, unit, root, reader->units.count + 1))
-		vec_push(&reader->units, (struct code_unit){ .unit = unit });
-}
-
-static struct unit_index *index_unit(struct dw_reader *reader, struct dw_unit *unit,
+static struct unit_index *index_unit(struct dw_reader *reader, uint64_t offset,
 				     const struct debugfile_origin *binary)
 {
-	struct unit_index *index = mem_new(struct unit_index);
+	struct unit_index *index = map_get_pointer(&reader->indexes, offset);
+
+	if (index)
+		return index;
+	index = mem_new(struct unit_index);
+	map_put_pointer(&reader->indexes, offset, index);
+	dw_reader_trim(reader);
+
+	struct dw_unit *unit = &index->header;
 	struct dw_die root;
 
-	dw_reader_trim(reader);
 	index->unit = unit;
-	if (!dw_unit_read_root(unit, &root))
+	if (!dw_unit_read_header(unit, reader->object, offset) || !dw_unit_read_root(unit, &root))
 		return index;
 	dw_lines_load(&index->lines, unit, &root);
 	if (root.at[DW_SLOT_DWO_NAME].form)
@@ -177,21 +170,13 @@ static void find_in_unit(struct dw_reader *reader, struct unit_index *index, uin
 size_t dw_reader_find(struct dw_reader *reader, uint64_t address, bool name_outermost,
 		      const struct debugfile_origin *binary, const struct debuginfo_place **places)
 {
-	if (!reader->listed) {
-		dw_unit_load_all(reader->object, list_unit, reader);
-		dw_ranges_finish(&reader->ranges);
-		reader->listed = true;
-	}
-	reader->places.count = 0;
-	for (uint32_t number = UINT32_MAX;
-	     !reader->places.count &&
-	     (number = dw_ranges_find(&reader->ranges, address, number));) {
-		struct code_unit *unit = &reader->units.at[number - 1];
+	struct dw_search search = { .address = address };
 
-		if (!unit->index)
-			unit->index = index_unit(reader, unit->unit, binary);
-		find_in_unit(reader, unit->index, address, name_outermost);
-	}
+	reader->places.count = 0;
+	while (!reader->places.count &&
+	       dw_directory_next(&reader->directory, reader->object, &search))
+		find_in_unit(reader, index_unit(reader, search.unit, binary), address,
+			     name_outermost);
 	*places = reader->places.at;
 	return reader->places.count;
 }

@@ -97,6 +97,7 @@ static const struct dw_unit *load_unit(struct dw_object *object, const struct pa
 	struct dw_unit unit;
 	struct dw_die root;
 
+	object->listed_end = UINT64_MAX; /* only a skeleton can give a unit its bases */
 	for (uint64_t at = parts->info; dw_unit_read_header(&unit, object, at); at = unit.end) {
 		set_bases(&unit, parts, skeleton, skeleton_root);
 		if (!dw_unit_read_root(&unit, &root) || unit.dwo_id != skeleton->dwo_id)

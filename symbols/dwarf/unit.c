@@ -73,27 +73,8 @@ uint32_t dw_unit_read_root(struct dw_unit *unit, struct dw_die *root)
 	take_number(&unit->rnglists_base, root->at[DW_SLOT_RNGLISTS_BASE]);
 	dw_unit_address(unit, root->at[DW_SLOT_LOW_PC], &unit->base_address);
 	unit->is_cplusplus = is_cplusplus(root->at[DW_SLOT_LANGUAGE].number);
+	unit->has_bases = true;
 	return tag;
-}
-
-void dw_unit_load_all(struct dw_object *object, dw_unit_visit *visit, void *context)
-{
-	struct dw_unit header;
-	struct dw_die root;
-
-	for (uint64_t at = 0; dw_unit_read_header(&header, object, at); at = header.end) {
-		uint32_t tag = dw_unit_read_root(&header, &root);
-
-		if (!tag)
-			continue;
-
-		struct dw_unit *unit = mem_copy(&header, sizeof(header));
-
-		vec_push(&object->units, unit);
-		if (visit && tag != DW_TAG_partial_unit)
-			visit(context, unit, &root);
-		dw_object_trim(object);
-	}
 }
 
 static const char *indexed_string(const struct dw_unit *unit, uint64_t index)
@@ -155,14 +136,30 @@ static int compare_to_unit(const void *key, const void *item)
 	return offset < unit->root ? -1 : offset >= unit->end;
 }
 
-static struct dw_place place_in(const struct dw_object *object, uint64_t offset)
+static void list_units_past(struct dw_object *object, uint64_t offset)
 {
-	struct dw_unit **unit = !object || !object->units.count
-					? NULL
-					: bsearch(&offset, object->units.at, object->units.count,
-						  sizeof(*unit), compare_to_unit);
+	struct dw_unit header;
 
-	return (struct dw_place){ unit ? *unit : NULL, offset };
+	while (object->listed_end <= offset &&
+	       dw_unit_read_header(&header, object, object->listed_end)) {
+		vec_push(&object->units, mem_copy(&header, sizeof(header)));
+		object->listed_end = header.end;
+	}
+}
+
+static struct dw_place place_in(struct dw_object *object, uint64_t offset)
+{
+	struct dw_unit **unit = NULL;
+	struct dw_die root;
+
+	if (object)
+		list_units_past(object, offset);
+	if (object && object->units.count)
+		unit = bsearch(&offset, object->units.at, object->units.count, sizeof(*unit),
+			       compare_to_unit);
+	if (!unit || (!(*unit)->has_bases && !dw_unit_read_root(*unit, &root)))
+		return (struct dw_place){ 0 };
+	return (struct dw_place){ *unit, offset };
 }
 
 struct dw_place dw_unit_follow(const struct dw_unit *unit, struct dw_value reference)

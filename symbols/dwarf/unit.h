@@ -14,6 +14,7 @@ struct dw_unit {
 	uint64_t abbrev_offset;
 	struct dw_format format;
 	bool is_type;
+	bool has_bases; /* its root has been read */
 	bool is_cplusplus;
 	uint64_t dwo_id;
 	uint64_t base_address, addr_base, str_offsets_base, rnglists_base;
@@ -30,10 +31,6 @@ struct dw_place {
 bool dw_unit_read_header(struct dw_unit *unit, struct dw_object *object, uint64_t offset);
 /* Reads the root entry, and takes over the bases that it gives. Returns its tag, or 0. */
 uint32_t dw_unit_read_root(struct dw_unit *unit, struct dw_die *root);
-
-typedef void dw_unit_visit(void *context, struct dw_unit *unit, const struct dw_die *root);
-/* Fills object->units, and shows each one that may hold code to `visit`, unless that is NULL. */
-void dw_unit_load_all(struct dw_object *object, dw_unit_visit *visit, void *context);
 
 /* NULL if the value is no string. It lasts until the object is trimmed. */
 const char *dw_unit_string(const struct dw_unit *unit, struct dw_value value);

@@ -10,7 +10,7 @@ import sys
 path, count = sys.argv[1], int(sys.argv[2])
 original = pathlib.Path(path).read_bytes()
 sections = [(int(offset, 16), int(size, 16)) for offset, size in re.findall(
-    r"\.debug_(?!loc|aranges)\w+ +\w+ +\w+ (\w+) (\w+)",
+    r"\.debug_(?!loc)\w+ +\w+ +\w+ (\w+) (\w+)",
     subprocess.check_output(["readelf", "-SW", path], text=True))]
 assert sections
 

@@ -51,7 +51,7 @@ static void set_callee(struct composer *composer, struct entry *entry, struct ca
 			composer_printf(composer, "%s+0x%" PRIx64, name, operation->target - start);
 	else if (name)
 		entry->remark = name;
-	else if (seen.function)
+	else if (seen.function && (operation->flow || entry->figures.calls > entry->figures.self))
 		entry->remark = composer_printf(composer, "sampled in %s", seen.function);
 }
 
