@@ -39,7 +39,7 @@ compare_places() {
 
 test_places_in_c() {
 	compgen -G '/usr/lib/debug/.build-id/*' >/dev/null || skip "libc6-dbg is not installed"
-	compare_places 2000 "$LIBC" "$BUILD/sampletop"
+	compare_places 2000 "$LIBC" "${LIBC%/*}/libm.so.6"
 }
 
 test_places_in_cplusplus() {

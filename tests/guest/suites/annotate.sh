@@ -18,7 +18,7 @@ annotate_hottest() {
 }
 
 test_user_code() {
-	sampletop record -e cpu-clock -F 250 --duration 0.5 -- "$(workload demo)" 2>err || true
+	sampletop record -e cpu-clock -F 250 -- "$(workload demo)" 2 >out 2>err
 	annotate_hottest demo
 	expect_match '% .*demo\.c:[0-9]+  ' listing
 	expect_match '\\-+ +[0-9a-f]+:  (j[a-z]+|b\.[a-z]+|b|cbn?z) ' listing
