@@ -6,6 +6,10 @@
 
 #include "base/map.h"
 
+enum {
+	SCARCITY_MOST = 32
+};
+
 struct raw_batch *raw_batch_create(void)
 {
 	struct raw_batch *batch = mem_new(struct raw_batch);
@@ -24,7 +28,7 @@ void raw_batch_destroy(struct raw_batch *batch)
 void raw_batch_reset(struct raw_batch *batch)
 {
 	batch->events.count = 0;
-	batch->watermark = batch->dropped = batch->shed = 0;
+	batch->watermark = batch->dropped = batch->shed = batch->thinned = batch->reserve = 0;
 	batch->room = SIZE_MAX;
 	arena_reset(&batch->arena, 8 * MIB);
 }
@@ -49,12 +53,23 @@ static const void *raw_batch_keep(struct raw_batch *batch, const void *bytes, si
 	return bytes && size ? arena_copy(&batch->arena, bytes, size) : NULL;
 }
 
+/* Unlike dropping the samples that come last, this is fair to every ring. */
+static unsigned raw_batch_thinning(const struct raw_batch *batch)
+{
+	size_t left = sub_or_zero(batch->room, batch->arena.size);
+	size_t scarcity = MIN(batch->reserve / (left + 1) + 1, SCARCITY_MOST);
+
+	return MAX(batch->thinning, (unsigned)(scarcity * scarcity));
+}
+
 void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event)
 {
-	unsigned thinning = event->kind == RAW_SAMPLE ? MAX(batch->thinning, 1) : 1;
+	unsigned thinning = event->kind == RAW_SAMPLE ? raw_batch_thinning(batch) : 1;
 
-	if (thinning > 1 && (batch->random = map_mix(batch->random, event->time)) % thinning)
+	if (thinning > 1 && (batch->random = map_mix(batch->random, event->time)) % thinning) {
+		batch->thinned++;
 		return;
+	}
 	/* A lost switch would turn running into waiting, and a switch without its stack is small.
 	 */
 	if (event->kind == RAW_SAMPLE && batch->arena.size >= batch->room) {
@@ -64,10 +79,12 @@ void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event
 
 	struct raw_event *copy = arena_copy(&batch->arena, event, sizeof(*event));
 	struct raw_sample *sample = &copy->sample;
+	/* Switches cannot be thinned, and must leave room for those without stacks. */
+	size_t spared = event->kind == RAW_SAMPLE ? batch->reserve / SCARCITY_MOST : batch->reserve;
 
 	vec_push(&batch->events, copy);
 	sample->weight *= thinning;
-	if (sample->stack_size && batch->arena.size + sample->stack_size > batch->room / 4 * 3) {
+	if (sample->stack_size && batch->arena.size + sample->stack_size + spared > batch->room) {
 		sample->stack_size = 0;
 		sample->shed = true;
 		batch->shed++;

@@ -105,8 +105,9 @@ struct raw_batch {
 	struct arena arena;
 	uint64_t watermark;
 	size_t room;	   /* the bytes that samples may take: see raw_batch_add_sample() */
+	size_t reserve;	   /* with less room left than this, thinning rises steeply */
 	unsigned thinning; /* if above 1, one sample in this many is kept, with their weight */
-	uint64_t dropped, shed, random;
+	uint64_t thinned, shed, dropped, random;
 	struct raw_batch *next; /* for whoever holds it */
 };
 
@@ -121,7 +122,7 @@ struct raw_event *raw_batch_add(struct raw_batch *batch, enum raw_kind kind, uin
 				uint32_t pid, uint32_t tid);
 /*
  * Copies a sample or switch, and all that it points to, out of a ring. Where room is short it
- * drops the stack bytes, and then whole samples, and counts both.
+ * thins samples, then drops their stack bytes, and then whole samples, and counts all three.
  */
 void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event);
 /* Copies any event but a RAW_ROW or RAW_TASK, likewise. */

@@ -27,8 +27,6 @@ struct capture_options {
 	bool count_by_cpu;     /* stat --by cpu */
 	bool totals_only;      /* stat without -I */
 	uint64_t reading_interval;
-	/* For measuring at scale: taken over, and used in place of all this machine's sources. */
-	struct source *simulation;
 };
 
 /* What a source is opened with. All of it outlives the source, but for `batch`. */

@@ -90,10 +90,6 @@ bool sources_open(struct sources *sources, const struct source_setup *setup, str
 		.arch = ARCH_HOST,
 		.call_graph = options->call_graph,
 	};
-	if (options->simulation) {
-		sources->backend = "simulation";
-		return sources_add(sources, options->simulation);
-	}
 	if (!sources_add(sources, sideband_source_open(setup, err)) ||
 	    (!options->no_sampling && !sources_open_sampler(sources, setup, err)))
 		return false;

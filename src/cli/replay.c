@@ -3,11 +3,14 @@
 #include <unistd.h>
 
 #include "cli/report_flags.h"
+#include "cli/command.h"
+#include "cli/source_flags.h"
 #include "report/report.h"
 #include "ui/ui.h"
 
 struct replay_settings {
 	const char *path;
+	struct source_map sources;
 	bool stdio;
 	VEC(const char *) guest_symbols;
 };
@@ -65,8 +68,10 @@ static bool replay_show(struct replay_settings *settings, const struct args *arg
 		return false;
 
 	struct session *session = session_open(settings->path, &options, err);
-	bool ok = session && (draws ? ui_run(session, &(struct ui_options){ 0 }, err)
-				    : replay_print(session, err));
+	bool ok =
+		session &&
+		(draws ? ui_run(session, &(struct ui_options){ .sources = &settings->sources }, err)
+		       : replay_print(session, err));
 
 	session_destroy(session);
 	return ok;
@@ -76,10 +81,11 @@ static int replay_run(struct args *args)
 {
 	struct replay_settings settings = { 0 };
 	struct error err;
-	bool ok = args_parse(args, (void *[]){ &settings }, &err) &&
+	bool ok = args_parse(args, (void *[]){ &settings, &settings.sources }, &err) &&
 		  replay_show(&settings, args, &err);
 
 	vec_free(&settings.guest_symbols);
+	source_map_deinit(&settings.sources);
 	return ok ? 0 : error_print(&err);
 }
 
@@ -88,7 +94,7 @@ static const struct command command = {
 	.rank = 30,
 	.usage = "[FILE] [FLAG...]",
 	.summary = "show a recording or a perf.data on the same screens",
-	.sets = { &replay_flags },
+	.sets = { &replay_flags, &source_flags },
 	.most_words = 1,
 	.run = replay_run,
 };

@@ -3,12 +3,14 @@
 #include <unistd.h>
 
 #include "cli/capture_flags.h"
+#include "cli/source_flags.h"
 #include "cli/watch.h"
 #include "report/report.h"
 #include "ui/ui.h"
 
 struct top {
 	struct session_options options;
+	struct source_map sources;
 	bool stdio;
 };
 
@@ -60,8 +62,9 @@ static bool top_show(struct top *top, struct error *err)
 	if (session->kept_path)
 		error_warn("kept the earlier recording as %s", session->kept_path);
 
-	bool ok = options->interactive ? ui_run(session, &(struct ui_options){ 0 }, err)
-				       : top_print(options, session, err);
+	bool ok = options->interactive
+			  ? ui_run(session, &(struct ui_options){ .sources = &top->sources }, err)
+			  : top_print(options, session, err);
 
 	session_destroy(session);
 	return ok;
@@ -71,10 +74,12 @@ static int top_run(struct args *args)
 {
 	struct top top = { 0 };
 	struct error err;
-	bool ok = args_parse(args, (void *[]){ &top.options, &top.options, &top }, &err) &&
+	bool ok = args_parse(args, (void *[]){ &top.options, &top.options, &top, &top.sources },
+			     &err) &&
 		  capture_flags_finish(&top.options, args, &err) && top_show(&top, &err);
 
 	capture_flags_deinit(&top.options);
+	source_map_deinit(&top.sources);
 	return ok ? 0 : error_print(&err);
 }
 
@@ -83,7 +88,7 @@ static const struct command command = {
 	.rank = 10,
 	.usage = "[FLAG...] [-- COMMAND...]",
 	.summary = "profile live (the default)",
-	.sets = { &target_flags, &capture_flags, &top_flags },
+	.sets = { &target_flags, &capture_flags, &top_flags, &source_flags },
 	.takes_command = true,
 	.run = top_run,
 };

@@ -181,7 +181,7 @@ static bool live_open_sources(struct live *live, struct raw_batch *first, struct
 	live->drain.sources.command_line = options->command_line;
 	return session_add_guests(live->symbols, options->guest_symbols.at,
 				  options->guest_symbols.count, err) &&
-	       (options->capture.simulation || target_resolve(&options->target, err)) &&
+	       target_resolve(&options->target, err) &&
 	       sources_open(&live->drain.sources, &setup, &options->target, err);
 }
 

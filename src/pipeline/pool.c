@@ -3,6 +3,9 @@
 
 #include "base/clock.h"
 
+/* Often enough to outlive the eviction of old segments. */
+#define NOTICE_INTERVAL (30 * SEC)
+
 enum {
 	SPARE_MOST = 3,
 	THINNING_MOST = 1024
@@ -10,11 +13,9 @@ enum {
 
 void pool_init(struct pool *pool, size_t limit)
 {
-	*pool = (struct pool){ .limit = limit,
-			       .full = MAILBOX_INIT,
-			       .spare = MAILBOX_INIT,
-			       .thinning = 1,
-			       .most_thinning = 1 };
+	*pool = (struct pool){
+		.limit = limit, .full = MAILBOX_INIT, .spare = MAILBOX_INIT, .thinning = 1
+	};
 }
 
 static void pool_empty(struct mailbox *mailbox)
@@ -49,7 +50,6 @@ struct raw_batch *pool_begin(struct pool *pool, uint64_t now)
 {
 	struct raw_batch *batch = mailbox_take(&pool->spare, false);
 	size_t in_flight = pool->in_flight;
-	unsigned before = pool->thinning;
 
 	if (batch)
 		pool->spare_count--;
@@ -59,20 +59,23 @@ struct raw_batch *pool_begin(struct pool *pool, uint64_t now)
 	batch->room = sub_or_zero(pool->limit, in_flight);
 	batch->thinning = pool->thinning;
 	batch->random = pool->random++;
-	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_THROTTLED, pool->thinning > before);
-	if (pool->thinning > pool->most_thinning) {
-		pool->most_thinning = pool->thinning;
-		raw_batch_add_notice(batch, now,
-				     "Unwinding fell behind, so for a time one sample in %u was "
-				     "kept, at random. Weights make up for it, so shares stay "
-				     "right. A lower -F avoids this.",
-				     pool->thinning);
-	}
+	batch->reserve = pool->limit / 4;
 	return batch;
 }
 
 void pool_send(struct pool *pool, struct raw_batch *batch, uint64_t now)
 {
+	if (batch->thinned && now >= pool->next_notice) {
+		raw_batch_add_notice(
+			batch, now,
+			"Unwinding fell behind, so for a time only a random part of the "
+			"samples was kept. Their weights make up for it, so percentages "
+			"stay right. A lower -F avoids this.");
+		pool->next_notice = now + NOTICE_INTERVAL;
+	}
+	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_THROTTLED,
+			   batch->thinned && !pool->was_thinned);
+	pool->was_thinned = batch->thinned;
 	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_POOL_FULL, batch->dropped);
 	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_STACK_SHED, batch->shed);
 	pool->in_flight += batch->arena.size;

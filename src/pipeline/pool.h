@@ -17,7 +17,9 @@ struct pool {
 	atomic_uint spare_count;
 
 	/* The draining thread's. */
-	unsigned thinning, most_thinning;
+	unsigned thinning;
+	bool was_thinned;
+	uint64_t next_notice;
 	uint64_t changed; /* when `thinning` last did */
 	size_t in_flight_then;
 	uint64_t random;

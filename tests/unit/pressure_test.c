@@ -47,19 +47,39 @@ TEST(stack_bytes_go_first_and_samples_last_and_both_are_counted)
 	size_t shed = 0;
 
 	batch->room = 256 * KIB;
-	add_samples(batch, 2000);
+	batch->reserve = batch->room;
+	add_samples(batch, 1000000);
 	vec_for_each(event, &batch->events)
 		shed += (*event)->sample.shed;
-	ck_assert(!batch->events.at[0]->sample.shed && shed > 100);
+	ck_assert(!batch->events.at[0]->sample.shed && shed > 10 && batch->dropped);
 	ck_assert_uint_eq(batch->shed, shed);
-	ck_assert_uint_eq(batch->events.count + batch->dropped, 2000);
+	ck_assert_uint_eq(batch->events.count + batch->thinned + batch->dropped, 1000000);
 	ck_assert_uint_le(batch->arena.size, batch->room + KIB);
+	raw_batch_destroy(batch);
+}
+
+TEST(the_rings_that_are_drained_last_keep_their_weight)
+{
+	struct raw_batch *batch = raw_batch_create();
+	uint64_t weight = 0;
+
+	batch->room = 32 * MIB;
+	batch->reserve = 8 * MIB;
+	add_samples(batch, 10000);
+
+	size_t first = batch->events.count;
+
+	add_samples(batch, 10000);
+	for (size_t i = first; i < batch->events.count; i++)
+		weight += batch->events.at[i]->sample.weight;
+	ck_assert_uint_eq(batch->shed + batch->dropped, 0);
+	ck_assert_double_eq_tol((double)weight, 10000, 1500);
 	raw_batch_destroy(batch);
 }
 
 TEST(a_slow_resolver_gets_fewer_samples_of_the_same_weight_and_shares)
 {
-	uint64_t weights[3] = { 0 }, now = 0, lost = 0, sent = 0;
+	uint64_t weights[3] = { 0 }, now = 0, lost = 0, sent = 0, thinned = 0;
 	size_t credit = 0;
 	struct pool pool;
 
@@ -69,6 +89,7 @@ TEST(a_slow_resolver_gets_fewer_samples_of_the_same_weight_and_shares)
 
 		add_samples(batch, 200);
 		sent += 200;
+		thinned += batch->thinned;
 		lost += batch->dropped + batch->shed;
 		vec_for_each(event, &batch->events)
 			if ((*event)->kind == RAW_SAMPLE)
@@ -83,7 +104,7 @@ TEST(a_slow_resolver_gets_fewer_samples_of_the_same_weight_and_shares)
 			pool_recycle(&pool, batch);
 		}
 	}
-	ck_assert_uint_gt(pool.most_thinning, 4);
+	ck_assert_uint_gt(thinned, sent / 2);
 	ck_assert_uint_eq(lost, 0);
 	ck_assert_double_eq_tol((double)(weights[1] + weights[2]) / (double)sent, 1, 0.05);
 	ck_assert_double_eq_tol((double)weights[2] / (double)sent, 0.25, 0.03);
