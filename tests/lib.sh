@@ -96,6 +96,7 @@ term() { tmux -u -f /dev/null -S "$TEST_TMP.tmux" "$@"; }
 # term_start COLUMNS ROWS SHELL_COMMAND: the screen stays when the command ends
 term_start() { term new-session -d -x "$1" -y "$2" "$3; echo \"[exit \$?]\"; exec sleep 600"; }
 term_keys() { term send-keys "$@"; }
+# shellcheck disable=SC2120
 term_screen() { term capture-pane -p "$@"; }
 
 # term_wait REGEX: until the screen shows it, which is then in the file `screen`
@@ -134,7 +135,7 @@ run_one() {
 		echo "not ok $suite: ${name#test_}"
 		failures=$((failures + 1))
 	fi
-	[ "$status" -eq 0 ] && [ -z "${VERBOSE:-}" ] || sed 's/^/#   /' "$TEST_TMP.log"
+	if [ "$status" -ne 0 ] || [ -n "${VERBOSE:-}" ]; then sed 's/^/#   /' "$TEST_TMP.log"; fi
 }
 
 run_tests() {

@@ -81,7 +81,7 @@ static bool planner_set_rate(const struct planner *planner, const struct event_s
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 
 	uint64_t rate = attr->freq	      ? attr->sample_freq
-			: event_is_time(spec) ? SEC / attr->sample_period
+			: event_is_time(spec) ? mul_div(SEC, 1, attr->sample_period)
 					      : 0;
 	/* The kernel's clock events tick no faster than this, whatever they are asked for. */
 	uint64_t most = event_is_time(spec) ? MIN(planner->most_rate, 100000) : planner->most_rate;

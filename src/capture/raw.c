@@ -154,5 +154,5 @@ void raw_batch_add_notice(struct raw_batch *batch, uint64_t time, const char *fo
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	raw_batch_add_row(batch, time, TABLE_NOTICE, &(struct notice_row){ 0 },
-			  (const char *[]){ text });
+			  (const char *[RAW_ROW_TEXTS]){ text });
 }

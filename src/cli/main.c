@@ -7,17 +7,17 @@
 #include "base/version.h"
 #include "cli/command.h"
 
-extern const struct command *const __start_commands[] __attribute__((weak));
-extern const struct command *const __stop_commands[] __attribute__((weak));
+extern const struct command *const __start_commands[];
+extern const struct command *const __stop_commands[];
 
 #define COMMAND_COUNT ((size_t)(__stop_commands - __start_commands))
 
 /* The command whose name is at most `edits` away from the word. */
 static const struct command *command_find(const char *word, size_t edits)
 {
-	for (size_t i = 0; i < COMMAND_COUNT; i++)
-		if (text_distance(word, __start_commands[i]->name) <= edits)
-			return __start_commands[i];
+	for (const struct command *const *row = __start_commands; row != __stop_commands; row++)
+		if (text_distance(word, (*row)->name) <= edits)
+			return *row;
 	return NULL;
 }
 

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What is captured: known shares, whole stacks, and tasks that come and go.
 # needs: python3 util-linux
-# shellcheck source=tests/lib.sh
+# shellcheck source=tests/lib.sh disable=SC2094
 . "$(dirname "$0")/../lib.sh"
 
 suite_setup() {
