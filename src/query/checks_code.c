@@ -178,6 +178,12 @@ static const char *suspect_lack(const struct suspect *suspect)
 	return suspect->unnamed ? "Some addresses have no name" : NULL;
 }
 
+static const char *suspect_detail(struct sheet *sheet, const char *lack, const char *advice)
+{
+	return *advice ? sheet_printf(sheet, "%s (%s).", lack, advice)
+		       : sheet_printf(sheet, "%s.", lack);
+}
+
 static void checks_add_names(struct checks *checks, struct suspects *suspects)
 {
 	const struct summary *summary = &checks->summary;
@@ -194,8 +200,7 @@ static void checks_add_names(struct checks *checks, struct suspects *suspects)
 		if (!lack || !suspect->samples)
 			continue;
 
-		const char *detail = sheet_printf(checks->sheet, "%s%s%s", lack,
-						  *suspect->advice ? ": " : ".", suspect->advice);
+		const char *detail = suspect_detail(checks->sheet, lack, suspect->advice);
 		struct sheet_row *row =
 			checks_add(checks, 1,
 				   check_of_samples(checks, site_module_name(suspect->path),

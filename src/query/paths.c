@@ -92,6 +92,7 @@ static uint32_t paths_site(struct paths *paths, const struct segment *segment, u
 	site.module = paths_text(paths, site.module);
 	site.module_name = site_module_name(site.module);
 	site.build_id = paths_text(paths, segment_text(segment, module->build_id));
+	site.unnamed = strstr(site.function, "+0x") || !strcmp(site.function, "[unknown]");
 	site.kind = paths_kind(module, site.module_name);
 	map_put(&paths->site_ids, key, paths->sites.count);
 	vec_push(&paths->sites, site);
@@ -123,7 +124,7 @@ static uint32_t paths_site_of_address(struct paths *paths, const struct segment 
 			: mem_strdup("[unknown]");
 
 	return paths_site(paths, segment, frame->module,
-			  (struct site){ .function = name, .file = "", .unnamed = true });
+			  (struct site){ .function = name, .file = "" });
 }
 
 static uint32_t paths_child(struct paths *paths, uint32_t parent, uint32_t site)

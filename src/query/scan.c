@@ -3,12 +3,6 @@
 
 #include "query/cache.h"
 
-enum verdict {
-	VERDICT_UNKNOWN,
-	VERDICT_NO,
-	VERDICT_YES
-};
-
 struct site_verdict {
 	bool known, hidden;
 	bool in_module; /* it passes every FILTER_MODULE and FILTER_FILE term */
@@ -43,6 +37,7 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags)
 		.waits = ~0U,
 		.plain = true,
 		.picks_tasks = filter_picks_tasks(filter),
+		.picks_cpus = filter_has(filter, FILTER_CPU),
 		.picks_stacks = filter_picks_stacks(filter),
 	};
 	vec_for_each(term, &filter->terms) {
@@ -86,6 +81,7 @@ static void scan_set_samples(struct scan *scan, size_t start, size_t end, bool c
 	scan->next = scan->segment->rows.samples.at + start;
 	scan->end = scan->segment->rows.samples.at + end;
 	scan->count = NULL;
+	scan->covered = covered;
 	scan->whole = scan->plain && covered;
 }
 
@@ -154,7 +150,10 @@ static bool scan_enter(struct scan *scan, const struct segment *segment)
 		scan->path_of = cache_path_of(segment, scan->paths);
 		vec_extend(&scan->sites, scan->paths->sites.count - scan->sites.count);
 	}
-	if (scan->flags & SCAN_MERGED && !filter_has(scan->query->filter, FILTER_CPU))
+	if (scan->picks_stacks)
+		vec_extend(&scan->path_verdicts,
+			   scan->paths->nodes.count - scan->path_verdicts.count);
+	if (scan->flags & SCAN_MERGED && !scan->picks_cpus)
 		scan_use_digest(scan);
 	return true;
 }
@@ -257,9 +256,6 @@ static enum verdict scan_judge_path(struct scan *scan, uint32_t path)
 
 static bool scan_takes_path(struct scan *scan, uint32_t path)
 {
-	if (path >= scan->path_verdicts.count)
-		vec_extend(&scan->path_verdicts,
-			   scan->paths->nodes.count - scan->path_verdicts.count);
 	if (!scan->path_verdicts.at[path])
 		scan->path_verdicts.at[path] = scan_judge_path(scan, path);
 	return scan->path_verdicts.at[path] == VERDICT_YES;
@@ -291,11 +287,11 @@ static bool scan_takes_time(struct scan *scan, const struct sample_row *sample)
 	return filter_takes_time(filter, sample->time);
 }
 
-bool scan_takes(struct scan *scan, const struct sample_row *sample)
+bool scan_judge(struct scan *scan, const struct sample_row *sample)
 {
 	const struct filter *filter = scan->query->filter;
 
-	if (!scan->count && !scan_takes_time(scan, sample))
+	if (!scan->covered && !scan_takes_time(scan, sample))
 		return false;
 	return scan->plain ||
 	       (scan->waits >> sample->wait & 1 && filter_takes_cpu(filter, sample->cpu) &&

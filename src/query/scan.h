@@ -29,6 +29,12 @@ enum scan_flag {
 	SCAN_THREADS = 1 << 5,
 };
 
+enum verdict {
+	VERDICT_UNKNOWN,
+	VERDICT_NO,
+	VERDICT_YES
+};
+
 struct scan {
 	const struct segment *segment;
 	uint64_t weight;  /* of the last sample; a wait's is cut to the window */
@@ -45,9 +51,10 @@ struct scan {
 	size_t next_segment, next_block;
 	uint64_t events;
 	unsigned flags, waits;
-	bool cancelled, picks_tasks, picks_stacks;
-	bool whole; /* every sample up to `end` passes, if its event does */
-	bool plain; /* the filter has no term that drops samples */
+	bool cancelled, picks_tasks, picks_stacks, picks_cpus;
+	bool whole;   /* every sample up to `end` passes, if its event does */
+	bool covered; /* they all lie in the window */
+	bool plain;   /* the filter has no term that drops samples */
 	VEC(uint8_t) thread_verdicts;
 	VEC(struct site_verdict) sites;
 	VEC(uint8_t) path_verdicts;
@@ -61,7 +68,21 @@ bool scan_finish(struct scan *scan);
 bool scan_next_segment(struct scan *scan);
 /* For scan_next(). */
 bool scan_next_block(struct scan *scan);
-bool scan_takes(struct scan *scan, const struct sample_row *sample);
+bool scan_judge(struct scan *scan, const struct sample_row *sample);
+
+/* The same, with a short way for what is decided by verdicts that are known already. */
+static inline bool scan_takes(struct scan *scan, const struct sample_row *sample)
+{
+	unsigned verdict = VERDICT_YES;
+
+	if (!scan->covered || scan->picks_cpus || sample->wait)
+		return scan_judge(scan, sample);
+	if (scan->picks_tasks)
+		verdict = scan->thread_verdicts.at[sample->thread];
+	if (scan->picks_stacks && verdict == VERDICT_YES)
+		verdict = scan->path_verdicts.at[scan->path_of[sample->stack]];
+	return verdict ? verdict == VERDICT_YES && scan->waits & 1 : scan_judge(scan, sample);
+}
 
 static inline const struct sample_row *scan_next(struct scan *scan)
 {

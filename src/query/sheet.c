@@ -237,8 +237,9 @@ static struct short_text cell_format_value(const struct cell *cell, enum cell_ty
 	case CELL_ID:
 		snprintf(out.text, sizeof(out.text), "%" PRIu64, cell->count);
 		break;
-	case CELL_PERCENT:
-		snprintf(out.text, sizeof(out.text), "%.1f%%", cell->number);
+	case CELL_PERCENT: /* 100.0% is all */
+		snprintf(out.text, sizeof(out.text), "%.1f%%",
+			 cell->number > 99.9 && cell->number < 100 - 1e-9 ? 99.9 : cell->number);
 		break;
 	case CELL_CHANGE:
 		snprintf(out.text, sizeof(out.text),

@@ -29,6 +29,11 @@ struct tally {
 	VEC(uint32_t) node_of, label_of;
 	struct map group_nodes, group_labels;
 	VEC(uint32_t) descent;
+
+	/* Sums by path for one step of the trend, and the paths that have one. */
+	VEC(struct amount) sums;
+	VEC(uint32_t) summed;
+	size_t step;
 };
 
 static uint64_t tally_group_id(struct tally *tally, const struct sample_row *sample)
@@ -229,16 +234,63 @@ static void tally_add(struct tally *tally, const struct sample_row *sample)
 		scan_spread(&tally->scan, sample, label->trend);
 }
 
-static void tally_enter_segment(struct tally *tally)
+static void tally_flush_sums(struct tally *tally)
+{
+	struct tree *tree = tally->tree;
+
+	vec_for_each(path, &tally->summed) {
+		uint32_t node = tally_node(tally, 0, *path);
+		struct tree_label *label = &tree->labels.at[tree->nodes.at[node].label];
+		struct amount sum = tally->sums.at[*path];
+
+		amount_add(&tree->nodes.at[node].self[tally->side], sum);
+		amount_add(&label->self[tally->side], sum);
+		if (tally->scan.steps.count)
+			label->trend[tally->step] += sum.weight;
+		tally->sums.at[*path] = (struct amount){ 0 };
+	}
+	tally->summed.count = 0;
+}
+
+/* For the usual case, where only a sample's path matters: sums are far smaller than nodes. */
+static void tally_sum_segment(struct tally *tally)
+{
+	struct scan *scan = &tally->scan;
+
+	vec_extend(&tally->sums, scan->paths->nodes.count - tally->sums.count);
+	for (const struct sample_row *sample; (sample = scan_next(scan));) {
+		uint32_t path = scan->path_of[sample->stack];
+
+		if (sample->wait || tally->member_of[sample->event]) {
+			tally_add(tally, sample);
+			continue;
+		}
+		if (scan->steps.count && steps_seek(&scan->steps, sample->time) != tally->step) {
+			tally_flush_sums(tally);
+			tally->step = scan->steps.step;
+		}
+		if (!tally->sums.at[path].samples)
+			vec_push(&tally->summed, path);
+		amount_add(&tally->sums.at[path], (struct amount){ scan->samples, scan->weight });
+	}
+}
+
+static void tally_segment(struct tally *tally)
 {
 	const struct paths *paths = tally->scan.paths;
 
 	if (tally->has_groups) {
 		tally->thread_ids.count = 0;
 		vec_extend(&tally->thread_ids, tally->scan.segment->rows.threads.count);
-	} else if (tally->has_frames) {
+		for (const struct sample_row *sample; (sample = scan_next(&tally->scan));)
+			tally_add(tally, sample);
+	} else {
 		vec_extend(&tally->node_of, paths->nodes.count - tally->node_of.count);
 		vec_extend(&tally->label_of, paths->sites.count - tally->label_of.count);
+		/* There may be as many, and growing by steps would copy them again and again. */
+		vec_reserve(&tally->tree->nodes, paths->nodes.count);
+		vec_reserve(&tally->tree->labels, paths->sites.count);
+		tally_sum_segment(tally);
 	}
 }
 
@@ -304,6 +356,8 @@ static void tally_deinit(struct tally *tally)
 	map_deinit(&tally->group_nodes);
 	map_deinit(&tally->group_labels);
 	vec_free(&tally->descent);
+	vec_free(&tally->sums);
+	vec_free(&tally->summed);
 }
 
 bool tally_samples(struct grower *grower, const struct query *query, enum side side,
@@ -325,11 +379,9 @@ bool tally_samples(struct grower *grower, const struct query *query, enum side s
 	if (tree_flags & TREE_RANKING && tree->on_screen && !tree->has_baseline)
 		tally.scan.steps =
 			(struct steps){ .window = tree->windows[side], .count = TREND_STEPS };
-	while (scan_next_segment(&tally.scan)) {
-		tally_enter_segment(&tally);
-		for (const struct sample_row *sample; (sample = scan_next(&tally.scan));)
-			tally_add(&tally, sample);
-	}
+	while (scan_next_segment(&tally.scan))
+		tally_segment(&tally);
+	tally_flush_sums(&tally);
 	for (; named < tree->groups.count; named++)
 		tally_name_group(&tally, &tree->groups.at[named], &tally.witnesses.at[named]);
 	return scan_finish(&tally.scan);

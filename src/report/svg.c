@@ -10,6 +10,7 @@ enum {
 	ROW_HEIGHT = 17,
 	HEAD_HEIGHT = 62,
 	DRAWN_PARTS = 20000, /* a frame with less than one part in this many is left out */
+	SHOWN_PARTS = 1500,  /* and one under this waits for a zoom, which spares the browser */
 };
 
 static const char style[] =
@@ -30,9 +31,8 @@ static const char script[] =
 	"  for (const f of frames) {\n"
 	"    const from = Math.max(f.start, top.start) - top.start;\n"
 	"    const to = Math.min(f.start + f.width, top.start + top.width) - top.start;\n"
-	"    f.box.classList.toggle('gone', to <= from);\n"
+	"    if (f.box.classList.toggle('gone', (to - from) * shownParts < top.width)) continue;\n"
 	"    f.box.classList.toggle('above', f.y < top.y);\n"
-	"    if (to <= from) continue;\n"
 	"    f.box.setAttribute('x', 100 * from / top.width + '%');\n"
 	"    f.box.setAttribute('width', 100 * (to - from) / top.width + '%');\n"
 	"  }\n"
@@ -140,7 +140,7 @@ static void svg_write_tip(const struct flame *flame, uint32_t id)
 	if (label->site.kind != SITE_NONE) {
 		fprintf(flame->out, "\n%s%s: ", node->inlined ? "inlined, " : "",
 			kinds[label->site.kind].name);
-		svg_write_text(flame->out, label->site.module);
+		svg_write_text(flame->out, label->site.module_name);
 	}
 	if (!tree->has_baseline)
 		return;
@@ -162,9 +162,11 @@ static void svg_write_frame(const struct flame *flame, uint32_t id, uint64_t sta
 	FILE *out = flame->out;
 
 	fprintf(out,
-		"<svg class=\"f%s\" x=\"%.4f%%\" y=\"%" PRIu32 "\" width=\"%.4f%%\" height=\"16\" "
+		"<svg class=\"f%s%s\" x=\"%.4f%%\" y=\"%" PRIu32
+		"\" width=\"%.4f%%\" height=\"16\" "
 		"data-x=\"%" PRIu64 "\" data-w=\"%" PRIu64 "\"><title>",
-		node->inlined ? " inlined" : "", scale * (double)start,
+		node->inlined ? " inlined" : "",
+		width <= (flame->whole - 1) / SHOWN_PARTS ? " gone" : "", scale * (double)start,
 		HEAD_HEIGHT + node->depth * ROW_HEIGHT, scale * (double)width, start, width);
 	svg_write_tip(flame, id);
 	fputs("</title><rect width=\"100%\" height=\"16\" fill=\"", out);
@@ -251,7 +253,8 @@ bool svg_write(FILE *out, const struct report *report)
 	}
 	svg_write_head(&flame, depth);
 	svg_write_frames(&flame, depth);
-	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame.whole ? script : "");
+	fprintf(out, "<script><![CDATA[\nconst shownParts = %d;\n%s]]></script>\n</svg>\n",
+		SHOWN_PARTS, flame.whole ? script : "");
 	tree_destroy(tree);
 	return true;
 }

@@ -248,7 +248,7 @@ TEST(health_names_the_cause_and_the_module)
 
 	ASSERT_HOLDS(csv, "\nComplete stacks,80,,88.889,1,");
 	ASSERT_HOLDS(csv, "\nlibz.so.1,10,,11.111,0,libz.so.1,2\n");
-	ASSERT_HOLDS(csv, "\nlibz.so.1,20,,22.222,0,No symbols: install zlib1g-dbgsym,1\n");
+	ASSERT_HOLDS(csv, "\nlibz.so.1,20,,22.222,0,No symbols (install zlib1g-dbgsym).,1\n");
 	ASSERT_HOLDS(csv, "\nLost samples,10,,10.000,1,");
 	ASSERT_HOLDS(csv, "\nCPU 3,10,");
 	ASSERT_HOLDS(csv, "\nbranches,,,25.000,");
