@@ -284,9 +284,11 @@ enum perf_outcome perf_record_parse(const struct perf_event_attr *attr, const vo
 	record->event.cpu = CPU_NONE;
 	if (header.type == PERF_RECORD_SAMPLE) {
 		parse_sample(&cursor, attr, header.misc, record);
+		record->writer = record->event.tid;
 	} else {
 		if (attr->sample_id_all)
 			parse_trailer(&cursor, attr->sample_type, record);
+		record->writer = record->event.tid;
 		outcome = parse_other(&cursor, &header, record);
 	}
 	return cursor.failed ? PERF_MALFORMED : outcome;

@@ -19,7 +19,8 @@ enum perf_outcome {
 /* It points into the record's bytes: raw_batch_add_copy() makes the event last. */
 struct perf_record {
 	struct raw_event event;
-	uint64_t id; /* of the event that wrote it, or 0 */
+	uint64_t id;	 /* of the event that wrote it, or 0 */
+	uint32_t writer; /* the thread that was running; a record may be about another */
 	uint64_t lost;
 	struct cursor values; /* a sample's PERF_SAMPLE_READ part, if it has one */
 };

@@ -5,13 +5,16 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "capture/diagnosis.h"
 
 enum {
-	ATTACH_ROUNDS = 4,
-	CHOSEN_MAX = 1 << 16
+	ATTACH_ROUNDS = 16
 };
+
+/* Thread ids are used again, so a choice between doubles must not last. */
+#define CHOICE_LIFE (2 * SEC)
 
 static bool perf_set_map(struct perf_set *set, bool eager)
 {
@@ -218,13 +221,11 @@ struct perf_visit {
 
 /* Of the places whose events a thread has, the first to report it speaks for it. */
 static bool perf_set_is_double(struct perf_set *set, const struct perf_kind *kind, uint32_t place,
-			       const struct raw_event *event)
+			       const struct perf_record *record)
 {
-	uint32_t writer = event->kind == RAW_FORK ? event->fork.parent_tid : event->tid;
-	uint64_t key = (uint64_t)writer << 32 | (uint64_t)event->cpu << 16 | kind->tag;
+	uint64_t key =
+		(uint64_t)record->writer << 32 | (uint64_t)record->event.cpu << 16 | kind->tag;
 
-	if (set->chosen.count > CHOSEN_MAX)
-		map_deinit(&set->chosen);
 	if (!map_get(&set->chosen, key))
 		map_put(&set->chosen, key, place);
 	return map_get(&set->chosen, key) != place;
@@ -244,8 +245,7 @@ static void perf_set_take(void *context, const struct perf_event_header *header)
 
 	switch (perf_record_parse(&kind->attr, header, header->size, &record)) {
 	case PERF_EVENT:
-		if (!set->has_late_places ||
-		    !perf_set_is_double(set, kind, owner >> 32, &record.event))
+		if (!set->has_late_places || !perf_set_is_double(set, kind, owner >> 32, &record))
 			reader->event(reader->context, kind, &record);
 		break;
 	case PERF_LOST:
@@ -289,6 +289,10 @@ bool perf_set_drain(struct perf_set *set, const struct perf_reader *reader)
 {
 	bool any_lost = false;
 
+	if (reader->now > set->chosen_since + CHOICE_LIFE) {
+		map_deinit(&set->chosen);
+		set->chosen_since = reader->now;
+	}
 	vec_for_each(cpu, &set->cpus) {
 		size_t used = perf_ring_drain(&cpu->ring, perf_set_take,
 					      &(struct perf_visit){ set, cpu, reader });

@@ -37,6 +37,7 @@ struct perf_set {
 	struct map owners;    /* an event's id to its kind and place */
 	bool has_late_places; /* a thread may have inherited an event and have its own too */
 	struct map chosen;    /* then: which place's records count, by thread, CPU and tag */
+	uint64_t chosen_since;
 	bool counts_lost;
 };
 

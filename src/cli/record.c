@@ -143,10 +143,13 @@ static void record_summarise(const struct record *record, const struct session *
 
 static int record_session(struct record *record, struct session *session)
 {
+	const struct session_options *options = &record->options;
 	struct error err;
 
 	if (session->kept_path && !record->quiet)
 		error_warn("kept the earlier recording as %s", session->kept_path);
+	if (!options->target.command && !options->duration && !record->quiet)
+		error_warn("recording %s; Ctrl-C ends it", options->target.name);
 
 	bool ok = watch_session(
 		session, &(struct watcher){ record, record_show_progress, record_on_request },

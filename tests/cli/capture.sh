@@ -136,6 +136,18 @@ test_attaching_follows_later_threads_children_and_libraries() {
 	expect_whole 99
 }
 
+test_threads_that_start_while_attaching_count_once() {
+	mkfifo input
+	"$(workload relay)" <>input >ready &
+	wait_for test -s ready
+	spawn "$SAMPLETOP" record -q -e cpu-clock -p $!
+	wait_for sampletop report --function start_thread -o first 2>/dev/null
+	echo >input
+	wait $!
+	sampletop report --function last_lap --by thread --format csv >csv
+	expect_equal "$(awk -F, 'NR > 1 && $2 > 75 && $2 < 150' csv | wc -l)" 8
+}
+
 test_attaching_to_one_thread_leaves_out_the_others() {
 	mkfifo input
 	"$(workload latecomers)" "$SUITE_TMP/late.so" <>input >tid &

@@ -1,27 +1,68 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* One link of a chain of calls, so that each can be compiled in its own way. */
-#include "burn.h"
+/*
+ * Threads that keep starting their successors, so that some start while a profiler attaches.
+ * After a line of input, each runner that is left spins for 100 ms of CPU time, and it ends.
+ */
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
-#ifndef NAME
-#define NAME main
-#define NEXT last
-#define LAST
-#endif
+enum {
+	RUNNERS = 8,
+	IDLERS = 300
+};
 
-int NEXT(void);
+static atomic_bool settled;
+static sem_t finished;
+static pthread_attr_t detached;
 
-APART int NAME(void)
+static void *idle(void *unused)
 {
-	volatile int room[50];
-
-	room[0] = NEXT();
-	return room[0];
+	pause();
+	return unused;
 }
 
-#ifdef LAST
-APART int last(void)
+static __attribute__((noinline)) void last_lap(void)
 {
-	BURN(150)
+	struct timespec used = { 0 };
+
+	while (used.tv_nsec < 100000000) {
+		for (volatile int i = 0; i < 100000; i++)
+			continue;
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	}
+}
+
+static void *run(void *unused)
+{
+	pthread_t next;
+
+	usleep(3000);
+	if (!settled && !pthread_create(&next, &detached, run, NULL))
+		return unused;
+	last_lap();
+	sem_post(&finished);
+	return unused;
+}
+
+int main(void)
+{
+	pthread_t thread;
+
+	sem_init(&finished, 0, 0);
+	pthread_attr_init(&detached);
+	pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED);
+	/* The idlers make attaching slow. */
+	for (int i = 0; i < IDLERS + RUNNERS; i++)
+		pthread_create(&thread, &detached, i < IDLERS ? idle : run, NULL);
+	puts("ready");
+	fflush(stdout);
+	getchar();
+	settled = 1;
+	for (int i = 0; i < RUNNERS; i++)
+		sem_wait(&finished);
 	return 0;
 }
-#endif
