@@ -1,0 +1,183 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# `stat` and `list`, on programs whose counts are known.
+# shellcheck disable=SC2016 # the shells that are counted expand these
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/sheets.bash
+. "$ROOT/tests/sheets.bash"
+
+FAULTS='(.event | test("^page-faults"))'
+
+suite_setup() {
+	need_profiling
+	workload hopper
+	workload crowd
+	cp "$SAMPLETOP" "$SUITE_TMP/sampletop"
+}
+
+hopper() { "$SUITE_TMP/hopper" "$@"; }
+
+as_plain_user() {
+	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" -eq 2 ] || skip "perf_event_paranoid is not 2"
+	if [ "$(id -u)" -eq 0 ]; then
+		setpriv --reuid=65534 --regid=65534 --clear-groups "$SUITE_TMP/sampletop" "$@"
+	else
+		sampletop "$@"
+	fi
+}
+
+test_known_faults_while_hopping_between_cpus() {
+	sampletop stat -o all.json -- "$SUITE_TMP/hopper" faults 80000 >cpus
+	expect_near "$(total all.json scaled "$FAULTS")" 80000 2 faults
+	expect_equal "$(total all.json estimate)" 0
+	expect_equal "$(cells all.json times_of "$FAULTS")" task
+}
+
+test_known_faults_by_cpu() {
+	local first second
+	sampletop stat --by cpu -e page-faults -o cpus.json -- "$SUITE_TMP/hopper" faults 80000 >cpus
+	read -r first second <cpus
+	[ "$first" != "$second" ] || skip "there is one CPU"
+	expect_near "$(total cpus.json scaled ".scope == \"$first\"")" 60000 2 "the first CPU's"
+	expect_near "$(total cpus.json scaled ".scope == \"$second\"")" 20000 2 "the second CPU's"
+	expect_near "$(total cpus.json scaled)" 80000 2 "the sum"
+}
+
+test_known_faults_by_process() {
+	[ "$(uname -r | awk -F. '{ print $1 * 100 + $2 }')" -ge 619 ] ||
+		skip "this kernel splits counts only system-wide, which a guest suite tests"
+	cp "$SUITE_TMP/hopper" large
+	cp "$SUITE_TMP/hopper" small
+	sampletop stat --by process -e page-faults -o parts.json -- \
+		sh -c './large faults 40000 & sh -c "./small faults 20000; true"; wait' >cpus
+	expect_near "$(total parts.json scaled '.scope | test("^large \\(\\d+\\)$")')" 40000 2 large
+	expect_near "$(total parts.json scaled '.scope | test("^small")')" 20000 2 small
+	expect_between "$(total parts.json scaled '.scope | test("^sh ")')" 1 1000 "the shells'"
+	expect_equal "$(cells parts.json scope | wc -l)" 4
+}
+
+test_intervals_add_up_to_the_total() {
+	sampletop stat -I 50 -e page-faults -o steps.json -- \
+		sh -c 'for i in 1 2 3; do "$0" faults 20000; sleep 0.12; done' "$SUITE_TMP/hopper" >cpus
+	expect_between "$(wc -l <steps.json)" 3 10000 intervals
+	expect_near "$(total steps.json scaled)" 60000 2 faults
+	expect_near "$(total steps.json wall_ns)" "$(tail -n 1 steps.json | jq .time_ns)" 0.1 "wall time"
+	sampletop stat -I 20 --by cpu --format csv -- sleep 0.2 >steps.csv
+	expect_equal "$(grep -c '^scope,' steps.csv)" 1
+	expect_equal "$(awk -F, '{ print NF }' steps.csv | sort -u | wc -l)" 1
+}
+
+test_csv_starts_with_the_promised_columns() {
+	sampletop stat --format csv -e '{task-clock,page-faults},minor-faults' -- true >out.csv
+	expect_match '^scope,group,event,raw,scaled,enabled_ns,running_ns,' out.csv
+	expect_match '^all,1,page-faults(:u)?,([0-9]+),\2,([0-9]+),\3,' out.csv
+	expect_match '^all,2,minor-faults' out.csv
+}
+
+test_ratios_come_only_from_one_group() {
+	sampletop stat -e '{page-faults,minor-faults},minor-faults' -o out.json -- true
+	expect_between "$(total out.json ratio '.group == 1')" 50 100 "the share of minor faults"
+	expect_equal "$(cells out.json ratio '.group == 2')" null
+}
+
+test_an_event_that_cannot_count_is_never_zero() {
+	sampletop list >events 2>err
+	! grep -q '^  cycles' events || skip "this machine has a PMU"
+	sampletop stat -e '{cycles,page-faults}' -- true >out
+	expect_match 'cycles +not counted' out
+	expect_match 'page-faults(:u)? +[1-9]' out
+	expect_match '^Not counted \(cycles\): this machine has no such counter' out
+	sampletop stat -e cycles --format csv -- true >out
+	expect_match '^all,1,cycles,0,,0,0,' out
+}
+
+test_a_target_that_sleeps_is_not_counted() {
+	spawn sleep 600
+	wait_for grep -q '(sleep) S' "/proc/$!/stat"
+	sampletop stat -p $! -e page-faults --duration 0.1 >out
+	expect_match 'not counted' out
+	expect_match 'the target did not run' out
+}
+
+test_a_plain_user_is_told_what_is_left_out() {
+	as_plain_user stat -o out.json -- "$SUITE_TMP/hopper" faults 20000 >cpus
+	expect_near "$(total out.json scaled '.event == "page-faults:u"')" 20000 2 faults
+	expect_equal "$(cells out.json scaled '.event == "context-switches"')" null
+	expect_match 'context-switches.*permission denied' out.json
+}
+
+test_attaching_counts_every_thread_and_later_children() {
+	mkfifo go
+	spawn sh -c 'read -r _ <go; "$0" faults 20000' "$SUITE_TMP/hopper" >cpus
+	sampletop stat -p $! -e page-faults -o out.json -- sh -c 'echo >go; exec sleep 600'
+	expect_near "$(total out.json scaled)" 20000 2 faults
+}
+
+test_the_soft_limit_on_descriptors_is_raised() {
+	spawn "$SUITE_TMP/crowd" threads 200 >ready
+	wait_for test -s ready
+	[ "$(ulimit -Hn)" -ge 2000 ] || skip "the hard limit on descriptors is low"
+	prlimit --nofile=64: "$SAMPLETOP" stat -p $! --duration 0.2 -o out.json
+	expect_between "$(total out.json scaled '.event == "task-clock"')" 1 1e10
+	expect_status 1 prlimit --nofile=64:64 "$SAMPLETOP" stat -p $! --duration 0.2
+	expect_match 'descriptors.*ulimit -n' err
+	expect_status 1 prlimit --nofile=100:100 "$SAMPLETOP" stat -e "$(printf 'faults,%.0s' {1..200})" -- true
+	expect_match 'too few file descriptors: the counters alone need [0-9]+, and the limit is 100' err
+}
+
+test_it_exits_as_its_command_did() {
+	expect_status 7 sampletop stat -- sh -c 'exit 7'
+	expect_match task-clock out
+}
+
+# refused STATUS REGEX FLAG...: and the command never runs
+refused() {
+	expect_status "$1" sampletop stat "${@:3}" -- touch ran
+	expect_match "$2" err
+	[ ! -e ran ] || fail "the command ran after: ${*:3}"
+}
+
+test_bad_input_names_its_cause_and_loses_nothing() {
+	echo earlier >kept.csv
+	refused 2 "unknown event 'page-fualts'; did you mean 'page-faults'" -e page-fualts -o kept.csv
+	expect_equal "$(cat kept.csv)" earlier
+	refused 2 'unbalanced braces' -e '{page-faults,cs' -o new.csv
+	[ ! -e new.csv ] || fail "an empty file was left"
+	refused 2 'unbalanced braces' -e 'cs}'
+	refused 2 'the limit is 64' -e "{$(printf 'cs,%.0s' {1..65})}"
+	refused 2 'the limit is 1024' -e "$(printf 'cs,%.0s' {1..1025})"
+	refused 2 "one of cpu, process, cgroup and vm, not 'function'" --by function
+	refused 2 'text, csv or json' --format svg
+	refused 2 '[-]I' -I 0
+	refused 1 'there is no CPU 8000' -C 8000
+	refused 1 "no VM 'absent'" --vm absent
+	refused 1 'cannot write missing/out.csv' -o missing/out.csv
+	expect_status 1 sampletop stat -o /dev/full -- true
+	expect_match 'No space left' err
+}
+
+test_events_work_as_people_type_them() {
+	sampletop stat -e $' { Task-Clock , FAULTS } ,\r\n' -e minor-faults --by ' CPU' --format ' JSON' -- true >out.json
+	expect_equal "$(cells out.json group | sort -u | xargs)" '1 2'
+}
+
+test_list_shows_what_stat_takes() {
+	sampletop list >events 2>err
+	expect_match '^  page-faults .*\(or faults\)' events
+	sampletop list FAULT >faults
+	expect_no_match task-clock faults
+	sampletop stat -e "$(sed '/^$/q' faults | awk '/^  / { print $1 }')" -o out.json -- true
+	expect_between "$(cells out.json scaled '.scaled != null' | wc -l)" 5 5 "events counted"
+	expect_status 1 sampletop list no-such-thing
+	expect_match "no event matches 'no-such-thing'" err
+}
+
+test_under_sanitizers() {
+	"$BUILD/san/sampletop" stat -I 20 --by cpu -- "$SUITE_TMP/hopper" faults 4000 >out
+	expect_match page-faults out
+	"$BUILD/san/sampletop" list >out 2>err
+	expect_match task-clock out
+}
+
+run_tests

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * toyvm MODES SECONDS [WORD...]: the smallest x86-64 KVM guest that is worth profiling. Each letter
+ * of MODES is a vCPU: `k` runs in the guest's kernel, three quarters in guest_hot() and a quarter
+ * in guest_cold(), and `u` spins in user mode. Other words are for whoever reads its arguments.
+ * It prints "ready", and at the end the number of its exits for I/O.
+ *
+ * toyvm symbols: prints the guest's symbols, as its /proc/kallsyms would.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <linux/kvm.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* All its memory is one large page, which is mapped both at 0 and here. */
+#define KERNEL_BASE 0xffffffff80000000
+
+enum {
+	MEMORY = 2 << 20,
+	TABLES = 0x1000,
+	CODE = 0x10000,
+	STACKS = 0x100000,
+	PAGE_ANY = 7, /* present, writable, and open to user mode */
+	PAGE_LARGE = 0x80,
+	CPUID_ENTRIES = 128
+};
+
+extern const char guest_main[], guest_hot[], guest_cold[], guest_user[], guest_end[];
+
+/* The same loop in each, so that an emulator is as fast in one as in the other. */
+__asm__(".pushsection .rodata\n"
+	"guest_main: call guest_hot; call guest_cold; out %al, $0x10; jmp guest_main\n"
+	"guest_hot:  mov $600000, %ecx; 1: dec %ecx; jnz 1b; ret\n"
+	"guest_cold: mov $200000, %ecx; 1: dec %ecx; jnz 1b; ret\n"
+	"guest_user: dec %ecx; jmp guest_user\n"
+	"guest_end:\n"
+	".popsection");
+
+struct vcpu {
+	int fd;
+	struct kvm_run *run;
+};
+
+static atomic_long io_exits;
+
+static int checked(int fd, unsigned long request, void *argument)
+{
+	int result = ioctl(fd, request, argument);
+
+	if (result < 0)
+		err(1, "ioctl %#lx", request);
+	return result;
+}
+
+static uint64_t address_of(const char *label)
+{
+	return CODE + ((uintptr_t)label - (uintptr_t)guest_main);
+}
+
+static void memory_create(int vm)
+{
+	char *memory = mmap(NULL, MEMORY, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	uint64_t *top = (uint64_t *)(memory + TABLES), *upper = top + 512, *middle = upper + 512;
+
+	top[0] = top[511] = (TABLES + 0x1000) | PAGE_ANY;
+	upper[0] = upper[510] = (TABLES + 0x2000) | PAGE_ANY;
+	middle[0] = PAGE_ANY | PAGE_LARGE;
+	memcpy(memory + CODE, guest_main, address_of(guest_end) - CODE);
+	checked(vm, KVM_SET_USER_MEMORY_REGION,
+		&(struct kvm_userspace_memory_region){ .memory_size = MEMORY, .userspace_addr = (uintptr_t)memory });
+}
+
+static void vcpu_enter_long_mode(int fd, uint8_t ring)
+{
+	struct kvm_segment code = { .limit = ~0U, .selector = 8 | ring, .type = 11, .present = 1,
+				    .dpl = ring, .s = 1, .l = 1, .g = 1 }, data = code;
+	struct kvm_sregs state;
+
+	data.selector += 8;
+	data.type = 3;
+	data.l = 0;
+	checked(fd, KVM_GET_SREGS, &state);
+	state.cs = code;
+	state.ds = state.es = state.ss = data;
+	state.cr3 = TABLES;
+	state.cr4 = 0x20;	/* PAE */
+	state.cr0 = 0x80000033; /* paging and protection */
+	state.efer = 0x500;	/* long mode */
+	checked(fd, KVM_SET_SREGS, &state);
+}
+
+static void *vcpu_run(void *data)
+{
+	const struct vcpu *vcpu = data;
+
+	for (;;) {
+		if (ioctl(vcpu->fd, KVM_RUN, 0))
+			continue;
+		if (vcpu->run->exit_reason != KVM_EXIT_IO)
+			errx(1, "the guest stopped for reason %u", vcpu->run->exit_reason);
+		io_exits++;
+	}
+}
+
+static void vcpu_start(int kvm, int vm, uintptr_t number, int is_user)
+{
+	struct kvm_cpuid2 *cpuid = calloc(1, sizeof(*cpuid) + CPUID_ENTRIES * sizeof(cpuid->entries[0]));
+	struct vcpu *vcpu = malloc(sizeof(*vcpu));
+	pthread_t thread;
+
+	cpuid->nent = CPUID_ENTRIES;
+	vcpu->fd = checked(vm, KVM_CREATE_VCPU, (void *)number);
+	vcpu->run = mmap(NULL, (size_t)checked(kvm, KVM_GET_VCPU_MMAP_SIZE, NULL), PROT_READ | PROT_WRITE, MAP_SHARED, vcpu->fd, 0);
+	checked(kvm, KVM_GET_SUPPORTED_CPUID, cpuid);
+	checked(vcpu->fd, KVM_SET_CPUID2, cpuid);
+	free(cpuid);
+	vcpu_enter_long_mode(vcpu->fd, is_user ? 3 : 0);
+	checked(vcpu->fd, KVM_SET_REGS,
+		&(struct kvm_regs){ .rip = is_user ? address_of(guest_user) : KERNEL_BASE + CODE,
+				    .rsp = STACKS + 0x1000 * number,
+				    .rflags = 2 });
+	pthread_create(&thread, NULL, vcpu_run, vcpu);
+}
+
+#define PRINT_SYMBOL(label) printf("%016lx T " #label "\n", KERNEL_BASE + address_of(label))
+
+int main(int argc, char **argv)
+{
+	if (argc == 2 && !strcmp(argv[1], "symbols")) {
+		PRINT_SYMBOL(guest_main);
+		PRINT_SYMBOL(guest_hot);
+		PRINT_SYMBOL(guest_cold);
+		PRINT_SYMBOL(guest_user);
+		return 0;
+	}
+	if (argc < 3)
+		errx(2, "usage: toyvm MODES SECONDS [WORD...]");
+
+	int kvm = open("/dev/kvm", O_RDWR), vm = checked(kvm, KVM_CREATE_VM, NULL);
+
+	memory_create(vm);
+	for (uintptr_t number = 0; argv[1][number]; number++)
+		vcpu_start(kvm, vm, number, argv[1][number] == 'u');
+	puts("ready");
+	fflush(stdout);
+	sleep((unsigned)strtoul(argv[2], NULL, 10));
+	printf("%ld\n", io_exits);
+	return 0;
+}
