@@ -10,13 +10,6 @@
 #define HARDWARE_DEFAULTS \
 	",{cycles,instructions},{branches,branch-misses},{cache-references,cache-misses}"
 
-struct counter_description {
-	struct counter_row row;
-	const struct event_spec *event;
-	const char *problem;
-	bool user_only; /* the kernel's part was left out, for want of privilege */
-};
-
 /* Where a group is tried: on this thread, or on a whole CPU. */
 struct probe {
 	struct target target;

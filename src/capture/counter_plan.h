@@ -22,6 +22,13 @@ struct planned_group {
 	bool is_hardware;
 };
 
+struct counter_description {
+	struct counter_row row;
+	const struct event_spec *event;
+	const char *problem;
+	bool user_only; /* the kernel's part was left out, for want of privilege */
+};
+
 struct counter_plan {
 	VEC(struct planned_group) groups;
 	size_t event_count; /* in those groups */

@@ -192,8 +192,7 @@ static bool counter_open_posts(struct counter_source *self, struct error *err)
 	if (number == EMFILE)
 		return error_set(
 			err,
-			"too few file descriptors: the counters alone need %zu, and the limit is %zu; raise it with 'ulimit -n', or count fewer events",
-			needed, limit);
+			"too few file descriptors: the counters alone need %zu, and the limit is %zu; count fewer events, or %s", needed, limit, diagnosis_of_perf(EMFILE).remedy);
 	return error_set(err, "cannot count %s: %s", self->setup.target->name, problem);
 }
 

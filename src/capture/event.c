@@ -308,7 +308,7 @@ const char *event_refusal(const struct event_spec *event, int number)
 		return "something else has sole use of its PMU";
 	case EMFILE:
 	case ENFILE:
-		return "too few file descriptors; raise the limit with 'ulimit -n'";
+		return "too few file descriptors; raise the hard limit (ulimit -Hn)";
 	default:
 		return strerror(number);
 	}

@@ -56,7 +56,7 @@ static const struct sheet_column processes_columns[PROCESSES_COLUMNS] = {
 struct processes {
 	struct sheet *sheet;
 	struct census census;
-	bool has_estimates;
+	bool has_estimates, has_threads;
 };
 
 /* Processes of one name, or of one cgroup. */
@@ -84,7 +84,8 @@ static struct sheet_row *processes_add_row(struct processes *self, uint64_t id, 
 	cells[PROCESSES_THREADS] = cell_count(load->threads);
 	if (load->weight)
 		cells[PROCESSES_TREND] = cell_trend(self->sheet, load->trend, LOAD_TREND_STEPS, 0);
-	self->has_estimates |= cells[PROCESSES_RUNNING].estimate;
+	self->has_threads |= load->threads > 1;
+self->has_estimates |= cells[PROCESSES_RUNNING].estimate;
 	return row;
 }
 
@@ -280,6 +281,8 @@ static struct sheet *processes_build(const struct query *query, bool as_tree)
 	sheet_sort(self.sheet, PROCESSES_RUNNING, true);
 	sheet_sort(self.sheet, PROCESSES_SHARE, true);
 	strip_empty_columns(self.sheet);
+	if (self.has_threads)
+		sheet_note(self.sheet, "A process's times are summed over its threads.");
 	if (self.has_estimates)
 		sheet_note(
 			self.sheet,

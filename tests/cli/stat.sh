@@ -121,7 +121,7 @@ test_the_soft_limit_on_descriptors_is_raised() {
 	prlimit --nofile=64: "$SAMPLETOP" stat -p $! --duration 0.2 -o out.json
 	expect_between "$(total out.json scaled '.event == "task-clock"')" 1 1e10
 	expect_status 1 prlimit --nofile=64:64 "$SAMPLETOP" stat -p $! --duration 0.2
-	expect_match 'descriptors.*ulimit -n' err
+	expect_match 'descriptor.*the limit is 64; raise it' err
 	expect_status 1 prlimit --nofile=100:100 "$SAMPLETOP" stat -e "$(printf 'faults,%.0s' {1..200})" -- true
 	expect_match 'too few file descriptors: the counters alone need [0-9]+, and the limit is 100' err
 }
