@@ -20,6 +20,8 @@ JOIN=(sh -c 'echo $$ >"/sys/fs/cgroup/$0/cgroup.procs" && exec "$@"')
 
 suite_setup() {
 	insmod "$GUEST_MODULE"
+	# Cgroups get the perf_event controller only once any controller has been enabled.
+	echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir -p "/sys/fs/cgroup/$CONTAINER" /sys/fs/cgroup/other
 	cp "$BUILD/workloads/hopper" /tmp/large
 	cp "$BUILD/workloads/hopper" /tmp/small
