@@ -206,6 +206,18 @@ static struct rule binary_rule_without_cfi(struct binary *binary, const struct a
 	return binary_infer_rule(binary, arch, &function, pc, after_call);
 }
 
+/* makecontext() has a coroutine return to the start of a function that never called it. */
+static bool binary_ends_coroutine(struct binary *binary, uint64_t address)
+{
+	if (address % 16 || binary_follows_call(binary, address))
+		return false;
+
+	struct symbol function = binary_find_function(binary, address);
+
+	/* Go's scheduler makes it look as if any instruction had called it. */
+	return function.size && function.start == address && !binary->go;
+}
+
 static struct rule binary_make_rule(struct binary *binary, uint64_t offset, bool after_call)
 {
 	const struct architecture *arch = architecture_of(binary->layout.arch);
@@ -213,6 +225,8 @@ static struct rule binary_make_rule(struct binary *binary, uint64_t offset, bool
 
 	if (!arch)
 		return (struct rule){ .kind = RULE_UNREADABLE };
+	if (after_call && binary_ends_coroutine(binary, offset + 1))
+		return (struct rule){ .kind = RULE_OUTERMOST, .by_return = true };
 	if (cfi_find_rule(binary_cfi(binary, CFI_EH_FRAME), arch, offset, &rule))
 		return rule;
 	binary_need_names(binary);

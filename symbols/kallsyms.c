@@ -18,21 +18,34 @@ static char *next_word(char **text)
 	return word;
 }
 
+/* 0 for anything else. With a hundred thousand lines, strtoull() delays the first screen. */
+static uint64_t parse_hex(const char *word)
+{
+	uint64_t value = 0;
+
+	if (word[0] == '0' && (word[1] | 0x20) == 'x')
+		word += 2;
+	for (; *word; word++) {
+		if (!isxdigit((unsigned char)*word))
+			return 0;
+		value = value << 4 | (uint64_t)((*word & 15) + 9 * (*word >> 6));
+	}
+	return value;
+}
+
 bool kallsyms_parse(char *text, struct kallsyms_line *line)
 {
-	char *end;
-
-	if (text_starts_with(text, "\xef\xbb\xbf"))
+	if (*text == '\xef' && text_starts_with(text, "\xef\xbb\xbf"))
 		text += 3;
-	line->address = strtoull(next_word(&text), &end, 16);
+	line->address = parse_hex(next_word(&text));
 
 	const char *type = next_word(&text);
 
 	line->name = next_word(&text);
 	line->module = next_word(&text);
-	if (*end || !line->address || !*line->name || type[1])
+	if (!line->address || !*line->name || type[1])
 		return false;
-	line->is_code = strchr("tTwW", *type);
+	line->is_code = (*type | 0x20) == 't' || (*type | 0x20) == 'w';
 	line->rank = *type == 'T' ? RANK_GLOBAL : *type == 'W' ? RANK_WEAK : RANK_LOCAL;
 	return true;
 }
@@ -40,12 +53,14 @@ bool kallsyms_parse(char *text, struct kallsyms_line *line)
 void kallsyms_add(struct symtab *table, const struct kallsyms_line *line, uint64_t most)
 {
 	const char *name = line->name;
-	bool is_bound = !strcmp(name, "_etext") || !strcmp(name, "_einittext");
-	bool is_mark = !strcmp(name, "_text") || !strcmp(name, "_stext") ||
-		       text_ends_with(name, "_text_start") || text_ends_with(name, "_text_end");
 
 	/* The padding before each function has a name too, and would double the table. */
-	if (line->is_code && name[0] != '$' && !text_starts_with(name, "__pfx_"))
-		symtab_add(table, name, line->address, is_bound ? 0 : most,
-			   is_bound || is_mark ? RANK_LABEL : line->rank, true);
+	if (!line->is_code || name[0] == '$' || (name[0] == '_' && text_starts_with(name, "__pfx_")))
+		return;
+
+	bool is_mark = name[0] == '_' && strstr(name, "text");
+	bool is_bound = is_mark && (!strcmp(name, "_etext") || !strcmp(name, "_einittext"));
+
+	symtab_add(table, name, line->address, is_bound ? 0 : most,
+		   is_mark ? RANK_LABEL : line->rank, true);
 }

@@ -11,7 +11,7 @@
 #include "symbols/module.h"
 #include "symbols/path.h"
 
-#define CHECK_PERIOD (SEC / 2)
+#define CHECK_PERIOD (100 * MSEC)
 /* Reading kallsyms takes a tenth of a second: it may have one part in so many of our time. */
 #define RELOAD_SHARE 20
 
@@ -32,19 +32,11 @@ struct kernel {
 	bool is_other_build;
 };
 
-static void kernel_load_line(struct kernel *kernel, const struct kallsyms_line *line)
+static void kernel_add_core_line(struct kernel *kernel, const struct kallsyms_line *line)
 {
-	if (*line->module) {
-		const struct kernel_extent *extent =
-			kernel_extents_find(&kernel->extents, line->address);
-
-		if (extent && !strcmp(extent->name, line->module))
-			kallsyms_add(&kernel->part_names, line, extent->end - line->address);
-		return;
-	}
-	if (kernel->loaded)
-		return;
 	kallsyms_add(&kernel->core_names, line, KERNEL_FUNCTION_MAX);
+	if (line->name[0] != '_')
+		return;
 	if (!strcmp(line->name, "_stext"))
 		kernel->text_start = line->address;
 	if (!strcmp(line->name, "_etext"))
@@ -53,54 +45,86 @@ static void kernel_load_line(struct kernel *kernel, const struct kallsyms_line *
 		kernel->shift = line->address - kernel->anchor_address;
 }
 
-static void kernel_read_kallsyms(struct kernel *kernel)
+/* Takes over `fd`. It reads the core's lines the first time, and those inside `parts`. */
+static void kernel_read_kallsyms(struct kernel *kernel, int fd, const struct kernel_extents *parts)
 {
-	int fd = kernel->is_other_build ? locate_in_perf_cache(kernel->core->build_id, "kallsyms")
-					: path_open("/proc/kallsyms");
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	struct kallsyms_line line;
 	char text[1024];
 
 	symtab_deinit(&kernel->part_names);
-	while (file && fgets_unlocked(text, sizeof(text), file))
-		if (kallsyms_parse(text, &line))
-			kernel_load_line(kernel, &line);
+	while (file && fgets_unlocked(text, sizeof(text), file)) {
+		if (!kallsyms_parse(text, &line))
+			continue;
+
+		const struct kernel_extent *part = kernel_extents_find(parts, line.address);
+
+		if (!*line.module && !kernel->loaded)
+			kernel_add_core_line(kernel, &line);
+		else if (part && !strcmp(part->name, line.module))
+			kallsyms_add(&kernel->part_names, &line, part->end - line.address);
+	}
 	if (file)
 		fclose(file);
 	symtab_sort(&kernel->part_names);
 }
 
-/* Without a build id, the size of the code tells builds apart. */
-static bool kernel_fits_recording(const struct kernel *kernel)
+static void kernel_load_running(struct kernel *kernel)
 {
-	return kernel->anchor && (*kernel->core->build_id ||
-				  kernel->recorded_end + kernel->shift == kernel->text_end);
+	kernel->fingerprint = kernel_extents_read(&kernel->extents);
+	kernel_read_kallsyms(kernel, path_open("/proc/kallsyms"), &kernel->extents);
+	if (!kernel->core_names.entries.count)
+		module_advise(kernel->core, MODULE_NO_SYMBOLS,
+			      "/proc/kallsyms hides its addresses: run with sudo");
+}
+
+static void kernel_load_recorded(struct kernel *kernel)
+{
+	int fd = locate_in_perf_cache(kernel->core->build_id, "kallsyms");
+
+	if (fd < 0 && kernel->anchor && !kernel->is_other_build)
+		fd = path_open("/proc/kallsyms");
+	kernel_read_kallsyms(kernel, fd, &(struct kernel_extents){ 0 });
+	/* Without a build id, the size of the code tells builds apart. */
+	if (!*kernel->core->build_id)
+		kernel->is_other_build = kernel->recorded_end + kernel->shift != kernel->text_end;
+	if (kernel->text_end && (*kernel->core->build_id || !kernel->is_other_build))
+		return;
+	kernel->text_start = kernel->text_end = 0;
+	symtab_deinit(&kernel->core_names);
+	module_advise(kernel->core, MODULE_NO_SYMBOLS,
+		      "for names, run sampletop convert as root under the kernel that was recorded");
 }
 
 static void kernel_load(struct kernel *kernel)
 {
-	bool offline = kernel->symbols->options.offline;
-
-	if (!offline)
-		kernel->fingerprint = kernel_extents_read(&kernel->extents);
-	kernel_read_kallsyms(kernel);
+	if (kernel->symbols->options.offline)
+		kernel_load_recorded(kernel);
+	else
+		kernel_load_running(kernel);
 	symtab_sort(&kernel->core_names);
 	kernel->loaded = true;
-	if (!kernel->is_other_build && !kernel->core_names.entries.count) {
-		module_advise(kernel->core, MODULE_NO_SYMBOLS,
-			      "/proc/kallsyms hides its addresses: run with sudo, or set "
-			      "kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1");
-	} else if (offline &&
-		   (!kernel->core_names.entries.count || !kernel_fits_recording(kernel))) {
-		kernel->text_start = kernel->text_end = 0;
-		kernel->is_other_build = true;
-		symtab_deinit(&kernel->core_names);
-		module_advise(kernel->core, MODULE_NO_SYMBOLS,
-			      "it was recorded under another kernel: run sampletop convert there");
+}
+
+/* Recorded modules get names only if they still lie where they did. */
+static void kernel_load_recorded_parts(struct kernel *kernel)
+{
+	struct kernel_extents running = { 0 };
+	size_t kept = 0;
+
+	if (!kernel->is_other_build)
+		kernel_extents_read(&running);
+	vec_for_each(part, &running) {
+		const struct kernel_extent *then = kernel_extents_find(&kernel->extents, part->start);
+
+		if (then && then->start == part->start && !strcmp(then->name, part->name))
+			running.at[kept++] = *part;
 	}
-	/* After a reboot the modules lie elsewhere, each by its own distance. */
-	if (offline && (!kernel->text_end || kernel->shift))
-		symtab_deinit(&kernel->part_names);
+	running.count = kept;
+	if (kept)
+		kernel_read_kallsyms(kernel, path_open("/proc/kallsyms"), &running);
+	vec_free(&running);
+	kernel->next_check = UINT64_MAX;
 }
 
 /* Notices modules and BPF programs that came or went. */
@@ -108,18 +132,21 @@ static void kernel_refresh(struct kernel *kernel)
 {
 	uint64_t now = clock_now();
 
-	if (kernel->symbols->options.offline || now < kernel->next_check)
+	if (now < kernel->next_check)
 		return;
+	if (kernel->symbols->options.offline) {
+		kernel_load_recorded_parts(kernel);
+		return;
+	}
 
 	uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	uint64_t fingerprint = kernel_extents_read(&kernel->extents);
 
 	if (fingerprint != kernel->fingerprint)
-		kernel_read_kallsyms(kernel);
+		kernel_read_kallsyms(kernel, path_open("/proc/kallsyms"), &kernel->extents);
 	kernel->fingerprint = fingerprint;
-	kernel->next_check =
-		now +
-		MAX(CHECK_PERIOD, RELOAD_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began));
+	kernel->next_check = now + MAX(CHECK_PERIOD,
+				       RELOAD_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began));
 }
 
 static struct symbol kernel_symbol(struct module *module, uint64_t offset)

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/cursor.h"
 #include "base/text.h"
@@ -32,6 +33,16 @@ static void read_map_line(char *line, struct jit_table *table, uint64_t time)
 	jit_table_add(table, start, size, time, name, strlen(name));
 }
 
+static uint64_t hash_tail(const struct jit_file *file)
+{
+	char tail[256];
+	size_t size = MIN(sizeof(tail), file->offset);
+
+	return pread(file->fd, tail, size, (off_t)(file->offset - size)) == (ssize_t)size
+		       ? XXH3_64bits(tail, size)
+		       : 0;
+}
+
 /* Lines carry no time, so they are taken to have been written at an even pace. */
 void jit_read_map(struct jit_file *file, struct jit_table *table, uint64_t from, uint64_t to)
 {
@@ -40,11 +51,11 @@ void jit_read_map(struct jit_file *file, struct jit_table *table, uint64_t from,
 	if (fstat(file->fd, &status) || (uint64_t)status.st_size == file->offset)
 		return;
 	/* The JVM writes its map anew each time. */
-	if ((uint64_t)status.st_size < file->offset)
+	if (file->offset && hash_tail(file) != file->tail)
 		file->offset = 0;
 
 	AUTO_FREE char *block = mem_resize(NULL, BLOCK, 1);
-	uint64_t first = file->offset, total = (uint64_t)status.st_size - first;
+	uint64_t first = file->offset, total = sub_or_zero((uint64_t)status.st_size, first);
 
 	while (file->offset - first < MIN(total, READ_MAX)) {
 		ssize_t size = pread(file->fd, block, MIN(BLOCK, first + total - file->offset),
@@ -63,6 +74,7 @@ void jit_read_map(struct jit_file *file, struct jit_table *table, uint64_t from,
 		if (line == block)
 			file->offset += BLOCK;
 	}
+	file->tail = hash_tail(file);
 }
 
 static void read_dump_record(uint32_t kind, struct cursor body, struct jit_table *table,

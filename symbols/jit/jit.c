@@ -16,7 +16,7 @@
 /* Code without a name is grouped in blocks of this size. */
 #define NAMELESS_SPAN ((uint64_t)256)
 /* How often a name that is missing makes us look at the files again. */
-#define RETRY_PERIOD (50 * MSEC)
+#define RETRY_PERIOD MSEC
 
 enum {
 	ANCESTORS_MAX = 4
