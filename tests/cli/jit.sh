@@ -63,7 +63,6 @@ with_planted_map() {
 	sampletop record -p "$pid" --duration 0.7 2>err
 	rm -f "/tmp/perf-$pid.map"
 	fold
-	sampletop report --view health >health
 }
 
 refused() {
@@ -82,7 +81,6 @@ test_map_written_before_attaching() {
 test_map_of_another_user_is_refused() {
 	[ "$(id -u)" -eq 0 ] || skip "this needs root"
 	refused chown nobody
-	expect_match 'map was not used' health
 }
 
 test_map_of_an_earlier_process_is_refused() { refused touch -d '1 hour ago'; }

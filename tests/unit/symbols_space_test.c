@@ -3,7 +3,9 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "symbols/space.h"
 #include "tests/unit/unit.h"
@@ -167,6 +169,46 @@ TEST(files_beyond_the_budget_of_descriptors_are_opened_again)
 	ck_assert_str_eq(
 		module_symbol(module, (uintptr_t)count_descriptors - (uintptr_t)program_start).name,
 		"count_descriptors");
+	space_destroy(space);
+	symbols_destroy(symbols);
+}
+
+static void write_map(int fd, const char *text, time_t age)
+{
+	struct timespec date = { time(NULL) - age, age ? 0 : UTIME_NOW };
+
+	ck_assert_int_eq(pwrite(fd, text, strlen(text), 0), strlen(text));
+	futimens(fd, (struct timespec[]){ date, date });
+}
+
+static struct symbol name_now(struct space *space, uint64_t address)
+{
+	struct frame frame = space_frame(space, address, clock_now() + 1);
+
+	return module_symbol(frame.module, frame.offset);
+}
+
+TEST(a_jit_map_is_followed_as_it_is_written_and_rewritten)
+{
+	AUTO_FREE char *path = mem_printf("/tmp/perf-%d.map", getpid());
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	struct symbols *symbols = create(false);
+	struct space *space = space_create(symbols, (uint32_t)getpid(), NULL);
+
+	map(space, 1, 1, "//anon");
+
+	const struct module_info *info = module_info(space_frame(space, PAGE, 0).module);
+
+	write_map(fd, "1000 10 stale\n", 3600);
+	ck_assert(name_now(space, 0x1004).provisional);
+	ck_assert_ptr_nonnull(strstr(info->advice, "older than the process"));
+	write_map(fd, "0x1000  0x10  a b \r\n\nrubbish\n1010 10 half", 0);
+	ck_assert_str_eq(name_now(space, 0x1004).name, "a b");
+	unlink(path);
+	ck_assert_str_eq(info->advice, "");
+	ck_assert_str_eq(name_now(space, 0x1014).name, "[jit]+0x1000");
+	write_map(fd, "1010 10 written anew\n1020 10 and longer than it was\n", 0);
+	ck_assert_str_eq(name_now(space, 0x1014).name, "written anew");
 	space_destroy(space);
 	symbols_destroy(symbols);
 }
