@@ -102,9 +102,11 @@ static uint64_t binary_measure(struct binary *binary, const struct symtab_entry 
 	if (!entry->open_ended || binary->has_all_names || !arch)
 		return entry->size;
 
-	size_t size = binary_read(binary, entry->start, bytes, MIN((size_t)entry->size, sizeof(bytes)));
+	size_t size =
+		binary_read(binary, entry->start, bytes, MIN((size_t)entry->size, sizeof(bytes)));
 
-	return arch->measure(&(struct code_window){ .bytes = bytes, .size = size, .has_start = true });
+	return arch->measure(
+		&(struct code_window){ .bytes = bytes, .size = size, .has_start = true });
 }
 
 /* Its size is 0 if nothing tells where the function starts and ends. */
@@ -166,7 +168,8 @@ static struct rule binary_infer_rule(struct binary *binary, const struct archite
 {
 	const struct layout_segment *segment = layout_find(&binary->layout, pc);
 	bool has_start = function->size && pc - function->start <= CODE_BEFORE;
-	uint64_t start = has_start ? function->start : pc - MIN(pc - segment->address, KIB);
+	uint64_t start =
+		has_start ? function->start : pc - MIN(pc - segment->address, CODE_BEFORE / 4);
 	uint64_t end = pc + CODE_AFTER;
 	struct rule rule;
 
@@ -176,8 +179,9 @@ static struct rule binary_infer_rule(struct binary *binary, const struct archite
 	AUTO_FREE uint8_t *bytes = mem_alloc(end - start + 1, 1);
 	struct code_window code = { bytes, binary_read(binary, start, bytes, end - start),
 				    pc - start, has_start, after_call };
+	bool is_stub = function->name && text_ends_with(function->name, "@plt");
 
-	if (code.at <= code.size && arch->infer_rule(&code, &rule))
+	if (code.at <= code.size && (is_stub ? arch->stub_rule : arch->infer_rule)(&code, &rule))
 		return rule;
 	return (struct rule){ .kind = RULE_NONE };
 }
@@ -196,13 +200,6 @@ static struct rule binary_rule_without_cfi(struct binary *binary, const struct a
 	if (entry && offset - entry < ENTRY_CODE_SIZE &&
 	    (!function.name || function.start == entry || !strcmp(function.name, "_dl_start_user")))
 		return (struct rule){ .kind = RULE_OUTERMOST };
-	if (function.name && text_ends_with(function.name, "@plt")) {
-		struct rule rule = arch->at_entry;
-
-		rule.inferred = true;
-		rule.pushes = 2;
-		return rule;
-	}
 	return binary_infer_rule(binary, arch, &function, pc, after_call);
 }
 

@@ -148,6 +148,25 @@ static bool program_to_offsets(const struct rule_program *program, const struct 
 	return true;
 }
 
+/*
+ * A function cannot keep its return address or its stack pointer above its CFA. glibc's lazy
+ * binding on arm64 says so, because it leaves out the two words that the PLT pushed.
+ */
+static struct rule rule_mend(struct rule rule, const struct architecture *arch)
+{
+	int count = __builtin_popcount(rule.saved);
+	bool is_low = rule.saved >> arch->return_address & 1 ? rule.slots[count - 1] == 1
+							     : rule.cfa_offset == -16;
+
+	if (!arch->has_link_register || rule.cfa_register != arch->sp || !is_low ||
+	    rule.cfa_offset > INT32_MAX - 16)
+		return rule;
+	rule.cfa_offset += 16;
+	for (int i = 0; i < count; i++)
+		rule.slots[i] = (int16_t)(rule.slots[i] - 2);
+	return rule;
+}
+
 static void expression_keep(struct expression *expression, struct arena *arena)
 {
 	if (expression->count)
@@ -167,7 +186,7 @@ static struct rule row_to_rule(struct row *row, const struct architecture *arch,
 	    !program->registers[arch->return_address].count)
 		return (struct rule){ .kind = RULE_OUTERMOST };
 	if (program_to_offsets(program, arch, &rule))
-		return rule;
+		return rule_mend(rule, arch);
 	expression_keep(&program->cfa, arena);
 	for (size_t i = 0; i < ARRAY_SIZE(program->registers); i++)
 		expression_keep(&program->registers[i], arena);

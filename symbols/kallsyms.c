@@ -55,7 +55,8 @@ void kallsyms_add(struct symtab *table, const struct kallsyms_line *line, uint64
 	const char *name = line->name;
 
 	/* The padding before each function has a name too, and would double the table. */
-	if (!line->is_code || name[0] == '$' || (name[0] == '_' && text_starts_with(name, "__pfx_")))
+	if (!line->is_code || name[0] == '$' ||
+	    (name[0] == '_' && text_starts_with(name, "__pfx_")))
 		return;
 
 	bool is_mark = name[0] == '_' && strstr(name, "text");

@@ -92,8 +92,9 @@ static void kernel_load_recorded(struct kernel *kernel)
 		return;
 	kernel->text_start = kernel->text_end = 0;
 	symtab_deinit(&kernel->core_names);
-	module_advise(kernel->core, MODULE_NO_SYMBOLS,
-		      "for names, run sampletop convert as root under the kernel that was recorded");
+	module_advise(
+		kernel->core, MODULE_NO_SYMBOLS,
+		"for names, run sampletop convert as root under the kernel that was recorded");
 }
 
 static void kernel_load(struct kernel *kernel)
@@ -115,7 +116,8 @@ static void kernel_load_recorded_parts(struct kernel *kernel)
 	if (!kernel->is_other_build)
 		kernel_extents_read(&running);
 	vec_for_each(part, &running) {
-		const struct kernel_extent *then = kernel_extents_find(&kernel->extents, part->start);
+		const struct kernel_extent *then =
+			kernel_extents_find(&kernel->extents, part->start);
 
 		if (then && then->start == part->start && !strcmp(then->name, part->name))
 			running.at[kept++] = *part;
@@ -145,8 +147,9 @@ static void kernel_refresh(struct kernel *kernel)
 	if (fingerprint != kernel->fingerprint)
 		kernel_read_kallsyms(kernel, path_open("/proc/kallsyms"), &kernel->extents);
 	kernel->fingerprint = fingerprint;
-	kernel->next_check = now + MAX(CHECK_PERIOD,
-				       RELOAD_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began));
+	kernel->next_check =
+		now +
+		MAX(CHECK_PERIOD, RELOAD_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began));
 }
 
 static struct symbol kernel_symbol(struct module *module, uint64_t offset)

@@ -34,8 +34,12 @@ struct rule {
 	int32_t cfa_offset;
 	uint32_t saved;		   /* a bit for each register that has a slot */
 	int16_t slots[RULE_SLOTS]; /* in the order of those bits */
-	uint8_t pushes; /* how many more words a PLT stub may have put on the stack */
-	const struct rule_program *program;
+	uint8_t pushes;		   /* how many more words a PLT stub may have put on the stack */
+	bool cfa_is_loaded; /* the word at cfa_register + cfa_load_offset stands for the register */
+	union {
+		int32_t cfa_load_offset;
+		const struct rule_program *program;
+	};
 };
 
 /* Adds a register above those that the rule has. False if its place does not fit a slot. */

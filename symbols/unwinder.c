@@ -4,6 +4,7 @@
 #include "symbols/expression.h"
 #include "symbols/jit/jit.h"
 #include "symbols/space.h"
+#include "symbols/stack_pages.h"
 
 enum {
 	CACHE_BITS = 13
@@ -20,6 +21,7 @@ struct unwinder {
 	struct cached_rule *cache;
 	void *cache_memory;
 	struct frame *frames;
+	struct stack_pages pages;
 };
 
 struct walk {
@@ -117,7 +119,12 @@ static enum stack_end walk_by_offsets(struct walk *walk, const struct rule *rule
 	if (!walk_knows(walk, rule->cfa_register))
 		return STACK_END_BAD_RULE;
 
-	uint64_t cfa = regs->value[rule->cfa_register] + (uint64_t)rule->cfa_offset;
+	uint64_t cfa = regs->value[rule->cfa_register];
+
+	if (rule->cfa_is_loaded &&
+	    !stack_copy_read(&walk->stack, cfa + (uint64_t)rule->cfa_load_offset, &cfa))
+		return STACK_END_COPY_CUT;
+	cfa += (uint64_t)rule->cfa_offset;
 
 	/* The frame pointer points at its own slot. */
 	if (walk->sp_is_loose && rule->saved >> arch->fp & 1 && walk_knows(walk, arch->fp))
@@ -323,6 +330,10 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space
 	}
 	if (!result.count)
 		unwinder->frames[result.count++] = space_frame(space, input->regs->pc, input->time);
+	if (result.end == STACK_END_COPY_CUT && input->stack_size && !input->gap_count &&
+	    !space->symbols->options.offline)
+		stack_pages_fill(&unwinder->pages, space->pid, walk.stack.start + walk.stack.size,
+				 input->time);
 	result.stack_used = walk.stack.used;
 	return result;
 }

@@ -44,6 +44,8 @@ struct architecture {
 
 	uint32_t slot_relocation, indirect_relocation;
 	struct stub (*read_stub)(struct cursor code, uint64_t address);
+	/* For code in a PLT, to which lld, mold and all linkers on arm64 give no rules. */
+	bool (*stub_rule)(const struct code_window *code, struct rule *rule);
 	/* Whether the 8 bytes before a return address end with a call. */
 	bool (*ends_with_call)(const uint8_t code[8]);
 	/* How long the function is that starts the window, by its branches. */

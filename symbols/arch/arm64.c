@@ -54,6 +54,16 @@ static uint32_t word_at(const uint8_t *code, size_t at)
 	return word;
 }
 
+/* Lazy binding starts with stp x16, x30, [sp, #-16]! */
+static bool arm64_stub_rule(const struct code_window *code, struct rule *rule)
+{
+	*rule = architecture_arm64.at_entry;
+	for (size_t at = 0; at + 4 <= code->at; at += 4)
+		if (word_at(code->bytes, at) == 0xa9bf7bf0)
+			rule->cfa_offset = 16;
+	return true;
+}
+
 static bool arm64_ends_with_call(const uint8_t code[8])
 {
 	return is_call(word_at(code, 4));
@@ -156,6 +166,7 @@ const struct architecture architecture_arm64 = {
 	.slot_relocation = R_AARCH64_GLOB_DAT,
 	.indirect_relocation = R_AARCH64_IRELATIVE,
 	.read_stub = arm64_read_stub,
+	.stub_rule = arm64_stub_rule,
 	.ends_with_call = arm64_ends_with_call,
 	.measure = arm64_measure,
 	.infer_rule = arm64_infer_rule,

@@ -34,6 +34,15 @@ static struct stub x86_64_read_stub(struct cursor code, uint64_t address)
 			      address + size + distance, false };
 }
 
+/* Lazy binding pushes two words, and neither looks like a return address. */
+static bool x86_64_stub_rule(const struct code_window *code UNUSED, struct rule *rule)
+{
+	*rule = architecture_x86_64.at_entry;
+	rule->inferred = true;
+	rule->pushes = 2;
+	return true;
+}
+
 /* A direct call, or an indirect one (ff /2) with an operand of any length. */
 static bool x86_64_ends_with_call(const uint8_t code[8])
 {
@@ -81,6 +90,7 @@ const struct architecture architecture_x86_64 = {
 	.slot_relocation = R_X86_64_GLOB_DAT,
 	.indirect_relocation = R_X86_64_IRELATIVE,
 	.read_stub = x86_64_read_stub,
+	.stub_rule = x86_64_stub_rule,
 	.ends_with_call = x86_64_ends_with_call,
 	.measure = x86_64_measure,
 	.infer_rule = x86_64_infer_rule,

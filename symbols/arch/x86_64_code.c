@@ -5,10 +5,9 @@
  * second needs no symbol, and the first works in a function that never returns. Where neither
  * does, the start is guessed.
  */
-#include <capstone.h>
-
 #include "base/vec.h"
-#include "symbols/arch/x86_64.h"
+#include "symbols/arch/x86_64_state.h"
+#include "symbols/x86_encoding.h"
 
 #define GOAL_RETURN SIZE_MAX
 #define GOAL_NONE (SIZE_MAX - 1)
@@ -18,19 +17,10 @@ enum {
 	STEPS_MAX = 4000, /* for each of the three */
 };
 
-/* What a register held where the search began, plus an offset. */
-struct place {
-	bool known;
-	uint8_t base;
-	int64_t offset;
-};
-
 struct path {
 	size_t at;
-	struct place sp, fp;
-	/* Where each preserved register was first pushed, or last popped from. */
-	struct place pushed[RIP], popped[RIP];
 	bool after_call;
+	struct x86_state state;
 };
 
 enum flow {
@@ -49,75 +39,6 @@ struct search {
 	bool halts;
 };
 
-static int register_number(const cs_x86_op *operand)
-{
-	static const x86_reg names[RIP] = {
-		[RBX] = X86_REG_RBX, [RBP] = X86_REG_RBP, [RSP] = X86_REG_RSP, [R12] = X86_REG_R12,
-		[R13] = X86_REG_R13, [R14] = X86_REG_R14, [R15] = X86_REG_R15,
-	};
-
-	for (int i = 0; i < RIP && operand->type == X86_OP_REG; i++)
-		if (names[i] == operand->reg)
-			return i;
-	return -1;
-}
-
-static struct place path_register(const struct path *path, x86_reg name, int64_t offset)
-{
-	struct place place = name == X86_REG_RSP ? path->sp : path->fp;
-
-	place.known &= name == X86_REG_RSP || name == X86_REG_RBP;
-	place.offset += offset;
-	return place;
-}
-
-static void path_pop(struct path *path, int number)
-{
-	if (number >= 0)
-		path->popped[number] = path->sp;
-	if (number == RBP)
-		path->fp.known = false;
-	path->sp.known &= number != RSP;
-	path->sp.offset += 8;
-}
-
-/* An instruction whose first operand, which it writes, is %rsp or %rbp. */
-static struct place path_compute(const struct path *path, unsigned id, const cs_x86 *x86)
-{
-	const cs_x86_op *source = &x86->operands[1];
-
-	if (id == X86_INS_MOV && source->type == X86_OP_REG)
-		return path_register(path, source->reg, 0);
-	if (id == X86_INS_LEA && source->mem.index == X86_REG_INVALID)
-		return path_register(path, source->mem.base, source->mem.disp);
-	if ((id == X86_INS_ADD || id == X86_INS_SUB) && source->type == X86_OP_IMM)
-		return path_register(path, x86->operands[0].reg,
-				     (id == X86_INS_ADD ? 1 : -1) * (int64_t)(int32_t)source->imm);
-	return (struct place){ 0 };
-}
-
-static void path_apply(struct path *path, unsigned id, const cs_x86 *x86)
-{
-	const cs_x86_op *first = &x86->operands[0];
-	int number = x86->op_count ? register_number(first) : -1;
-
-	if (id == X86_INS_PUSH || id == X86_INS_PUSHFQ) {
-		path->sp.offset -= 8;
-		if (number >= 0 && !path->pushed[number].known)
-			path->pushed[number] = path->sp;
-	} else if (id == X86_INS_POP || id == X86_INS_POPFQ) {
-		path_pop(path, number);
-	} else if (id == X86_INS_LEAVE) {
-		path->sp = path->fp;
-		path_pop(path, RBP);
-	} else if (x86->op_count && first->type == X86_OP_REG && first->access & CS_AC_WRITE) {
-		if (number == RSP)
-			path->sp = path_compute(path, id, x86);
-		else if (number == RBP || first->reg == X86_REG_EBP)
-			path->fp = path_compute(path, id, x86);
-	}
-}
-
 static enum flow search_jump(struct search *search, struct path *path)
 {
 	const cs_insn *instruction = search->instruction;
@@ -133,6 +54,21 @@ static enum flow search_jump(struct search *search, struct path *path)
 	return instruction->id == X86_INS_JMP ? FLOW_LOST : FLOW_ON;
 }
 
+/* capstone lacks many vector instructions, none of which touches the stack pointer. */
+static enum flow search_skip(struct search *search, struct path *path)
+{
+	struct x86_encoding encoding;
+
+	if (!x86_encoding_read(&encoding, search->code->bytes + path->at,
+			       search->code->size - path->at) ||
+	    encoding.scheme == X86_LEGACY)
+		return FLOW_LOST;
+	search->seen[path->at] = (uint8_t)encoding.size;
+	path->at += encoding.size;
+	path->after_call = false;
+	return FLOW_ON;
+}
+
 static enum flow search_step(struct search *search, struct path *path)
 {
 	const cs_insn *instruction = search->instruction;
@@ -142,7 +78,7 @@ static enum flow search_step(struct search *search, struct path *path)
 	bool after_call = path->after_call;
 
 	if (!cs_disasm_iter(search->decoder, &bytes, &left, &next, search->instruction))
-		return FLOW_LOST;
+		return search_skip(search, path);
 	search->seen[path->at] = (uint8_t)instruction->size;
 	path->at = next;
 	path->after_call = instruction->id == X86_INS_CALL;
@@ -166,7 +102,7 @@ static enum flow search_step(struct search *search, struct path *path)
 		if (cs_insn_group(search->decoder, instruction, CS_GRP_JUMP))
 			return search_jump(search, path);
 	}
-	path_apply(path, instruction->id, &instruction->detail->x86);
+	x86_state_apply(&path->state, instruction);
 	return FLOW_ON;
 }
 
@@ -185,11 +121,12 @@ static bool search_run(struct search *search, struct path *path, size_t goal)
 		while (flow == FLOW_ON) {
 			if (path->at == goal && goal < GOAL_NONE)
 				return true;
-			if (path->at >= size || search->seen[path->at] || ++search->steps > STEPS_MAX)
+			if (path->at >= size || search->seen[path->at] ||
+			    ++search->steps > STEPS_MAX)
 				break;
 			flow = search_step(search, path);
 		}
-		if (flow == FLOW_RETURN && goal == GOAL_RETURN && path->sp.known)
+		if (flow == FLOW_RETURN && goal == GOAL_RETURN && path->state.registers[RSP].known)
 			return true;
 	}
 	return false;
@@ -197,45 +134,52 @@ static bool search_run(struct search *search, struct path *path, size_t goal)
 
 static struct path path_start(size_t at, bool after_call)
 {
-	return (struct path){
-		.at = at, .sp = { true, RSP, 0 }, .fp = { true, RBP, 0 }, .after_call = after_call
-	};
+	struct path path = { .at = at, .after_call = after_call };
+
+	x86_state_init(&path.state);
+	return path;
 }
 
-static bool rule_start(struct rule *rule, uint8_t base, int64_t offset)
+static bool rule_start(struct rule *rule, struct x86_value cfa)
 {
 	*rule = (struct rule){ .kind = RULE_OFFSETS,
 			       .inferred = true,
-			       .cfa_register = base,
-			       .cfa_offset = (int32_t)offset };
-	return offset >= 8 && offset <= INT32_MAX;
+			       .cfa_register = cfa.base,
+			       .cfa_offset = (int32_t)cfa.offset,
+			       .cfa_is_loaded = cfa.loaded,
+			       .cfa_load_offset = (int32_t)cfa.load_offset };
+	return cfa.base != REALIGNED && cfa.offset == rule->cfa_offset &&
+	       (cfa.offset >= 8 || cfa.base != RSP || cfa.loaded);
 }
 
-/* Places are relative to the stack pointer at the function's start, which is the CFA - 8. */
+/* Values are relative to the stack pointer at the function's start, which is the CFA - 8. */
 static bool infer_from_start(struct search *search, size_t start, struct rule *rule)
 {
+	const struct x86_value first = { .known = true, .base = RSP };
 	struct path path = path_start(start, false);
+	const struct x86_state *state = &path.state;
 
 	if (!search_run(search, &path, search->code->at))
 		return false;
 
-	bool framed = path.fp.known && path.fp.base == RSP && path.pushed[RBP].known &&
-		      path.fp.offset == path.pushed[RBP].offset;
-	struct place *base = framed ? &path.fp : &path.sp;
+	uint8_t base = x86_values_equal(&state->registers[RBP], &state->pushed[RBP]) ? RBP : RSP;
 
-	if (!base->known || base->base != RSP ||
-	    !rule_start(rule, framed ? RBP : RSP, 8 - base->offset))
+	if (!x86_values_relate(&state->registers[base], &first) ||
+	    !rule_start(rule, (struct x86_value){ .base = base,
+						  .offset = 8 - state->registers[base].offset }))
 		return false;
 	for (unsigned i = 0; i < RIP; i++)
-		if (X86_64_PRESERVED >> i & 1 && path.pushed[i].known && !path.popped[i].known)
-			rule_save(rule, i, path.pushed[i].offset - 8);
+		if (X86_64_PRESERVED >> i & 1 && x86_values_relate(&state->pushed[i], &first) &&
+		    !state->popped[i].known)
+			rule_save(rule, i, state->pushed[i].offset - 8);
 	return rule_save(rule, RIP, -8);
 }
 
-/* Places are relative to the registers at the address. */
+/* Values are relative to the registers at the address. */
 static bool infer_from_return(struct search *search, struct rule *rule)
 {
 	struct path path = path_start(search->code->at, search->code->after_call);
+	const struct x86_state *state = &path.state;
 
 	search->steps = 0;
 	search->halts = false;
@@ -244,14 +188,22 @@ static bool infer_from_return(struct search *search, struct rule *rule)
 		*rule = (struct rule){ .kind = RULE_OUTERMOST };
 		return search->halts && search->code->after_call && search->steps <= 8;
 	}
-	if (!rule_start(rule, path.sp.base, path.sp.offset + 8))
+
+	struct x86_value cfa = state->registers[RSP];
+
+	cfa.offset += 8;
+	if (!rule_start(rule, cfa))
 		return false;
 	for (unsigned i = 0; i < RIP; i++) {
-		const struct place *from = &path.popped[i];
+		const struct x86_value *from = &state->popped[i];
 
-		if (X86_64_PRESERVED >> i & 1 && from->known && from->base == path.sp.base &&
-		    !(path.pushed[i].known && path.pushed[i].offset == from->offset))
-			rule_save(rule, i, from->offset - rule->cfa_offset);
+		if (!(X86_64_PRESERVED >> i & 1) || !from->known ||
+		    x86_values_equal(from, &state->pushed[i]))
+			continue;
+		if (x86_values_relate(from, &cfa))
+			rule_save(rule, i, from->offset - cfa.offset);
+		else if (i == RBP)
+			return false;
 	}
 	return rule_save(rule, RIP, -8);
 }
@@ -326,7 +278,9 @@ bool x86_64_infer_rule(const struct code_window *code, struct rule *rule)
 	if (!search_init(&search, code))
 		return false;
 
-	bool found = (code->has_start && infer_from_start(&search, 0, rule)) || infer_from_return(&search, rule) || (!code->has_start && infer_from_guess(&search, rule));
+	bool found = (code->has_start && infer_from_start(&search, 0, rule)) ||
+		     infer_from_return(&search, rule) ||
+		     (!code->has_start && infer_from_guess(&search, rule));
 
 	search_deinit(&search);
 	return found;

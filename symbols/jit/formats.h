@@ -8,7 +8,7 @@
 struct jit_file {
 	int fd;
 	uint64_t offset; /* of what comes next */
-	uint64_t tail; /* a hash of what came last in a map */
+	uint64_t tail;	 /* a hash of what came last in a map */
 	bool own_clock;	 /* a jitdump whose times are not ours */
 };
 

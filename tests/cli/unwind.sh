@@ -99,6 +99,21 @@ test_sampled_shapes() {
 	check_shapes ./shapes 60
 }
 
+# The first samples, which show that pages are missing, stay cut.
+test_large_frame_with_untouched_pages() {
+	compile shapes shapes.c gcc -fno-stack-clash-protection
+	profile -- ./shapes 1500 sparse
+	expect_stacks ';sparse;leaf' '^shapes;_start;.*;main;sparse;leaf' 50
+}
+
+test_assembly_that_realigns_its_stack() {
+	need_x86_64
+	gcc -O2 -s -DNAME=main -DNEXT=by_assembly -DLAST -o relay "$WORKLOADS"/{relay.c,realign.S}
+	profile -- ./relay
+	expect_between "$(folded_share truncated stacks)" 0 2
+	expect_stacks '(;relay\+0x[0-9a-f]+){4}' '__libc_start_main;[^;]+(;relay\+0x[0-9a-f]+){4}[; ]'
+}
+
 test_musl() {
 	need_x86_64
 	compile shapes shapes.c musl-gcc

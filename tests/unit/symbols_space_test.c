@@ -46,7 +46,8 @@ TEST(random_mappings_agree_with_a_table_of_pages)
 		for (uint64_t i = 0; i < ARRAY_SIZE(owner); i++) {
 			struct frame frame = space_frame(space, i * PAGE + 5, 0);
 
-			if (owner[i] ? strtoull(basename(frame.module->path), NULL, 10) != owner[i] ||
+			if (owner[i] ? strtoull(basename(frame.module->path), NULL, 10) !=
+						       owner[i] ||
 					       frame.offset != (i - first[i]) * PAGE + 5
 				     : frame.module->info.kind != MODULE_UNKNOWN)
 				ck_abort_msg("page %d in round %d", (int)i, (int)round);

@@ -77,6 +77,15 @@ APART static void large(void)
 	leaf();
 }
 
+/* Most of its frame is never touched. */
+APART static void sparse(void)
+{
+	char bytes[50000];
+
+	fill(bytes, 1);
+	leaf();
+}
+
 APART static void descend(int depth)
 {
 	if (depth)
@@ -196,7 +205,10 @@ APART static void never_returns(void)
 	finish();
 }
 
-#define SHAPE(name) { #name, name }
+#define SHAPE(name)         \
+	{                   \
+#name, name \
+	}
 
 static const struct {
 	const char *name;
@@ -205,7 +217,7 @@ static const struct {
 	SHAPE(plain),	      SHAPE(realigned), SHAPE(with_alloca),    SHAPE(realigned_alloca),
 	SHAPE(large),	      SHAPE(deep),	SHAPE(with_cold_part), SHAPE(through_libc),
 	SHAPE(signalled),     SHAPE(vforked),	SHAPE(on_other_stack), SHAPE(threaded),
-	SHAPE(never_returns),
+	SHAPE(never_returns), SHAPE(sparse),
 #ifdef __GLIBC__
 	SHAPE(coroutine),
 #endif
