@@ -13,7 +13,8 @@
 
 enum {
 	/* The code at an entry point is this short, and often has neither size nor rule. */
-	ENTRY_CODE_SIZE = 64
+	ENTRY_CODE_SIZE = 64,
+	RULES_MAX = 1 << 17,
 };
 
 void binary_drop_tables(struct binary *binary)
@@ -241,6 +242,10 @@ struct rule binary_rule(struct binary *binary, uint64_t offset, bool after_call)
 	uint64_t index = map_get(&binary->rule_index, offset);
 
 	if (!index) {
+		if (binary->rules.count == RULES_MAX) {
+			binary->rules.count = 0;
+			map_deinit(&binary->rule_index);
+		}
 		vec_push(&binary->rules, binary_make_rule(binary, offset, after_call));
 		index = binary->rules.count;
 		map_put(&binary->rule_index, offset, index);

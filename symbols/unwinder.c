@@ -21,10 +21,12 @@ struct unwinder {
 	struct cached_rule *cache;
 	void *cache_memory;
 	struct frame *frames;
+	uint64_t returns[1024]; /* places that are known to follow a call */
 	struct stack_pages pages;
 };
 
 struct walk {
+	struct unwinder *unwinder;
 	const struct architecture *arch;
 	struct space *space;
 	const struct region *region; /* that of the last address, which the next often shares */
@@ -194,8 +196,16 @@ static bool walk_is_plausible(const struct walk *walk, uint64_t pc)
 {
 	const struct region *region = space_find(walk->space, pc - 1);
 
-	return region && (!region->module ||
-			  binary_follows_call(binary_of(region->module), pc - region->bias));
+	if (!region || !region->module)
+		return region;
+
+	uint64_t key = map_mix(region->module->info.serial, pc - region->bias);
+	uint64_t *known = &walk->unwinder->returns[key % ARRAY_SIZE(walk->unwinder->returns)];
+
+	if (*known != key && !binary_follows_call(binary_of(region->module), pc - region->bias))
+		return false;
+	*known = key;
+	return true;
 }
 
 /* The frame pointer points at the caller's, and the return address lies just above. */
@@ -226,6 +236,8 @@ static enum stack_end walk_by_inference(struct walk *walk, const struct rule *ru
 	for (unsigned i = 0; i <= rule->pushes; i++, deeper.cfa_offset += 8) {
 		struct walk trial = *walk;
 
+		/* Assembly keeps values in scratch registers across calls to its own helpers. */
+		trial.regs.valid |= 1u << rule->cfa_register & ~walk->arch->preserved;
 		end = walk_by_offsets(&trial, &deeper);
 		if (end == GO_ON && walk_is_plausible(walk, trial.regs.pc)) {
 			*walk = trial;
@@ -264,21 +276,23 @@ static enum stack_end walk_generated(struct walk *walk, const struct jit_place *
 	const struct architecture *arch = walk->arch;
 	const struct regs *regs = &walk->regs;
 	struct rule rule = arch->at_entry;
-	bool is_bare = place->is_trampoline && !arch->has_link_register &&
-		       regs->value[arch->fp] != regs->value[arch->sp];
+	uint64_t sp = regs->value[arch->sp], fp = regs->value[arch->fp], top;
+	bool is_bare = place->is_trampoline && fp != sp;
+	/* Between `push %rbp` and `mov %rsp,%rbp`. */
+	bool is_half_built =
+		walk->interrupted && stack_copy_read(&walk->stack, sp, &top) && top == fp;
 
 	rule.inferred = true;
-	if (walk->interrupted && place->at_edge)
+	if (walk->interrupted && place->at_edge && (!is_half_built || arch->has_link_register))
 		return walk_step(walk, &rule);
 	rule.cfa_offset += 8;
-	if (!is_bare)
+	if (arch->has_link_register || (!is_bare && !is_half_built))
 		rule.kind = RULE_NONE;
 	return walk_step(walk, &rule);
 }
 
 /* Describes the frame that the walk is in, and leaves it. */
-static enum stack_end unwinder_step(struct unwinder *unwinder, struct walk *walk,
-				    struct frame *frame)
+static enum stack_end walk_frame(struct walk *walk, struct frame *frame)
 {
 	uint64_t address = walk->regs.pc - !walk->interrupted;
 
@@ -290,7 +304,7 @@ static enum stack_end unwinder_step(struct unwinder *unwinder, struct walk *walk
 	}
 	*frame = (struct frame){ walk->region->module, address - walk->region->bias };
 
-	const struct rule *rule = unwinder_rule(unwinder, *frame, !walk->interrupted);
+	const struct rule *rule = unwinder_rule(walk->unwinder, *frame, !walk->interrupted);
 
 	frame->offset += rule->by_return && !walk->interrupted;
 	return walk_step(walk, rule);
@@ -301,7 +315,8 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space
 {
 	const struct architecture *arch = unwinder->arch;
 	struct unwind_result result = { unwinder->frames, 0, STACK_END_UNSUPPORTED, 0 };
-	struct walk walk = { .arch = arch,
+	struct walk walk = { .unwinder = unwinder,
+			     .arch = arch,
 			     .space = space,
 			     .regs = *input->regs,
 			     .time = input->time,
@@ -325,8 +340,7 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space
 		else if (result.count == STACK_MAX_FRAMES)
 			result.end = STACK_END_TOO_DEEP;
 		else
-			result.end =
-				unwinder_step(unwinder, &walk, &unwinder->frames[result.count++]);
+			result.end = walk_frame(&walk, &unwinder->frames[result.count++]);
 	}
 	if (!result.count)
 		unwinder->frames[result.count++] = space_frame(space, input->regs->pc, input->time);

@@ -135,11 +135,11 @@ static struct jit_place jit_describe(struct jit *jit, const struct jit_function 
 	struct jit_place place = {
 		.frame = { &jit->module, address | (uint64_t)function->generation << 48 },
 		.is_trampoline = function->size <= 32 && text_starts_with(function->name, "py::"),
-		.at_edge = !inside,
+
 	};
 
 	/* On x86-64 a trampoline ends with a `ret` of one byte. */
-	place.at_edge |= place.is_trampoline && inside == function->size - 1;
+	place.at_edge = place.is_trampoline ? !inside || inside == function->size - 1 : inside < 8;
 	return place;
 }
 

@@ -10,7 +10,7 @@ struct jit;
 struct jit_place {
 	struct frame frame;
 	bool is_trampoline; /* one of CPython's, which stand for Python functions */
-	bool at_edge;	    /* the function has no frame yet, or none any more */
+	bool at_edge;	    /* the function may have no frame yet, or none any more */
 };
 
 /* The space holds it until jit_leave(). A forked child still runs the code of `parent`. */

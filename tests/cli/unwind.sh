@@ -108,10 +108,11 @@ test_large_frame_with_untouched_pages() {
 
 test_assembly_that_realigns_its_stack() {
 	need_x86_64
-	gcc -O2 -s -DNAME=main -DNEXT=by_assembly -DLAST -o relay "$WORKLOADS"/{relay.c,realign.S}
-	profile -- ./relay
+	gcc -O2 -s -DNAME=main -DNEXT=by_assembly -DLAST -o link "$WORKLOADS"/{link.c,realign.S}
+	profile -- ./link
 	expect_between "$(folded_share truncated stacks)" 0 2
-	expect_stacks '(;relay\+0x[0-9a-f]+){4}' '__libc_start_main;[^;]+(;relay\+0x[0-9a-f]+){4}[; ]'
+	local own=';link\+0x[0-9a-f]+'
+	expect_stacks "$own$own$own" "__libc_start_main;[^;]+$own$own$own${own}[; ]"
 }
 
 test_musl() {
@@ -126,13 +127,13 @@ test_musl() {
 }
 
 test_all_kinds_in_one_stack() {
-	local source=$WORKLOADS/relay.c
+	local source=$WORKLOADS/link.c
 	gcc -O2 -c -DNAME=by_eh_frame -DNEXT=by_debug_frame -o a.o "$source"
 	gcc -O2 -c -DNAME=by_debug_frame -DNEXT=by_pointer -g "${NO_TABLES[@]}" -o b.o "$source"
 	gcc -O2 -c -DNAME=by_pointer -DNEXT=last -fno-omit-frame-pointer "${NO_TABLES[@]}" -o c.o "$source"
-	gcc -O2 -DNAME=main -DNEXT=by_eh_frame -DLAST -o relay "$source" a.o b.o c.o
-	profile -- ./relay
-	expect_stacks ';last' '^relay;_start;.*;main;by_eh_frame;by_debug_frame;by_pointer;last'
+	gcc -O2 -DNAME=main -DNEXT=by_eh_frame -DLAST -o link "$source" a.o b.o c.o
+	profile -- ./link
+	expect_stacks ';last' '^link;_start;.*;main;by_eh_frame;by_debug_frame;by_pointer;last'
 }
 
 test_vdso() {

@@ -6,6 +6,7 @@
  *                            instruction the unwound stack must be the calls that are open.
  *   inspect stack PID        Compares a stopped process's stack with the addresses on stdin.
  *   inspect name FILE        Names the link-time addresses on stdin.
+ *   inspect guest FILE       Names the addresses on stdin as a guest's, once all have been seen.
  */
 #include <elf.h>
 #include <fcntl.h>
@@ -59,7 +60,9 @@ static void subject_open(struct subject *subject, pid_t pid)
 static void subject_read_registers(struct subject *subject)
 {
 	/* Where each of perf's registers lies in x86-64's user_regs_struct. arm64 has one order. */
-	static const uint8_t places[] = { 10, 5, 11, 12, 13, 14, 4, 19, 16, 9, 8, 7, 6, 3, 2, 1, 0 };
+	static const uint8_t places[] = {
+		10, 5, 11, 12, 13, 14, 4, 19, 16, 9, 8, 7, 6, 3, 2, 1, 0
+	};
 	uint64_t words[34] = { 0 }, values[34];
 	struct iovec into = { words, sizeof(words) };
 
@@ -212,6 +215,23 @@ static int inspect_names(struct subject *subject, const char *path)
 	return 0;
 }
 
+static int inspect_guest(struct subject *subject, const char *path)
+{
+	VEC(struct frame) frames = { 0 };
+	struct error err;
+	char line[64];
+
+	if (!symbols_add_guest(subject->symbols, NULL, path, &err))
+		return error_print(&err);
+	while (fgets(line, sizeof(line), stdin))
+		vec_push(&frames,
+			 symbols_guest_frame(subject->symbols, "vm", 1, strtoull(line, NULL, 16)));
+	vec_for_each(frame, &frames)
+		puts(module_symbol(frame->module, frame->offset).name);
+	vec_free(&frames);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	struct subject subject = { 0 };
@@ -224,10 +244,14 @@ int main(int argc, char **argv)
 		status = inspect_steps(&subject, argv + 2);
 	else if (!strcmp(argv[1], "stack"))
 		status = inspect_stack(&subject, (pid_t)strtol(argv[2], NULL, 10));
+	else if (!strcmp(argv[1], "guest"))
+		status = inspect_guest(&subject, argv[2]);
 	else
 		status = inspect_names(&subject, argv[2]);
-	unwinder_destroy(subject.unwinder);
-	space_destroy(subject.space);
+	if (subject.space) {
+		unwinder_destroy(subject.unwinder);
+		space_destroy(subject.space);
+	}
 	symbols_destroy(subject.symbols);
 	return status;
 }

@@ -17,15 +17,15 @@ step() {
 test_every_instruction() { step "$BUILD/workloads/shapes"; }
 test_every_instruction_by_frame_pointers() { step "$BUILD/symbols/shapes-framed"; }
 
-test_sampled_shapes() { check_shapes "$BUILD/workloads/shapes" 15 -e cpu-clock; }
+test_sampled_shapes() { check_shapes "$BUILD/workloads/shapes" 5 -e cpu-clock -F 4999; }
 
 test_generated_code() {
-	profile -e cpu-clock -- "$BUILD/workloads/jit" dump 20
+	profile -e cpu-clock -F 4999 -- "$BUILD/workloads/jit" dump 5
 	expect_stacks ';under_first' '^jit;_start;.*;main;generate;first_\[j\];under_first'
 }
 
 test_stubs() {
-	profile -e cpu-clock -- "$BUILD/workloads/clocks" 100
+	profile -e cpu-clock -F 9973 -- "$BUILD/workloads/clocks" 40
 	expect_stacks '@plt' '^clocks;_start;.*;main;clock_gettime@plt '
 	expect_stacks '__kernel_clock_gettime|vdso' '^clocks;_start;.*;main;' 99
 }
