@@ -11,7 +11,8 @@
 #include "symbols/path.h"
 
 enum {
-	ENTRIES_MOST = 96 /* each may hold three descriptors */
+	ENTRIES_MOST = 96,	    /* each may hold three descriptors */
+	IDLE_BYTES_MOST = 256 * MIB /* in all but the one in use */
 };
 
 /* The search for a module's DWARF goes through these in order, and waits at a download. */
@@ -29,6 +30,7 @@ struct entry {
 	struct dw_reader *reader; /* or NULL */
 	char *path;		  /* of a separate debug file, or NULL */
 	bool downloaded;	  /* so no symbol table has seen its names */
+	size_t size;		  /* of the reader, when it was last used */
 	struct debuginfo_status status;
 };
 
@@ -150,20 +152,32 @@ static void entry_deinit(struct entry *entry)
 	free(entry->path);
 }
 
-static struct entry *use_entry(struct debuginfo *debuginfo, uint64_t serial)
+/* Drops those used longest ago. They are read again if they are needed. */
+static void make_room(struct debuginfo *debuginfo)
 {
-	struct entry entry = { .serial = serial };
-	size_t index = 0;
+	size_t size = 0;
 
-	while (index < debuginfo->entries.count && debuginfo->entries.at[index].serial != serial)
-		index++;
-	if (index < debuginfo->entries.count) {
-		entry = debuginfo->entries.at[index];
-		vec_remove(&debuginfo->entries, index, 1);
-	} else if (index == ENTRIES_MOST) {
+	vec_for_each(entry, &debuginfo->entries)
+		size += entry->size;
+	while (debuginfo->entries.count >= ENTRIES_MOST || size > IDLE_BYTES_MOST) {
+		size -= debuginfo->entries.at[0].size;
 		entry_deinit(&debuginfo->entries.at[0]);
 		vec_remove(&debuginfo->entries, 0, 1);
 	}
+}
+
+static struct entry *use_entry(struct debuginfo *debuginfo, uint64_t serial)
+{
+	struct entry entry = { .serial = serial };
+
+	for (size_t i = 0; i < debuginfo->entries.count; i++) {
+		if (debuginfo->entries.at[i].serial == serial) {
+			entry = debuginfo->entries.at[i];
+			vec_remove(&debuginfo->entries, i, 1);
+			break;
+		}
+	}
+	make_room(debuginfo);
 	vec_push(&debuginfo->entries, entry);
 	return &debuginfo->entries.at[debuginfo->entries.count - 1];
 }
@@ -200,6 +214,7 @@ struct debuginfo_status debuginfo_lookup(struct debuginfo *debuginfo, struct mod
 			found(context, i, places, depth);
 	}
 	dw_reader_trim(entry->reader);
+	entry->size = dw_reader_size(entry->reader);
 	if (dw_reader_missing(entry->reader))
 		advise(entry, MODULE_NO_DEBUG_INFO,
 		       "inlined calls are not shown: %s is missing, or from another build",

@@ -10,7 +10,10 @@
 
 enum {
 	COMPRESS_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
-	ABBREV_TABLES_KEPT = 32
+	ABBREV_TABLES_KEPT = 32,
+	/* Past a small size, real sections never shrink by more than this. */
+	PACKING_RATIO_MOST = 100,
+	SMALL_SECTION = 32 * MIB
 };
 
 static const char *const section_names[DW_SECTIONS] = {
@@ -77,6 +80,8 @@ static void add_section(struct dw_object *object, const GElf_Shdr *header, const
 		return;
 	if ((is_gnu || header->sh_flags & SHF_COMPRESSED) &&
 	    !read_packing(&extent, is_gnu, is_64bit))
+		return;
+	if (extent.size > SMALL_SECTION && extent.size / PACKING_RATIO_MOST > extent.stored_size)
 		return;
 	if (extent.packing != DW_PLAIN && extent.size > DW_UNPACKED_MOST)
 		object->too_large = true;
@@ -165,6 +170,16 @@ void dw_object_trim(struct dw_object *object)
 		if (object->abbrev_tables.count > ABBREV_TABLES_KEPT)
 			drop_abbrev_tables(object);
 	}
+}
+
+size_t dw_object_size(const struct dw_object *object)
+{
+	size_t size = 0;
+
+	for (; object; object = object->supplement)
+		for (size_t id = 0; id < DW_SECTIONS; id++)
+			size += object->sections[id].resident;
+	return size;
 }
 
 bool dw_object_changed(const struct dw_object *object)

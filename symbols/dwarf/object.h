@@ -46,5 +46,7 @@ void dw_object_destroy(struct dw_object *object);
 void dw_object_detach(struct dw_object *object);
 /* Gives back memory. No pointer into a section, and no reader, outlasts this. */
 void dw_object_trim(struct dw_object *object);
+/* The bytes of its sections that are in memory. */
+size_t dw_object_size(const struct dw_object *object);
 /* Whether the file has been written to since it was opened. */
 bool dw_object_changed(const struct dw_object *object);

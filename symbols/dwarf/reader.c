@@ -21,6 +21,7 @@ struct dw_reader {
 	struct dw_link link;
 	struct dw_directory directory;
 	struct map indexes; /* by the unit's offset */
+	size_t indexes_size;
 	struct dw_split split;
 	struct dw_names names;
 	VEC(struct debuginfo_place) places;
@@ -129,6 +130,9 @@ static struct unit_index *index_unit(struct dw_reader *reader, uint64_t offset,
 	if (root.at[DW_SLOT_DWO_NAME].form)
 		index->unit = dw_split_find(&reader->split, unit, &root, binary) ?: unit;
 	dw_scopes_load(&index->scopes, index->unit);
+	reader->indexes_size += index->lines.rows.capacity * sizeof(struct dw_line) +
+				index->scopes.list.capacity * sizeof(struct dw_scope) +
+				index->scopes.ranges.capacity * sizeof(struct dw_range);
 	return index;
 }
 
@@ -185,6 +189,16 @@ void dw_reader_trim(struct dw_reader *reader)
 {
 	dw_object_trim(reader->object);
 	dw_object_trim(reader->split.package);
+}
+
+size_t dw_reader_size(const struct dw_reader *reader)
+{
+	size_t size =
+		reader->indexes_size + reader->names.text.size + dw_object_size(reader->object);
+
+	vec_for_each(file, &reader->split.files)
+		size += dw_object_size(*file);
+	return size;
 }
 
 bool dw_reader_usable(const struct dw_reader *reader, struct error *err)

@@ -35,6 +35,8 @@ size_t dw_reader_find(struct dw_reader *reader, uint64_t address, bool name_oute
 		      const struct debugfile_origin *binary, const struct debuginfo_place **places);
 /* Gives back the memory that only the searches so far needed. */
 void dw_reader_trim(struct dw_reader *reader);
+/* About how much memory it holds. */
+size_t dw_reader_size(const struct dw_reader *reader);
 /* False once the file has been written to, or if it is too large to read. */
 bool dw_reader_usable(const struct dw_reader *reader, struct error *err);
 /* The first .dwo that a search needed and did not find, or NULL. */

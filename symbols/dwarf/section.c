@@ -12,7 +12,8 @@ enum {
 	BLOCK = 4 * KIB,
 	UNPACK_STEP = 64 * KIB,
 	TRIM_ABOVE = 128 * KIB,
-	STRING_MOST = 1 * MIB
+	STRING_MOST = 1 * MIB,
+	READ_MOST = 512 * MIB /* a sparse file can claim a unit of any size */
 };
 
 struct dw_unpacker {
@@ -157,7 +158,7 @@ static bool fill(struct dw_section *section, uint64_t from, uint64_t to)
 struct cursor dw_section_read(struct dw_section *section, uint64_t offset, uint64_t size)
 {
 	size = MIN(size, sub_or_zero(section->extent.size, offset));
-	if (!size || !fill(section, offset, offset + size))
+	if (!size || size > READ_MOST || !fill(section, offset, offset + size))
 		return (struct cursor){ .failed = true };
 	return cursor_over(section->bytes + offset, size);
 }

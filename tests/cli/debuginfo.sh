@@ -94,6 +94,15 @@ test_compressed_sections() {
 	done
 }
 
+test_a_section_that_unpacks_to_nonsense_is_left_alone() {
+	build gcc -g
+	head -c 200M /dev/zero >zeros
+	objcopy --update-section .debug_aranges=zeros program
+	objcopy --compress-debug-sections=zlib program
+	expect_whole_chain
+	expect_match "Profiler's memory +[0-9]{1,2}\.[0-9] MiB" health
+}
+
 test_split_dwarf_packages() {
 	need dwp llvm-dwp
 	build gcc -g -gdwarf-4 -gsplit-dwarf
