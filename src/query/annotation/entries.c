@@ -39,6 +39,9 @@ static void set_callee(struct composer *composer, struct entry *entry, struct ca
 		name = entry->body->name;
 		start = entry->body->start;
 	}
+	/* A passing interrupt says nothing about an instruction; a fault that it causes does. */
+	if (operation->flow != FLOW_CALL && entry->figures.calls <= entry->figures.self)
+		seen = (struct callee){ 0 };
 	entry->callee = seen;
 	if (name && !(seen.function && (!start || text_ends_with(name, "@plt"))))
 		entry->callee = (struct callee){ name, composer->annotation->module, start };
@@ -51,7 +54,7 @@ static void set_callee(struct composer *composer, struct entry *entry, struct ca
 			composer_printf(composer, "%s+0x%" PRIx64, name, operation->target - start);
 	else if (name)
 		entry->remark = name;
-	else if (seen.function && (operation->flow || entry->figures.calls > entry->figures.self))
+	else if (seen.function)
 		entry->remark = composer_printf(composer, "sampled in %s", seen.function);
 }
 
