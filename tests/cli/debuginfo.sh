@@ -19,9 +19,9 @@ build() {
 # Records ./program into the files `folded`, `lines` and `health`.
 profile() {
 	sampletop record -- ./program 100 2>record.err
-	sampletop report --format folded >folded
+	sampletop report --format=folded >folded
 	sampletop report --by line --format csv >lines
-	sampletop report --view health >health
+	sampletop report --view=health >health
 }
 
 # expect_hot_line FILE: the line so marked is the hottest

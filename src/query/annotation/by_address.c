@@ -20,7 +20,7 @@ static void add_heading(struct composer *composer, const struct body *body)
 
 static const char *inlined_name(const struct entry *entry)
 {
-	return entry->place != entry->own ? entry->place->function : "";
+	return entry->place && entry->place != entry->own ? entry->place->function : "";
 }
 
 static void add_line(struct composer *composer, const struct entry *entry)
