@@ -155,15 +155,18 @@ static void entry_deinit(struct entry *entry)
 /* Drops those used longest ago. They are read again if they are needed. */
 static void make_room(struct debuginfo *debuginfo)
 {
-	size_t size = 0;
+	size_t size = 0, dropped = 0;
 
 	vec_for_each(entry, &debuginfo->entries)
 		size += entry->size;
-	while (debuginfo->entries.count >= ENTRIES_MOST || size > IDLE_BYTES_MOST) {
-		size -= debuginfo->entries.at[0].size;
-		entry_deinit(&debuginfo->entries.at[0]);
-		vec_remove(&debuginfo->entries, 0, 1);
+	vec_for_each(entry, &debuginfo->entries) {
+		if (debuginfo->entries.count - dropped < ENTRIES_MOST && size <= IDLE_BYTES_MOST)
+			break;
+		size -= entry->size;
+		entry_deinit(entry);
+		dropped++;
 	}
+	vec_remove(&debuginfo->entries, 0, dropped);
 }
 
 static struct entry *use_entry(struct debuginfo *debuginfo, uint64_t serial)

@@ -103,6 +103,15 @@ test_a_section_that_unpacks_to_nonsense_is_left_alone() {
 	expect_match "Profiler's memory +[0-9]{1,2}\.[0-9] MiB" health
 }
 
+test_more_modules_than_are_kept_open() {
+	build gcc -g
+	for i in $(seq 110); do cp program "copy$i" && echo "$i" >>"copy$i"; done
+	# shellcheck disable=SC2016
+	sampletop record -- sh -c 'for copy in copy*; do ./$copy 10; done' 2>record.err
+	sampletop report --format=folded >folded
+	expect_between "$(grep ';inner_' folded | cut -d';' -f1 | sort -u | wc -l)" 105 110
+}
+
 test_split_dwarf_packages() {
 	need dwp llvm-dwp
 	build gcc -g -gdwarf-4 -gsplit-dwarf
