@@ -17,6 +17,9 @@ BRIGHT = "666666 f14c4c 23d18b f5f543 3b8eea d670d6 29b8db ffffff".split()
 SHAPES = {glyph: [(0, 1 - n / 8, 1, n / 8)] for n, glyph in enumerate("▁▂▃▄▅▆▇█", 1)}
 SHAPES.update({glyph: [(0, 0, n / 8, 1)] for n, glyph in enumerate("▏▎▍▌▋▊▉", 1)})
 ACROSS, DOWN = (0, 8 / 18, 1, 1 / 18), (4 / 9, 0, 1 / 9, 1)
+SHAPES.update({"━": [(0, 7 / 18, 1, 4 / 18)], "╸": [(0, 7 / 18, 0.5, 4 / 18)]})
+SHAPES.update({"┌": [(4 / 9, 8 / 18, 5 / 9, 1 / 18), (4 / 9, 0.5, 1 / 9, 0.5)]})
+SHAPES.update({"├": [(4 / 9, 8 / 18, 5 / 9, 1 / 18), DOWN]})
 SHAPES.update({"─": [ACROSS], "│": [DOWN], "┬": [ACROSS, (4 / 9, 0.5, 1 / 9, 0.5)]})
 
 

@@ -27,7 +27,7 @@ static const struct stand_in {
 	{ "▲", '^' }, { "▼", 'v' }, { "›", '>' }, { "…", '~' }, { "·", '.' }, { "←", '<' },
 	{ "→", '>' }, { "↑", '^' }, { "↓", 'v' }, { "≈", '~' }, { "×", 'x' }, { "–", '-' },
 	{ "░", '.' }, { "▒", '=' }, { "▓", '%' }, { "►", '>' }, { "µ", 'u' }, { "┃", '#' },
-	{ "⋮", ':' },
+	{ "⋮", ':' }, { "━", '=' }, { "╸", '-' },
 };
 
 struct shaped {
@@ -197,6 +197,15 @@ void pen_bar(struct pen *pen, int columns, enum style style, double share)
 	style = pen->selected ? STYLE_SELECTED_BAR : style;
 	pen_repeat(&cell, eighths / 8, style, "█");
 	pen_repeat(&cell, eighths % 8 != 0, style, parts[eighths % 8]);
+}
+
+void pen_thin_bar(struct pen *pen, int columns, enum style style, double share)
+{
+	struct pen cell = pen_take(pen, columns);
+	int halves = share > 0 ? (int)lround(MIN(share, 1) * pen_room(&cell) * 2) : 0;
+
+	pen_repeat(&cell, halves / 2, style, "━");
+	pen_repeat(&cell, halves % 2, style, "╸");
 }
 
 void pen_level(struct pen *pen, enum style style, double share)

@@ -56,6 +56,7 @@ void pen_right(struct pen *pen, int columns, enum style style, const char *text)
 void pen_repeat(struct pen *pen, int columns, enum style style, const char *glyph);
 /* A bar that fills a share, from 0 to 1, of its cell. */
 void pen_bar(struct pen *pen, int columns, enum style style, double share);
+void pen_thin_bar(struct pen *pen, int columns, enum style style, double share);
 /* One column of a history strip, as high as a share from 0 to 1; blank for 0. */
 void pen_level(struct pen *pen, enum style style, double share);
 

@@ -11,7 +11,8 @@ struct flame {
 	struct list rows; /* one for each depth */
 	int width;
 	VEC(uint64_t) zooms; /* node ids; the last is in force */
-	uint64_t selected_id;
+	uint64_t selected_id; /* 0 until the user moves */
+	bool is_scrolled;     /* to a newly revealed frame */
 	uint32_t zoom, selected; /* nodes of this tree */
 	uint64_t matched;	 /* weight */
 };
@@ -37,13 +38,13 @@ static void point(const struct flame *flame, struct scene *scene)
 
 	scene_point(scene, is_code ? label->site.function : NULL,
 		    is_code ? label->site.module : NULL);
-	scene->pointed.picked = is_code;
+	scene->pointed.picked = is_code && flame->selected_id;
 }
 
 static void select_node(struct flame *flame, uint32_t node)
 {
 	flame->selected = node;
-	flame->selected_id = flame->stacks.tree->nodes.at[node].id;
+	flame->selected_id = flame->stacks.tree->nodes.at[node].id ?: 1;
 }
 
 static void zoom_to(struct flame *flame, uint32_t node)
@@ -63,6 +64,7 @@ static void reveal(struct flame *flame, uint32_t node)
 	uint32_t zoom = node;
 
 	select_node(flame, node);
+	flame->is_scrolled = false;
 	if (!flame->width || selected_box(flame)->node == node)
 		return;
 	while (zoom &&
@@ -154,8 +156,10 @@ static void draw_status(const struct flame *flame, struct pen pen)
 		pen_text(&pen, STYLE_ACCENT, ", zoomed");
 	if (flame->boxes.side == SIDE_BASELINE)
 		pen_text(&pen, STYLE_ACCENT, ", sized by the baseline");
+	if (flame->rows.top)
+		pen_printf(&pen, STYLE_ACCENT, ", %zu ↑", flame->rows.top);
 	if (below)
-		pen_printf(&pen, STYLE_ACCENT, ", %zu more ↓", below);
+		pen_printf(&pen, STYLE_ACCENT, ", %zu ↓", below);
 	pen_skip(&pen, 2);
 	boxes_draw_legend(&flame->stacks, &pen);
 }
@@ -178,7 +182,27 @@ static void draw_boxes(struct flame *flame, const struct box *selected)
 	list_draw_scrollbar(&flame->rows);
 }
 
-static void draw(void *state, struct scene *scene UNUSED, struct area area)
+/* Until the user moves, the trunk is scrolled away and the selection is at its end. */
+static void scroll(struct flame *flame, struct scene *scene, struct area area)
+{
+	const struct tree *tree = flame->stacks.tree;
+	bool fits = flame->boxes.depths <= (uint32_t)area.height;
+	uint32_t trunk_end = fits ? 0 : stacks_trunk_end(&flame->stacks, area.height);
+
+	if (!flame->selected_id) {
+		flame->selected = trunk_end;
+		point(flame, scene);
+	}
+	flame->rows.selected = selected_box(flame)->depth;
+	if (!flame->selected_id || !flame->is_scrolled)
+		flame->rows.top = sub_or_zero(MIN(tree->nodes.at[trunk_end].depth, flame->rows.selected), 1);
+	flame->is_scrolled = true;
+	/* A few callees stay in sight under the selection. */
+	flame->rows.top = MAX(flame->rows.top, sub_or_zero(flame->rows.selected + 4, (size_t)area.height));
+	list_place(&flame->rows, flame->boxes.depths, area);
+}
+
+static void draw(void *state, struct scene *scene, struct area area)
 {
 	struct flame *flame = state;
 	const struct tree *tree = flame->stacks.tree;
@@ -190,7 +214,7 @@ static void draw(void *state, struct scene *scene UNUSED, struct area area)
 
 		flame->width = MAX(area.width - 2, 1);
 		place(flame);
-		if (was_unknown)
+		if (was_unknown && flame->selected)
 			reveal(flame, flame->selected);
 	}
 	if (!tree->nodes.at[0].child) {
@@ -199,13 +223,11 @@ static void draw(void *state, struct scene *scene UNUSED, struct area area)
 	}
 
 	struct area foot = area_take_bottom(&area, area.height > 4 ? 2 : 0);
+
+	scroll(flame, scene, area);
+
 	const struct box *selected = selected_box(flame);
 
-	flame->rows.selected = selected->depth;
-	/* A few callees stay in sight under the selection. */
-	flame->rows.top =
-		MAX(flame->rows.top, sub_or_zero(selected->depth + 4, (size_t)area.height));
-	list_place(&flame->rows, flame->boxes.depths, area);
 	draw_boxes(flame, selected);
 	draw_details(flame, selected->node, area_pen(foot, 0));
 	draw_status(flame, area_pen(foot, 1));
@@ -288,7 +310,8 @@ static bool act_on_graph(struct flame *flame, struct scene *scene, const struct 
 {
 	switch (input->action) {
 	case ACTION_ENTER:
-		zoom_to(flame, selected_box(flame)->node);
+		select_node(flame, selected_box(flame)->node);
+		zoom_to(flame, flame->selected);
 		flame->rows.top = sub_or_zero(selected_box(flame)->depth, 2);
 		return true;
 	case ACTION_BACK:

@@ -28,6 +28,7 @@ struct grid {
 
 	bool bare, unfocused; /* no titles; no highlight */
 	bool scales_bars;     /* the greatest share fills its bar, not 100% */
+	bool thin_bars; /* for long runs of equal shares, which would merge into a slab */
 	double full_bar;
 	struct columns columns;
 	struct area titles;

@@ -112,7 +112,7 @@ static void draw_cell(const struct grid *grid, struct pen pen, const struct grid
 			  cell_format(cell, column->type, &room));
 	pen_skip(&pen, slot->width > 0);
 	if (slot->bar && cell->set)
-		pen_bar(&pen, slot->bar, row_style(row, cell->number < 10 ? STYLE_WARM : STYLE_HOT),
+		(grid->thin_bars ? pen_thin_bar : pen_bar)(&pen, slot->bar, row_style(row, cell->number < 10 ? STYLE_WARM : STYLE_HOT),
 			cell->number / grid->full_bar);
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "ui/stacks.h"
 
+enum { LEAST_TRUNK = 8 };
+
 void stacks_deinit(struct stacks *stacks)
 {
 	tree_destroy(stacks->tree);
@@ -72,6 +74,21 @@ uint32_t stacks_seek(struct stacks *stacks, uint32_t current)
 		}
 	}
 	return found;
+}
+
+uint32_t stacks_trunk_end(const struct stacks *stacks, int rows)
+{
+	const struct tree_node *nodes = stacks->tree->nodes.at;
+	uint64_t least = mul_div(nodes[0].total[SIDE_NOW].weight, 9, 10);
+	uint32_t end = 0;
+
+	for (uint32_t node = nodes[0].child; node && !stacks->bottom_up;) {
+		bool holds = nodes[node].total[SIDE_NOW].weight > least;
+
+		end = holds ? node : end;
+		node = holds ? nodes[node].child : nodes[node].sibling;
+	}
+	return (int)nodes[end].depth > MAX(rows / 3, LEAST_TRUNK) ? end : 0;
 }
 
 const char *stacks_direction(const struct stacks *stacks)

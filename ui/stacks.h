@@ -23,6 +23,11 @@ bool stacks_update(struct stacks *stacks, struct scene *scene);
 bool stacks_act(struct stacks *stacks, struct scene *scene, const struct input *input);
 /* The heaviest node of the sought function, once; `current` if that is one. Else 0. */
 uint32_t stacks_seek(struct stacks *stacks, uint32_t current);
+/*
+ * Most programs start with a trunk of frames that hold nearly everything. Where that would fill
+ * over a third of `rows`, this is its last node, at which a view should open. Otherwise 0.
+ */
+uint32_t stacks_trunk_end(const struct stacks *stacks, int rows);
 /* "top-down", "bottom-up, recursion folded" */
 const char *stacks_direction(const struct stacks *stacks);
 

@@ -8,6 +8,7 @@
 struct outline {
 	struct stacks stacks;
 	struct grid grid;
+	bool has_moved;
 };
 
 static void open_above(const struct tree *tree, uint32_t node, struct map *opened)
@@ -75,6 +76,22 @@ static void enter(void *state, struct scene *scene)
 	outline->stacks.sought = scene_picked(scene);
 }
 
+/* Until the user moves, the selection is at the trunk's end, with its callees in sight. */
+static void skip_trunk(struct outline *outline, struct scene *scene, int rows)
+{
+	struct grid *grid = &outline->grid;
+
+	if (outline->has_moved || grid->pinned || !grid_row(grid))
+		return;
+
+	uint32_t end = stacks_trunk_end(&outline->stacks, rows);
+
+	grid_select(grid, outline->stacks.tree->nodes.at[end].id);
+	grid->pinned = false;
+	grid->list.top = sub_or_zero(grid->list.selected, 2);
+	grid_point(grid, scene);
+}
+
 static void draw(void *state, struct scene *scene, struct area area)
 {
 	struct outline *outline = state;
@@ -84,6 +101,8 @@ static void draw(void *state, struct scene *scene, struct area area)
 		   stacks_direction(&outline->stacks),
 		   outline->stacks.bottom_up ? "its callers" : "what it calls");
 	grid_draw_notes(&outline->grid, &area);
+	skip_trunk(outline, scene, area.height);
+	outline->grid.thin_bars = true;
 	grid_draw(&outline->grid, scene, area);
 }
 
@@ -117,15 +136,15 @@ static bool act(void *state, struct scene *scene, const struct input *input)
 	enum grid_outcome outcome = GRID_FOLDED;
 
 	if (stacks_act(&outline->stacks, scene, input)) {
-		outline->grid.pinned = false;
+		outline->grid.pinned = outline->has_moved = false;
 		map_deinit(&outline->grid.opened);
-		outline->grid.opened = (struct map){ 0 };
 		return true;
 	}
 	if (input->action == ACTION_OPEN_ALL && grid_row(&outline->grid))
 		switch_all(outline);
 	else
 		outcome = grid_act(&outline->grid, scene, input);
+	outline->has_moved |= outcome != GRID_IGNORED;
 	if (outcome == GRID_FOLDED)
 		list_rows(outline, scene);
 	if (outcome == GRID_ACTIVATED) {
