@@ -10,9 +10,9 @@ struct flame {
 	struct boxes boxes;
 	struct list rows; /* one for each depth */
 	int width;
-	VEC(uint64_t) zooms; /* node ids; the last is in force */
-	uint64_t selected_id; /* 0 until the user moves */
-	bool is_scrolled;     /* to a newly revealed frame */
+	VEC(uint64_t) zooms;	 /* node ids; the last is in force */
+	uint64_t selected_id;	 /* 0 until the user moves */
+	bool is_scrolled;	 /* to a newly revealed frame */
 	uint32_t zoom, selected; /* nodes of this tree */
 	uint64_t matched;	 /* weight */
 };
@@ -195,10 +195,12 @@ static void scroll(struct flame *flame, struct scene *scene, struct area area)
 	}
 	flame->rows.selected = selected_box(flame)->depth;
 	if (!flame->selected_id || !flame->is_scrolled)
-		flame->rows.top = sub_or_zero(MIN(tree->nodes.at[trunk_end].depth, flame->rows.selected), 1);
+		flame->rows.top =
+			sub_or_zero(MIN(tree->nodes.at[trunk_end].depth, flame->rows.selected), 1);
 	flame->is_scrolled = true;
 	/* A few callees stay in sight under the selection. */
-	flame->rows.top = MAX(flame->rows.top, sub_or_zero(flame->rows.selected + 4, (size_t)area.height));
+	flame->rows.top =
+		MAX(flame->rows.top, sub_or_zero(flame->rows.selected + 4, (size_t)area.height));
 	list_place(&flame->rows, flame->boxes.depths, area);
 }
 

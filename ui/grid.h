@@ -28,10 +28,11 @@ struct grid {
 
 	bool bare, unfocused; /* no titles; no highlight */
 	bool scales_bars;     /* the greatest share fills its bar, not 100% */
-	bool thin_bars; /* for long runs of equal shares, which would merge into a slab */
+	bool thin_bars;	      /* for long runs of equal shares, which would merge into a slab */
 	double full_bar;
 	struct columns columns;
 	struct area titles;
+	bool is_cramped;
 	uint32_t least_depth; /* shallower rows are not indented, so that deep ones have room */
 };
 

@@ -4,6 +4,7 @@
 #include "ui/name.h"
 
 enum {
+	LEAST_NAME = 26,
 	MARKER = 2,	 /* "▸ " */
 	DEPTH_FIGURE = 4 /* columns for a row's depth, once indentation no longer tells it */
 };
@@ -46,26 +47,24 @@ static void draw_trend(struct pen pen, const struct cell *cell, enum style style
 	}
 }
 
-/* The levels of indentation that leave a name half of its column. */
+/* The levels of indentation that a cramped column has room for. */
 static uint32_t most_levels(int width)
 {
-	return (uint32_t)MAX(width / 2 - MARKER, 2) / 2;
+	return (uint32_t)MAX((width - DEPTH_FIGURE) / 3, 2);
 }
 
 static void draw_indent(const struct grid *grid, struct pen *pen, const struct grid_line *line)
 {
-	uint32_t depth = line->row->depth, most = most_levels(pen_room(pen)) + 2;
-	uint32_t levels = MIN((uint32_t)sub_or_zero(depth, grid->least_depth), most);
+	uint32_t depth = line->row->depth, most = most_levels(pen_room(pen));
 	const char *marker = line->open ? "▾ " : "▸ ";
 
-	if (grid->least_depth) {
-		struct pen figure = pen_take(pen, DEPTH_FIGURE);
-
-		pen_printf(&figure, STYLE_DIM, "%3u", depth);
+	if (grid->is_cramped) {
+		pen_printf(pen, STYLE_DIM, "%*u ", DEPTH_FIGURE - 1, depth);
+		pen_skip(pen, (int)MIN(sub_or_zero(depth, grid->least_depth), most));
+	} else {
+		for (uint32_t level = 0; level < depth && pen_room(pen); level++)
+			pen_text(pen, STYLE_FAINT, "│ ");
 	}
-	for (uint32_t level = 0; level < levels; level++)
-		pen_text(pen, STYLE_FAINT,
-			 depth > grid->least_depth + most && level + 1 == levels ? "… " : "│ ");
 	pen_text(pen, STYLE_ACCENT, line->row->flags & ROW_PARENT ? marker : "  ");
 }
 
@@ -112,7 +111,8 @@ static void draw_cell(const struct grid *grid, struct pen pen, const struct grid
 			  cell_format(cell, column->type, &room));
 	pen_skip(&pen, slot->width > 0);
 	if (slot->bar && cell->set)
-		(grid->thin_bars ? pen_thin_bar : pen_bar)(&pen, slot->bar, row_style(row, cell->number < 10 ? STYLE_WARM : STYLE_HOT),
+		(grid->thin_bars ? pen_thin_bar : pen_bar)(
+			&pen, slot->bar, row_style(row, cell->number < 10 ? STYLE_WARM : STYLE_HOT),
 			cell->number / grid->full_bar);
 }
 
@@ -138,23 +138,25 @@ static void draw_titles(const struct grid *grid)
 	}
 }
 
-/* Slides deep rows to the left, far enough to read the selected one. */
+/* Where indentation would crowd out the names, it shrinks and slides, and figures give the depth.
+ */
 static void follow_depth(struct grid *grid)
 {
-	uint32_t depth = grid_row(grid)->depth, shallowest = depth;
+	uint32_t depth = grid_row(grid)->depth, shallowest = depth, deepest = depth;
 
-	for (size_t i = grid->list.top; i < list_end(&grid->list); i++)
+	for (size_t i = grid->list.top; i < list_end(&grid->list); i++) {
 		shallowest = MIN(shallowest, grid->lines.at[i].row->depth);
+		deepest = MAX(deepest, grid->lines.at[i].row->depth);
+	}
 	for (size_t i = 0; i < grid->columns.count; i++) {
 		const struct slot *slot = &grid->columns.slots[i];
-		uint32_t most = most_levels(slot->width - DEPTH_FIGURE);
 
 		if (!(grid->sheet->columns.at[slot->column].flags & COLUMN_NAME))
 			continue;
-		if (slot->width >= grid->columns.wanted[slot->column])
-			grid->least_depth = 0;
-		else
-			grid->least_depth = MAX(shallowest, (uint32_t)sub_or_zero(depth, most));
+		grid->is_cramped = slot->width < grid->columns.wanted[slot->column] &&
+				   deepest > (uint32_t)MAX(slot->width - LEAST_NAME, 6) / 2;
+		grid->least_depth = MAX(
+			shallowest, (uint32_t)sub_or_zero(depth, most_levels(slot->width) * 2 / 3));
 		break;
 	}
 }

@@ -162,12 +162,16 @@ void screen_update(struct screen *screen)
 
 	if (screen->done || (!scene->stale && !scene->view_stale))
 		return;
+
+	uint64_t began = clock_now();
+
 	screen->cancelled = false;
 	screen_work(screen, screen->routine ? NULL : "Working");
 	screen->interrupted = !update(screen);
 	screen->work = NULL;
 	if (screen->interrupted)
 		return;
+	screen->update_time = clock_now() - began;
 	screen->update_cost = cpu_time() - screen->work_began;
 	scene->stale = scene->view_stale = screen->routine = false;
 }

@@ -40,6 +40,7 @@ struct screen {
 	bool interrupted; /* a key came first, and the update is still to be finished */
 	bool cancelled;	  /* the user gave it up, so the view has nothing right to show */
 	uint64_t work_began, work_shown, update_cost; /* in this thread's CPU time */
+	uint64_t update_time;			      /* on the clock */
 };
 
 void screen_init(struct screen *screen, struct terminal *terminal, struct session *session,

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "ui/stacks.h"
 
-enum { LEAST_TRUNK = 8 };
+enum {
+	LEAST_TRUNK = 8
+};
 
 void stacks_deinit(struct stacks *stacks)
 {

@@ -54,8 +54,11 @@ static uint64_t refresh_pause(const struct loop *loop)
 {
 	uint64_t cost = loop->screen.update_cost;
 
-	if (loop->session->state == SESSION_LOADING || loop->screen.scene.timeline.playing)
-		return MAX(EAGER_PAUSE, 3 * cost);
+	/* On a busy machine too, loading gets most of this thread's time. */
+	if (loop->session->state == SESSION_LOADING)
+		return MAX(EAGER_PAUSE, 8 * loop->screen.update_time);
+	if (loop->screen.scene.timeline.playing)
+		return MAX(EAGER_PAUSE, cost);
 
 	uint64_t young =
 		CLAMP((loop->refreshed_at - loop->opened_at) / 4, EAGER_PAUSE, USUAL_PAUSE);
@@ -76,7 +79,8 @@ static uint64_t until_refresh(const struct loop *loop)
 		return 0;
 	if (!timeline->playing && !loop->log_may_differ && (!has_grown || timeline->paused))
 		return UINT64_MAX;
-	return sub_or_zero(loop->refreshed_at + refresh_pause(loop), clock_now());
+	return sub_or_zero(loop->refreshed_at + loop->screen.update_time + refresh_pause(loop),
+			   clock_now());
 }
 
 static void refresh(struct loop *loop)
