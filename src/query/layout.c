@@ -292,9 +292,12 @@ static struct cell layout_main_wait(const struct tree_label *label)
 
 static struct cell layout_amount(const struct layout *layout, struct amount amount)
 {
+	struct amount all = layout->tree->nodes.at[0].total[SIDE_NOW];
+
 	if (layout_weighs_time(layout) || !layout_shows_time(layout))
 		return cell_count(amount.weight);
-	return (struct cell){ .count = amount.samples * layout->tree->sample_time,
+	return (struct cell){ .count = mul_div(all.samples * layout->tree->sample_time,
+					       amount.weight, all.weight),
 			      .set = true,
 			      .estimate = true };
 }

@@ -38,6 +38,8 @@ static void summary_describe(struct summary *summary, const struct query *query)
 	summary->event_flags = event.flags;
 	summary->window = query_window(query);
 	summary->elapsed = summary->window.to - summary->window.from;
+	for (uint32_t other = 0; other < EVENTS_MAX; other++)
+		summary->has_waits |= query_event_row(profile, other).flags & EVENT_OFF_CPU;
 	if (event.flags & (EVENT_OFF_CPU | EVENT_MEMBER))
 		return;
 	if (event.frequency)
@@ -49,9 +51,52 @@ static void summary_describe(struct summary *summary, const struct query *query)
 			(event.flags & EVENT_TIME ? text_duration : text_count)(event.period).text);
 }
 
+static const char *summary_find_advice(const struct profile *profile, const char *path)
+{
+	for (size_t i = profile->segments.count; i--;) {
+		const struct segment *segment = profile->segments.at[i];
+
+		vec_for_each(module, &segment->rows.modules)
+			if (!strcmp(segment_text(segment, module->path), path))
+				return segment_text(segment, module->advice);
+	}
+	return "";
+}
+
+/* `unnamed` has the samples of each module, by the address of its path. */
+static void summary_advise(struct summary *summary, const struct profile *profile,
+			   const struct paths *paths, const struct map *unnamed)
+{
+	const char *path = "";
+
+	vec_for_each(site, &paths->sites)
+		if (map_get(unnamed, (uintptr_t)site->module) > map_get(unnamed, (uintptr_t)path))
+			path = site->module;
+
+	const char *advice = summary_find_advice(profile, path);
+	AUTO_FREE char *text = mem_printf("%s: %s", site_module_name(path), advice);
+
+	summary_copy(summary->advice, sizeof(summary->advice), *advice ? text : "");
+}
+
+/* Stacks that nothing shows to be whole or cut count against it, unless they are the rule. */
+static void summary_judge_stacks(struct summary *summary)
+{
+	uint64_t complete = summary->ends[STACK_END_COMPLETE];
+	uint64_t unchecked = summary->ends[STACK_END_UNCHECKED];
+
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		summary->cut += stack_end_is_cut(end) ? summary->ends[end] : 0;
+
+	uint64_t judged = complete + summary->cut;
+
+	summary->complete_percent =
+		judged > unchecked ? 100.0 * (double)complete / (double)(judged + unchecked) : -1;
+}
+
 static bool summary_count_samples(struct summary *summary, const struct query *query)
 {
-	uint64_t unnamed = 0;
+	CLEANUP(map_deinit) struct map unnamed = { 0 };
 	struct scan scan;
 
 	scan_init(&scan, query, SCAN_MERGED | SCAN_PATHS);
@@ -60,21 +105,22 @@ static bool summary_count_samples(struct summary *summary, const struct query *q
 		const struct paths *paths = scan.paths;
 
 		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
-			uint32_t site = paths->nodes.at[scan.path_of[sample->stack]].site;
+			const struct site *site =
+				&paths->sites.at[paths->nodes.at[scan.path_of[sample->stack]].site];
+			uintptr_t module = (uintptr_t)site->module;
 
 			summary->samples += scan.samples;
 			summary->weight += scan.weight;
 			summary->ends[end_of[sample->stack]] += scan.samples;
-			unnamed += paths->sites.at[site].unnamed ? scan.samples : 0;
+			if (site->unnamed) {
+				summary->unnamed += scan.samples;
+				map_put(&unnamed, module, map_get(&unnamed, module) + scan.samples);
+			}
 		}
 	}
-	summary->unnamed = unnamed;
-	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
-		summary->cut += stack_end_is_cut(end) ? summary->ends[end] : 0;
-
-	uint64_t complete = summary->ends[STACK_END_COMPLETE], judged = complete + summary->cut;
-
-	summary->complete_percent = judged ? 100.0 * (double)complete / (double)judged : -1;
+	summary_judge_stacks(summary);
+	if (summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT)
+		summary_advise(summary, query->profile, scan.paths, &unnamed);
 	return scan_finish(&scan);
 }
 

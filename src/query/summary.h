@@ -20,6 +20,7 @@ struct summary {
 	char rate[48]; /* "999 Hz", "every 10,000", or "" */
 	uint32_t run_flags, exit_status;
 	uint32_t event, event_flags;
+	bool has_waits; /* the profile has the event off-cpu */
 
 	struct window window;
 	uint64_t elapsed;
@@ -44,6 +45,7 @@ struct summary {
 	/* Short phrases, worst first: "few samples", "3.1% lost". Health explains them. */
 	char warnings[SUMMARY_WARNINGS_MAX][64];
 	size_t warning_count;
+	char advice[384]; /* if names are missing, what would bring most of them; or "" */
 };
 
 /* False if cancelled. */

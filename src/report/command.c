@@ -71,14 +71,17 @@ static void command_add_query(struct buffer *line, const struct query *query)
 char *report_command(const struct report *report, const char *file)
 {
 	const struct query *query = &report->query;
-	bool is_diff = query->baseline && query_baseline(query).profile != query->profile;
 	struct buffer line = { 0 };
 
-	buffer_printf(&line, is_diff ? "sampletop diff OLD" : "sampletop report");
+	buffer_printf(&line, "sampletop %s", report->baseline_file ? "diff" : "report");
+	if (report->baseline_file)
+		command_add_word(&line, report->baseline_file);
 	command_add_word(&line, file);
 	if (report->view && report->view != &views[0])
 		command_add_flag(&line, "--view", report->view->name);
 	command_add_query(&line, query);
+	if (report->baseline_file && (!report->format || report->format == &formats[0]))
+		command_add_word(&line, "--stdio");
 	if (report->limit)
 		buffer_printf(&line, " --limit %zu", report->limit);
 	if (report->by_period)

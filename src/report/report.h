@@ -11,6 +11,7 @@ struct report {
 	struct query query;
 	const struct view *view;     /* NULL is the first */
 	const struct format *format; /* NULL is text; in report_save(), the path's extension */
+	const char *baseline_file;   /* for report_command(), if the baseline is another profile */
 	size_t limit;		     /* of rows; 0 is none */
 	bool by_period;		     /* stacks count their samples' periods, not their number */
 };

@@ -45,8 +45,9 @@ static void text_write_run(FILE *out, const struct query *query, const struct su
 			query->profile->evicted_below ? "did not fit --memory or --keep"
 						      : "the file does not hold");
 	if (summary->mostly_blocked && !(summary->event_flags & EVENT_OFF_CPU))
-		fputs("          CPU samples miss the time spent waiting; --off-cpu shows where it goes.\n",
-		      out);
+		fprintf(out,
+			"          CPU samples miss the time spent waiting; %s shows where it goes.\n",
+			summary->has_waits ? "the event off-cpu" : "--off-cpu");
 }
 
 static void text_write_event(FILE *out, const struct summary *summary)
@@ -67,6 +68,8 @@ static void text_write_event(FILE *out, const struct summary *summary)
 		fprintf(out, "%s%s", i ? ", " : "Warning:  ", summary->warnings[i]);
 	if (summary->warning_count)
 		fputs("; see `sampletop report --view health`\n", out);
+	if (*summary->advice)
+		fprintf(out, "          %s\n", summary->advice);
 }
 
 static bool text_write_summary(FILE *out, const struct query *query, bool with_run)
@@ -95,11 +98,43 @@ static bool text_write_heading(FILE *out, const struct query *query, bool with_r
 	return text_write_summary(out, query, true);
 }
 
-static bool text_write_part(FILE *out, const struct report *report, const struct query *query,
-			    bool with_run)
+/* Members are columns beside their leader. */
+static uint64_t text_events(const struct query *query)
 {
-	struct sheet *sheet =
-		text_write_heading(out, query, with_run) ? report->view->build(query) : NULL;
+	uint64_t events = query_sampled_events(query->profile);
+
+	if (query->filter->event || query->baseline)
+		return 0;
+	for (uint32_t event = 0; event < EVENTS_MAX; event++)
+		if (query_event_row(query->profile, event).flags & EVENT_MEMBER)
+			events &= ~((uint64_t)1 << event);
+	return events;
+}
+
+static bool text_write_headings(FILE *out, const struct query *query, uint64_t events,
+				bool with_run)
+{
+	struct filter filter = *query->filter;
+	struct query one = *query;
+
+	one.filter = &filter;
+	do {
+		if (events)
+			filter.event = (uint32_t)__builtin_ctzll(events) + 1;
+		if (!text_write_heading(out, &one, with_run))
+			return false;
+		with_run = false;
+	} while ((events &= events - 1));
+	return true;
+}
+
+/* `events` are those to summarise, or 0 for the query's. */
+static bool text_write_part(FILE *out, const struct report *report, const struct query *query,
+			    uint64_t events, bool with_run)
+{
+	struct sheet *sheet = text_write_headings(out, query, events, with_run)
+				      ? report->view->build(query)
+				      : NULL;
 
 	if (!sheet)
 		return false;
@@ -109,35 +144,22 @@ static bool text_write_part(FILE *out, const struct report *report, const struct
 	return true;
 }
 
-/* Members are columns beside their leader. */
-static uint64_t text_events(const struct report *report)
-{
-	const struct query *query = &report->query;
-	uint64_t events = query_sampled_events(query->profile);
-
-	if (!report->view->per_event || query->filter->event || query->baseline ||
-	    keys_have(&query->by, KEY_EVENT))
-		return 0;
-	for (uint32_t event = 0; event < EVENTS_MAX; event++)
-		if (query_event_row(query->profile, event).flags & EVENT_MEMBER)
-			events &= ~((uint64_t)1 << event);
-	return events;
-}
-
 bool text_write(FILE *out, const struct report *report)
 {
 	struct filter filter = *report->query.filter;
 	struct query query = report->query;
-	uint64_t events = text_events(report);
+	uint64_t events = text_events(&query);
 
 	query.filter = &filter;
 	if (report->view->is_tree && query.least_percent == 0)
 		query.least_percent = TREE_LEAST_PERCENT;
+	if (!report->view->per_event || keys_have(&query.by, KEY_EVENT))
+		return text_write_part(out, report, &query, events, true);
 	for (bool first = true; first || events; first = false, events &= events - 1) {
 		if (events)
 			filter.event = (uint32_t)__builtin_ctzll(events) + 1;
 		fputs(first ? "" : "\n", out);
-		if (!text_write_part(out, report, &query, first))
+		if (!text_write_part(out, report, &query, 0, first))
 			return false;
 	}
 	return true;
@@ -145,7 +167,7 @@ bool text_write(FILE *out, const struct report *report)
 
 void report_write_summary(FILE *out, const struct query *query)
 {
-	text_write_heading(out, query, true);
+	text_write_headings(out, query, text_events(query), true);
 }
 
 void report_write_top(FILE *out, const struct query *query, size_t count)
@@ -157,5 +179,6 @@ void report_write_top(FILE *out, const struct query *query, size_t count)
 		.baseline = query->baseline,
 	};
 
-	text_write_part(out, &(struct report){ .view = &views[0], .limit = count }, &plain, true);
+	text_write_part(out, &(struct report){ .view = &views[0], .limit = count }, &plain, 0,
+			true);
 }

@@ -154,6 +154,14 @@ test_a_sleeping_program_is_called_blocked() {
 	expect_match '--off-cpu' out
 }
 
+test_the_callers_of_a_contended_lock_come_first() {
+	[ "$(id -u)" -eq 0 ] || skip "stacks of waits need root"
+	sampletop record --off-cpu -o lock.data -- "$(workload contended)" 20 >/dev/null 2>&1
+	sampletop report lock.data --event off-cpu --format json >out
+	expect_equal "$(jq -r '.rows[0].function' out)" post_entry
+	expect_equal "$(jq '.rows[] | select(.function == "pool_wait_for_work") | .idle_ns == .self_weight' out)" true
+}
+
 test_two_runs_of_one_program_do_not_differ() {
 	expect_status 0 compare same --no-inline --fail-above 5 --format csv
 	expect_equal "$(field first verdict out) $(field second verdict out) $(field third verdict out)" 'noise noise noise'

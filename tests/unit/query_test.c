@@ -256,6 +256,41 @@ TEST(health_names_the_cause_and_the_module)
 	ASSERT_HOLDS(text, "Warning:  10.0% lost, 11% of stacks cut, few samples");
 }
 
+TEST(a_warning_about_names_says_what_to_install)
+{
+	SKETCH(sketch, .time = 0);
+	struct builder *builder = &sketch.builder;
+
+	sketch_run(&sketch, "main;liba.so!liba.so+0x10", 10);
+	sketch_run(&sketch, "main;libz.so!libz.so+0x4990", 30);
+	sketch_run(&sketch, "main", 60);
+	builder_add(
+		builder, TABLE_MODULE,
+		&(struct module_row){ .id = 3,
+				      .path = builder_text(builder, "libz.so"),
+				      .kind = MODULE_FILE,
+				      .advice = builder_text(builder, "install zlib1g-dbgsym") });
+
+	AUTO_FREE char *text = sketch_report((struct query){ .profile = sketch_flush(&sketch) },
+					     "text", "functions");
+
+	ASSERT_HOLDS(text, "Warning:  40% without names");
+	ASSERT_HOLDS(text, "  libz.so: install zlib1g-dbgsym\n");
+}
+
+TEST(a_summary_says_what_eviction_took)
+{
+	SKETCH(sketch, .profile.time_budget = SEC);
+	sketch_run(&sketch, "main;early", 2000);
+	sketch_start_segment(&sketch);
+	sketch_run(&sketch, "main;late", 2000);
+
+	AUTO_FREE char *text = sketch_report((struct query){ .profile = sketch_flush(&sketch) },
+					     "text", "functions");
+
+	ASSERT_HOLDS(text, "leaves out the first 2.00 s of the run, which did not fit --memory");
+}
+
 TEST(late_names_replace_early_ones)
 {
 	SKETCH(sketch, .time = 0);
