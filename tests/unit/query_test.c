@@ -214,7 +214,7 @@ TEST(waiting_for_a_cpu_is_not_blocked)
 			(struct query){ .profile = sketch_flush(&sketch) }, "text", "functions");
 
 		ck_assert_int_eq(!strstr(text, "mostly blocked"), runnable != 0);
-		ck_assert_int_eq(!strstr(text, "--off-cpu"), runnable != 0);
+		ck_assert_int_eq(!strstr(text, "the event off-cpu shows"), runnable != 0);
 	}
 }
 
