@@ -33,26 +33,63 @@ static double change_share_variance(double share, struct amount whole)
 	return share * (1 - share) / (double)MAX(whole.samples, 1);
 }
 
+/* A busier machine makes every row slower alike, and so moves no share. */
+static bool change_stands_out(const struct tree *tree, const struct amount *amounts,
+			      const struct change *change, double least)
+{
+	const struct amount *whole = tree->nodes.at[0].total;
+	double share_before = change_share(amounts[SIDE_BASELINE], whole[SIDE_BASELINE]);
+	double share_after = change_share(amounts[SIDE_NOW], whole[SIDE_NOW]);
+	double share_noise = sqrt(change_share_variance(share_before, whole[SIDE_BASELINE]) +
+				  change_share_variance(share_after, whole[SIDE_NOW]));
+	double sign = change->after > change->before ? 1 : -1;
+
+	if (sign * (share_after - share_before) <= 2 * share_noise)
+		return false;
+
+	/* What it would be, had it moved as the rest did. */
+	double rest_after = (double)whole[SIDE_NOW].weight - change->after;
+	double expected =
+		share_before < 1 ? rest_after * share_before / (1 - share_before) : change->before;
+
+	return sign * (change->after - expected) > least;
+}
+
+static bool change_passes_drift(double before, double after, double sign)
+{
+	return 100 * sign * (after - before) > CHANGE_DRIFT_PERCENT * before;
+}
+
+/* Where all rows moved, or one row is most of the profile, only the size of a change can tell. */
+static bool change_is_sweeping(const struct tree *tree, const struct change *change)
+{
+	const struct amount *whole = tree->nodes.at[0].total;
+	double all_before = tree->baseline_scale * (double)whole[SIDE_BASELINE].weight;
+	double sign = change->after > change->before ? 1 : -1;
+
+	return change_passes_drift(change->before, change->after, sign) &&
+	       (change->before > all_before / 2 ||
+		change_passes_drift(all_before, (double)whole[SIDE_NOW].weight, sign));
+}
+
 struct change change_of(const struct tree *tree, const struct amount *amounts, double threshold)
 {
 	const struct amount *whole = tree->nodes.at[0].total;
 	double scale = tree->baseline_scale;
-	double share_before = change_share(amounts[SIDE_BASELINE], whole[SIDE_BASELINE]);
-	double share_after = change_share(amounts[SIDE_NOW], whole[SIDE_NOW]);
-	struct change change = { .before = scale * (double)amounts[SIDE_BASELINE].weight,
-				 .after = (double)amounts[SIDE_NOW].weight,
-				 .points = 100 * (share_after - share_before) };
-	double moved = change.after - change.before;
-	double noise =
+	struct change change = {
+		.before = scale * (double)amounts[SIDE_BASELINE].weight,
+		.after = (double)amounts[SIDE_NOW].weight,
+		.points = 100 * (change_share(amounts[SIDE_NOW], whole[SIDE_NOW]) -
+				 change_share(amounts[SIDE_BASELINE], whole[SIDE_BASELINE])),
+	};
+	double least =
+		threshold *
 		sqrt(change_variance(amounts[SIDE_NOW], whole[SIDE_NOW]) +
 		     scale * scale * change_variance(amounts[SIDE_BASELINE], whole[SIDE_BASELINE]));
-	double share_noise = sqrt(change_share_variance(share_before, whole[SIDE_BASELINE]) +
-				  change_share_variance(share_after, whole[SIDE_NOW]));
-	/* A slower machine moves every amount and no share. */
-	bool share_agrees = (moved > 0 ? 1 : -1) * (share_after - share_before) > 2 * share_noise;
 
-	change.is_real = fabs(moved) > threshold * noise &&
-			 (share_agrees || 100 * fabs(moved) > CHANGE_DRIFT_PERCENT * change.before);
+	change.is_real = fabs(change.after - change.before) > least &&
+			 (change_stands_out(tree, amounts, &change, least) ||
+			  change_is_sweeping(tree, &change));
 	return change;
 }
 

@@ -59,7 +59,15 @@ static bool ranking_lists(const struct layout *layout, const struct tree_label *
 
 static void tables_note_comparison(struct sheet *sheet, const struct tree *tree)
 {
-	if (tree->has_baseline && tree->baseline_scale != 1)
+	if (!tree->has_baseline || tree->empty)
+		return;
+
+	struct change all = change_of(tree, tree->nodes.at[0].total, change_threshold(tree));
+
+	if (all.before > 0)
+		sheet_note(sheet, "The whole changed by %+.1f%%%s.", change_percent(tree, &all),
+			   all.is_real ? "" : ", which is within noise");
+	if (tree->baseline_scale != 1)
 		sheet_note(
 			sheet,
 			"The baseline's amounts are scaled by %.3g, to the length of this window.",

@@ -55,11 +55,11 @@ TEST(a_busier_machine_is_noise_and_a_slower_program_is_not)
 	}
 }
 
-static void sketch_draw(struct sketch *sketch, uint64_t *seed)
+static void sketch_draw(struct sketch *sketch, uint64_t *seed, unsigned samples)
 {
 	unsigned counts[200] = { 0 };
 
-	for (unsigned i = 0; i < 10000; i++) {
+	for (unsigned i = 0; i < samples; i++) {
 		uint64_t random = unit_random(seed);
 
 		counts[(random % 200) * (random / 200 % 200) / 200]++;
@@ -71,7 +71,7 @@ static void sketch_draw(struct sketch *sketch, uint64_t *seed)
 	}
 }
 
-TEST(many_functions_raise_few_false_alarms)
+TEST(many_functions_on_a_busier_machine_raise_few_false_alarms)
 {
 	uint64_t seed = 7;
 	unsigned alarms = 0;
@@ -79,8 +79,8 @@ TEST(many_functions_raise_few_false_alarms)
 	for (unsigned round = 0; round < 40; round++) {
 		SKETCH(old, .time = 0);
 		SKETCH(new, .time = 0);
-		sketch_draw(&old, &seed);
-		sketch_draw(&new, &seed);
+		sketch_draw(&old, &seed, 10000);
+		sketch_draw(&new, &seed, 10000 + 35 * round);
 
 		AUTO_SHEET sheet = compare(&old, &new);
 
