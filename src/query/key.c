@@ -17,14 +17,14 @@ static const struct {
 	[KEY_FILE] = { "file", "File", { "srcfile" } },
 	[KEY_LINE] = { "line", "Line", { "srcline" } },
 	[KEY_PROCESS] = { "process", "Process", { "pid", "tgid" } },
-	[KEY_COMM] = { "comm", "Command" },
+	[KEY_COMM] = { "comm", "Command", { NULL } },
 	[KEY_THREAD] = { "thread", "Thread", { "tid" } },
-	[KEY_CPU] = { "cpu", "CPU" },
-	[KEY_VM] = { "vm", "VM" },
-	[KEY_VCPU] = { "vcpu", "vCPU" },
-	[KEY_CGROUP] = { "cgroup", "Cgroup" },
-	[KEY_EVENT] = { "event", "Event" },
-	[KEY_WAIT] = { "wait", "Wait" },
+	[KEY_CPU] = { "cpu", "CPU", { NULL } },
+	[KEY_VM] = { "vm", "VM", { NULL } },
+	[KEY_VCPU] = { "vcpu", "vCPU", { NULL } },
+	[KEY_CGROUP] = { "cgroup", "Cgroup", { NULL } },
+	[KEY_EVENT] = { "event", "Event", { NULL } },
+	[KEY_WAIT] = { "wait", "Wait", { NULL } },
 };
 
 const char *key_name(enum key key)

@@ -8,15 +8,15 @@
 
 enum cell_type {
 	CELL_TEXT,
-	CELL_ID,       /* `count`, with no separators: a pid, a CPU */
-	CELL_COUNT,    /* `count` */
-	CELL_DURATION, /* `count` nanoseconds */
-	CELL_SIZE,     /* `count` bytes */
-	CELL_NUMBER,   /* `number` */
-	CELL_PERCENT,  /* `number`, where 100 is all */
-	CELL_CHANGE,   /* `number`: a signed difference in percent or points */
+	CELL_ID,	      /* `count`, with no separators: a pid, a CPU */
+	CELL_COUNT,	      /* `count` */
+	CELL_DURATION,	      /* `count` nanoseconds */
+	CELL_SIZE,	      /* `count` bytes */
+	CELL_NUMBER,	      /* `number` */
+	CELL_PERCENT,	      /* `number`, where 100 is all */
+	CELL_CHANGE,	      /* `number`: a signed difference in percent or points */
 	CELL_DURATION_CHANGE, /* `number`: a signed difference in nanoseconds */
-	CELL_TREND,    /* `levels`; on the screen only */
+	CELL_TREND,	      /* `levels`; on the screen only */
 };
 
 /* Where a column appears. None of these means everywhere. */
@@ -98,7 +98,8 @@ void sheet_note(struct sheet *sheet, const char *format, ...) PRINTF(2, 3);
 void sheet_set_narrowing(struct sheet *sheet, struct sheet_row *row, struct narrowing narrowing);
 /* The index of the column with this key, or -1. */
 int sheet_find_column(const struct sheet *sheet, const char *key);
-/* Orders siblings, each with the rows below it. Equal rows keep their order; unset cells go last. */
+/* Orders siblings, each with the rows below it. Equal rows keep their order; unset cells go last.
+ */
 void sheet_sort(struct sheet *sheet, size_t column, bool descending);
 
 /* `where` is COLUMN_SCREEN, COLUMN_TEXT or COLUMN_DATA. */

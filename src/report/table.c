@@ -146,7 +146,9 @@ static double table_number(const struct cell *cell, enum cell_type type)
 {
 	if (type == CELL_NUMBER)
 		return cell->number;
-	return (type == CELL_DURATION_CHANGE ? round(cell->number) : round(cell->number * 1e3) / 1e3) + 0.0;
+	return (type == CELL_DURATION_CHANGE ? round(cell->number)
+					     : round(cell->number * 1e3) / 1e3) +
+	       0.0;
 }
 
 /* A spreadsheet would run text that starts like a formula, so an apostrophe goes before it. */
@@ -177,7 +179,8 @@ static void table_write_csv_cell(FILE *out, const struct cell *cell, enum cell_t
 	else if (type == CELL_NUMBER)
 		fprintf(out, "%.12g", cell->number);
 	else
-		fprintf(out, "%.*f", type == CELL_DURATION_CHANGE ? 0 : 3, table_number(cell, type));
+		fprintf(out, "%.*f", type == CELL_DURATION_CHANGE ? 0 : 3,
+			table_number(cell, type));
 }
 
 /* With no row, the header. */

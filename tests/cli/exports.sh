@@ -21,7 +21,7 @@ suite_setup() {
 
 report() { sampletop report "$SUITE_TMP/data" "$@"; }
 samples() { report --format json | jq .samples; }
-sum_folded() { awk '{ n += $NF } END { printf "%.0f\n", n }' "$@"; }
+sum_folded() { awk '{ n += $NF } END { printf "%.0f\n", n }'; }
 
 test_no_format_passes_on_control_bytes() {
 	local format view
