@@ -179,9 +179,7 @@ static void act_on_program(struct screen *screen, enum action action)
 		screen->asking = ASKING_EXPORT;
 		break;
 	case ACTION_SAVE:
-		screen_work(screen, "Saving");
-		export_recording(&screen->export, &screen->scene, &screen->written);
-		screen_work(screen, NULL);
+		saving_begin(&screen->saving, &screen->scene);
 		break;
 	case ACTION_REDRAW:
 		terminal_forget(screen->terminal);
@@ -239,7 +237,11 @@ static bool answer(struct screen *screen, struct press press)
 /* An Esc that comes before a change of selection has shown any progress is one more step back. */
 static bool cancel_work(struct screen *screen, enum action action)
 {
-	if (action != ACTION_BACK || !screen->interrupted || screen->routine ||
+	if (action == ACTION_BACK && screen->saving.writer && !screen->asking) {
+		saving_cancel(&screen->saving);
+		return true;
+	}
+	if (action != ACTION_BACK || screen->asking || !screen->interrupted || screen->routine ||
 	    (screen->scene.stale && !screen->work_shown))
 		return false;
 	screen->scene.stale = screen->scene.view_stale = screen->interrupted = false;

@@ -37,7 +37,7 @@ static void add(struct boxes *boxes, const struct tree *tree, uint32_t node, int
 }
 
 /* Edges are rounded, not widths, so that errors never add up and a child stays in its parent. */
-static void place_below(struct boxes *boxes, const struct tree *tree, uint32_t top, int width)
+static void place_below(struct boxes *boxes, struct tree *tree, uint32_t top, int width)
 {
 	uint64_t whole = tree->nodes.at[top].total[boxes->side].weight;
 	double scale = whole ? width / (double)whole : 0;
@@ -45,6 +45,7 @@ static void place_below(struct boxes *boxes, const struct tree *tree, uint32_t t
 	VEC(uint64_t) next = { 0 }; /* by depth below the top: the weight to the left */
 
 	vec_push(&next, 0);
+	tree_sort_children(tree, top, TREE_BY_NAME);
 	for (uint32_t node = tree_next(tree, top, true); tree->nodes.at[node].depth > top_depth;) {
 		next.count = tree->nodes.at[node].depth - top_depth;
 
@@ -58,13 +59,14 @@ static void place_below(struct boxes *boxes, const struct tree *tree, uint32_t t
 		if (shows) {
 			add(boxes, tree, node, x, end - x);
 			vec_push(&next, from);
+			tree_sort_children(tree, node, TREE_BY_NAME);
 		}
 		node = tree_next(tree, node, shows);
 	}
 	vec_free(&next);
 }
 
-void boxes_place(struct boxes *boxes, const struct tree *tree, uint32_t zoom, int width)
+void boxes_place(struct boxes *boxes, struct tree *tree, uint32_t zoom, int width)
 {
 	boxes->depths = tree->nodes.at[zoom].depth + 1;
 	boxes->all.count = 0;

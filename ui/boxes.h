@@ -16,8 +16,9 @@ struct boxes {
 	enum side side;	 /* whose weights give the widths */
 };
 
-/* `zoom` and its callers get the whole width. Frames under half a column have no box. */
-void boxes_place(struct boxes *boxes, const struct tree *tree, uint32_t zoom, int width);
+/* `zoom` and its callers get the whole width. Frames under half a column have no box.
+ * Sorts what it places by name. */
+void boxes_place(struct boxes *boxes, struct tree *tree, uint32_t zoom, int width);
 /* The box of a node, or else of its nearest caller that has one. */
 const struct box *boxes_nearest(const struct boxes *boxes, const struct tree *tree, uint32_t node);
 /* These return NULL where there is none. */

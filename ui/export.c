@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "ui/export.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "ui/footer.h"
+#include "ui/saving.h"
 
 enum {
 	DIALOGUE_WIDTH = 100
@@ -18,34 +18,37 @@ void export_deinit(struct export *export)
 	free(export->recording);
 }
 
-/* "sampletop.svg", or else "sampletop-2.svg" and so on. The caller frees it. */
-static char *unused_name(const char *extension)
-{
-	char *name = mem_printf("sampletop.%s", extension + (*extension == '.'));
-
-	for (unsigned number = 2; !lstat(name, &(struct stat){ 0 }); number++) {
-		free(name);
-		name = mem_printf("sampletop-%u.%s", number, extension + (*extension == '.'));
-	}
-	return name;
-}
-
+/* Some views and formats have no way to compare. */
 static void describe(struct export *export, const struct scene *scene)
 {
-	const char *path = scene->session->path;
-	bool has_file = path && strcmp(path, "-") != 0;
-	AUTO_FREE char *next = unused_name("data");
+	struct report *report = &export->report;
+	bool compares =
+		report->view->per_event && (!report->format->of_stacks || report->format->compares);
+	bool is_compared = scene->has_baseline || scene->old;
 
+	report->query.baseline = export->has_baseline && compares ? &export->baseline : NULL;
 	free(export->command);
-	export->command = report_command(&export->report, has_file ? path : export->recording ?: next);
-	export->caveat = has_file ? "The same from a shell:"
-				  : "The same from a shell, once w has saved a recording:";
+	export->command = report_command(report, export->recording);
+	export->caveat = NULL;
+	if (is_compared && !compares)
+		export->caveat = "This leaves out the baseline.";
+	else if (scene->search.text)
+		export->caveat = "The text after / does not narrow an export.";
 	export->replaces = false;
+}
+
+/* The recording that the command reads: the session's, or else the one that w would save. */
+static void choose_recording(struct export *export, const struct session *session)
+{
+	export->has_file = session->path && strcmp(session->path, "-") != 0;
+	free(export->recording);
+	export->recording =
+		export->has_file ? mem_strdup(session->path) : saving_unused_name("data");
 }
 
 static void choose_format(struct export *export, const struct format *format)
 {
-	AUTO_FREE char *name = unused_name(format->extensions[0]);
+	AUTO_FREE char *name = saving_unused_name(format->extensions[0]);
 
 	export->report.format = format;
 	typing_set(&export->path, name);
@@ -66,11 +69,12 @@ void export_open(struct export *export, struct scene *scene, const struct ui_vie
 	if (scene_is_live(scene))
 		export->filter.to = MAX(timeline_window(&scene->timeline).to, 1);
 	query.filter = &export->filter;
-	query.baseline = query.baseline ? &export->baseline : NULL;
+	export->has_baseline = query.baseline;
 	query.on_screen = false;
 	export->report = (struct report){ .query = query, .view = view_find(name, &ignored) };
-	choose_format(export,
-		      view == &flame_view ? format_find("svg", &ignored) ?: formats : formats);
+	choose_format(export, view == &flame_view ? format_find("svg", &ignored) : formats);
+	export->report.baseline_file = scene->old ? scene->old->path : NULL;
+	choose_recording(export, scene->session);
 	describe(export, scene);
 }
 
@@ -159,27 +163,15 @@ void export_draw(const struct export *export, struct area area)
 	draw_formats(export, area_pen(box, 0));
 	pen_text(&pen, STYLE_HEADING, "File    ");
 	typing_draw(&export->path, &pen);
+	pen = area_pen(box, 2);
+	pen_text(&pen, STYLE_WARNING, export->caveat ?: "");
 	pen = area_pen(box, 3);
-	pen_text(&pen, STYLE_DIM, export->caveat);
+	pen_printf(&pen, STYLE_DIM, "The same from a shell%s:",
+		   export->has_file ? "" : ", once w has saved a recording");
 	pen = area_pen(box, rows + 5);
 	footer_draw_hint(&pen, "Tab", "next format");
 	footer_draw_hint(&pen, "Enter", "write");
 	footer_draw_hint(&pen, "Esc", "cancel");
 	area_take_top(&box, 4);
 	area_paragraph(area_take_top(&box, rows), STYLE_ACCENT, export->command);
-}
-
-void export_recording(struct export *export, struct scene *scene, struct buffer *written)
-{
-	AUTO_FREE char *path = unused_name("data");
-	struct error err = { 0 };
-
-	if (!session_save(scene->session, path, &err)) {
-		scene_say(scene, STYLE_BAD, "%.500s", err.message);
-		return;
-	}
-	free(export->recording);
-	export->recording = mem_strdup(path);
-	scene_say(scene, STYLE_PLAIN, "Saved %s. Open it with: sampletop replay %s", path, path);
-	buffer_printf(written, "%s\n", scene->message);
 }

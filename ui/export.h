@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Writing files from the screen: the selection as a report, or the profile as a recording. */
+/* The dialogue that writes the selection as a report, and shows the command that would. */
 #pragma once
 
 #include "report/report.h"
@@ -14,8 +14,9 @@ struct export
 	struct typing path;
 	bool replaces; /* the user has been told that the file exists */
 	char *command;
-	char *recording; /* the last one saved, or NULL */
-	const char *caveat;
+	char *recording; /* that the command reads */
+	bool has_file, has_baseline;
+	const char *caveat; /* or NULL */
 };
 
 void export_deinit(struct export *export);
@@ -25,5 +26,3 @@ void export_open(struct export *export, struct scene *scene, const struct ui_vie
 void export_draw(const struct export *export, struct area area);
 /* Whether the dialogue stays open. Adds a line to `written` for a file that it writes. */
 bool export_press(struct export *export, struct scene *scene, int key, struct buffer *written);
-/* Saves what is in memory, under a name that no file has. */
-void export_recording(struct export *export, struct scene *scene, struct buffer *written);

@@ -28,7 +28,7 @@ static void place(struct flame *flame)
 
 	flame->zoom =
 		flame->zooms.count ? tree_find(tree, flame->zooms.at[flame->zooms.count - 1]) : 0;
-	boxes_place(&flame->boxes, tree, flame->zoom, flame->width);
+	boxes_place(&flame->boxes, flame->stacks.tree, flame->zoom, flame->width);
 }
 
 static void point(const struct flame *flame, struct scene *scene)
@@ -82,9 +82,8 @@ static bool update(void *state, struct scene *scene)
 	if (!stacks_update(&flame->stacks, scene))
 		return false;
 
-	struct tree *tree = flame->stacks.tree;
+	const struct tree *tree = flame->stacks.tree;
 
-	tree_sort(tree, TREE_BY_NAME);
 	if (!tree->has_baseline)
 		flame->boxes.side = SIDE_NOW;
 	flame->matched =

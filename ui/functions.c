@@ -21,6 +21,7 @@ enum {
 
 struct functions {
 	struct tree *tree;
+	uint64_t built_for;
 	struct grid grids[PANES];
 	struct area areas[PANES];
 	enum pane pane;
@@ -80,6 +81,11 @@ static bool update(void *state, struct scene *scene)
 	struct query query = scene_query(scene);
 
 	shape(state, &query);
+	if (functions->built_for == scene_query_id(scene, &query)) {
+		grid_search(&functions->grids[PANE_TABLE], &scene->search);
+		follow(functions, scene, false);
+		return true;
+	}
 
 	struct tree *tree = tree_build(&query, TREE_RANKING);
 
@@ -87,6 +93,7 @@ static bool update(void *state, struct scene *scene)
 		return false;
 	tree_destroy(functions->tree);
 	functions->tree = tree;
+	functions->built_for = scene_query_id(scene, &query);
 	functions->grids[PANE_TABLE].scales_bars = true;
 	grid_set(&functions->grids[PANE_TABLE], ranking_sheet(tree), &scene->search);
 	follow(functions, scene, true);
@@ -174,6 +181,11 @@ static void draw(void *state, struct scene *scene, struct area area)
 	for (enum pane pane = 0; pane < PANES; pane++)
 		functions->grids[pane].unfocused = pane != functions->pane;
 	area = functions->areas[PANE_TABLE];
+	if (scene->advice && *scene->advice && area.height >= LEAST_ROWS) {
+		struct pen pen = area_pen(area_take_bottom(&area, 1), 0);
+
+		pen_printf(&pen, STYLE_WARNING, " %s", scene->advice);
+	}
 	grid_draw_notes(table, &area);
 	grid_draw(table, scene, area);
 	for (enum pane pane = PANE_CALLERS; pane < PANES; pane++)

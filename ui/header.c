@@ -43,9 +43,7 @@ static void note_events(struct scene *scene)
 bool header_update(struct header *header, struct scene *scene)
 {
 	struct query query = scene_query(scene);
-	struct window window = query_window(&query);
-	uint64_t id = map_mix(map_mix(scene_filter_id(scene), query.profile->revision),
-			      map_mix(window.from, window.to));
+	uint64_t id = scene_query_id(scene, &query);
 	struct summary summary;
 
 	if (id != header->built_for) {
@@ -56,6 +54,7 @@ bool header_update(struct header *header, struct scene *scene)
 		header->built_for = id;
 	}
 	note_events(scene);
+	scene->advice = header->summary.advice;
 	return strip_update(&header->strip, scene);
 }
 

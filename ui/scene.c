@@ -103,6 +103,21 @@ uint64_t scene_filter_id(const struct scene *scene)
 	return id;
 }
 
+uint64_t scene_query_id(const struct scene *scene, const struct query *query)
+{
+	const struct filter *baseline = query->baseline ?: &(struct filter){ .from = UINT64_MAX };
+	const uint64_t parts[] = {
+		query->profile->revision, query->filter->from, query->filter->to,
+		baseline->from,		  baseline->to,	       query->by.count,
+		query->by.at[0],	  query->bottom_up,    query->fold_recursion,
+	};
+	uint64_t id = scene_filter_id(scene);
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		id = map_mix(id, parts[i]);
+	return id;
+}
+
 bool scene_narrow(struct scene *scene, const struct narrowing *narrowing)
 {
 	if (!filter_narrow(&scene->filter, narrowing))

@@ -37,7 +37,8 @@ struct scene {
 	struct pointed pointed;
 	const struct ui_view *shown, *helped; /* the view in front; what the help is about */
 	bool has_other_events, has_waits;     /* in the profile */
-	bool amounts;			      /* seconds or counts, not shares */
+	const char *advice; /* what to install for the names that are missing; NULL or "" */
+	bool amounts;	    /* seconds or counts, not shares */
 
 	bool stale;	 /* the selection has changed: the header and the view need updating */
 	bool view_stale; /* only the view does */
@@ -61,6 +62,9 @@ struct query scene_query(struct scene *scene);
 
 /* Changes whenever the filter picks other samples, whatever the time. */
 uint64_t scene_filter_id(const struct scene *scene);
+
+/* The same for all that decides the answer to a query of this scene, so that it can be kept. */
+uint64_t scene_query_id(const struct scene *scene, const struct query *query);
 
 /* Adds a step, and says whether it is a new one. */
 bool scene_narrow(struct scene *scene, const struct narrowing *narrowing);

@@ -73,6 +73,7 @@ void screen_deinit(struct screen *screen)
 	for (size_t tab = 0; tab < VIEW_TABS; tab++)
 		shown_close(&screen->tabs[tab]);
 	export_deinit(&screen->export);
+	saving_deinit(&screen->saving);
 	scene_deinit(&screen->scene);
 	vec_free(&screen->written);
 }
@@ -202,6 +203,8 @@ static void draw_last_line(struct screen *screen, struct pen pen)
 		footer_draw_search(pen, &screen->search);
 	else if (screen->asking == ASKING_QUIT)
 		footer_draw_question(pen, "The command is still running. End it and quit?");
+	else if (screen->saving.writer)
+		footer_draw_progress(pen, "Saving", saving_done(&screen->saving));
 	else if (screen->asking == ASKING_NOTHING)
 		footer_draw_keys(pen, view->scope, &screen->scene);
 }

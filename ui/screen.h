@@ -4,6 +4,7 @@
 
 #include "ui/export.h"
 #include "ui/header.h"
+#include "ui/saving.h"
 #include "ui/ui.h"
 #include "ui/view.h"
 
@@ -30,6 +31,7 @@ struct screen {
 	enum asking asking;
 	struct typing search;
 	struct export export;
+	struct saving saving;
 	struct buffer written; /* lines for the scrollback, about the files that were written */
 	bool done;
 

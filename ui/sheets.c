@@ -33,6 +33,7 @@ static const struct arrangement {
 struct tab {
 	const struct arrangement *arrangement;
 	struct grid grid;
+	uint64_t built_for;
 };
 
 static void next_arrangement(struct tab *tab, const struct ui_view *view)
@@ -65,12 +66,20 @@ static bool update(void *state, struct scene *scene)
 	struct tab *tab = state;
 	struct query query = scene_query(scene);
 	const struct view *view = view_find(shape(state, &query), &(struct error){ 0 });
+	uint64_t id = map_mix(scene_query_id(scene, &query), (uintptr_t)view);
 
-	struct sheet *sheet = view ? view->build(&query) : sheet_create(NULL, 0);
+	if (id == tab->built_for) {
+		grid_search(&tab->grid, &scene->search);
+		return true;
+	}
 
-	if (sheet)
-		grid_set(&tab->grid, sheet, &scene->search);
-	return sheet;
+	struct sheet *sheet = view->build(&query);
+
+	if (!sheet)
+		return false;
+	grid_set(&tab->grid, sheet, &scene->search);
+	tab->built_for = id;
+	return true;
 }
 
 static void draw(void *state, struct scene *scene, struct area area)

@@ -9,8 +9,6 @@ void stacks_deinit(struct stacks *stacks)
 {
 	tree_destroy(stacks->tree);
 	free(stacks->matches);
-	stacks->tree = NULL;
-	stacks->matches = NULL;
 }
 
 const char *stacks_shape(const struct stacks *stacks, struct query *query)
@@ -25,13 +23,20 @@ bool stacks_update(struct stacks *stacks, struct scene *scene)
 	struct query query = scene_query(scene);
 
 	stacks_shape(stacks, &query);
+	if (stacks->built_for != scene_query_id(scene, &query)) {
+		struct tree *fresh = tree_build(&query, stacks->bottom_up ? TREE_FROM_FOCUS : 0);
 
-	struct tree *tree = tree_build(&query, stacks->bottom_up ? TREE_FROM_FOCUS : 0);
+		if (!fresh)
+			return false;
+		tree_destroy(stacks->tree);
+		stacks->tree = fresh;
+		stacks->built_for = scene_query_id(scene, &query);
+	}
 
-	if (!tree)
-		return false;
-	stacks_deinit(stacks);
-	stacks->tree = tree;
+	const struct tree *tree = stacks->tree;
+
+	free(stacks->matches);
+	stacks->matches = NULL;
 	if (!scene->search.text)
 		return true;
 	stacks->matches = mem_alloc(tree->labels.count, sizeof(*stacks->matches));

@@ -9,6 +9,7 @@
 /* Starts as `{ 0 }`. */
 struct stacks {
 	struct tree *tree;
+	uint64_t built_for;
 	bool *matches; /* by label; NULL while there is no search */
 	bool bottom_up, fold_recursion;
 	uint64_t sought; /* the function that the last view was on, until it has been looked for */

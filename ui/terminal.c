@@ -29,8 +29,8 @@ struct terminal {
 /* Not stdin, which may carry a recording. */
 static FILE *open_keyboard(struct error *err)
 {
-	FILE *keyboard = isatty(STDIN_FILENO) ? fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "r") :
-						fopen("/dev/tty", "re");
+	FILE *keyboard = isatty(STDIN_FILENO) ? fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "r")
+					      : fopen("/dev/tty", "re");
 
 	if (!keyboard)
 		error_set(err, "cannot read keys: there is no controlling terminal; "

@@ -124,9 +124,11 @@ static void run(struct loop *loop)
 			changed = true;
 		}
 		screen_update(screen);
+		if (screen->saving.writer)
+			saving_step(&screen->saving, &screen->scene, &screen->written);
 		if (changed)
 			screen_draw(screen);
-		changed = screen->interrupted;
+		changed = screen->interrupted || screen->saving.writer;
 
 		/* A live session's command may outlast it. */
 		int fd = session->state == SESSION_ENDED && !session->command_running ? -1
@@ -197,6 +199,8 @@ bool ui_run(struct session *session, const struct ui_options *options, struct er
 	refresh(&loop);
 	screen_update(&loop.screen);
 	run(&loop);
+	while (loop.screen.saving.writer)
+		saving_step(&loop.screen.saving, &loop.screen.scene, &loop.screen.written);
 	end_session(&loop);
 	terminal_close(terminal);
 	leave_top(&loop.screen);

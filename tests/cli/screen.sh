@@ -41,7 +41,8 @@ test_every_view_at_80_by_24_is_as_expected() { expect_every_view 80 24; }
 test_every_view_at_250_by_70_is_as_expected() { expect_every_view 250 70; }
 
 test_other_screens_are_as_expected() {
-	open_replay 80 24
+	cp "$SUITE_TMP/host.data" .
+	open_replay 80 24 host.data
 	expect_screen export x
 	expect_screen bottom-up Escape 2 i
 	expect_screen flame-search 3 / w a l k Enter
@@ -234,7 +235,7 @@ test_space_plays_a_replay_forward() {
 test_an_export_equals_what_its_command_prints() {
 	cp "$SUITE_TMP/host.data" .
 	open_replay 200 30 host.data
-	term_keys Down f t '[' m x Tab Enter
+	term_keys Down f t b '[' m x Tab Enter
 	term_wait 'Wrote sampletop\.csv'
 	term_keys x C-u sampletop.csv Enter
 	term_wait 'sampletop\.csv exists'
@@ -245,6 +246,19 @@ test_an_export_equals_what_its_command_prints() {
 	eval "$(sed -n 's/^Wrote sampletop.csv, as does: //p' screen)" >again.csv
 	expect_match '^module,' again.csv
 	diff sampletop.csv again.csv
+}
+
+test_w_saves_the_whole_profile_or_says_why_not() {
+	mkdir gone
+	cd gone
+	open_replay 100 30
+	cd ..
+	term_keys w
+	term_wait 'Saved sampletop\.data'
+	diff <(sampletop report gone/sampletop.data) <(sampletop report "$SUITE_TMP/host.data")
+	rm -r gone
+	term_keys w
+	term_wait 'cannot .*sampletop\.data'
 }
 
 test_diff_opens_the_same_screens() {

@@ -45,8 +45,8 @@ test_every_view_is_live() {
 	term_wait 'Saved sampletop\.data'
 	term_keys w
 	term_wait 'Saved sampletop-2\.data'
-	sampletop report sampletop.data --format folded >folded
-	expect_match ';main;serve;steady' folded
+	sampletop report sampletop.data --format folded >stacks
+	expect_match ';main;serve;steady' stacks
 }
 
 test_rewinding_finds_a_past_spike() {
