@@ -124,7 +124,8 @@ uint32_t vm_vcpu_of_thread(pid_t pid, pid_t tid, const struct vcpu_list *vcpus)
 	AUTO_FREE char *call = file_read_text("/proc/%d/task/%d/syscall", pid, tid);
 	char *at = call;
 
-	if (call && strtol(at, &at, 10) == SYS_ioctl) {
+	/* KVM's own workers are cloned from a vCPU with its registers, but have no user address. */
+	if (call && !text_ends_with(call, " 0x0\n") && strtol(at, &at, 10) == SYS_ioctl) {
 		long fd = strtol(at, &at, 16);
 		bool runs = (uint32_t)strtoull(at, NULL, 16) == KVM_RUN;
 

@@ -159,21 +159,55 @@ static uint64_t census_reading_before(const struct taking *taking, uint64_t time
 	return low ? taking->readings.at[low - 1] : 0;
 }
 
-static void census_add_sample(struct taking *taking, const struct sample_row *sample,
-			      uint64_t weight)
+static bool census_add_samples(struct taking *taking)
 {
 	struct census *census = taking->census;
-	struct census_thread *thread = taking->by_row.at[sample->thread];
+	struct scan scan;
 
-	census->weight += weight;
-	if (!thread)
-		return;
-	thread->load.samples++;
-	thread->load.weight += weight;
-	thread->load.modes[sample->mode] += weight;
+	scan_init(&scan, taking->query, SCAN_MERGED | SCAN_THREADS);
 	if (taking->query->on_screen)
-		thread->load.trend[strip_step(census->window, sample->time, LOAD_TREND_STEPS)] +=
-			weight;
+		scan.steps = (struct steps){ .window = census->window, .count = LOAD_TREND_STEPS };
+	while (scan_next_segment(&scan)) {
+		census_enter(taking, scan.segment);
+		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
+			struct census_thread *thread = taking->by_row.at[sample->thread];
+
+			census->weight += scan.weight;
+			if (!thread)
+				continue;
+			thread->load.samples += scan.samples;
+			thread->load.weight += scan.weight;
+			if (scan.steps.count)
+				scan_spread(&scan, sample, thread->load.trend);
+		}
+	}
+	return scan_finish(&scan);
+}
+
+/* Keeps in `by_row` the threads whose samples must be seen one by one. Returns whether any are. */
+static bool census_pick_for_modes(struct taking *taking, const struct segment *segment)
+{
+	bool any = false;
+
+	census_enter(taking, segment);
+	vec_for_each(each, &taking->by_row) {
+		const struct census_thread *thread = *each;
+		bool has_gap = thread && taking->census->weighs_time &&
+			       (!thread->is_read ||
+				(thread->row.end && thread->read_until < segment->end));
+
+		if (thread && thread->load.samples && (has_gap || *thread->process->vm))
+			any = true;
+		else
+			*each = NULL;
+	}
+	return any;
+}
+
+static void census_add_mode(struct census_thread *thread, const struct sample_row *sample,
+			    uint64_t weight)
+{
+	thread->load.modes[sample->mode] += weight;
 	if (sample->time <= thread->read_until)
 		return;
 	if (sample->mode == MODE_KERNEL || sample->mode == MODE_INTERRUPT)
@@ -182,16 +216,17 @@ static void census_add_sample(struct taking *taking, const struct sample_row *sa
 		thread->unread_user += weight;
 }
 
-static bool census_add_samples(struct taking *taking)
+static bool census_add_modes(struct taking *taking)
 {
 	struct scan scan;
 
 	scan_init(&scan, taking->query, 0);
-	while (scan_next_segment(&scan)) {
-		census_enter(taking, scan.segment);
-		for (const struct sample_row *sample; (sample = scan_next(&scan));)
-			census_add_sample(taking, sample, scan.weight);
-	}
+	while (scan_next_segment(&scan))
+		if (census_pick_for_modes(taking, scan.segment))
+			for (const struct sample_row *sample; (sample = scan_next(&scan));)
+				if (taking->by_row.at[sample->thread])
+					census_add_mode(taking->by_row.at[sample->thread], sample,
+							scan.weight);
 	return scan_finish(&scan);
 }
 
@@ -294,7 +329,7 @@ bool census_take(struct census *census, const struct query *query)
 				MAX(thread->read_until, census_reading_before(&taking, end));
 	}
 
-	bool finished = census_add_samples(&taking);
+	bool finished = census_add_samples(&taking) && census_add_modes(&taking);
 
 	if (finished)
 		census_list(&taking);

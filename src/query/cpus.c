@@ -66,13 +66,14 @@ struct cpu_tally {
 	uint64_t process_weight, function_weight;
 	const struct segment *process_segment;
 	const struct sample_row *process_sample;
-	struct site function;
+	const char *function;
 };
 
 struct cpus {
 	const struct query *query;
 	struct window window;
 	VEC(struct cpu_tally) tallies;
+	struct map processes, functions; /* their weights on each CPU */
 	uint64_t last_read;
 };
 
@@ -125,34 +126,83 @@ static void cpus_add_readings(struct cpus *self, const struct segment *segment)
 			cpus_tally(self, loss->cpu)->lost += loss->count;
 }
 
+/* The samples of a segment that agree in their CPU and in one other number. */
+struct cpu_cell {
+	const struct sample_row *first;
+	uint64_t samples, weight;
+};
+
+struct cpu_cells {
+	struct map places;
+	VEC(struct cpu_cell) cells;
+};
+
+static inline void cpus_add_to_cell(struct cpu_cells *cells, uint32_t item,
+				    const struct sample_row *sample, uint64_t weight)
+{
+	uint64_t key = (uint64_t)item << 16 | sample->cpu, place = map_get(&cells->places, key);
+
+	if (!place) {
+		vec_push(&cells->cells, (struct cpu_cell){ .first = sample });
+		place = cells->cells.count;
+		map_put(&cells->places, key, place);
+	}
+	cells->cells.at[place - 1].samples++;
+	cells->cells.at[place - 1].weight += weight;
+}
+
+static void cpu_cells_deinit(struct cpu_cells *cells)
+{
+	map_deinit(&cells->places);
+	vec_free(&cells->cells);
+}
+
+static void cpus_add_segment(struct cpus *self, struct scan *scan)
+{
+	CLEANUP(cpu_cells_deinit) struct cpu_cells by_thread = { 0 };
+	CLEANUP(cpu_cells_deinit) struct cpu_cells by_leaf = { 0 };
+	bool hides = filter_has(self->query->filter, FILTER_HIDE) ||
+		     filter_has(self->query->filter, FILTER_HIDE_MODULE);
+
+	for (const struct sample_row *sample; (sample = scan_next(scan));) {
+		uint32_t path = scan->path_of[sample->stack];
+
+		if (sample->cpu >= CPUSET_MAX)
+			continue;
+		cpus_add_to_cell(&by_thread, sample->thread, sample, scan->weight);
+		cpus_add_to_cell(&by_leaf, hides ? path : scan->paths->nodes.at[path].site, sample,
+				 scan->weight);
+	}
+	vec_for_each(cell, &by_leaf.cells) {
+		struct cpu_tally *tally = cpus_tally(self, cell->first->cpu);
+		struct site leaf = scan_leaf(scan, cell->first);
+
+		if (leaders_add(&self->functions, cell->first->cpu, leaf.function_id, cell->weight,
+				&tally->function_weight))
+			tally->function = leaf.function;
+	}
+	vec_for_each(cell, &by_thread.cells) {
+		struct cpu_tally *tally = cpus_tally(self, cell->first->cpu);
+
+		tally->samples += cell->samples;
+		if (leaders_add(&self->processes, cell->first->cpu,
+				key_identity(KEY_PROCESS, scan->segment, cell->first), cell->weight,
+				&tally->process_weight)) {
+			tally->process_segment = scan->segment;
+			tally->process_sample = cell->first;
+		}
+	}
+}
+
 static bool cpus_add_samples(struct cpus *self)
 {
-	CLEANUP(map_deinit) struct map processes = { 0 };
-	CLEANUP(map_deinit) struct map functions = { 0 };
 	struct scan scan;
 
 	scan_init(&scan, self->query, SCAN_PATHS);
-	while (scan_next_segment(&scan)) {
-		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
-			struct cpu_tally *tally = cpus_tally(self, sample->cpu);
-
-			if (!tally)
-				continue;
-
-			struct site leaf = scan_leaf(&scan, sample);
-
-			tally->samples++;
-			if (leaders_add(&functions, sample->cpu, leaf.function_id, scan.weight,
-					&tally->function_weight))
-				tally->function = leaf;
-			if (leaders_add(&processes, sample->cpu,
-					key_identity(KEY_PROCESS, scan.segment, sample),
-					scan.weight, &tally->process_weight)) {
-				tally->process_segment = scan.segment;
-				tally->process_sample = sample;
-			}
-		}
-	}
+	while (scan_next_segment(&scan))
+		cpus_add_segment(self, &scan);
+	map_deinit(&self->processes);
+	map_deinit(&self->functions);
 	return scan_finish(&scan);
 }
 
@@ -214,7 +264,7 @@ static void cpus_add_row(const struct cpus *self, struct sheet *sheet, uint32_t 
 						      tally->process_segment, tally->process_sample,
 						      &sheet->arena)
 						 .text);
-	cells[CPUS_FUNCTION] = cell_text(sheet, tally->function.function);
+	cells[CPUS_FUNCTION] = cell_text(sheet, tally->function);
 }
 
 /* What the eye cannot take in from a long list. */

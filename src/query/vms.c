@@ -127,18 +127,18 @@ static bool vms_add_functions(struct vms *self)
 	CLEANUP(map_deinit) struct map weights = { 0 };
 	struct scan scan;
 
-	scan_init(&scan, self->query, SCAN_PATHS);
+	scan_init(&scan, self->query, SCAN_MERGED | SCAN_THREADS | SCAN_PATHS);
 	while (scan_next_segment(&scan)) {
 		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
+			struct site leaf = scan_leaf(&scan, sample);
 			const struct census_thread *thread =
-				sample->mode >= MODE_GUEST_KERNEL
+				leaf.kind == SITE_GUEST
 					? census_thread(&self->census, scan.segment, sample->thread)
 					: NULL;
 
 			if (!thread)
 				continue;
 
-			struct site leaf = scan_leaf(&scan, sample);
 			const void *owners[] = { thread, thread->process };
 
 			for (size_t i = 0; i < ARRAY_SIZE(owners); i++) {

@@ -7,6 +7,8 @@
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/sheets.bash
 . "$ROOT/tests/sheets.bash"
+# shellcheck source=tests/manual.bash
+. "$ROOT/tests/manual.bash"
 
 WORK=("$BUILD/workloads/hopper" steady 60000000)
 SIX=$(printf '{cycles:u,instructions:u},%.0s' {1..6})
@@ -83,6 +85,15 @@ test_the_default_groups_are_those_that_the_pmu_has() {
 	expect_match '^  armv8_pmuv3[^/]*/inst_retired/' events
 	sampletop stat -e 'r8:u,inst_retired:u' -o out.json -- "$BUILD/workloads/hopper" steady 5000000
 	expect_near "$(total out.json scaled '.group == 1')" "$(total out.json scaled '.group == 2')" 0.1
+}
+
+test_the_guide_to_a_low_ipc() {
+	printf '#!/bin/sh\nexec %s\n' "${WORK[*]}" >"$SUITE_TMP/shares"
+	chmod +x "$SUITE_TMP/shares"
+	run_guide 'A LOW IPC'
+	expect_match 'instructions a cycle' out
+	expect_match 'instructions.* Function' out
+	expect_match ' steady ' out
 }
 
 run_tests

@@ -2,13 +2,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # KVM guests whose work is known.
 # guests: 6.12 6.1 sid debug
-# programs: guest/toyvm
+# programs: guest/toyvm workloads/shares
 # timeout: 400
 # shellcheck disable=SC2016 # the shells that are profiled expand these
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/sheets.bash
 . "$ROOT/tests/sheets.bash"
+# shellcheck source=tests/manual.bash
+. "$ROOT/tests/manual.bash"
 
 TOY=$BUILD/guest/toyvm
 RECORD=(sampletop record -q -F 499 --call-graph none)
@@ -18,6 +20,7 @@ SMALL='(.vm | test("^small \\(\\d+\\)$"))'
 suite_setup() {
 	insmod "$GUEST_MODULE"
 	modprobe kvm_amd
+	cp "$BUILD/workloads/shares" "$SUITE_TMP"
 	"$TOY" symbols >/tmp/toy.map
 }
 
@@ -82,6 +85,14 @@ test_stat_splits_counts_by_vm() {
 	sampletop stat -a --by vm -e cpu-clock --duration 1.5 -o out.json
 	expect_equal "$(cells out.json scope | wc -l)" 2
 	expect_near "$(total out.json scaled '.scope | test("^big")')" "$((2 * $(total out.json scaled '.scope | test("^small")')))" 10
+}
+
+test_the_guide_to_a_noisy_vm() {
+	start_vm k -name web
+	cp /tmp/toy.map kallsyms
+	run_guide 'A NOISY VM'
+	expect_match '^web \(' out
+	expect_match ' 0 +guest_hot' out
 }
 
 run_tests
