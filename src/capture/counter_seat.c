@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
@@ -150,7 +151,7 @@ bool counter_seat_open(struct counter_seat *seat, const struct counter_plan *pla
 	bool opened = true;
 
 	seat->clock = -1;
-	seat->clock_enabled = 0;
+	seat->clock_enabled = seat->clock_read_at = 0;
 	for (size_t i = 0; opened && i < plan->groups.count; i++) {
 		struct open_group group = { .plan = &plan->groups.at[i] };
 		const struct event_group *events = group.plan->events;
@@ -176,12 +177,13 @@ void counter_seat_close(struct counter_seat *seat)
 	file_close_at(&seat->clock);
 }
 
-void counter_seat_enable(const struct counter_seat *seat)
+void counter_seat_enable(struct counter_seat *seat)
 {
 	if (seat->target->kind == TARGET_COMMAND)
 		return;
 	if (seat->clock >= 0)
 		ioctl(seat->clock, PERF_EVENT_IOC_ENABLE, 0);
+	seat->clock_read_at = clock_now();
 	vec_for_each(group, &seat->groups)
 		ioctl(group->leader, PERF_EVENT_IOC_ENABLE, 0);
 }
@@ -231,6 +233,18 @@ static void group_gain_missed(struct open_group *group, uint64_t elsewhere,
 		gains[member->id].enabled += added;
 }
 
+/* The clock of a CPU keeps up with the wall clock until that CPU goes offline. */
+static bool seat_has_stopped(struct counter_seat *seat)
+{
+	uint64_t passed = clock_now() - seat->clock_read_at, before = seat->clock_enabled, clock[3];
+
+	if (read(seat->clock, clock, sizeof(clock)) < 0)
+		return true;
+	seat->clock_enabled = clock[1];
+	seat->clock_read_at = clock_now();
+	return clock[1] - before + passed / 8 + MSEC < passed;
+}
+
 enum seat_state counter_seat_read(struct counter_seat *seat, struct counter_plan *plan,
 				  struct counter_gain *gains)
 {
@@ -250,12 +264,11 @@ enum seat_state counter_seat_read(struct counter_seat *seat, struct counter_plan
 			ioctl(group->leader, PERF_EVENT_IOC_ENABLE, 0);
 		}
 	}
-	if (seat->clock >= 0 && moved == seat_is_of_task(seat)) {
-		if (read(seat->clock, clock, sizeof(clock)) < 0 ||
-		    (!moved && clock[1] == seat->clock_enabled))
-			return moved ? state : SEAT_STOPPED;
-		seat->clock_enabled = clock[1];
-	}
+	if (seat->clock >= 0 && !seat_is_of_task(seat) && seat_has_stopped(seat))
+		state = SEAT_STOPPED;
+	if (seat->clock >= 0 && seat_is_of_task(seat) && moved &&
+	    read(seat->clock, clock, sizeof(clock)) < 0)
+		return state;
 	vec_for_each(group, &seat->groups)
 		if (moved && group->plan->is_hardware)
 			group_gain_missed(group, sub_or_zero(clock[1], clock[2]), gains);

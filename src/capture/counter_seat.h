@@ -32,7 +32,7 @@ struct counter_seat {
 
 	VEC(struct open_group) groups;
 	int clock; /* an event that is never multiplexed, where one is needed */
-	uint64_t clock_enabled;
+	uint64_t clock_enabled, clock_read_at;
 };
 
 /* One reading of a group. */
@@ -44,7 +44,7 @@ struct group_values {
 /* Fill in the seat's first four fields before. On failure it is left closed, with errno. */
 bool counter_seat_open(struct counter_seat *seat, const struct counter_plan *plan);
 void counter_seat_close(struct counter_seat *seat);
-void counter_seat_enable(const struct counter_seat *seat);
+void counter_seat_enable(struct counter_seat *seat);
 void counter_seat_disable(const struct counter_seat *seat);
 
 enum seat_state {

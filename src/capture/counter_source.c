@@ -154,7 +154,7 @@ static bool counter_open_post(struct counter_source *self, struct counter_post *
 	return false;
 }
 
-static void counter_enable_post(const struct counter_post *post)
+static void counter_enable_post(struct counter_post *post)
 {
 	if (post->switches)
 		counter_switches_start(post->switches);
@@ -192,7 +192,8 @@ static bool counter_open_posts(struct counter_source *self, struct error *err)
 	if (number == EMFILE)
 		return error_set(
 			err,
-			"too few file descriptors: the counters alone need %zu, and the limit is %zu; count fewer events, or %s", needed, limit, diagnosis_of_perf(EMFILE).remedy);
+			"too few file descriptors: the counters alone need %zu, and the limit is %zu; count fewer events, or %s",
+			needed, limit, diagnosis_of_perf(EMFILE).remedy);
 	return error_set(err, "cannot count %s: %s", self->setup.target->name, problem);
 }
 
@@ -276,6 +277,11 @@ static void counter_read_post(struct counter_source *self, struct counter_post *
 		memset(self->gains, 0, self->plan.counters.count * sizeof(*self->gains));
 	if (state == SEAT_BLAMED)
 		counter_plan_describe(&self->plan, batch, self->pace.taken);
+	if (state == SEAT_STOPPED)
+		raw_batch_add_notice(
+			batch, self->pace.taken,
+			"CPU %d went offline; its counters start again at the first reading after its return",
+			seat->cpu);
 	/* A CPU's events end when it goes offline, and none can be opened until it is back. */
 	if (!target_is_tasks(seat->target) && (state == SEAT_STOPPED || !seat->groups.count)) {
 		counter_close_post(post);

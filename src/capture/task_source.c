@@ -95,7 +95,7 @@ static void task_add_target(struct task_source *self)
 {
 	CLEANUP(pid_list_deinit) struct pid_list pids = { 0 };
 
-	if (target_is_tasks(self->target)) {
+	if (self->target->kind == TARGET_THREADS) {
 		vec_for_each(place, &self->target->places)
 			task_add(self, place->pid, place->tid, 0);
 		return;
@@ -226,6 +226,16 @@ static bool task_start(struct source *source, struct raw_batch *batch, uint64_t 
 	return true;
 }
 
+/* Forks are reported for more tasks than a cgroup or chosen threads. */
+static bool task_follows_fork(const struct task_source *self, const struct raw_event *event)
+{
+	if (self->target->kind == TARGET_THREADS)
+		return map_get(&self->threads,
+			       map_mix(event->fork.parent_pid, event->fork.parent_tid));
+	return self->target->kind != TARGET_CGROUP ||
+	       map_get(&self->processes, event->fork.parent_pid);
+}
+
 static void task_changed(struct source *source, struct raw_batch *batch,
 			 const struct raw_event *event)
 {
@@ -236,9 +246,10 @@ static void task_changed(struct source *source, struct raw_batch *batch,
 	pid_t pid = (pid_t)event->pid, tid = (pid_t)event->tid;
 
 	if (event->kind == RAW_FORK) {
-		if (self->target->kind != TARGET_CGROUP ||
-		    map_get(&self->processes, event->fork.parent_pid))
+		if (task_follows_fork(self, event))
 			task_add(self, pid, tid, event->time);
+	} else if (event->kind == RAW_COMM && process) {
+		task_add(self, pid, pid, 0); /* a thread that calls exec takes its leader's id */
 	} else if (event->kind == RAW_EXIT && thread) {
 		/* A process keeps its times until its parent has waited for it. */
 		if (pid == tid && thread->is_read)

@@ -5,6 +5,7 @@
  * process.
  */
 #include "base/map.h"
+#include "capture/cgroup.h"
 #include "capture/counter_apart.h"
 #include "capture/roster.h"
 #include "capture/source.h"
@@ -82,9 +83,10 @@ static void vm_look_at(struct vm_source *self, struct vm_process *process, struc
 		       uint64_t time)
 {
 	CLEANUP(pid_list_deinit) struct pid_list tids = { 0 };
+	const char *cgroup = self->setup.target->cgroup_name;
 	pid_t pid = process->pid;
 
-	if (!vm_examine(pid, &self->descriptors))
+	if (!vm_examine(pid, &self->descriptors) || (cgroup && !cgroup_holds(cgroup, pid)))
 		return;
 	if (!process->is_vm) {
 		vm_announce(self, pid, batch, time);
@@ -142,7 +144,7 @@ static bool vm_takes_exit(void *context, const struct raw_event *exit, uint32_t 
 	if (self->setup.target->kind != TARGET_CPUS && !map_get(&self->processes, exit->pid))
 		return false;
 	vm_saw_guest(self, self->batch, (pid_t)exit->pid, (pid_t)exit->tid, vcpu, exit->time);
-	return true;
+	return vm_watch(self, (pid_t)exit->pid)->is_vm;
 }
 
 static void vm_drain(struct source *source, struct raw_batch *batch, uint64_t now UNUSED)

@@ -7,7 +7,7 @@
 # shellcheck source=tests/sheets.bash
 . "$ROOT/tests/sheets.bash"
 
-FAULTS='(.event | test("^page-faults"))'
+FAULTS='(@event ~ /^page-faults/)'
 
 suite_setup() {
 	need_profiling
@@ -28,20 +28,20 @@ as_plain_user() {
 }
 
 test_known_faults_while_hopping_between_cpus() {
-	sampletop stat -o all.json -- "$SUITE_TMP/hopper" faults 80000 >cpus
-	expect_near "$(total all.json scaled "$FAULTS")" 80000 2 faults
-	expect_equal "$(total all.json estimate)" 0
-	expect_equal "$(cells all.json times_of "$FAULTS")" task
+	sampletop stat -o all.csv -- "$SUITE_TMP/hopper" faults 80000 >cpus
+	expect_near "$(total all.csv @scaled "$FAULTS")" 80000 2 faults
+	expect_equal "$(total all.csv @estimate)" 0
+	expect_equal "$(cells all.csv @times_of "$FAULTS")" task
 }
 
 test_known_faults_by_cpu() {
 	local first second
-	sampletop stat --by cpu -e page-faults -o cpus.json -- "$SUITE_TMP/hopper" faults 80000 >cpus
+	sampletop stat --by cpu -e page-faults -o cpus.csv -- "$SUITE_TMP/hopper" faults 80000 >cpus
 	read -r first second <cpus
 	[ "$first" != "$second" ] || skip "there is one CPU"
-	expect_near "$(total cpus.json scaled ".scope == \"$first\"")" 60000 2 "the first CPU's"
-	expect_near "$(total cpus.json scaled ".scope == \"$second\"")" 20000 2 "the second CPU's"
-	expect_near "$(total cpus.json scaled)" 80000 2 "the sum"
+	expect_near "$(total cpus.csv @scaled "@scope == \"$first\"")" 60000 2 "the first CPU's"
+	expect_near "$(total cpus.csv @scaled "@scope == \"$second\"")" 20000 2 "the second CPU's"
+	expect_near "$(total cpus.csv @scaled)" 80000 2 "the sum"
 }
 
 test_known_faults_by_process() {
@@ -49,20 +49,21 @@ test_known_faults_by_process() {
 		skip "this kernel splits counts only system-wide, which a guest suite tests"
 	cp "$SUITE_TMP/hopper" large
 	cp "$SUITE_TMP/hopper" small
-	sampletop stat --by process -e page-faults -o parts.json -- \
+	sampletop stat --by process -e page-faults -o parts.csv -- \
 		sh -c './large faults 40000 & sh -c "./small faults 20000; true"; wait' >cpus
-	expect_near "$(total parts.json scaled '.scope | test("^large \\(\\d+\\)$")')" 40000 2 large
-	expect_near "$(total parts.json scaled '.scope | test("^small")')" 20000 2 small
-	expect_between "$(total parts.json scaled '.scope | test("^sh ")')" 1 1000 "the shells'"
-	expect_equal "$(cells parts.json scope | wc -l)" 4
+	expect_near "$(total parts.csv @scaled '@scope ~ /^large \([0-9]+\)$/')" 40000 2 large
+	expect_near "$(total parts.csv @scaled '@scope ~ /^small/')" 20000 2 small
+	expect_between "$(total parts.csv @scaled '@scope ~ /^sh /')" 1 1000 "the shells'"
+	expect_equal "$(total parts.csv 1)" 4
 }
 
 test_intervals_add_up_to_the_total() {
 	sampletop stat -I 50 -e page-faults -o steps.json -- \
 		sh -c 'for i in 1 2 3; do "$0" faults 20000; sleep 0.12; done' "$SUITE_TMP/hopper" >cpus
 	expect_between "$(wc -l <steps.json)" 3 10000 intervals
-	expect_near "$(total steps.json scaled)" 60000 2 faults
-	expect_near "$(total steps.json wall_ns)" "$(tail -n 1 steps.json | jq .time_ns)" 0.1 "wall time"
+	expect_near "$(jq -s '[.[].rows[].scaled] | add' steps.json)" 60000 2 faults
+	expect_near "$(jq -s '[.[].rows[].wall_ns] | add' steps.json)" \
+		"$(tail -n 1 steps.json | jq .time_ns)" 0.1 "wall time"
 	sampletop stat -I 20 --by cpu --format csv -- sleep 0.2 >steps.csv
 	expect_equal "$(grep -c '^scope,' steps.csv)" 1
 	expect_equal "$(awk -F, '{ print NF }' steps.csv | sort -u | wc -l)" 1
@@ -76,9 +77,9 @@ test_csv_starts_with_the_promised_columns() {
 }
 
 test_ratios_come_only_from_one_group() {
-	sampletop stat -e '{page-faults,minor-faults},minor-faults' -o out.json -- true
-	expect_between "$(total out.json ratio '.group == 1')" 50 100 "the share of minor faults"
-	expect_equal "$(cells out.json ratio '.group == 2')" null
+	sampletop stat -e '{page-faults,minor-faults},minor-faults' -o out.csv -- true
+	expect_between "$(total out.csv @ratio '@group == 1')" 50 100 "the share of minor faults"
+	expect_equal "$(cells out.csv @ratio '@group == 2')" ''
 }
 
 test_an_event_that_cannot_count_is_never_zero() {
@@ -101,25 +102,25 @@ test_a_target_that_sleeps_is_not_counted() {
 }
 
 test_a_plain_user_is_told_what_is_left_out() {
-	as_plain_user stat -o out.json -- "$SUITE_TMP/hopper" faults 20000 >cpus
-	expect_near "$(total out.json scaled '.event == "page-faults:u"')" 20000 2 faults
-	expect_equal "$(cells out.json scaled '.event == "context-switches"')" null
-	expect_match 'context-switches.*permission denied' out.json
+	as_plain_user stat -o out.csv -- "$SUITE_TMP/hopper" faults 20000 >cpus
+	expect_near "$(total out.csv @scaled '@event == "page-faults:u"')" 20000 2 faults
+	expect_equal "$(cells out.csv '"[" @scaled "]"' '@event == "context-switches"')" '[]'
+	expect_match 'context-switches.*permission denied' out.csv
 }
 
 test_attaching_counts_every_thread_and_later_children() {
 	mkfifo go
 	spawn sh -c 'read -r _ <go; "$0" faults 20000' "$SUITE_TMP/hopper" >cpus
-	sampletop stat -p $! -e page-faults -o out.json -- sh -c 'echo >go; exec sleep 600'
-	expect_near "$(total out.json scaled)" 20000 2 faults
+	sampletop stat -p $! -e page-faults -o out.csv -- sh -c 'echo >go; exec sleep 600'
+	expect_near "$(total out.csv @scaled)" 20000 2 faults
 }
 
 test_the_soft_limit_on_descriptors_is_raised() {
 	spawn "$SUITE_TMP/crowd" threads 200 >ready
 	wait_for test -s ready
 	[ "$(ulimit -Hn)" -ge 2000 ] || skip "the hard limit on descriptors is low"
-	prlimit --nofile=64: "$SAMPLETOP" stat -p $! --duration 0.2 -o out.json
-	expect_between "$(total out.json scaled '.event == "task-clock"')" 1 1e10
+	prlimit --nofile=64: "$SAMPLETOP" stat -p $! --duration 0.2 -o out.csv
+	expect_between "$(total out.csv @scaled '@event == "task-clock"')" 1 1e10
 	expect_status 1 prlimit --nofile=64:64 "$SAMPLETOP" stat -p $! --duration 0.2
 	expect_match 'descriptor.*the limit is 64; raise it' err
 	expect_status 1 prlimit --nofile=100:100 "$SAMPLETOP" stat -e "$(printf 'faults,%.0s' {1..200})" -- true
@@ -158,8 +159,9 @@ test_bad_input_names_its_cause_and_loses_nothing() {
 }
 
 test_events_work_as_people_type_them() {
-	sampletop stat -e $' { Task-Clock , FAULTS } ,\r\n' -e minor-faults --by ' CPU' --format ' JSON' -- true >out.json
-	expect_equal "$(cells out.json group | sort -u | xargs)" '1 2'
+	sampletop stat -e $' { Task-Clock , FAULTS } ,\r\n' -e minor-faults --by ' CPU' --format ' CSV' -- true >out.csv
+	expect_equal "$(total out.csv @group)" "$((4 * $(total out.csv 1) / 3))"
+	expect_match '^[0-9]+,1,FAULTS' out.csv
 }
 
 test_list_shows_what_stat_takes() {
@@ -167,8 +169,8 @@ test_list_shows_what_stat_takes() {
 	expect_match '^  page-faults .*\(or faults\)' events
 	sampletop list FAULT >faults
 	expect_no_match task-clock faults
-	sampletop stat -e "$(sed '/^$/q' faults | awk '/^  / { print $1 }')" -o out.json -- true
-	expect_between "$(cells out.json scaled '.scaled != null' | wc -l)" 5 5 "events counted"
+	sampletop stat -e "$(sed '/^$/q' faults | awk '/^  / { print $1 }')" -o out.csv -- true
+	expect_equal "$(total out.csv 1 '@scaled != ""')" 5
 	expect_status 1 sampletop list no-such-thing
 	expect_match "no event matches 'no-such-thing'" err
 }

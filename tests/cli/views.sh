@@ -18,41 +18,40 @@ test_functions_pinned_to_a_cpu_appear_on_that_cpu_only() {
 	sampletop record -q -- "$SUITE_TMP/hopper" spin 600 >cpus
 	read -r first second <cpus
 	[ "$first" != "$second" ] || skip "there is one CPU"
-	sampletop report --by cpu,function -o by.json
-	expect_equal "$(cells by.json cpu '.function == "on_first_cpu"')" "$first"
-	expect_equal "$(cells by.json cpu '.function == "on_second_cpu"')" "$second"
+	sampletop report --by cpu,function -o by.csv
+	expect_equal "$(cells by.csv @cpu '@function == "on_first_cpu"')" "$first"
+	expect_equal "$(cells by.csv @cpu '@function == "on_second_cpu"')" "$second"
 	view cpus
-	expect_equal "$(cells cpus.json top_function ".cpu == $first")" on_first_cpu
-	expect_equal "$(cells cpus.json top_function ".cpu == $second")" on_second_cpu
-	expect_match '"top_process": "hopper \([0-9]+\)"' cpus.json
-	expect_between "$(total cpus.json user_percent ".cpu == $first")" 5 100 "its share of user time"
+	expect_equal "$(cells cpus.csv @top_function "@cpu == $first")" on_first_cpu
+	expect_equal "$(cells cpus.csv @top_function "@cpu == $second")" on_second_cpu
+	expect_match ',hopper \([0-9]+\),on_first_cpu' cpus.csv
+	expect_between "$(total cpus.csv @user_percent "@cpu == $first")" 5 100 "its share of user time"
 	view cpus --cpu " $second, "
-	expect_equal "$(cells cpus.json cpu)" "$second"
+	expect_equal "$(cells cpus.csv @cpu)" "$second"
 }
 
 test_a_recording_holds_the_counts_of_each_cpu() {
-	local first second faults='.event | test("^page-faults")'
+	local first second faults='@event ~ /^page-faults/'
 	sampletop record -q -- "$SUITE_TMP/hopper" faults 80000 >cpus
 	read -r first second <cpus
 	view counters
-	expect_near "$(total counters.json scaled "$faults")" 80000 2 faults
+	expect_near "$(total counters.csv @scaled "$faults")" 80000 2 faults
 	[ "$first" != "$second" ] && [ "$(nproc --all)" -le 128 ] || return 0
 	view counters --cpu "$second"
-	expect_near "$(total counters.json scaled "$faults")" 20000 2 "the second CPU's"
+	expect_near "$(total counters.csv @scaled "$faults")" 20000 2 "the second CPU's"
 }
 
 test_processes_have_their_times_and_keep_their_rows() {
 	local life
 	sampletop record -q -- sh -c 'sleep 1.3 & "$0" spin 400; wait' "$SUITE_TMP/hopper" >cpus
 	view processes
-	expect_between "$(total processes.json running_ns '.process | test("^hopper")')" 3.6e8 5.2e8 running
-	life=$(total processes.json 'blocked_ns + .runnable_ns' '.process | test("^sleep")')
+	expect_between "$(total processes.csv @running_ns '@process ~ /^hopper/')" 3.6e8 5.2e8 running
+	life=$(total processes.csv '@blocked_ns + @runnable_ns' '@process ~ /^sleep/')
 	expect_between "$life" 1.25e9 1e10 "the time that sleep waited"
-	expect_equal "$(cells processes.json arguments '.process | test("^sleep")')" 'sleep 1.3'
-	expect_equal "$(cells processes.json state | sort -u)" ended
+	expect_equal "$(cells processes.csv @arguments '@process ~ /^sleep/')" 'sleep 1.3'
+	expect_equal "$(cells processes.csv @state)" 'ended ended ended'
 	view process-tree
-	expect_equal "$(jq -r '.rows[] | "\(.depth) \(.process | split(" ")[0])"' process-tree.json | xargs)" \
-		'0 sh 1 hopper 1 sleep'
+	expect_equal "$(cells process-tree.csv '@depth substr(@process, 1, 2)')" '0sh 1ho 1sl'
 }
 
 test_a_thread_without_a_cpu_is_runnable_not_blocked() {
@@ -61,26 +60,26 @@ test_a_thread_without_a_cpu_is_runnable_not_blocked() {
 	for _ in 1 2; do spawn taskset -c "${cpu% *}" "$SUITE_TMP/hopper" steady 1000000000000; done
 	sampletop record -q -p "$(jobs -p)" --duration 1
 	view processes
-	running=$(total processes.json running_ns)
-	expect_between "$(total processes.json runnable_ns)" "$((running * 8 / 10))" 1e11 runnable
-	expect_between "$(total processes.json blocked_ns)" 0 "$(($(total processes.json runnable_ns) / 3))" blocked
+	running=$(total processes.csv @running_ns)
+	expect_between "$(total processes.csv @runnable_ns)" "$((running * 8 / 10))" 1e11 runnable
+	expect_between "$(total processes.csv @blocked_ns)" 0 "$(($(total processes.csv @runnable_ns) / 3))" blocked
 }
 
 test_processes_open_into_threads_and_merge_by_name() {
 	sampletop record -q -- sh -c '"$0" 4 & "$0" 4; wait' "$SUITE_TMP/contended" >waited
 	view processes
-	expect_equal "$(cells processes.json threads '.kind == "process" and (.process | test("^contended"))' | xargs)" '12 12'
-	expect_equal "$(cells processes.json depth '.process | test("^pool")' | sort | uniq -c | xargs)" '16 1'
+	expect_equal "$(cells processes.csv @threads '@kind == "process" && (@process ~ /^contended/)')" '12 12'
+	expect_equal "$(total processes.csv 1 '@process ~ /^pool/ && @depth == 1')" 16
 	view processes --by comm
-	expect_equal "$(cells processes.json threads '.process == "contended"')" 24
+	expect_equal "$(cells processes.csv @threads '@process == "contended"')" 24
 	view processes --by thread --comm waiter
-	expect_equal "$(cells processes.json tid | sort -u | wc -l)" 6
+	expect_equal "$(total processes.csv 1 '@tid != @pid')" 6
 }
 
 test_every_short_process_has_a_row() {
 	sampletop record -q -- sh -c 'i=0; while [ $((i += 1)) -le 300 ]; do /bin/true; done'
 	view processes --by comm
-	expect_equal "$(cells processes.json threads '.process == "true"')" 300
+	expect_equal "$(cells processes.csv @threads '@process == "true"')" 300
 }
 
 test_with_no_vm_the_view_says_so_in_one_line() {

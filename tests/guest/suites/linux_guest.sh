@@ -40,11 +40,11 @@ test_its_kernels_functions_are_named_on_both_back_ends() {
 	for backend in perf kmod; do
 		sampletop record -q -F 250 --backend $backend --vm inner --duration 4 --guest-symbols inner=inner.map
 		view vms
-		expect_equal "$(cells vms.json vm '.kind == "vm"')" "inner ($!)"
-		expect_match '^chacha' <(cells vms.json top_function '.kind == "vcpu" and .vcpu == 0')
-		expect_between "$(total vms.json guest_kernel_percent '.kind == "vm"')" 50 100 "the guest kernel's share"
-		expect_between "$(total vms.json guest_user_percent '.kind == "vm"')" 0 5 "the guest's user share"
-		expect_between "$(total vms.json exits '.kind == "vm"')" 10 1e9 exits
+		expect_equal "$(cells vms.csv @vm '@kind == "vm"')" "inner ($!)"
+		expect_match '^chacha' <(cells vms.csv @top_function '@kind == "vcpu" && @vcpu == 0')
+		expect_between "$(total vms.csv @guest_kernel_percent '@kind == "vm"')" 50 100 "the guest kernel's share"
+		expect_between "$(total vms.csv @guest_user_percent '@kind == "vm"')" 0 5 "the guest's user share"
+		expect_between "$(total vms.csv @exits '@kind == "vm"')" 10 1e9 exits
 	done
 }
 

@@ -17,33 +17,33 @@ suite_setup() { insmod "$GUEST_MODULE"; }
 
 # expect_scaled_to_the_reference FILE [CONDITION]: group 1 is the pinned one
 expect_scaled_to_the_reference() {
-	local rows="(${2:-true}) and .event == \"instructions:u\"" reference scaled
-	reference=$(total "$1" scaled ".group == 1 and (${2:-true})")
-	expect_equal "$(total "$1" estimate ".group == 1 and (${2:-true})")" 0
-	expect_equal "$(total "$1" estimate "$rows")" 6
-	for scaled in $(cells "$1" scaled "$rows"); do
+	local rows="(${2:-1}) && @event == \"instructions:u\"" reference scaled
+	reference=$(total "$1" @scaled "@group == 1 && (${2:-1})")
+	expect_equal "$(total "$1" @estimate "@group == 1 && (${2:-1})")" 0
+	expect_equal "$(total "$1" @estimate "$rows")" 6
+	for scaled in $(cells "$1" @scaled "$rows"); do
 		expect_near "$scaled" "$reference" "${TOLERANCE:-1}" "a scaled count"
 	done
-	expect_between "$(total "$1" counted_percent "$rows")" 150 400 "the sum of the shares counted"
+	expect_between "$(total "$1" @counted_percent "$rows")" 150 400 "the sum of the shares counted"
 }
 
 test_six_groups_scale_to_a_pinned_reference() {
-	sampletop stat -e "instructions:uD,$SIX" -o out.json -- "${WORK[@]}"
-	expect_scaled_to_the_reference out.json
-	expect_near "$(total out.json ratio '.ratio_name == "instructions a cycle"')" 6 2 "six ratios"
+	sampletop stat -e "instructions:uD,$SIX" -o out.csv -- "${WORK[@]}"
+	expect_scaled_to_the_reference out.csv
+	expect_near "$(total out.csv @ratio '@ratio_name == "instructions a cycle"')" 6 2 "six ratios"
 }
 
 test_a_whole_cpu_and_its_processes_scale_too() {
-	sampletop stat -a --by process -e "instructions:uD,$SIX" -o out.json -- "${WORK[@]}"
-	TOLERANCE=3 expect_scaled_to_the_reference out.json '.scope | test("^hopper")'
+	sampletop stat -a --by process -e "instructions:uD,$SIX" -o out.csv -- "${WORK[@]}"
+	TOLERANCE=3 expect_scaled_to_the_reference out.csv '@scope ~ /^hopper/'
 }
 
 test_intervals_carry_the_time_that_was_not_counted() {
-	sampletop stat -I 10 -e "instructions:uD,$SIX,$SIX,$SIX" -o out.json -- "${WORK[@]}"
-	expect_between "$(cells out.json group '.scaled == null and .enabled_ns > 0' | wc -l)" 1 1e6 \
+	sampletop stat -I 10 -e "instructions:uD,$SIX,$SIX,$SIX" -o out.csv -- "${WORK[@]}"
+	expect_between "$(total out.csv 1 '@scaled == "" && @enabled_ns > 0')" 1 1e6 \
 		"the intervals in which a group did not run"
-	expect_near "$(total out.json scaled '.group == 9 and .event == "instructions:u"')" \
-		"$(total out.json scaled '.group == 1')" 2 "the sum of the intervals"
+	expect_near "$(total out.csv @scaled '@group == 9 && @event == "instructions:u"')" \
+		"$(total out.csv @scaled '@group == 1')" 2 "the sum of the intervals"
 }
 
 test_estimates_are_marked() {
@@ -67,24 +67,24 @@ test_an_oversized_group_is_not_counted() {
 overflows_are_sampled_beside_counters() {
 	sampletop record -q --backend "$1" -e cycles -c 1000000 --count "instructions:uD,$SIX" -- "${WORK[@]}"
 	view counters
-	expect_scaled_to_the_reference counters.json
-	sampletop report -o functions.json
-	expect_near "$(total functions.json 'self_samples * 1e6' '.function == "steady"')" \
-		"$(total counters.json scaled '.group == 1')" 5 "the cycles sampled"
+	expect_scaled_to_the_reference counters.csv
+	sampletop report -o functions.csv
+	expect_near "$(total functions.csv '@self_samples * 1e6' '@function == "steady"')" \
+		"$(total counters.csv @scaled '@group == 1')" 5 "the cycles sampled"
 }
 
 test_overflows_through_perf() { overflows_are_sampled_beside_counters perf; }
 test_overflows_through_the_module() { overflows_are_sampled_beside_counters kmod; }
 
 test_the_default_groups_are_those_that_the_pmu_has() {
-	sampletop stat -o out.json -- "$BUILD/workloads/hopper" steady 5000000
-	expect_equal "$(cells out.json event '.scaled > 0 and .group == 2' | xargs)" 'cycles instructions'
-	expect_equal "$(cells out.json event '.problem')" ''
+	sampletop stat -o out.csv -- "$BUILD/workloads/hopper" steady 5000000
+	expect_equal "$(cells out.csv @event '@scaled > 0 && @group == 2')" 'cycles instructions'
+	expect_equal "$(cells out.csv @event '@problem != ""')" ''
 	sampletop list >events
 	expect_match '^  instructions ' events
 	expect_match '^  armv8_pmuv3[^/]*/inst_retired/' events
-	sampletop stat -e 'r8:u,inst_retired:u' -o out.json -- "$BUILD/workloads/hopper" steady 5000000
-	expect_near "$(total out.json scaled '.group == 1')" "$(total out.json scaled '.group == 2')" 0.1
+	sampletop stat -e 'r8:u,inst_retired:u' -o out.csv -- "$BUILD/workloads/hopper" steady 5000000
+	expect_near "$(total out.csv @scaled '@group == 1')" "$(total out.csv @scaled '@group == 2')" 0.1
 }
 
 test_the_guide_to_a_low_ipc() {

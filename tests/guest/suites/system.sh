@@ -30,15 +30,16 @@ suite_setup() {
 cpus_show_their_own_work() {
 	spawn taskset -c 1 /tmp/large steady 1000000000000
 	"${RECORD[@]}" --backend "$1" -a --duration 2
+	end_jobs
 	view cpus
-	expect_between "$(total cpus.json user_percent '.cpu == 1')" 60 100 "the busy CPU's user time"
-	expect_between "$(total cpus.json idle_percent '.cpu == 0')" 20 100 "the other's idle time"
-	expect_equal "$(cells cpus.json 'top_process + .top_function' '.cpu == 1')" "large ($!)steady"
+	expect_between "$(total cpus.csv @user_percent '@cpu == 1')" 60 100 "the busy CPU's user time"
+	expect_between "$(total cpus.csv @idle_percent '@cpu == 0')" 20 100 "the other's idle time"
+	expect_equal "$(cells cpus.csv '@top_process @top_function' '@cpu == 1')" "large ($!)steady"
 	sampletop report --by comm,function --format csv >functions
 	expect_no_match 'swapper.*(idle|halt)' functions
 	view counters
-	expect_near "$(total counters.json ratio '.event == "cpu-clock"')" 2 10 CPUs
-	expect_equal "$(cells counters.json times_of | sort -u)" cpu
+	expect_near "$(total counters.csv @ratio '@event == "cpu-clock"')" 2 10 CPUs
+	expect_equal "$(cells counters.csv @times_of)" 'cpu cpu cpu cpu'
 }
 
 test_cpus_through_perf() { cpus_show_their_own_work perf; }
@@ -48,11 +49,12 @@ test_chosen_cpus_leave_out_the_others() {
 	spawn taskset -c 0 /tmp/small steady 1000000000000
 	spawn taskset -c 1 /tmp/large steady 1000000000000
 	"${RECORD[@]}" -C $' 1,\r' --duration 1
+	end_jobs
 	view cpus
-	expect_equal "$(cells cpus.json cpu)" 1
+	expect_equal "$(cells cpus.csv @cpu)" 1
 	view processes
-	expect_match '"large \(' processes.json
-	expect_no_match '"small \(' processes.json
+	expect_match '^large \(' processes.csv
+	expect_no_match '^small \(' processes.csv
 }
 
 a_cgroup_leaves_out_the_rest() {
@@ -60,13 +62,14 @@ a_cgroup_leaves_out_the_rest() {
 	spawn "${JOIN[@]}" "$CONTAINER" unshare --pid --kill-child /tmp/large steady 1000000000000
 	wait_for pgrep -x large
 	"${RECORD[@]}" --backend "$1" --cgroup system.slice --duration 1.5
+	end_jobs
 	view processes --by cgroup
-	expect_equal "$(cells processes.json process '.kind == "cgroup"')" 'docker 4f2a91c07b3e'
-	expect_equal "$(cells processes.json inner_pid '.process | test("^large")')" 1
-	expect_between "$(total processes.json percent '.process | test("^large")')" 99 100
+	expect_equal "$(cells processes.csv @process '@kind == "cgroup"')" 'docker 4f2a91c07b3e'
+	expect_equal "$(cells processes.csv @inner_pid '@process ~ /^large/')" 1
+	expect_between "$(total processes.csv @percent '@process ~ /^large/')" 99 100
 	view counters
-	expect_near "$(total counters.json scaled '.event == "task-clock"')" \
-		"$(total processes.json running_ns '.kind == "cgroup"')" 15 "its time"
+	expect_near "$(total counters.csv @scaled '@event == "task-clock"')" \
+		"$(total processes.csv @running_ns '@kind == "cgroup"')" 15 "its time"
 }
 
 test_a_cgroup_through_perf() { a_cgroup_leaves_out_the_rest perf; }
@@ -76,36 +79,46 @@ test_a_cgroup_through_the_module() { a_cgroup_leaves_out_the_rest kmod; }
 count_both() {
 	printf '%q ' "${JOIN[@]}" "$CONTAINER" /tmp/large faults 12000 >both
 	printf '& %q %q %q other /tmp/small faults 4000; wait' "${JOIN[@]}" >>both
-	sampletop stat -e page-faults -o out.json "$@" -- sh both >cpus
+	sampletop stat -e page-faults -o out.csv "$@" -- sh both >cpus
 }
 
 test_counts_by_process_cgroup_and_cpu() {
 	count_both -a --by process
-	expect_between "$(total out.json scaled '.scope | test("^large")')" 12000 12240 large
-	expect_between "$(total out.json scaled '.scope | test("^small")')" 4000 4240 small
+	expect_between "$(total out.csv @scaled '@scope ~ /^large/')" 12000 12240 large
+	expect_between "$(total out.csv @scaled '@scope ~ /^small/')" 4000 4240 small
 	count_both --by process
-	expect_between "$(total out.json scaled '.scope | test("^large")')" 12000 12240 "large, launched"
-	expect_equal "$(cells out.json scope | sed 's/ .*//' | xargs)" 'large small sh'
+	expect_between "$(total out.csv @scaled '@scope ~ /^large/')" 12000 12240 "large, launched"
+	expect_equal "$(cells out.csv 'substr(@scope, 1, 2)')" 'la sm sh'
 	count_both -a --by cgroup
-	expect_near "$(total out.json scaled ".scope == \"/$CONTAINER\"")" 12000 2 "the container's"
+	expect_near "$(total out.csv @scaled "@scope == \"/$CONTAINER\"")" 12000 2 "the container's"
 	count_both --cgroup other --by cpu
-	expect_between "$(total out.json scaled '.scope == "0"')" 3000 3150 "CPU 0's"
-	expect_between "$(total out.json scaled '.scope == "1"')" 1000 1150 "CPU 1's"
+	expect_between "$(total out.csv @scaled '@scope == "0"')" 3000 3150 "CPU 0's"
+	expect_between "$(total out.csv @scaled '@scope == "1"')" 1000 1150 "CPU 1's"
 }
 
 test_tracepoints_are_counted() {
-	sampletop stat -e 'sched:sched_process_exec,syscalls:sys_enter_madv*' -o out.json -- \
+	sampletop stat -e 'sched:sched_process_exec,syscalls:sys_enter_madv*' -o out.csv -- \
 		sh -c '/tmp/small faults 2560; true' >cpus
-	expect_equal "$(cells out.json scaled | xargs)" '2 40'
+	expect_equal "$(cells out.csv @scaled)" '2 40'
+}
+
+test_a_sampled_group_gives_columns_or_says_why_not() {
+	"${RECORD[@]}" -e '{cpu-clock,page-faults}' -c 2000000 -- /tmp/large faults 20000 >cpus 2>err
+	sampletop report --limit 5 >out 2>>err
+	if [ "$GUEST" = 6.1 ]; then
+		expect_match 'sampled separately' err
+	else
+		expect_match 'page-faults.* Function' out
+	fi
 }
 
 test_counting_goes_on_after_hotplug() {
 	echo 0 >$ONLINE
-	sampletop stat -a --by cpu -I 100 -e page-faults -o out.json -- sh -c '
+	sampletop stat -a --by cpu -I 100 -e page-faults -o out.csv -- sh -c '
 		for _ in 1 2; do
 			echo 1 >$0; sleep 1; taskset -c 1 /tmp/large faults 12000; echo 0 >$0
 		done; echo 1 >$0' $ONLINE >cpus
-	expect_between "$(total out.json scaled '.scope == "1"')" 24000 25500 "CPU 1's faults"
+	expect_between "$(total out.csv @scaled '@scope == "1"')" 24000 25500 "CPU 1's faults"
 }
 
 test_a_cpu_that_goes_offline_says_so() {
@@ -114,7 +127,7 @@ test_a_cpu_that_goes_offline_says_so() {
 	echo 1 >$ONLINE
 	expect_match 'CPU 1 is offline' err
 	view cpus
-	expect_equal "$(cells cpus.json state | xargs)" 'null offline'
+	expect_equal "$(cells cpus.csv @state)" ' offline'
 }
 
 the_lock_comes_first() {
@@ -141,10 +154,11 @@ test_with_no_target_it_takes_what_it_may_and_says_which() {
 	spawn setpriv --reuid=65534 --regid=65534 --clear-groups /tmp/large steady 1000000000000
 	wait_for pgrep -x large
 	"${RECORD[@]}" --duration 1
+	as_nobody "$SAMPLETOP" record -q -F 250 --duration 1 -o own.data
+	end_jobs
 	sampletop report --view processes >out
 	expect_match 'whole system' out
 	expect_match 'small \(' out
-	as_nobody "$SAMPLETOP" record -q -F 250 --duration 1 -o own.data
 	sampletop report own.data --view processes >out
 	expect_match 'your own processes' out
 	expect_match 'large \(' out
