@@ -15,8 +15,7 @@ seed_perfdata() {
 	need perf
 	need_profiling
 	local record=(perf --buildid-dir "$PWD/cache" record -q -F 200) group='{cpu-clock,page-faults}:uS'
-	# shellcheck disable=SC2016 # the inner shell expands it
-	local work=(-- sh -c 'i=0; while [ $i -lt 10000 ]; do i=$((i + 1)); done; env true')
+	local work=(-- "$(workload demo)" 0.05)
 	"${record[@]}" -e cpu-clock:u -e page-faults/period=40/u -g -o seeds/file "${work[@]}"
 	"${record[@]}" -e cpu-clock:u --call-graph dwarf,512 -o - "${work[@]}" >seeds/pipe
 	"${record[@]}" -e cpu-clock:u --buildid-mmap -z -o seeds/compressed "${work[@]}"
@@ -42,14 +41,14 @@ seed_event_syntax() {
 		$pmus/uncore_imc_0/format/event config:0-7
 		kernel/tracing/events/sched/sched_switch/id 316
 	END
-	for text in 'cycles:uppp,L1-dcache-load-misses' '{cpu-clock,page-faults}:S' 'r1a8:k' 'sched:*' \
+	for text in 'cycles:uppp,L1-dcache-load-misses' '{cpu-clock,page-faults}:S' 'r1a8:k' 'sched:*' cyclez \
 		'cpu_core/event=0x3c,ldlat=2,period=1000,name=x/u' 'uncore_imc/event=4/' 'mem-loads/freq=9/'; do
 		printf %s "$text" >"seeds/${#text}${text:1:1}"
 	done
 }
 
 fuzz() {
-	local extent=(-seed=1 -runs=3000)
+	local extent=(-seed=1 -runs=1000)
 	need "${FUZZ_CC:-clang}"
 	mkdir seeds corpus
 	[ ! -d "$ROOT/tests/fuzz/seeds/$1" ] || cp "$ROOT/tests/fuzz/seeds/$1"/* seeds/

@@ -18,6 +18,8 @@ $(FUZZ_LIBRARY): $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/obj/%.o)
 
 $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/fuzz/obj/tests/fuzz/%.o $(FUZZ_LIBRARY)
 	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+$(BUILD)/fuzz/perfdata: LIBS += -Wl,--wrap=open
+$(BUILD)/fuzz/event_syntax: LIBS += -Wl,--wrap=event_name_nearest
 
 .PHONY: fuzz fuzzers
 fuzzers: $(FUZZERS)

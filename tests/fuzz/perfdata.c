@@ -1,6 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/text.h"
 #include "capture/perfdata_header.h"
 #include "support/fuzz.h"
+
+/*
+ * Stands in for open(), by the linker's --wrap. Only the seeds' own program is found: reading the
+ * names of the C library and the kernel would take a hundred times as long as the rest of a run.
+ */
+int fuzz_open(const char *path, int flags) __asm__("__wrap_open");
+
+int fuzz_open(const char *path, int flags)
+{
+	if (text_starts_with(path, "/proc/self/fd/") || text_ends_with(path, "/demo"))
+		return openat(AT_FDCWD, path, flags);
+	errno = ENOENT;
+	return -1;
+}
 
 /* Whatever a perf.data holds, the chunks that are made from it must be sound. */
 static bool is_not_about_chunks(const char *message)
