@@ -172,7 +172,8 @@ uint64_t layout_bias(const struct layout *layout, const struct mapping *mapping,
 			    (end + PAGE_MIN > mapping->file_offset + mapping->length);
 
 		if (mapping->file_offset < end &&
-		    segment->offset < mapping->file_offset + mapping->length && score > best_score) {
+		    segment->offset < mapping->file_offset + mapping->length &&
+		    score > best_score) {
 			best_score = score;
 			best = bias;
 		}

@@ -11,9 +11,12 @@
 #include "symbols/module.h"
 #include "symbols/path.h"
 
-#define CHECK_PERIOD (100 * MSEC)
-/* Reading kallsyms takes a tenth of a second: it may have one part in so many of our time. */
-#define RELOAD_SHARE 20
+/* How soon to look for changes, for an address in nothing known and for one in a known part. */
+#define CHECK_STRANGE (100 * MSEC)
+#define CHECK_FAMILIAR (2 * SEC)
+/* Reading kallsyms takes a tenth of a second: looking may have one part in so many of our time. */
+#define CHECK_SHARE 50
+#define TRAMPOLINE_MAX (4 * KIB)
 
 struct kernel {
 	struct symbols *symbols;
@@ -22,8 +25,9 @@ struct kernel {
 	struct symtab core_names, part_names;
 	uint64_t text_start, text_end;
 	struct kernel_extents extents; /* of the parts */
-	uint64_t fingerprint;	       /* of the extents that `part_names` goes with */
-	uint64_t next_check;
+	uint64_t fingerprint;	       /* of those */
+	uint64_t next_check, next_reload;
+	bool is_stale; /* they have changed since `part_names` was read */
 	bool loaded;
 
 	/* Offline: a symbol whose address was recorded, and how far it lies from there now. */
@@ -63,6 +67,8 @@ static void kernel_read_kallsyms(struct kernel *kernel, int fd, const struct ker
 			kernel_add_core_line(kernel, &line);
 		else if (part && !strcmp(part->name, line.module))
 			kallsyms_add(&kernel->part_names, &line, part->end - line.address);
+		else if (*line.module && strstr(line.name, "_trampoline") && !kernel->anchor)
+			kallsyms_add(&kernel->part_names, &line, TRAMPOLINE_MAX);
 	}
 	if (file)
 		fclose(file);
@@ -126,44 +132,72 @@ static void kernel_load_recorded_parts(struct kernel *kernel)
 	if (kept)
 		kernel_read_kallsyms(kernel, path_open("/proc/kallsyms"), &running);
 	vec_free(&running);
-	kernel->next_check = UINT64_MAX;
+}
+
+/* When work that began at this CPU time may be done again. */
+static uint64_t next_turn(uint64_t began)
+{
+	return clock_now() +
+	       MAX(CHECK_STRANGE, CHECK_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began));
 }
 
 /* Notices modules and BPF programs that came or went. */
-static void kernel_refresh(struct kernel *kernel)
+static void kernel_refresh(struct kernel *kernel, uint64_t address)
 {
-	uint64_t now = clock_now();
+	bool is_familiar = kernel_extents_find(&kernel->extents, address);
+	uint64_t now = clock_now(), began;
 
-	if (now < kernel->next_check)
-		return;
 	if (kernel->symbols->options.offline) {
-		kernel_load_recorded_parts(kernel);
+		if (!kernel->next_check)
+			kernel_load_recorded_parts(kernel);
+		kernel->next_check = UINT64_MAX;
 		return;
 	}
+	if (now >= kernel->next_check + (is_familiar ? CHECK_FAMILIAR : 0)) {
+		began = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
-	uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-	uint64_t fingerprint = kernel_extents_read(&kernel->extents);
+		uint64_t fingerprint = kernel_extents_read(&kernel->extents);
 
-	if (fingerprint != kernel->fingerprint)
+		kernel->is_stale |= fingerprint != kernel->fingerprint;
+		kernel->fingerprint = fingerprint;
+		kernel->next_check = next_turn(began);
+	}
+	if (kernel->is_stale && now >= kernel->next_reload) {
+		began = clock_read(CLOCK_THREAD_CPUTIME_ID);
 		kernel_read_kallsyms(kernel, path_open("/proc/kallsyms"), &kernel->extents);
-	kernel->fingerprint = fingerprint;
-	kernel->next_check =
-		now +
-		MAX(CHECK_PERIOD, RELOAD_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began));
+		kernel->is_stale = false;
+		kernel->next_reload = next_turn(began);
+	}
+}
+
+static struct symbol kernel_part_symbol(struct kernel *kernel, uint64_t address)
+{
+	if (kernel->is_stale)
+		kernel_refresh(kernel, address);
+
+	const struct kernel_extent *extent = kernel_extents_find(&kernel->extents, address);
+	const struct symtab_entry *entry = symtab_find(&kernel->part_names, address);
+
+	if (extent && *extent->function && (!entry || kernel->is_stale))
+		return (struct symbol){ extent->function, extent->start,
+					extent->end - extent->start, false };
+	if (!entry)
+		return (struct symbol){ .start = address, .provisional = kernel->is_stale };
+	return (struct symbol){ symtab_name(&kernel->part_names, entry), entry->start, entry->size,
+				false };
 }
 
 static struct symbol kernel_symbol(struct module *module, uint64_t offset)
 {
 	struct kernel *kernel = module->symbols->kernel;
-	bool is_core = module == kernel->core;
-	const struct symtab *table = is_core ? &kernel->core_names : &kernel->part_names;
-	uint64_t shift = is_core ? kernel->shift : 0;
-	const struct symtab_entry *entry = symtab_find(table, offset + shift);
+	const struct symtab_entry *entry =
+		module == kernel->core ? symtab_find(&kernel->core_names, offset + kernel->shift)
+				       : NULL;
 
 	if (!entry)
-		return (struct symbol){ .start = offset };
-	return (struct symbol){ symtab_name(table, entry), entry->start - shift, entry->size,
-				false };
+		return kernel_part_symbol(kernel, offset);
+	return (struct symbol){ symtab_name(&kernel->core_names, entry),
+				entry->start - kernel->shift, entry->size, false };
 }
 
 static struct module *kernel_add_module(struct kernel *kernel, const char *name)
@@ -193,7 +227,7 @@ struct frame symbols_kernel_frame(struct symbols *symbols, uint64_t address)
 		kernel_load(kernel);
 	if (address + kernel->shift - kernel->text_start < kernel->text_end - kernel->text_start)
 		return (struct frame){ kernel->core, address };
-	kernel_refresh(kernel);
+	kernel_refresh(kernel, address);
 
 	const struct kernel_extent *extent = kernel_extents_find(&kernel->extents, address);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/kernel_extents.h"
 
+#include <endian.h>
+#include <inttypes.h>
 #include <linux/bpf.h>
 #include <sys/syscall.h>
 #include <xxhash.h>
@@ -37,14 +39,15 @@ const struct kernel_extent *kernel_extents_find(const struct kernel_extents *ext
 	return count && address < extents->at[count - 1].end ? &extents->at[count - 1] : NULL;
 }
 
-static void extents_add(struct kernel_extents *extents, const char *name, uint64_t start,
-			uint64_t size)
+/* NULL if it is not kept. */
+static struct kernel_extent *extents_add(struct kernel_extents *extents, const char *name,
+					 uint64_t start, uint64_t size)
 {
 	size_t index = extents_count_up_to(extents, start);
 	struct kernel_extent extent = { .start = start, .end = start + size };
 
 	if (!start || extents->count == EXTENTS_MAX)
-		return;
+		return NULL;
 	/* "/lib/modules/.../snd-pcm.ko.xz" and "[snd_pcm]" are one module. */
 	name = basename(name);
 	name += *name == '[';
@@ -56,12 +59,17 @@ static void extents_add(struct kernel_extents *extents, const char *name, uint64
 	memmove(&extents->at[index + 1], &extents->at[index],
 		(extents->count - 1 - index) * sizeof(extent));
 	extents->at[index] = extent;
+	return &extents->at[index];
 }
 
 void kernel_extents_add_recorded(struct kernel_extents *extents, const struct mapping *mapping)
 {
-	extents_add(extents, text_starts_with(mapping->path, "bpf_") ? "bpf" : mapping->path,
-		    mapping->start, mapping->length);
+	bool is_bpf = text_starts_with(mapping->path, "bpf_");
+	struct kernel_extent *extent = extents_add(extents, is_bpf ? "bpf" : mapping->path,
+						   mapping->start, mapping->length);
+
+	if (extent && is_bpf)
+		snprintf(extent->function, sizeof(extent->function), "%s", mapping->path);
 }
 
 /* NAME SIZE USERS DEPENDENTS STATE ADDRESS */
@@ -98,8 +106,16 @@ static void extents_add_program(struct kernel_extents *extents, uint32_t id)
 	request.info.info = (uintptr_t)&info;
 	if (syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &request, sizeof(request)))
 		return;
-	for (size_t i = 0; i < MIN(info.nr_jited_ksyms, BPF_FUNCTIONS_MAX); i++)
-		extents_add(extents, "bpf", starts[i], sizes[i]);
+	for (size_t i = 0; i < MIN(info.nr_jited_ksyms, BPF_FUNCTIONS_MAX); i++) {
+		struct kernel_extent *extent = extents_add(extents, "bpf", starts[i], sizes[i]);
+		uint64_t tag;
+
+		memcpy(&tag, info.tag, sizeof(tag));
+		if (extent)
+			snprintf(extent->function, sizeof(extent->function),
+				 "bpf_prog_%016" PRIx64 "%s%.16s", be64toh(tag),
+				 *info.name ? "_" : "", info.name);
+	}
 }
 
 uint64_t kernel_extents_read(struct kernel_extents *extents)

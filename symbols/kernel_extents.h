@@ -8,7 +8,8 @@
 struct kernel_extents {
 	struct kernel_extent {
 		uint64_t start, end;
-		char name[64]; /* as in kallsyms: "[ext4]", "[bpf]" */
+		char name[64];	   /* as in kallsyms: "[ext4]", "[bpf]" */
+		char function[64]; /* a BPF program's short name, until kallsyms is read again */
 	} * at;
 	size_t count, capacity;
 };

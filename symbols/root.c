@@ -49,8 +49,7 @@ void roots_update(struct roots *roots, struct root **root, uint32_t tid)
 		if (roots->open.count >= ROOTS_MAX)
 			return;
 		found = mem_new(struct root);
-		*found = (struct root){ .roots = roots, .key = key, .fd = fd };
-		fd = -1;
+		*found = (struct root){ roots, key, 0, fcntl(fd, F_DUPFD_CLOEXEC, 0) };
 		map_put_pointer(&roots->open, key, found);
 	}
 	root_hold(found);

@@ -167,8 +167,9 @@ void space_map(struct space *space, const struct mapping *mapping, uint32_t tid,
 		const struct region *below = index ? space_at(space, index - 1) : NULL;
 
 		region.module = &binary->module;
-		region.bias = layout_bias(&binary->layout, mapping,
-					  below && below->module == region.module ? &below->bias : NULL);
+		region.bias =
+			layout_bias(&binary->layout, mapping,
+				    below && below->module == region.module ? &below->bias : NULL);
 	}
 	if (space->jit)
 		jit_set_advice(space->jit, space->runtime_advice);

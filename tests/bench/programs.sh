@@ -6,10 +6,15 @@
 # shellcheck source=tests/bench/lib.bash
 . "$(dirname "$0")/lib.bash"
 
-prepare_clang() { WORK=(clang++ -std=c++17 -O1 -S -o /dev/null -x c++ -include bits/stdc++.h regex.cc); }
+prepare_clang() {
+	WORK=(clang -O2 -g -c -w -D_GNU_SOURCE -I"$ROOT" -I"$ROOT/src" "$ROOT"/symbols/*.c)
+}
+
+# Nested templates make stacks that are deeper than the 64 KiB which perf_event_open copies.
+prepare_clang++() { WORK=(clang++ -std=c++17 -O1 -S -o /dev/null -x c++ -include bits/stdc++.h regex.cc); }
 
 prepare_ffmpeg() {
-	WORK=(ffmpeg -nostdin -v error -f lavfi -i testsrc2=size=640x360:duration=5 -c:v libx264
+	WORK=(ffmpeg -nostdin -v error -f lavfi -i testsrc2=size=640x360:duration=20 -c:v libx264
 		-threads 2 -f null -)
 }
 
@@ -39,8 +44,8 @@ STARTS='^(_start|_dl_start_user|__libc_start_main.*|_*(GI_+)?clone3?|start_threa
 
 measure_ours() {
 	sampletop record -o ours.data -- "${WORK[@]}" <input >/dev/null 2>log || fail "$(cat log)"
-	sampletop report ours.data --format folded --no-inline >folded
-	note "$1" "100 - $(folded_share '^[^;]*;\[truncated\]' folded)"
+	sampletop report ours.data --format folded --no-inline >stacks
+	note "$1" "100 - $(folded_share '^[^;]*;\[truncated\]' stacks)"
 }
 
 # measure_perf SERIES CALL_GRAPH
@@ -56,7 +61,7 @@ measure_perf() {
 
 use_perf
 echo 'bool f(const char *s) { return std::regex_match(s, std::regex("a+b")); }' >regex.cc
-for program in ${PROGRAMS:-clang ffmpeg git node postgres}; do
+for program in ${PROGRAMS:-clang clang++ ffmpeg git node postgres}; do
 	: >input
 	"prepare_$program"
 	for _ in $(rounds); do measure_ours "$program"; done

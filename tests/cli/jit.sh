@@ -99,8 +99,8 @@ test_node_with_a_jitdump() { node_with --perf-prof; }
 test_node_without_a_map_is_told_the_flag() {
 	need node
 	profile -- node "$WORKLOADS/spin.js" 400
-	sampletop report --view health >health
-	expect_match 'node with --perf-basic-prof' health
+	sampletop report --view health >checks
+	expect_match 'node with --perf-basic-prof' checks
 }
 
 test_jvm() {

@@ -96,8 +96,8 @@ test_32_bit_leaves_are_named_and_marked() {
 	./narrow 2>/dev/null || skip "this kernel does not run 32-bit programs"
 	profile -- ./narrow
 	expect_between "$(folded_share '^narrow;\[truncated\];spin ' stacks)" 90 100
-	sampletop report --view health >health
-	expect_match '32-bit' health
+	sampletop report --view health >checks
+	expect_match '32-bit' checks
 }
 
 run_tests

@@ -28,7 +28,8 @@ struct file {
 	uint8_t frames[1024], code[512];
 };
 
-static void add_expression(struct buffer *into, const char *opening, const uint8_t *data, size_t size)
+static void add_expression(struct buffer *into, const char *opening, const uint8_t *data,
+			   size_t size)
 {
 	buffer_add(into, opening, strlen(opening));
 	buffer_varint(into, size);
@@ -66,7 +67,8 @@ static int write_file(const uint8_t *data, size_t size)
 			    .e_shentsize = sizeof(Elf64_Shdr),
 			    .e_shnum = 3,
 			    .e_shstrndx = 2 },
-		.segment = { PT_LOAD, PF_R | PF_X, 0, BASE, BASE, sizeof(file), sizeof(file), 4096 },
+		.segment = { PT_LOAD, PF_R | PF_X, 0, BASE, BASE, sizeof(file), sizeof(file),
+			     4096 },
 		.sections[1] = { 1, SHT_PROGBITS, SHF_ALLOC, BASE + offsetof(struct file, frames),
 				 .sh_offset = offsetof(struct file, frames) },
 		.sections[2] = { 11, SHT_STRTAB, 0, 0, offsetof(struct file, names),

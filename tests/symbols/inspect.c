@@ -68,7 +68,8 @@ static void subject_read_registers(struct subject *subject)
 
 	ptrace(PTRACE_GETREGSET, subject->pid, (long)NT_PRSTATUS, &into);
 	memcpy(values, words, sizeof(words));
-	for (size_t i = 0; ARCH_HOST == ARCH_X86_64 && i < ARRAY_SIZE(places); i++)
+	for (size_t i = 0; !architecture_of(ARCH_HOST)->has_link_register && i < ARRAY_SIZE(places);
+	     i++)
 		values[i] = words[places[i]];
 	regs_from_perf(&subject->regs, ARCH_HOST, regs_perf_mask(ARCH_HOST), values, false);
 	subject->sp = subject->regs.value[architecture_of(ARCH_HOST)->sp];

@@ -16,9 +16,9 @@ compile() {
 	"$@" -O2 -D_GNU_SOURCE -pthread -o "$output" "$WORKLOADS/$source"
 }
 
-# fold [RECORDING]: writes its stacks to the file `stacks`, without the kernel's frames
+# Writes the stacks of the recording to the file `stacks`, without the kernel's frames
 fold() {
-	sampletop report "${1:-sampletop.data}" --format folded --no-inline |
+	sampletop report --format folded --no-inline |
 		sed -E 's/;[^;]*_\[k\]//g' >stacks
 }
 

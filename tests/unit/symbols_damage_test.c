@@ -34,7 +34,8 @@ static void subject_map(struct subject *subject)
 
 	subject->symbols = symbols_create(&(struct symbols_options){ ARCH_HOST, true });
 	subject->space = space_create(subject->symbols, 1, NULL);
-	space_map(subject->space, &(struct mapping){ BASE, subject->bytes.count, .path = path }, 0, 0);
+	space_map(subject->space, &(struct mapping){ BASE, subject->bytes.count, .path = path }, 0,
+		  0);
 }
 
 /* Unwinds and names all over the file, and returns how many places had a name. */
@@ -50,9 +51,10 @@ static size_t subject_use(struct subject *subject, unsigned *flags)
 		regs.value[i / 2] = MIB;
 	}
 	for (regs.pc = BASE; regs.pc < BASE + size; regs.pc += size / 100) {
-		struct unwind_result result = unwinder_run(
-			unwinder, subject->space,
-			&(struct unwind_input){ 0, &regs, (uint8_t *)stack, sizeof(stack), NULL, 0 });
+		struct unwind_result result =
+			unwinder_run(unwinder, subject->space,
+				     &(struct unwind_input){ 0, &regs, (uint8_t *)stack,
+							     sizeof(stack), NULL, 0 });
 		struct frame leaf = result.frames[0];
 
 		named += !strstr(module_symbol(leaf.module, leaf.offset).name, "+0x");
@@ -86,7 +88,9 @@ TEST(changed_bytes)
 			uint64_t at = unit_random(&seed), value = unit_random(&seed);
 
 			subject_write(&subject, &value, 1,
-				      i == 0 ? at % 1024 : i < 6 ? size - 1 - at % 2048 : at % size);
+				      i == 0  ? at % 1024
+				      : i < 6 ? size - 1 - at % 2048
+					      : at % size);
 		}
 		subject_map(&subject);
 		named += subject_use(&subject, &flags) != 0;

@@ -35,7 +35,8 @@ TEST(each_vm_gets_its_own_file_however_it_was_saved)
 	struct symbols *symbols = create();
 	struct error err;
 
-	ck_assert(add(symbols, "web", "\xef\xbb\xbf 0x1000  T  serve \r\n\r\n10AB t next\t[mod]", &err));
+	ck_assert(add(symbols, "web", "\xef\xbb\xbf 0x1000  T  serve \r\n\r\n10AB t next\t[mod]",
+		      &err));
 	ck_assert(add(symbols, NULL, "1000 T anyone\n2000 D data\n", &err));
 	ck_assert(add(symbols, "77", "1000 T by_pid\n", &err));
 	ck_assert_str_eq(name(symbols, "web", 1, 0x10aa).name, "serve");
@@ -51,7 +52,8 @@ TEST(without_a_file_the_advice_names_the_flag)
 	struct symbols *symbols = create();
 	struct frame frame = symbols_guest_frame(symbols, "web", 1, TEXT + 0x1234);
 
-	ck_assert_str_eq(module_symbol(frame.module, frame.offset).name, "[guest]+0xffffffff81001234");
+	ck_assert_str_eq(module_symbol(frame.module, frame.offset).name,
+			 "[guest]+0xffffffff81001234");
 	ck_assert_ptr_nonnull(strstr(module_info(frame.module)->advice, "--guest-symbols"));
 	symbols_destroy(symbols);
 }
@@ -90,7 +92,8 @@ enum {
 /* A kernel of 16 MiB. Three functions in a thousand are known to be hot. */
 static void add_system_map(struct symbols *symbols, uint64_t *starts)
 {
-	static const char *const hot[] = { "_raw_spin_unlock_irq", "do_syscall_64", "clear_page_rep" };
+	static const char *const hot[] = { "_raw_spin_unlock_irq", "do_syscall_64",
+					   "clear_page_rep" };
 	struct buffer text = { 0 };
 	uint64_t seed = 3, at = TEXT;
 	struct error err;
@@ -123,7 +126,8 @@ TEST(kaslr_is_worked_out_for_each_vm_and_never_guessed)
 		for (int i = 0; i < 200; i++) {
 			uint64_t index = unit_random(&seed) % FUNCTIONS;
 
-			name(symbols, "vm", vm, starts[i % 10 ? index : index - index % 1000] + slide + i % 31);
+			name(symbols, "vm", vm,
+			     starts[i % 10 ? index : index - index % 1000] + slide + i % 31);
 		}
 
 		struct symbol later = name(symbols, "vm", vm, starts[500] + slide + 7);

@@ -102,7 +102,9 @@ TEST(reads_skip_the_gaps_in_a_stack)
 {
 	const uint64_t words[] = { 10, 11, 12, 13 };
 	const struct stack_gap gaps[] = { { 16, 4096 }, { 4120, 8192 } };
-	struct stack_copy stack = { (const uint8_t *)words, 1000, sizeof(words), gaps, 2, 0, false };
+	struct stack_copy stack = {
+		(const uint8_t *)words, 1000, sizeof(words), gaps, 2, 0, false
+	};
 	uint64_t value = 0;
 
 	ck_assert(stack_copy_read(&stack, 1008, &value) && value == 11);
@@ -114,7 +116,10 @@ TEST(reads_skip_the_gaps_in_a_stack)
 }
 
 #define FAILS 0xbad
-#define OP(name, value, at) { .atom = DW_OP_##name, .number = (Dwarf_Word)(value), .offset = (at) }
+#define OP(name, value, at)                                                         \
+	{                                                                           \
+		.atom = DW_OP_##name, .number = (Dwarf_Word)(value), .offset = (at) \
+	}
 #define RUN(...) run((Dwarf_Op[]){ __VA_ARGS__ }, ARRAY_SIZE(((Dwarf_Op[]){ __VA_ARGS__ })))
 
 static uint64_t run(const Dwarf_Op *ops, size_t count)

@@ -20,7 +20,7 @@ static inline __attribute__((always_inline)) long burn_clock(void)
 }
 
 /* Spins in the function that it is written in. */
-#define BURN(milliseconds)                                                         \
+#define BURN(milliseconds)                                                        \
 	for (long until_ = burn_clock() + (milliseconds); burn_clock() < until_;) \
-		for (volatile int turn_ = 0; turn_ < 200000; turn_ = turn_ + 1)    \
-			;
+		for (volatile int turn_ = 0; turn_ < 200000; turn_ = turn_ + 1)   \
+	continue

@@ -33,12 +33,12 @@ static FILE *file;
 
 APART static void under_first(void)
 {
-	BURN(duration)
+	BURN(duration);
 }
 
 APART static void under_second(void)
 {
-	BURN(duration)
+	BURN(duration);
 }
 
 static void open_dump(void)
@@ -48,7 +48,8 @@ static void open_dump(void)
 
 	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
 	file = fopen(path, "w+");
-	if (!file || mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0) == MAP_FAILED)
+	if (!file ||
+	    mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0) == MAP_FAILED)
 		exit(1);
 	fwrite(header, sizeof(header), 1, file);
 }
@@ -59,8 +60,12 @@ static void write_dump(const char *name, const void *code, size_t size)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 
-	uint64_t record[7] = { 0, (uint64_t)(now.tv_sec * 1000000000 + now.tv_nsec), 0,
-			       (uintptr_t)code, (uintptr_t)code, size };
+	uint64_t record[7] = { 0,
+			       (uint64_t)(now.tv_sec * 1000000000 + now.tv_nsec),
+			       0,
+			       (uintptr_t)code,
+			       (uintptr_t)code,
+			       size };
 
 	record[0] = (sizeof(record) + strlen(name) + 1 + size) << 32;
 	fwrite(record, sizeof(record), 1, file);
@@ -78,7 +83,8 @@ APART static void generate(const char *mode, char *memory, const char *name, voi
 	if (!strcmp(mode, "dump"))
 		write_dump(name, memory, size);
 	else if (file)
-		fprintf(file, "%lx %zx %s%s\n", (uintptr_t)memory, size, is_python ? "py::" : "", name);
+		fprintf(file, "%lx %zx %s%s\n", (uintptr_t)memory, size, is_python ? "py::" : "",
+			name);
 	fflush(file);
 	((void (*)(void (*)(void)))memory)(callback);
 }

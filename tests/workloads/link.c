@@ -21,7 +21,7 @@ APART int NAME(void)
 #ifdef LAST
 APART int last(void)
 {
-	BURN(150)
+	BURN(150);
 	return 0;
 }
 #endif

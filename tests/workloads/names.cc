@@ -7,7 +7,7 @@ namespace
 {
 APART void hidden(int)
 {
-	BURN(60)
+	BURN(60);
 }
 } // namespace
 
@@ -16,7 +16,7 @@ namespace shop
 template <typename T, int N> struct Basket {
 	APART void weigh(const T &) const
 	{
-		BURN(60)
+		BURN(60);
 	}
 };
 } // namespace shop
@@ -25,7 +25,7 @@ APART int main()
 {
 	auto lambda = [](long) __attribute__((noipa))
 	{
-		BURN(60)
+		BURN(60);
 	};
 
 	hidden(1);

@@ -10,7 +10,7 @@ void run(long milliseconds);
 
 APART static void NAME(long milliseconds)
 {
-	BURN(milliseconds)
+	BURN(milliseconds);
 }
 
 APART void run(long milliseconds)

@@ -25,7 +25,7 @@ APART static void leaf(void)
 {
 	if (stops)
 		kill(getpid(), SIGSTOP);
-	BURN(duration)
+	BURN(duration);
 }
 
 APART static void fill(volatile char *bytes, size_t size)

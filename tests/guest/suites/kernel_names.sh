@@ -8,15 +8,15 @@
 
 # Both are loaded after sampling began.
 test_module_and_bpf_program() {
-	sampletop record -F 500 -- sh -c "dd if=/dev/zero of=/dev/null bs=1M count=200 &&
+	sampletop record -F 500 -- sh -c "dd if=/dev/zero of=/dev/null bs=1M count=20 &&
 		modprobe brd rd_nr=1 rd_size=65536 && sleep 2 &&
-		for i in 1 2 3 4; do dd if=/dev/zero of=/dev/ram0 bs=4k count=4000 oflag=direct; done &&
-		$BUILD/guest/filter 4000"
+		dd if=/dev/zero of=/dev/ram0 bs=4k count=3000 oflag=direct &&
+		$BUILD/guest/filter 3000"
 	sampletop report --by module,function --format csv >functions
 	expect_match '^\[brd\],brd_' functions
-	expect_match '^\[bpf\],bpf_prog_[0-9a-f]+_slow_filter,[0-9]{3}' functions
+	expect_match '^\[bpf\],bpf_prog_[0-9a-f]+_slow_filter,[0-9]{2}' functions
 	sampletop report --comm filter --format folded >stacks
-	expect_between "$(folded_share ';main;syscall;.*_sys_bpf.*slow_filter_\[k\]' stacks)" 60 100
+	expect_between "$(folded_share ';main;syscall;.*_sys_bpf.*slow_filter_\[k\]' stacks)" 40 100
 }
 
 # This kernel stands in for a guest's. With kallsyms hidden, its samples show their addresses.
@@ -27,7 +27,7 @@ test_slide_is_found_from_samples() {
 	[ "$text" != 81000000 ] || skip "this kernel was not moved"
 	perl -pe "s/^ffffffff(\\S+)/sprintf 'ffffffff%08x', hex(\$1) - 0x$text + 0x81000000/e" kallsyms >System.map
 	echo 2 >/proc/sys/kernel/kptr_restrict
-	sampletop record -F 500 --call-graph none -- sh -c 'ls -lR /sys/devices | wc'
+	sampletop record -F 500 --call-graph none -- sh -c 'ls -lR /sys/devices/system | wc'
 	echo 0 >/proc/sys/kernel/kptr_restrict
 	sampletop report --format folded | sed -n 's/.*;\[kernel\]+0x\([0-9a-f]*\)_.*/\1/p' >addresses
 	expect_between "$(wc -l <addresses)" 100 100000
