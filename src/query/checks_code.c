@@ -56,15 +56,18 @@ static uint32_t suspects_place(struct suspects *suspects, const char *path)
 static void suspects_enter(struct suspects *suspects, const struct scan *scan)
 {
 	const struct paths *paths = scan->paths;
+	size_t site = suspects->of_site.count, id = suspects->outermost.count;
 
-	for (size_t id = suspects->of_site.count; id < paths->sites.count; id++)
-		vec_push(&suspects->of_site, suspects_place(suspects, paths->sites.at[id].module));
-	for (size_t id = suspects->outermost.count; id < paths->nodes.count; id++) {
+	vec_extend(&suspects->of_site, paths->sites.count - site);
+	vec_extend(&suspects->outermost, paths->nodes.count - id);
+	for (; site < paths->sites.count; site++)
+		suspects->of_site.at[site] = suspects_place(suspects, paths->sites.at[site].module);
+	for (; id < paths->nodes.count; id++) {
 		const struct path *path = &paths->nodes.at[id];
 
-		vec_push(&suspects->outermost, path->parent < STACK_ROOTS
-						       ? path->site
-						       : suspects->outermost.at[path->parent]);
+		suspects->outermost.at[id] = path->parent < STACK_ROOTS
+						     ? path->site
+						     : suspects->outermost.at[path->parent];
 	}
 	vec_for_each(module, &scan->segment->rows.modules) {
 		size_t place = map_get(&suspects->places,
@@ -180,6 +183,9 @@ static const char *suspect_lack(const struct suspect *suspect)
 
 static const char *suspect_detail(struct sheet *sheet, const char *lack, const char *advice)
 {
+	/* Advice may say what is missing by itself. */
+	if (text_starts_with(advice, "no "))
+		return sheet_printf(sheet, "N%s.", advice + 1);
 	return *advice ? sheet_printf(sheet, "%s (%s).", lack, advice)
 		       : sheet_printf(sheet, "%s.", lack);
 }

@@ -29,10 +29,12 @@ static void health_add_samples(struct checks *checks)
 	const char *detail = "Waits are measured, not sampled.";
 
 	/* Two standard deviations of a share of 10%. */
-	if (!of_waits && summary->samples)
-		detail = sheet_printf(checks->sheet, "%sA share of 10%% is right to %.2g points.",
+	if (!of_waits && summary->samples >= 40)
+		detail = sheet_printf(checks->sheet, "%sA share of 10%% is right to %#.2g points.",
 				      few ? "Too few: run longer, or raise -F. " : "",
 				      60 / sqrt((double)summary->samples));
+	else if (!of_waits && summary->samples)
+		detail = "Too few to conclude from: run longer, or raise -F.";
 	else if (!of_waits)
 		detail = "None yet: the target has hardly run, or the filters let nothing pass.";
 	checks_add(checks, 0,

@@ -150,7 +150,7 @@ static bool scan_enter(struct scan *scan, const struct segment *segment)
 		scan->path_of = cache_path_of(segment, scan->paths);
 		vec_extend(&scan->sites, scan->paths->sites.count - scan->sites.count);
 	}
-	if (scan->picks_stacks)
+	if (scan->paths && scan->picks_stacks)
 		vec_extend(&scan->path_verdicts,
 			   scan->paths->nodes.count - scan->path_verdicts.count);
 	if (scan->flags & SCAN_MERGED && !scan->picks_cpus)

@@ -77,8 +77,10 @@ static void model_check_label(const struct model *model, const struct tree *tree
 		if (stack[strlen(stack) - 1] == *label->name)
 			self = (struct amount){ self.samples + 1, self.weight + weight };
 	}
-	ck_assert_mem_eq(label->self, &self, sizeof(self));
-	ck_assert_mem_eq(label->total, &total, sizeof(total));
+	ck_assert_uint_eq(label->self[SIDE_NOW].samples, self.samples);
+	ck_assert_uint_eq(label->self[SIDE_NOW].weight, self.weight);
+	ck_assert_uint_eq(label->total[SIDE_NOW].samples, total.samples);
+	ck_assert_uint_eq(label->total[SIDE_NOW].weight, total.weight);
 	for (size_t step = 0; step < TREND_STEPS; step++)
 		trend += label->trend[step];
 	ck_assert_uint_eq(trend, tree->on_screen ? self.weight : 0);
