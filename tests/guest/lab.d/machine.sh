@@ -57,7 +57,7 @@ machine_watch() {
 
 # machine_boot GUEST OUT: runs the script OUT/job in the guest, as root, and prints its output.
 # Leaves in OUT: console, output, and status if the job came to its end. Returns QEMU's status,
-# 124 after $TIMEOUT seconds. Reads CPUS, MEMORY and APPEND.
+# 124 after $TIMEOUT seconds. Reads CPUS, MEMORY, CLOCK and APPEND.
 machine_boot() {
 	local guest=$1 out=$2 kernel root program append qemu pid tail status=0
 	kernel=$(kernel_get "$guest")
@@ -75,7 +75,12 @@ machine_boot() {
 			-cpu max -smp "${CPUS:-2}")
 		# On a busy host the guest cannot measure its TSC, which is the host's own.
 		append='console=ttyS0 tsc=reliable no_timer_check tsc_early_khz='
-		append+=$(awk '/^bogomips/ { printf "%d", $3 * 500; exit }' /proc/cpuinfo)
+		if [ "${CLOCK:-}" = instructions ]; then
+			qemu+=(-icount 'shift=0,sleep=off')
+			append+=1000000
+		else
+			append+=$(awk '/^bogomips/ { printf "%d", $3 * 500; exit }' /proc/cpuinfo)
+		fi
 	fi
 	machine_share root "$root" readonly=on
 	machine_share top "$TOP" readonly=on

@@ -78,12 +78,13 @@ suite_show_console() {
 # Sets FAILED if any is bad.
 # shellcheck disable=SC2034 # machine_boot and the caller read them
 suite_run() {
-	local guest=$1 file=$2 name TIMEOUT CPUS MEMORY APPEND relay
+	local guest=$1 file=$2 name TIMEOUT CPUS MEMORY CLOCK APPEND relay
 	name=$(basename "$file" .sh)
 	TIMEOUT=$(suite_header "$file" timeout)
 	TIMEOUT=$((${TIMEOUT:-300} * ${LAB_PATIENCE:-1}))
 	CPUS=$(suite_header "$file" cpus)
 	MEMORY=$(suite_header "$file" memory)
+	CLOCK=$(suite_header "$file" clock)
 	APPEND=$(suite_header "$file" append)
 	exec 3> >(sed -uE "s/^(not )?ok /&$guest: /")
 	relay=$!
