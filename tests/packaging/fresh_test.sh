@@ -33,7 +33,7 @@ test_a_user_with_sudo() {
 	stranger bookworm
 	add sudo
 	inside 'useradd -m user; chown -R user /srv/sampletop; echo "user ALL=NOPASSWD: ALL" >>/etc/sudoers'
-	expect_status 0 inside 'runuser -u user -- make -C /srv/sampletop run'
+	expect_status 0 inside 'runuser -u user -- make -C /srv/sampletop run CFLAGS=-O0'
 	expect_match 'missing packages: gcc ' err
 	expect_match '% .* demo' out
 	expect_equal "$(find root/srv/sampletop -user root)" ''
@@ -42,7 +42,8 @@ test_a_user_with_sudo() {
 test_sid() {
 	stranger sid
 	# shellcheck disable=SC2016 # the inner shell expands it
-	expect_tests_pass '.ci/install user-space; make -s -k -j"$(nproc)" test-programs
+	expect_tests_pass '.ci/install build; make -s -k -j"$(nproc)"
+		.ci/install user-space; make -s -k -j"$(nproc)" test-programs
 		tests/run build/unit/*_test tests/cli/*.sh'
 }
 

@@ -21,7 +21,9 @@ fresh_root() {
 	original=$(cache_get "minbase-$1" debootstrap --variant=minbase "$1" root \
 		"${LAB_MIRROR:-$(archive_mirror)}")
 	cp -a "$original/root" root
+	archive_sources "$1" >root/etc/apt/sources.list
 	cp /etc/hosts /etc/resolv.conf root/etc
+	echo force-unsafe-io >root/etc/dpkg/dpkg.cfg.d/quick
 	apt-config dump Acquire::http::Proxy >root/etc/apt/apt.conf.d/90proxy
 	printf '#!/bin/sh\nexit 101\n' | install /dev/stdin root/usr/sbin/policy-rc.d
 	mkdir -p root/root/.cache/sampletop

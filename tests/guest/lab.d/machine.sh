@@ -48,10 +48,10 @@ machine_watch() {
 			kill -9 "$1"
 			return 1
 		fi
-		sleep 0.2
+		sleep 0.5
 		read -r _ _ _ running _ </proc/loadavg
 		running=$((${running%/*} - 1))
-		left=$((left - 200 * cpus / (running > cpus ? running : cpus)))
+		left=$((left - 500 * cpus / (running > cpus ? running : cpus)))
 	done
 }
 
