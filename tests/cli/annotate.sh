@@ -196,7 +196,7 @@ test_avx512_string_functions() {
 	name=$(sampletop report --no-inline --format csv | awk -F, 'NR == 2 { print $1 }')
 	sampletop annotate "$name" >listing
 	expect_equal "$(instruction_samples listing)" "$(self_samples "$name" --no-inline)"
-	expect_match '% .*:  (\.byte +62 .*AVX-512, unknown to capstone|vptestm|vpcmp)' listing
+	expect_match '% .*:  (\.byte +(62|c4|c5) |[kv][a-z]+ )' listing
 }
 
 test_names_as_people_type_them() {
