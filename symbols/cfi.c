@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/arena.h"
-#include "symbols/cfi_ranges.h"
+#include "symbols/cfi_entries.h"
 #include "symbols/expression.h"
 
 struct cfi {
@@ -51,6 +51,8 @@ struct cfi *cfi_open(int fd, enum cfi_section which)
 
 	cfi->bytes = (struct cfi_bytes){ (const uint8_t *)elf_getident(cfi->elf, NULL),
 					 image_data(section), header.sh_addr, is_eh };
+	if (cfi->bytes.data && !cfi_entries_are_sane(&cfi->bytes))
+		cfi->bytes.data = NULL;
 	if (is_eh && (cfi->bytes.data || cfi_can_use_segment(cfi->elf, fd)))
 		cfi->table = dwarf_getcfi_elf(cfi->elf);
 	else if (cfi->bytes.data)

@@ -2,7 +2,7 @@
 /*
  * The input's first half is the expression for a function's CFA, and the second that for its return
  * address. They go through a whole ELF file, libdw and the unwinder. So does the input as machine
- * code without unwind information.
+ * code without unwind information. After a first byte of 0xff come whole CFI instructions instead.
  */
 #include <elf.h>
 #include <sys/mman.h>
@@ -44,8 +44,13 @@ static size_t write_frames(struct file *file, const uint8_t *data, size_t size)
 	struct buffer body = { 0 };
 
 	buffer_add(&body, range, sizeof(range));
-	add_expression(&body, "\x0f", data, size / 2);
-	add_expression(&body, size % 2 ? "\x10\x10" : "\x16\x10", data + size / 2, size - size / 2);
+	if (size && data[0] == 0xff) {
+		buffer_add(&body, data + 1, size - 1);
+	} else {
+		add_expression(&body, "\x0f", data, size / 2);
+		add_expression(&body, size % 2 ? "\x10\x10" : "\x16\x10", data + size / 2,
+			       size - size / 2);
+	}
 	head[0] = (uint32_t)body.count + 4;
 	memcpy(mempcpy(mempcpy(file->frames, cie, sizeof(cie)), head, sizeof(head)), body.at,
 	       body.count);

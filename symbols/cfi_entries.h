@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The extents of functions, from their unwind entries: libdw gives only those of single rows. */
+/* Passes over all the entries of a section of call frame information. */
 #pragma once
 
 #include <libelf.h>
@@ -20,6 +20,9 @@ struct cfi_ranges {
 	size_t count, capacity;
 };
 
+/* libdw allocates by the numbers of registers, so one damaged byte could cost gigabytes. */
+bool cfi_entries_are_sane(const struct cfi_bytes *bytes);
+/* The extents of functions: libdw gives only those of single rows. */
 void cfi_ranges_read(struct cfi_ranges *ranges, const struct cfi_bytes *bytes);
 bool cfi_ranges_find(const struct cfi_ranges *ranges, uint64_t address, uint64_t *start,
 		     uint64_t *size);
