@@ -7,7 +7,7 @@
 . "$(dirname "$0")/lib.bash"
 
 prepare_clang() {
-	WORK=(clang -O2 -g -c -w -D_GNU_SOURCE -I"$ROOT" -I"$ROOT/src" "$ROOT"/symbols/*.c)
+	WORK=(clang -O2 -g -c -w -D_GNU_SOURCE -I"$ROOT" -I"$ROOT/src" "$ROOT"/src/{profile,recording,resolve}/*.c)
 }
 
 # Nested templates make stacks that are deeper than the 64 KiB which perf_event_open copies.
