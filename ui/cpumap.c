@@ -21,7 +21,9 @@ static void draw_cpu(struct pen pen, uint64_t place, const struct cell *busy, bo
 	double share = busy->number / 100;
 
 	pen_skip(&pen, LABEL + (int)(place + place / GROUP));
-	if (is_offline || !busy->set)
+	if (pen.selected)
+		pen_text(&pen, STYLE_SELECTED, "▼");
+	else if (is_offline || !busy->set)
 		pen_text(&pen, STYLE_DIM, is_offline ? "×" : "?");
 	else if (share < 0.02)
 		pen_text(&pen, STYLE_DIM, "·");

@@ -105,8 +105,7 @@ int draw_width(const struct theme *theme, const char *text)
 
 static void put(struct pen *pen, enum style style, const struct shaped *shaped)
 {
-	theme_use(pen->theme,
-		  pen->selected && style != STYLE_SELECTED_BAR ? STYLE_SELECTED : style);
+	theme_use(pen->theme, pen->selected ? STYLE_SELECTED : style);
 	if (shaped->count)
 		mvaddnwstr(pen->y, pen->x, shaped->at, shaped->count);
 	pen->x += shaped->width;
@@ -188,13 +187,25 @@ void pen_select(struct pen *pen)
 	pen_repeat(&background, pen_room(pen), STYLE_SELECTED, " ");
 }
 
+/* The next columns, for solid shapes. Reverse video would hide those, so it is taken away. */
+static struct pen pen_take_solid(struct pen *pen, int columns, enum style *style)
+{
+	struct pen cell = pen_take(pen, columns), background = cell;
+
+	cell.selected = background.selected = false;
+	if (pen->selected && pen->theme->colours == 256)
+		*style = STYLE_SELECTED_BAR;
+	else if (pen->selected)
+		pen_repeat(&background, columns, STYLE_PLAIN, " ");
+	return cell;
+}
+
 void pen_bar(struct pen *pen, int columns, enum style style, double share)
 {
 	static const char *const parts[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
-	struct pen cell = pen_take(pen, columns);
+	struct pen cell = pen_take_solid(pen, columns, &style);
 	int eighths = share > 0 ? (int)lround(MIN(share, 1) * pen_room(&cell) * 8) : 0;
 
-	style = pen->selected ? STYLE_SELECTED_BAR : style;
 	pen_repeat(&cell, eighths / 8, style, "█");
 	pen_repeat(&cell, eighths % 8 != 0, style, parts[eighths % 8]);
 }
@@ -212,7 +223,7 @@ void pen_level(struct pen *pen, enum style style, double share)
 {
 	/* No full block, so that the strips of neighbouring rows stay apart. */
 	static const char *const levels[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇" };
+	struct pen cell = pen_take_solid(pen, 1, &style);
 
-	style = pen->selected ? STYLE_SELECTED_BAR : style;
-	pen_repeat(pen, 1, style, levels[share > 0 ? MAX(lround(MIN(share, 1) * 7), 1) : 0]);
+	pen_repeat(&cell, 1, style, levels[share > 0 ? MAX(lround(MIN(share, 1) * 7), 1) : 0]);
 }

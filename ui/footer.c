@@ -120,10 +120,8 @@ void footer_draw_keys(struct pen pen, enum scope scope, const struct scene *scen
 	struct hints hints = { .gap = 3 };
 
 	collect(&hints, scope, scene);
-	fit(&hints, &pen);
 	pen_skip(&pen, 1);
-	if (!fits(&hints, &pen))
-		pen.x--;
+	fit(&hints, &pen);
 	for (size_t i = 0; i < hints.count; i++)
 		draw_hint(&pen, hints.at[i].keys.text, hints.at[i].text, hints.gap);
 }

@@ -27,19 +27,6 @@ struct facts {
 	size_t count;
 };
 
-static void note_events(struct scene *scene)
-{
-	const struct profile *profile = &scene->session->profile;
-	uint64_t sampled = query_sampled_events(profile);
-
-	scene->has_other_events = sampled & (sampled - 1);
-	scene->has_waits = false;
-	for (; sampled; sampled &= sampled - 1)
-		if (query_event_row(profile, (uint32_t)__builtin_ctzll(sampled)).flags &
-		    EVENT_OFF_CPU)
-			scene->has_waits = true;
-}
-
 bool header_update(struct header *header, struct scene *scene)
 {
 	struct query query = scene_query(scene);
@@ -53,7 +40,6 @@ bool header_update(struct header *header, struct scene *scene)
 		header->has_summary = true;
 		header->built_for = id;
 	}
-	note_events(scene);
 	scene->advice = header->summary.advice;
 	return strip_update(&header->strip, scene);
 }

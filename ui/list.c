@@ -17,8 +17,12 @@ static size_t last_top(const struct list *list)
 
 void list_place(struct list *list, size_t count, struct area area)
 {
+	bool is_new = !list->area.height;
+
 	list->count = count;
 	list->area = area;
+	if (is_new && list->has_jumped)
+		list->top = sub_or_zero(list->selected, page(list) / 2);
 	list->selected = MIN(list->selected, sub_or_zero(count, 1));
 	list->top = CLAMP(list->top, sub_or_zero(list->selected + 1, page(list)), list->selected);
 	list->top = MIN(list->top, last_top(list));
@@ -27,6 +31,7 @@ void list_place(struct list *list, size_t count, struct area area)
 void list_jump(struct list *list, size_t index)
 {
 	list->selected = index;
+	list->has_jumped = true;
 	if (index < list->top || index >= list->top + page(list))
 		list->top = sub_or_zero(index, page(list) / 2);
 }

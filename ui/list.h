@@ -6,6 +6,7 @@
 
 struct list {
 	size_t count, selected, top;
+	bool has_jumped;
 	struct area area; /* where the rows were last drawn */
 };
 

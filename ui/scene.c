@@ -51,6 +51,24 @@ void scene_deinit(struct scene *scene)
 	vec_free(&scene->trail);
 }
 
+void scene_follow(struct scene *scene)
+{
+	const struct profile *profile = &scene->session->profile;
+	uint64_t sampled = query_sampled_events(profile);
+
+	timeline_follow(&scene->timeline, (struct window){ profile->start, profile->end });
+	scene->has_other_events = sampled & (sampled - 1);
+	for (uint32_t event = 0; event < EVENTS_MAX && !scene->has_waits; event++) {
+		scene->has_waits = query_event_row(profile, event).flags & EVENT_OFF_CPU;
+		/* Whoever asked for waits wants to see them first. */
+		if (scene->has_waits && !scene->filter.event && event) {
+			scene->filter.event = event + 1;
+			scene_say(scene, STYLE_PLAIN,
+				  "This is where threads waited. Press e for where they ran.");
+		}
+	}
+}
+
 bool scene_is_live(const struct scene *scene)
 {
 	return scene->session->state == SESSION_LIVE || scene->session->state == SESSION_FOLLOWING;

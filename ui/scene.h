@@ -55,6 +55,8 @@ struct scene {
 void scene_init(struct scene *scene, struct session *session, const struct session *old,
 		const struct filter *filter);
 void scene_deinit(struct scene *scene);
+/* Takes in the time and the events that the profile has now. */
+void scene_follow(struct scene *scene);
 /* Whether the profile may still grow at its end. */
 bool scene_is_live(const struct scene *scene);
 /* The selection, with its baseline. Valid until the scene or the profile changes. */

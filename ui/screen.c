@@ -127,13 +127,6 @@ void screen_cover(struct screen *screen, const struct ui_view *view)
 	enter(screen);
 }
 
-void screen_follow(struct screen *screen)
-{
-	const struct profile *profile = &screen->scene.session->profile;
-
-	timeline_follow(&screen->scene.timeline, (struct window){ profile->start, profile->end });
-}
-
 void screen_refresh(struct screen *screen)
 {
 	struct scene *scene = &screen->scene;
@@ -151,7 +144,7 @@ static bool update(struct screen *screen)
 	struct shown *shown = screen_shown(screen);
 
 	/* Even a view alone sees the profile as it is now, so the header has to follow. */
-	screen_follow(screen);
+	scene_follow(scene);
 	if (!header_update(&screen->header, scene))
 		return false;
 	return !shown->view->update || shown->view->update(shown->state, scene);

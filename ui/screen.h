@@ -49,8 +49,6 @@ void screen_init(struct screen *screen, struct terminal *terminal, struct sessio
 		 const struct ui_options *options);
 void screen_deinit(struct screen *screen);
 
-/* Takes in the time that the profile covers now. */
-void screen_follow(struct screen *screen);
 /* The profile has changed, and the next update should show it. */
 void screen_refresh(struct screen *screen);
 /* Brings what is stale up to date. Gives way to a key, and then sets `interrupted`. */

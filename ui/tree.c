@@ -87,7 +87,7 @@ static void skip_trunk(struct outline *outline, struct scene *scene, int rows)
 	uint32_t end = stacks_trunk_end(&outline->stacks, rows);
 
 	grid_select(grid, outline->stacks.tree->nodes.at[end].id);
-	grid->pinned = false;
+	grid->pinned = grid->list.has_jumped = false;
 	grid->list.top = sub_or_zero(grid->list.selected, 2);
 	grid_point(grid, scene);
 }

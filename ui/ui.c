@@ -175,7 +175,7 @@ static void end_session(struct loop *loop)
 
 static void leave_top(struct screen *screen)
 {
-	screen_follow(screen);
+	scene_follow(&screen->scene);
 
 	struct query query = scene_query(&screen->scene);
 

@@ -46,9 +46,18 @@ test_other_screens_are_as_expected() {
 	expect_screen export x
 	expect_screen bottom-up Escape 2 i
 	expect_screen flame-search 3 / w a l k Enter
-	expect_screen off-cpu Escape 1 g e
-	expect_screen baseline e t b '[' '['
+	expect_screen baseline Escape 1 g t b '[' '['
 	expect_screen baseline-flame 3
+}
+
+test_waits_come_first_and_are_as_expected() {
+	WAITS=1 make_fixture waits.data
+	open_replay 80 24 waits.data
+	expect_screen off-cpu
+	term_keys e
+	wait_for top_row_is scan_headers
+	term_keys e
+	wait_for top_row_is 'lock .*flush_log'
 }
 
 test_256_cpus_are_as_expected() {

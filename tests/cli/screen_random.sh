@@ -13,7 +13,7 @@ monkey() {
 }
 
 test_in_a_replay() {
-	make_fixture host.data 2 14
+	WAITS=1 make_fixture host.data 2 14
 	TERM=xterm-256color monkey 600 replay host.data
 }
 

@@ -2,7 +2,7 @@
 /*
  * Writes a recording that is the same on every machine: a host with a web server and a VM.
  *
- * usage: fixture FILE [CPUS [SECONDS [VARIETY]]]
+ * usage: [WAITS=1] fixture FILE [CPUS [SECONDS [VARIETY]]]
  *
  * The server's collect_garbage runs from 12.0 to 12.5 s only. With VARIETY, stacks end in that many
  * further functions, which makes for a large call tree.
@@ -83,6 +83,7 @@ struct fixture {
 	struct map frames;
 	uint32_t stacks[ARRAY_SIZE(stories)], spike, wait;
 	uint64_t cpus, variety;
+	bool has_waits;
 };
 
 static uint32_t add_frame(struct fixture *self, const char *word, uint32_t caller,
@@ -191,8 +192,9 @@ static void describe_run(struct fixture *self)
 	    .arch = ARCH_X86_64);
 	ADD(self, TABLE_EVENT, event_row, CLOCK, TEXT(self, "cpu-clock"), EVENT_TIME,
 	    .frequency = 1000);
-	ADD(self, TABLE_EVENT, event_row, OFF_CPU, TEXT(self, "off-cpu"),
-	    .flags = EVENT_TIME | EVENT_OFF_CPU);
+	if (self->has_waits)
+		ADD(self, TABLE_EVENT, event_row, OFF_CPU, TEXT(self, "off-cpu"),
+		    .flags = EVENT_TIME | EVENT_OFF_CPU);
 	for (uint32_t cpu = 0; cpu < self->cpus; cpu++)
 		ADD(self, TABLE_CPU, cpu_row, cpu, cpu / 2 % 64, cpu / 128, .present = true);
 	for (uint32_t i = 0; i < ARRAY_SIZE(counters); i++)
@@ -275,8 +277,9 @@ static void add_second(struct fixture *self, uint64_t second)
 				add_sample(self, time, (uint16_t)cpu, chance / 100);
 		}
 	}
-	ADD(self, TABLE_SAMPLE, sample_row, (second + 1) * SEC - MSEC, 600 * MSEC, self->wait,
-	    LOGGER, 0, OFF_CPU, MODE_KERNEL, .wait = WAIT_LOCK);
+	if (self->has_waits)
+		ADD(self, TABLE_SAMPLE, sample_row, (second + 1) * SEC - MSEC, 600 * MSEC,
+		    self->wait, LOGGER, 0, OFF_CPU, MODE_KERNEL, .wait = WAIT_LOCK);
 	add_readings(self, second);
 }
 
@@ -301,7 +304,8 @@ static bool write_segment(struct fixture *self, struct writer *writer, uint64_t 
 
 int main(int argc, char **argv)
 {
-	struct fixture self = { .cpus = argc > 2 ? strtoull(argv[2], NULL, 10) : 4,
+	struct fixture self = { .has_waits = getenv("WAITS"),
+				.cpus = argc > 2 ? strtoull(argv[2], NULL, 10) : 4,
 				.variety = argc > 4 ? strtoull(argv[4], NULL, 10) : 0 };
 	uint64_t seconds = argc > 3 ? strtoull(argv[3], NULL, 10) : 20;
 	struct error err = { 0 };
