@@ -24,7 +24,8 @@ fresh_root() {
 	archive_sources "$1" >root/etc/apt/sources.list
 	cp /etc/hosts /etc/resolv.conf root/etc
 	echo force-unsafe-io >root/etc/dpkg/dpkg.cfg.d/quick
-	apt-config dump Acquire::http::Proxy >root/etc/apt/apt.conf.d/90proxy
+	# It uses this machine's mirror, and so this machine's settings for it.
+	apt-config dump Acquire::{http::Proxy,Check-Valid-Until,Check-Date} >root/etc/apt/apt.conf.d/90mirror
 	printf '#!/bin/sh\nexit 101\n' | install /dev/stdin root/usr/sbin/policy-rc.d
 	mkdir -p root/root/.cache/sampletop
 	inside 'apt-get -qq update'
