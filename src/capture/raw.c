@@ -57,7 +57,7 @@ static const void *raw_batch_keep(struct raw_batch *batch, const void *bytes, si
 static unsigned raw_batch_thinning(const struct raw_batch *batch)
 {
 	size_t left = sub_or_zero(batch->room, batch->arena.size);
-	size_t scarcity = MIN(batch->reserve / (left + 1) + 1, SCARCITY_MOST);
+	size_t scarcity = MIN(batch->reserve / MAX(left, 1) + 1, SCARCITY_MOST);
 
 	return MAX(batch->thinning, (unsigned)(scarcity * scarcity));
 }
