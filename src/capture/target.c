@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <pwd.h>
+#include <sched.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -165,6 +166,19 @@ static bool target_resolve_own(struct target *target, struct error *err)
 	return true;
 }
 
+/* The kernel gives cgroups this controller only once some other has been switched on. */
+static bool target_try_cgroup(const struct target *target, struct error *err)
+{
+	AUTO_CLOSE int fd =
+		target_open_event(target, &target->places.at[0], &target_probe, sched_getcpu(), -1);
+
+	return fd >= 0 || errno != ENOENT ||
+	       error_set(err,
+			 "cannot profile %s: it has no perf_event controller; run: echo +pids | "
+			 "sudo tee /sys/fs/cgroup/cgroup.subtree_control",
+			 target->name);
+}
+
 static bool target_resolve_machine(struct target *target, struct error *err)
 {
 	AUTO_FREE char *list = cpuset_format(&target->cpus);
@@ -182,7 +196,7 @@ static bool target_resolve_machine(struct target *target, struct error *err)
 	}
 	vec_push(&target->places, (struct target_place){ .tid = target->cgroup_fd });
 	if (diagnosis_may_watch_cpus())
-		return true;
+		return target->kind != TARGET_CGROUP || target_try_cgroup(target, err);
 	diagnosis_fail(diagnosis_of_whole_system(), err);
 	return error_set(err, "cannot profile %s%s: %s",
 			 target->kind == TARGET_CPUS && !target->chosen_cpus ? "the " : "",

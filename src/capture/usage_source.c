@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/diagnosis.h"
+#include "capture/pace.h"
 #include "capture/proc.h"
 #include "capture/source.h"
 
@@ -26,7 +27,8 @@ struct usage {
 	struct map processes; /* pids, or for TARGET_THREADS tids */
 	struct times first;   /* what /proc said at the start */
 	struct times told;    /* the sum of the rows so far */
-	uint64_t time, own_cpu;
+	uint64_t own_cpu;
+	struct pace pace;
 };
 
 #define USAGE(base) CONTAINER_OF(base, struct usage, source)
@@ -101,7 +103,7 @@ static bool usage_start(struct source *source, UNUSED struct raw_batch *batch, u
 		vec_for_each(fd, &usage->clocks)
 			ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
 	usage->first = usage_reported(usage);
-	usage->time = now;
+	usage->pace.taken = now;
 	usage->own_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	return true;
 }
@@ -150,9 +152,14 @@ static uint64_t usage_own_memory(void)
 static void usage_read(struct source *source, struct raw_batch *batch, uint64_t now)
 {
 	struct usage *usage = USAGE(source);
+	uint64_t span = pace_begin(&usage->pace, now);
+
+	if (!span)
+		return;
+
 	struct times added = usage_added(usage);
 	uint64_t own_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-	struct usage_row row = { .span = now - usage->time,
+	struct usage_row row = { .span = span,
 				 .user = added.user,
 				 .kernel = added.kernel,
 				 .own_cpu = own_cpu - usage->own_cpu,
@@ -161,8 +168,13 @@ static void usage_read(struct source *source, struct raw_batch *batch, uint64_t 
 	raw_batch_add_row(batch, now, TABLE_USAGE, &row, NULL);
 	usage->told.user += added.user;
 	usage->told.kernel += added.kernel;
-	usage->time = now;
 	usage->own_cpu = own_cpu;
+	pace_end(&usage->pace);
+}
+
+static void usage_stop(struct source *source)
+{
+	USAGE(source)->pace.forced = true;
 }
 
 static void usage_destroy(struct source *source)
@@ -212,11 +224,14 @@ struct source *usage_source_open(const struct source_setup *setup, struct error 
 	static const struct source_ops ops = { .start = usage_start,
 					       .task_changed = usage_task_changed,
 					       .read = usage_read,
+					       .stop = usage_stop,
 					       .destroy = usage_destroy };
 	struct usage *usage = mem_new(struct usage);
 
 	usage->source.ops = &ops;
 	usage->target = setup->target;
+	/* Only thousands of threads are worth a later header. */
+	usage->pace.forced = setup->options->no_sampling || setup->target->places.count < 200;
 	if (!target_is_tasks(setup->target) || usage_open_clocks(usage))
 		return &usage->source;
 	diagnosis_perf_refused(errno, err);
