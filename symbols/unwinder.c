@@ -7,7 +7,9 @@
 #include "symbols/stack_pages.h"
 
 enum {
-	CACHE_BITS = 13
+	CACHE_BITS = 13,
+	CACHE_LINE = 64,
+	READ_AHEAD = 1536,
 };
 
 /* One cache line. */
@@ -31,6 +33,7 @@ struct walk {
 	struct space *space;
 	const struct region *region; /* that of the last address, which the next often shares */
 	struct stack_copy stack;
+	uint64_t fetched; /* how much of it has been asked into the cache */
 	struct regs regs;
 	uint64_t time;
 	bool interrupted; /* the pc is where the thread was stopped, not a return address */
@@ -47,7 +50,7 @@ struct unwinder *unwinder_create(struct symbols *symbols)
 
 	unwinder->arch = architecture_of(symbols->options.arch);
 	unwinder->cache_memory = memory;
-	unwinder->cache = (struct cached_rule *)(memory + -(uintptr_t)memory % 64);
+	unwinder->cache = (struct cached_rule *)(memory + -(uintptr_t)memory % CACHE_LINE);
 	unwinder->frames = mem_alloc(STACK_MAX_FRAMES, sizeof(struct frame));
 	return unwinder;
 }
@@ -291,6 +294,16 @@ static enum stack_end walk_generated(struct walk *walk, const struct jit_place *
 	return walk_step(walk, &rule);
 }
 
+/* Each frame tells where the next one is, so the misses in the cache would come one by one. */
+static void walk_read_ahead(struct walk *walk)
+{
+	uint64_t end = MIN(walk->stack.used + READ_AHEAD, walk->stack.size);
+
+	for (walk->fetched = MAX(walk->fetched, walk->stack.used); walk->fetched < end;
+	     walk->fetched += CACHE_LINE)
+		__builtin_prefetch(walk->stack.bytes + walk->fetched);
+}
+
 /* Describes the frame that the walk is in, and leaves it. */
 static enum stack_end walk_frame(struct walk *walk, struct frame *frame)
 {
@@ -333,6 +346,7 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space
 	while (result.end == GO_ON) {
 		uint64_t address = walk.regs.pc - !walk.interrupted;
 
+		walk_read_ahead(&walk);
 		if (!walk.region || address < walk.region->start || address >= walk.region->end)
 			walk.region = space_find(space, address);
 		if (!walk.region)

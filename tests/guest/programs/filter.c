@@ -11,7 +11,7 @@
 #include "../../workloads/burn.h"
 
 enum {
-	LENGTH = 3000
+	LENGTH = 1000
 };
 
 int main(int argc, char **argv)
@@ -37,8 +37,16 @@ int main(int argc, char **argv)
 	request.test.prog_fd = (uint32_t)program;
 	request.test.data_in = (uintptr_t)packet;
 	request.test.data_size_in = sizeof(packet);
-	request.test.repeat = 2000;
-	while (argc > 1 && burn_clock() < strtol(argv[1], NULL, 10))
+	request.test.repeat = 20000;
+	/* A slow guest looks at the samples late, so a child keeps the program loaded. */
+	if (!fork()) {
+		close_range(0, 2, 0);
+		return (int)sleep(300);
+	}
+
+	long until = burn_clock() + (argc > 1 ? strtol(argv[1], NULL, 10) : 0);
+
+	while (burn_clock() < until)
 		if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &request, sizeof(request))) {
 			perror("bpf");
 			return 1;

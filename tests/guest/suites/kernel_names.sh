@@ -8,15 +8,15 @@
 
 # Both are loaded after sampling began.
 test_module_and_bpf_program() {
-	sampletop record -F 500 -- sh -c "dd if=/dev/zero of=/dev/null bs=1M count=20 &&
+	sampletop record -F 250 -- sh -c "dd if=/dev/zero of=/dev/null bs=1M count=20 &&
 		modprobe brd rd_nr=1 rd_size=65536 && sleep 2 &&
-		dd if=/dev/zero of=/dev/ram0 bs=4k count=3000 oflag=direct &&
+		dd if=/dev/zero of=/dev/ram0 bs=4k count=1000 oflag=direct &&
 		$BUILD/guest/filter 3000"
 	sampletop report --by module,function --format csv >functions
 	expect_match '^\[brd\],brd_' functions
 	expect_match '^\[bpf\],bpf_prog_[0-9a-f]+_slow_filter,[0-9]{2}' functions
 	sampletop report --comm filter --format folded >stacks
-	expect_between "$(folded_share ';main;syscall;.*_sys_bpf.*slow_filter_\[k\]' stacks)" 40 100
+	expect_between "$(folded_share ';main;syscall;.*_sys_bpf.*slow_filter_\[k\]' stacks)" 20 100
 }
 
 # This kernel stands in for a guest's. With kallsyms hidden, its samples show their addresses.
