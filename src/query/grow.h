@@ -3,6 +3,10 @@
 #pragma once
 #include "query/tree.h"
 
+enum {
+	GROW_STRETCH = 1 << 13 /* steps of work between two calls of a query's `progress` */
+};
+
 /* Starts as `{ tree }`. */
 struct grower {
 	struct tree *tree;

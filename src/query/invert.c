@@ -20,7 +20,17 @@ struct inversion {
 	struct tree_node *down;
 	size_t down_count;
 	VEC(struct climber) climbers;
+	const struct query *query;
+	size_t steps;
+	bool cancelled;
 };
+
+static bool invert_go_on(struct inversion *inversion)
+{
+	if (++inversion->steps % GROW_STRETCH == 0 && !query_go_on(inversion->query, 1))
+		inversion->cancelled = true;
+	return !inversion->cancelled;
+}
 
 static void invert_add(struct amount *sums, const struct amount *amounts)
 {
@@ -45,7 +55,7 @@ static void invert_find_starts(struct inversion *inversion, const bool *starts)
 {
 	AUTO_FREE bool *within = mem_alloc(inversion->down_count, sizeof(*within));
 
-	for (uint32_t id = 1; id < inversion->down_count; id++) {
+	for (uint32_t id = 1; id < inversion->down_count && invert_go_on(inversion); id++) {
 		const struct tree_node *node = &inversion->down[id];
 
 		within[id] = starts && (within[node->parent] || starts[node->label]);
@@ -75,7 +85,7 @@ static void invert_climb(struct inversion *inversion)
 	size_t kept = 0;
 
 	vec_for_each(climber, &inversion->climbers) {
-		if (!invert_follows(inversion, climber))
+		if (!invert_go_on(inversion) || !invert_follows(inversion, climber))
 			continue;
 
 		const struct tree_node *caller = &inversion->down[climber->from];
@@ -88,9 +98,12 @@ static void invert_climb(struct inversion *inversion)
 	inversion->climbers.count = kept;
 }
 
-void invert_tree(struct tree *tree, const bool *starts)
+bool invert_tree(struct tree *tree, const struct query *query, const bool *starts)
 {
-	struct inversion inversion = { { .tree = tree }, tree->nodes.at, tree->nodes.count, { 0 } };
+	struct inversion inversion = { .grower.tree = tree,
+				       .down = tree->nodes.at,
+				       .down_count = tree->nodes.count,
+				       .query = query };
 
 	memset(&tree->nodes, 0, sizeof(tree->nodes));
 	vec_push(&tree->nodes, inversion.down[0]);
@@ -112,4 +125,5 @@ void invert_tree(struct tree *tree, const bool *starts)
 	grower_deinit(&inversion.grower);
 	vec_free(&inversion.climbers);
 	free(inversion.down);
+	return !inversion.cancelled;
 }

@@ -3,6 +3,8 @@
 #pragma once
 #include "query/tree.h"
 
-/* Starts at the outermost call of each label whose `starts[label]` is set; at the leaves for NULL.
+/*
+ * Starts at the outermost call of each label whose `starts[label]` is set; at the leaves for NULL.
+ * If the query is cancelled it returns false, and the tree can only be destroyed.
  */
-void invert_tree(struct tree *tree, const bool *starts);
+bool invert_tree(struct tree *tree, const struct query *query, const bool *starts);

@@ -36,12 +36,17 @@ struct query {
 
 	/*
 	 * Called every few milliseconds of long work, with the part done from 0 to 1. If it returns
-	 * false the answer is NULL; what was worked out so far stays cached, so asking again goes
-	 * on from there. It must not change the profile.
+	 * false the answer is NULL; what was worked out for each segment stays cached, so asking
+	 * again is quicker. It must not change the profile.
 	 */
 	bool (*progress)(void *context, double done);
 	void *progress_context;
 };
+
+static inline bool query_go_on(const struct query *query, double done)
+{
+	return !query->progress || query->progress(query->progress_context, done);
+}
 
 struct window {
 	uint64_t from, to;

@@ -3,6 +3,10 @@
 
 #include "query/cache.h"
 
+enum {
+	STRETCH = 1 << 15 /* samples between two calls of `progress` */
+};
+
 struct site_verdict {
 	bool known, hidden;
 	bool in_module; /* it passes every FILTER_MODULE and FILTER_FILE term */
@@ -79,7 +83,8 @@ static bool scan_covers(const struct scan *scan, uint64_t first, uint64_t last)
 static void scan_set_samples(struct scan *scan, size_t start, size_t end, bool covered)
 {
 	scan->next = scan->segment->rows.samples.at + start;
-	scan->end = scan->segment->rows.samples.at + end;
+	scan->end = scan->next + MIN(end - start, STRETCH);
+	scan->limit = scan->segment->rows.samples.at + end;
 	scan->count = NULL;
 	scan->covered = covered;
 	scan->whole = scan->plain && covered;
@@ -97,14 +102,32 @@ static void scan_set_block(struct scan *scan, const struct digest_block *block,
 	    steps_seek(&scan->steps, block->first) != steps_seek(&scan->steps, block->last))
 		return;
 	scan->next = scan->digest->merged.at + before->merged_end;
-	scan->end = scan->digest->merged.at + block->merged_end;
+	scan->end = scan->limit = scan->digest->merged.at + block->merged_end;
 	scan->count = scan->digest->counts.at + before->merged_end;
+}
+
+bool scan_go_on(struct scan *scan)
+{
+	const struct query *query = scan->query;
+	double done = (double)sub_or_zero(scan->next_segment, 1) /
+		      (double)MAX(query->profile->segments.count, 1);
+
+	scan->cancelled = scan->cancelled || !query_go_on(query, done);
+	if (scan->cancelled)
+		scan->end = scan->limit = scan->next;
+	return !scan->cancelled;
 }
 
 bool scan_next_block(struct scan *scan)
 {
 	static const struct digest_block none;
 
+	if ((scan->end == scan->limit && !scan->digest) || !scan_go_on(scan))
+		return false;
+	if (scan->end < scan->limit) {
+		scan->end += MIN(scan->limit - scan->end, STRETCH);
+		return true;
+	}
 	while (scan->digest) {
 		size_t index = scan->next_block++, count = scan->segment->rows.samples.count;
 		const struct digest_block *blocks = scan->digest->blocks.at;
@@ -130,7 +153,7 @@ static void scan_use_digest(struct scan *scan)
 
 	scan->digest = cache_digest(scan->segment, scan->paths, by_thread, is_over);
 	scan->next_block = 0;
-	scan->end = scan->next;
+	scan->end = scan->limit = scan->next;
 }
 
 static bool scan_enter(struct scan *scan, const struct segment *segment)
@@ -169,10 +192,7 @@ bool scan_next_segment(struct scan *scan)
 		if (!scan_enter(scan, query->profile->segments.at[index]))
 			continue;
 		/* After the segment is cached, so that each attempt gets further than the last. */
-		scan->cancelled =
-			query->progress &&
-			!query->progress(query->progress_context, (double)index / (double)count);
-		return !scan->cancelled;
+		return scan_go_on(scan);
 	}
 	return false;
 }

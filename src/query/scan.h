@@ -41,17 +41,18 @@ struct scan {
 	uint64_t samples; /* how many it stands for */
 	struct paths *paths;
 	const uint32_t *path_of; /* by the segment's stack id */
-	struct steps steps;	 /* may be set after scan_init() */
+	bool cancelled;
+	struct steps steps; /* may be set after scan_init() */
 
 	/* The rest is private. */
 	const struct query *query;
-	const struct sample_row *next, *end;
-	const uint32_t *count; /* of `next`, while that is in the digest */
+	const struct sample_row *next, *end, *limit; /* `end` moves to `limit` in stretches */
+	const uint32_t *count;			     /* of `next`, while that is in the digest */
 	const struct digest *digest;
 	size_t next_segment, next_block;
 	uint64_t events;
 	unsigned flags, waits;
-	bool cancelled, picks_tasks, picks_stacks, picks_cpus;
+	bool picks_tasks, picks_stacks, picks_cpus;
 	bool whole;   /* every sample up to `end` passes, if its event does */
 	bool covered; /* they all lie in the window */
 	bool plain;   /* the filter has no term that drops samples */
@@ -66,6 +67,8 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags);
 /* Frees it. False if it was cancelled. */
 bool scan_finish(struct scan *scan);
 bool scan_next_segment(struct scan *scan);
+/* Tells the query's `progress` of it, for slow work on samples. If false, no more will come. */
+bool scan_go_on(struct scan *scan);
 /* For scan_next(). */
 bool scan_next_block(struct scan *scan);
 bool scan_judge(struct scan *scan, const struct sample_row *sample);

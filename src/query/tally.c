@@ -29,6 +29,7 @@ struct tally {
 	VEC(uint32_t) node_of, label_of;
 	struct map group_nodes, group_labels;
 	VEC(uint32_t) descent;
+	size_t calls; /* followed so far */
 
 	/* Sums by path for one step of the trend, and the paths that have one. */
 	VEC(struct amount) sums;
@@ -178,6 +179,8 @@ static uint32_t tally_new_path(struct tally *tally, uint32_t group, uint32_t pat
 		path = tally->descent.at[--tally->descent.count];
 		node = tally_call(tally, group, node, paths[path].site);
 		tally_remember(tally, group, path, node);
+		if (++tally->calls % GROW_STRETCH == 0)
+			scan_go_on(&tally->scan);
 	}
 	return node;
 }
@@ -239,6 +242,9 @@ static void tally_flush_sums(struct tally *tally)
 	struct tree *tree = tally->tree;
 
 	vec_for_each(path, &tally->summed) {
+		if (tally->scan.cancelled)
+			break;
+
 		uint32_t node = tally_node(tally, 0, *path);
 		struct tree_label *label = &tree->labels.at[tree->nodes.at[node].label];
 		struct amount sum = tally->sums.at[*path];

@@ -112,11 +112,11 @@ static const char *tree_why_empty(const struct tree *tree, const struct query *q
 	return "No samples in this window of time. Widen or move it.";
 }
 
-static void tree_invert(struct tree *tree, const struct filter *filter, unsigned flags)
+static bool tree_invert(struct tree *tree, const struct query *query, unsigned flags)
 {
 	AUTO_FREE bool *starts = NULL;
 
-	vec_for_each(term, &filter->terms) {
+	vec_for_each(term, &query->filter->terms) {
 		if (!(flags & TREE_FROM_FOCUS) || term->kind != FILTER_FUNCTION ||
 		    !keys_have(&tree->by, KEY_FUNCTION))
 			continue;
@@ -127,7 +127,24 @@ static void tree_invert(struct tree *tree, const struct filter *filter, unsigned
 			starts[i] = tree->labels.at[i].role == LABEL_CODE &&
 				    filter_term_matches(term, tree->labels.at[i].site.function);
 	}
-	invert_tree(tree, starts);
+	return invert_tree(tree, query, starts);
+}
+
+static bool tree_fill(struct grower *grower, const struct query *query, unsigned flags)
+{
+	struct tree *tree = grower->tree;
+
+	if (!tally_samples(grower, query, SIDE_NOW, flags) ||
+	    (query->baseline && !tree_add_baseline(grower, query, flags)))
+		return false;
+	tree_sum_nodes(tree);
+	if (!query_go_on(query, 1))
+		return false;
+	tree_sum_labels(tree);
+	if (!(flags & TREE_RANKING))
+		return !query->bottom_up || tree_invert(tree, query, flags);
+	tree_find_unsampled(tree, query);
+	return query_go_on(query, 1);
 }
 
 struct tree *tree_build(const struct query *query, unsigned flags)
@@ -142,17 +159,10 @@ struct tree *tree_build(const struct query *query, unsigned flags)
 	tree_describe(tree, query, flags);
 	vec_push(&tree->nodes,
 		 (struct tree_node){ .label = grow_label(&grower, 0, LABEL_ROOT, "all") });
-	if (!tally_samples(&grower, query, SIDE_NOW, flags) ||
-	    (query->baseline && !tree_add_baseline(&grower, query, flags))) {
+	if (!tree_fill(&grower, query, flags)) {
 		tree_destroy(tree);
 		return NULL;
 	}
-	tree_sum_nodes(tree);
-	tree_sum_labels(tree);
-	if (flags & TREE_RANKING)
-		tree_find_unsampled(tree, query);
-	else if (query->bottom_up)
-		tree_invert(tree, query->filter, flags);
 	if (!tree->nodes.at[0].child)
 		tree->empty = tree_why_empty(tree, query);
 	return tree;

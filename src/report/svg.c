@@ -8,6 +8,7 @@
 
 enum {
 	ROW_HEIGHT = 17,
+	COLUMNS = 160, /* of text, until the script knows the width of the window */
 	HEAD_HEIGHT = 62,
 	DRAWN_PARTS = 20000, /* a frame with less than one part in this many is left out */
 	SHOWN_PARTS = 1500,  /* and one under this waits for a zoom, which spares the browser */
@@ -15,7 +16,7 @@ enum {
 
 static const char style[] =
 	"svg{font:12px ui-monospace,Menlo,Consolas,monospace}text{fill:#111;white-space:pre}\n"
-	".f{cursor:pointer}.f rect{width:100%;height:16px;stroke:#fff;stroke-width:.5}\n"
+	".f{cursor:pointer}.f text{transform:translate(3px,12px)}.f rect{stroke:#fff;stroke-width:.5}\n"
 	".f:hover rect{stroke:#000;stroke-width:2}.inlined text{font-style:italic}\n"
 	".above{opacity:.55}.gone{display:none}.match rect{fill:#e879f9}\n"
 	".match text{text-decoration:underline}#title{font-size:15px;font-weight:bold}\n"
@@ -23,18 +24,27 @@ static const char style[] =
 
 /* Frames come in outline order, with their start and width as counts. */
 static const char script[] =
-	"const frames = [...document.querySelectorAll('.f')].map(box => ({\n"
-	"  box, start: +box.dataset.x, width: +box.dataset.w, y: +box.getAttribute('y'),\n"
-	"  name: box.querySelector('text').textContent }));\n"
+	"const frames = [...document.querySelectorAll('.f')].map(box => {\n"
+	"  const [tip, rect, label] = box.children, line = tip.textContent.split('\\n')[0];\n"
+	"  return { box, rect, label, name: line.slice(0, line.lastIndexOf(' (')),\n"
+	"    start: +box.dataset.x, width: +box.dataset.w, y: +rect.getAttribute('y') };\n"
+	"});\n"
 	"const field = document.getElementById('search'), say = document.getElementById('matched');\n"
+	"let zoomed;\n"
 	"function zoom(top) {\n"
+	"  const pixels = innerWidth / top.width;\n"
+	"  zoomed = top;\n"
 	"  for (const f of frames) {\n"
 	"    const from = Math.max(f.start, top.start) - top.start;\n"
-	"    const to = Math.min(f.start + f.width, top.start + top.width) - top.start;\n"
-	"    if (f.box.classList.toggle('gone', (to - from) * shownParts < top.width)) continue;\n"
+	"    const width = Math.min(f.start + f.width, top.start + top.width) - top.start - from;\n"
+	"    if (f.box.classList.toggle('gone', width * shownParts < top.width)) continue;\n"
+	"    const room = Math.floor((width * pixels - 6) / 7.4);\n"
 	"    f.box.classList.toggle('above', f.y < top.y);\n"
-	"    f.box.setAttribute('x', 100 * from / top.width + '%');\n"
-	"    f.box.setAttribute('width', 100 * (to - from) / top.width + '%');\n"
+	"    f.rect.setAttribute('x', 100 * from / top.width + '%');\n"
+	"    f.rect.setAttribute('width', 100 * width / top.width + '%');\n"
+	"    f.label.setAttribute('x', f.rect.getAttribute('x'));\n"
+	"    f.label.textContent =\n"
+	"      room < 3 ? '' : f.name.length > room ? f.name.slice(0, room - 1) + '\\u2026' : f.name;\n"
 	"  }\n"
 	"}\n"
 	"function search(text) {\n"
@@ -48,6 +58,8 @@ static const char script[] =
 	"  say.textContent = text && `matched ${(100 * sum / frames[0].width).toFixed(1)}%`;\n"
 	"}\n"
 	"for (const f of frames) f.box.addEventListener('click', () => zoom(f));\n"
+	"addEventListener('resize', () => zoom(zoomed));\n"
+	"zoom(frames[0]);\n"
 	"field.addEventListener('input', () => search(field.value));\n"
 	"addEventListener('keydown', event => {\n"
 	"  if (event.key == 'Escape') { search(field.value = ''); zoom(frames[0]); }\n"
@@ -154,26 +166,38 @@ static void svg_write_tip(const struct flame *flame, uint32_t id)
 	fputs(change.is_real ? "" : ", within noise", flame->out);
 }
 
+static void svg_write_label(FILE *out, const char *name, size_t room)
+{
+	AUTO_FREE char *text = text_printable(name);
+	size_t length = room < 3 ? 0 : strnlen(text, room);
+
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+	text[length] = '\0';
+	svg_write_text(out, text);
+}
+
 static void svg_write_frame(const struct flame *flame, uint32_t id, uint64_t start)
 {
 	const struct tree_node *node = &flame->tree->nodes.at[id];
 	uint64_t width = svg_width(flame, id);
+	uint32_t y = HEAD_HEIGHT + node->depth * ROW_HEIGHT;
 	double scale = 100.0 / (double)flame->whole;
 	FILE *out = flame->out;
 
-	fprintf(out,
-		"<svg class=\"f%s%s\" x=\"%.4f%%\" y=\"%" PRIu32
-		"\" width=\"%.4f%%\" height=\"16\" "
-		"data-x=\"%" PRIu64 "\" data-w=\"%" PRIu64 "\"><title>",
+	fprintf(out, "<g class=\"f%s%s\" data-x=\"%" PRIu64 "\" data-w=\"%" PRIu64 "\"><title>",
 		node->inlined ? " inlined" : "",
-		width <= (flame->whole - 1) / SHOWN_PARTS ? " gone" : "", scale * (double)start,
-		HEAD_HEIGHT + node->depth * ROW_HEIGHT, scale * (double)width, start, width);
+		width <= (flame->whole - 1) / SHOWN_PARTS ? " gone" : "", start, width);
 	svg_write_tip(flame, id);
-	fputs("</title><rect width=\"100%\" height=\"16\" fill=\"", out);
+	fprintf(out,
+		"</title><rect x=\"%.3f%%\" y=\"%" PRIu32
+		"\" width=\"%.3f%%\" height=\"16\" fill=\"",
+		scale * (double)start, y, scale * (double)width);
 	svg_write_fill(flame, node);
-	fputs("\"/><text x=\"3\" y=\"12\">", out);
-	svg_write_text(out, flame->tree->labels.at[node->label].name);
-	fputs("</text></svg>\n", out);
+	fprintf(out, "\"/><text x=\"%.3f%%\" y=\"%" PRIu32 "\">", scale * (double)start, y);
+	svg_write_label(out, flame->tree->labels.at[node->label].name,
+			mul_div(COLUMNS, width, flame->whole));
+	fputs("</text></g>\n", out);
 }
 
 static void svg_write_frames(const struct flame *flame, uint32_t depth)

@@ -108,7 +108,7 @@ test_the_svg_zooms_and_searches_in_chromium() {
 	report --format svg | sed '$d' >flame.svg
 	cat >>flame.svg <<-'EOF'
 		<script><![CDATA[
-		const named = name => [...document.querySelectorAll('.f')].find(box => box.querySelector('text').textContent == name);
+		const named = name => [...document.querySelectorAll('.f')].find(box => box.firstChild.textContent.startsWith(name + ' ('));
 		const share = name => Math.round(100 * named(name).querySelector('rect').getBBox().width / named('all').querySelector('rect').getBBox().width);
 		const results = [`before=${share('first')}`], input = document.querySelector('input');
 		input.value = '^fir|=cmd';

@@ -163,20 +163,34 @@ static bool give_up(void *left, double done UNUSED)
 	return (*(int *)left)-- > 0;
 }
 
-TEST(a_cancelled_view_gives_nothing)
+TEST(a_view_can_be_cancelled_at_every_call)
 {
 	SKETCH(sketch, .time = 0);
-	sketch_run(&sketch, "main", 10);
+	for (unsigned i = 0; i < 3000; i++) {
+		AUTO_FREE char *stack = mem_printf("main;f%u;a;b;c", i);
+
+		sketch_run(&sketch, stack, 1);
+	}
 	sketch_start_segment(&sketch);
-	sketch_run(&sketch, "main", 10);
-	for (size_t view = 0; view < 3; view++) {
-		int left = 1;
+	sketch_run(&sketch, "main", 6000);
+	for (const char *const *name = (const char *[]){ "functions", "callers", "health", NULL };
+	     *name; name++) {
+		int left, allowed = 0;
 		struct query query = { .profile = sketch_flush(&sketch),
 				       .filter = &(struct filter){ 0 },
+				       .on_screen = true,
+				       .least_percent = 50,
 				       .progress = give_up,
 				       .progress_context = &left };
+		struct sheet *sheet;
 
-		ck_assert_ptr_null(views[view].build(&query));
+		do {
+			left = allowed++;
+			sheet = view_find(*name, NULL)->build(&query);
+			ck_assert_int_eq(!sheet, left < 0);
+		} while (!sheet);
+		ck_assert_int_gt(allowed, 4);
+		sheet_destroy(sheet);
 	}
 }
 
