@@ -131,7 +131,7 @@ bool input_await(struct input *input, size_t size, struct error *err)
 
 bool input_spool(struct input *input, struct error *err)
 {
-	const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+	const char *chosen = getenv("TMPDIR"), *folder = chosen && *chosen ? chosen : "/tmp";
 	AUTO_CLOSE int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
 
 	for (struct cursor bytes; (bytes = input_peek(input)).left;) {

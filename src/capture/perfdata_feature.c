@@ -42,9 +42,9 @@ static uint8_t build_id_size(const uint8_t *id, uint16_t misc)
 
 	if (misc & MISC_BUILD_ID_SIZE)
 		return MIN(id[BUILD_ID_MAX], BUILD_ID_MAX);
-	for (uint8_t size = 0; size < BUILD_ID_MAX; size += 8)
+	for (unsigned size = 0; size < BUILD_ID_MAX; size += 8)
 		if (!memcmp(id + size, zeros, BUILD_ID_MAX - size))
-			return size;
+			return (uint8_t)size;
 	return BUILD_ID_MAX;
 }
 

@@ -149,15 +149,15 @@ static char *run_find_target(const struct perfdata_header *header, struct run_ro
 	char *const *words = header->arguments.at;
 
 	for (size_t i = 0; i < header->arguments.count; i++) {
-		const char *next = i + 1 < header->arguments.count ? words[i + 1] : NULL;
+		const char *next = i + 1 < header->arguments.count ? words[i + 1] : "";
 
 		if (argument_is_system_wide(words[i])) {
 			row->flags |= RUN_SYSTEM_WIDE;
 			return mem_strdup("whole system");
 		}
-		if (next && (!strcmp(words[i], "-p") || !strcmp(words[i], "--pid")))
+		if (*next && (!strcmp(words[i], "-p") || !strcmp(words[i], "--pid")))
 			return mem_printf("pid %s", next);
-		if (next && !strcmp(words[i], "--")) {
+		if (*next && !strcmp(words[i], "--")) {
 			if (row->flags & RUN_LAUNCHED)
 				return mem_strdup(basename(next));
 			break;

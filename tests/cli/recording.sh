@@ -271,9 +271,9 @@ claim() {
 test_claims_past_the_limits_are_refused_within_a_second_and_a_gibibyte() {
 	local kind
 	for kind in chunk rows name stack expansion; do
-		claim "$kind" >"$kind"
-		expect_status 1 prlimit --as=$((1 << 30)) --cpu=1 "$SAMPLETOP" report "$kind"
-		expect_match "cannot read $kind: .*limit" err
+		claim "$kind" >"$kind.data"
+		expect_status 1 prlimit --as=$((1 << 30)) --cpu=1 "$SAMPLETOP" report "$kind.data"
+		expect_match "cannot read $kind.data: .*limit" err
 	done
 }
 
