@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # A short seeded pass of each libFuzzer target. `make fuzz` sets FUZZ_SECONDS for a long one.
-# needs: clang libclang-rt-dev linux-perf
+# needs: clang libclang-rt-dev linux-perf llvm dwz g++
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
@@ -20,6 +20,24 @@ seed_perfdata() {
 	"${record[@]}" -e cpu-clock:u --call-graph dwarf,512 -o - "${work[@]}" >seeds/pipe
 	"${record[@]}" -e cpu-clock:u --buildid-mmap -z -o seeds/compressed "${work[@]}"
 	"${record[@]}" -e "$group" -o - "${work[@]}" >seeds/group
+}
+
+seed_dwarf() {
+	need clang llvm-dwp dwz g++
+	local name sources=("$ROOT"/tests/workloads/debuginfo/{main,outer}.c)
+	mkdir root
+	gcc -O2 -gdwarf-4 -o gcc4 "${sources[@]}"
+	gcc -O2 -gdwarf-5 -gz -flto -o lto "${sources[@]}"
+	g++ -O2 -gdwarf-5 -o cc -xc++ - <<<'namespace { struct S { int f(int x) { return x * x; } }; }
+		int main(int n, char **) { return [](int x) { return S().f(x) / 7; }(n); }'
+	clang -O2 -gdwarf-5 -o clang5 "${sources[@]}"
+	cp gcc4 shrunk && cp gcc4 twin && dwz -m common shrunk twin
+	for name in gcc4 lto cc clang5 shrunk; do
+		objcopy --only-keep-debug --remove-section='.debug_loc*' "$name" "seeds/$name"
+	done
+	clang -O2 -gdwarf-5 -gsplit-dwarf -c "${sources[@]}"
+	clang -o root/skeleton main.o outer.o
+	llvm-dwp -o seeds/package main.dwo outer.dwo
 }
 
 # The target reads its PMUs and tracepoints from ./sys.
