@@ -143,8 +143,14 @@ static bool sleeper_is_idle(const struct sleeper *sleeper)
 		       IDLE_SHARE * (double)sleeper->blocked;
 }
 
-static uint64_t thread_life(const struct thread_row *thread, struct window window)
+/* A wait that is still open has no slice yet for the time since this one. */
+static uint64_t thread_life(const struct segment *segment, const struct sample_row *newest,
+			    struct window window)
 {
+	const struct thread_row *thread = &segment->rows.threads.at[newest->thread];
+
+	if (newest->flags & SAMPLE_WAIT_OPEN)
+		window.to = MIN(window.to, newest->time);
 	return sub_or_zero(thread->end ? MIN(thread->end, window.to) : window.to,
 			   MAX(thread->start, window.from));
 }
@@ -166,8 +172,7 @@ bool blame_find_idle(struct blame *blame, const struct query *query, unsigned fl
 				vec_push(&sleepers, (struct sleeper){ .identity = identity });
 				map_put(&places, identity, place = sleepers.count);
 			}
-			sleepers.at[place - 1].life =
-				thread_life(&scan.segment->rows.threads.at[sample->thread], window);
+			sleepers.at[place - 1].life = thread_life(scan.segment, sample, window);
 			sleeper_add(&sleepers.at[place - 1], sample, scan.weight,
 				    blame_read(blame, &scan, scan.path_of[sample->stack]));
 		}

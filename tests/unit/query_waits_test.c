@@ -75,6 +75,25 @@ TEST(the_screen_folds_idle_threads_until_one_is_chosen)
 	ck_assert_uint_eq(sketch_cell(one, "pool", "self_amount").count, SEC);
 }
 
+TEST(a_wait_that_is_still_open_stays_idle_between_its_slices)
+{
+	SKETCH(sketch, .time = 0);
+	sketch_add(&sketch, "pool;libc.so.6!sem_wait" ASLEEP,
+		   (struct sample_row){ .time = SEC,
+					.weight = SEC,
+					.thread = 2,
+					.event = SKETCH_OFF_CPU,
+					.wait = WAIT_LOCK,
+					.flags = SAMPLE_WAIT_OPEN });
+	sketch_wait(&sketch, 1, "update;libc.so.6!pthread_mutex_lock" ASLEEP, WAIT_LOCK, 1500,
+		    1900);
+
+	AUTO_SHEET sheet = views[0].build(&(struct query){ .profile = sketch_flush(&sketch),
+							   .filter = &(struct filter){ 0 } });
+
+	ck_assert_str_eq(sheet->rows.at[0]->function, "update");
+}
+
 TEST(a_window_cuts_waits_and_folded_counts_microseconds)
 {
 	SKETCH(sketch, .time = 0);
