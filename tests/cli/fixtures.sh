@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The committed recordings of version 1 give the reports that they always gave.
+# needs: python3 zstd
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+set -o pipefail
+
+check_fixture() {
+	local file=$ROOT/tests/fixtures/$1.data
+	"$ROOT/tests/fixtures/reports" "$file" 2>warnings | diff "${file%.data}.txt" -
+	expect_no_match 'damaged|cut short' warnings
+	sampletop report "$file" --format folded | sort >stacks
+	python3 "$ROOT/tests/cli/read_recording.py" "$file" | sort | diff - stacks
+	expect_between "$(folded_share ';main;three_parts;spin_\[i\]' stacks)" 65 85
+	sampletop annotate "$file" three_parts >annotated
+	expect_match "%.* [0-9a-f]+: +$2" annotated
+}
+
+test_x86_64() { check_fixture x86-64 '(add|mov|cmp)q? .*r[a-d]x'; }
+test_arm64() { check_fixture arm64 '(ldr|str|add) +x[0-9]'; }
+
+run_tests
