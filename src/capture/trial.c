@@ -131,8 +131,8 @@ struct finding trial_module(void)
 	struct kmod_device device;
 	struct error err;
 	struct finding finding = kmod_device_open(&device, &err)
-					 ? FINDING_OK("opened %s, whose ABI is %u", SAMPLETOP_DEVICE,
-						      device.info.abi_version)
+					 ? FINDING_OK("opened %s, whose ABI is %u",
+						      SAMPLETOP_DEVICE, device.info.abi_version)
 					 : FINDING_LIMITED(diagnosis_from_error(&err));
 
 	kmod_device_close(&device);

@@ -63,8 +63,9 @@ static struct finding checkup_terminal(void)
 	if (!ui_check_terminal(&err))
 		return FINDING_LIMITED(diagnosis_from_error(&err));
 	if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
-		return FINDING_LIMITED(diagnosis_make("run: export LC_ALL=C.UTF-8",
-						      "the locale is not UTF-8, so bars are ASCII"));
+		return FINDING_LIMITED(
+			diagnosis_make("run: export LC_ALL=C.UTF-8",
+				       "the locale is not UTF-8, so bars are ASCII"));
 	return FINDING_OK("TERM=%s can show the screen, in UTF-8", getenv("TERM"));
 }
 

@@ -77,6 +77,7 @@ use_workload() {
 }
 
 # start_work [WRAPPER...]: starts the workload, past its start-up, and sets WORKER.
+# shellcheck disable=SC2120 # few callers have a wrapper
 start_work() {
 	"$@" "${WORK[@]}" >/dev/null &
 	WORKER=$!
@@ -103,6 +104,7 @@ samples_in() { sampletop report "$1" --format folded | awk '{ n += $NF } END { p
 
 # Sets PERF to a command for sid's perf, else for this machine's, and PERF_NAME to its version.
 # With neither, PERF is empty.
+# shellcheck disable=SC2034 # the benches read them
 use_perf() {
 	local root
 	PERF=(perf)

@@ -13,11 +13,11 @@ for rate in 999 9999; do
 		simulation RINGS=256 record -F $rate --duration "${SPAN:-8}" -o rings.data
 		meter -- "${SIMULATION[@]}" 2>log || fail "$(cat log)"
 		read -r made _ <simulated
-		sampletop report rings.data --format folded --no-inline --weight period >folded 2>/dev/null
+		sampletop report rings.data --format folded --no-inline --weight period >stacks 2>/dev/null
 		note "$rate-kept" "100 * $(samples_in rings.data 2>/dev/null) / $made"
-		note "$rate-weight" "100 * $(awk '{ n += $NF } END { print n / 1e9 }' folded) * $rate / $made"
-		note "$rate-process" "$(share_error folded)"
-		note "$rate-function" "sqrt(($(folded_share "$INNER" folded) - $(folded_share "$INNER" tape.folded)) ^ 2)"
+		note "$rate-weight" "100 * $(awk '{ n += $NF } END { print n / 1e9 }' stacks) * $rate / $made"
+		note "$rate-process" "$(share_error stacks)"
+		note "$rate-function" "sqrt(($(folded_share "$INNER" stacks) - $(folded_share "$INNER" tape.folded)) ^ 2)"
 		note "$rate-cpu" "${CPU[0]} / ${WALL[0]}"
 	done
 	row "256 rings at $rate Hz: samples kept" % "$rate-kept" -

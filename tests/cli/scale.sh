@@ -16,8 +16,8 @@ attach() {
 	spawn "$(workload crowd)" "$1" "$2" >ready
 	wait_for test -s ready
 	expect_status 0 sampletop record -p $! --duration 1
-	sampletop report --format folded >folded
-	expect_between "$(folded_share 'start_thread.*;crowd_spin' folded)" 99 100
+	sampletop report --format folded >stacks
+	expect_between "$(folded_share 'start_thread.*;crowd_spin' stacks)" 99 100
 }
 
 test_2000_threads() { attach threads 2000; }
@@ -26,10 +26,10 @@ test_10000_mappings() { attach mappings 10000; }
 test_overload_is_told_and_keeps_the_shares() {
 	simulation RINGS=256 record -F 20000 --duration 3 --memory 32M
 	expect_status 0 "${SIMULATION[@]}"
-	sampletop report --view health >health
-	expect_match 'Unwinding fell behind' health
-	sampletop report --format folded --weight period >folded
-	expect_between "$(share_error folded)" 0 3 "the error in points"
+	sampletop report --view health >out
+	expect_match 'Unwinding fell behind' out
+	sampletop report --format folded --weight period >stacks
+	expect_between "$(share_error stacks)" 0 3 "the error in points"
 }
 
 test_an_hour_of_short_processes_forgets_the_oldest() {

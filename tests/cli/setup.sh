@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # `make run`, and what it does about missing packages. The package managers here are stand-ins;
 # tests/packaging/ uses the real apt and sudo in fresh roots.
+# shellcheck disable=SC2016 # the stand-ins expand their own arguments
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 

@@ -14,8 +14,8 @@ test_installed_from_a_clone_that_is_gone() {
 	prefix/bin/sampletop --version >version
 	expect_match '^sampletop v?[0-9]+\.[0-9]+\.[0-9]+' version
 	eval "prefix/bin/sampletop record -- $BUSY"
-	prefix/bin/sampletop report --format folded >folded
-	expect_profile folded
+	prefix/bin/sampletop report --format folded >stacks
+	expect_profile stacks
 	term_start 120 30 "prefix/bin/sampletop -- $BUSY"
 	term_wait '% .* md5sum'
 }
@@ -32,8 +32,8 @@ test_the_tarball_builds_with_clang() {
 	expect_equal "$("$name/build/sampletop" --version | sed 's/ v\?/-/')" "$name"
 	[ -s "$name/build/$name.tar.gz" ]
 	eval "$name/build/sampletop record -- $BUSY"
-	"$name/build/sampletop" report --format folded >folded
-	expect_profile folded
+	"$name/build/sampletop" report --format folded >stacks
+	expect_profile stacks
 }
 
 run_tests

@@ -19,7 +19,8 @@ void rings_start(struct simulation *simulation, struct raw_batch *batch)
 	static const char *const names[] = { "sixty", "thirty", "ten" };
 
 	for (unsigned i = 0; i < ARRAY_SIZE(names); i++)
-		tape_add_process(&simulation->tape, batch, simulation->time, rings_pid(i), names[i]);
+		tape_add_process(&simulation->tape, batch, simulation->time, rings_pid(i),
+				 names[i]);
 }
 
 void rings_drain(struct simulation *simulation, struct raw_batch *batch, uint64_t now)
@@ -29,11 +30,12 @@ void rings_drain(struct simulation *simulation, struct raw_batch *batch, uint64_
 	for (unsigned cpu = 0; cpu < simulation->number; cpu++) {
 		unsigned long percentile = (100UL * cpu + 50) / simulation->number;
 		uint32_t pid = rings_pid((percentile >= 60) + (percentile >= 90));
-		uint64_t first = simulation->time + period * (cpu + 1) / simulation->number, tick = 0;
+		uint64_t first = simulation->time + period * (cpu + 1) / simulation->number,
+			 tick = 0;
 
 		for (size_t used = 0; tick < ticks && used < RING_BYTES; tick++) {
-			struct raw_event sample =
-				tape_draw(&simulation->tape, first + tick * period, pid, cpu, period);
+			struct raw_event sample = tape_draw(
+				&simulation->tape, first + tick * period, pid, cpu, period);
 
 			used += sizeof(sample) + sample.sample.stack_size;
 			raw_batch_add_sample(batch, &sample);
