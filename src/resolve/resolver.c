@@ -93,6 +93,15 @@ static bool sample_is_guest(const struct raw_sample *sample)
 	return sample->mode == MODE_GUEST_KERNEL || sample->mode == MODE_GUEST_USER;
 }
 
+/* Another CPU wrote the sample. Its first lines are fetched while the one before it is unwound. */
+static void sample_prefetch(const struct raw_sample *sample)
+{
+	for (size_t at = 0; sample->registers && at < 192; at += 64)
+		__builtin_prefetch((const char *)sample->registers + at);
+	for (size_t at = 0; at < MIN(sample->stack_size, 768); at += 64)
+		__builtin_prefetch((const char *)sample->stack + at);
+}
+
 static void resolver_unwind_lane(void *data, unsigned lane)
 {
 	struct resolver *resolver = data;
@@ -100,6 +109,8 @@ static void resolver_unwind_lane(void *data, unsigned lane)
 	for (size_t i; (i = resolver->pending_taken++) < resolver->pending_count;) {
 		struct pending *pending = &resolver->pending[i];
 
+		if (i + 1 < resolver->pending_count)
+			sample_prefetch(&pending[1].event->sample);
 		if (pending->event->kind != RAW_SWITCH_IN &&
 		    !sample_is_guest(&pending->event->sample))
 			trace_unwind(&pending->trace, resolver->unwinders[lane],
