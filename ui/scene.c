@@ -61,7 +61,7 @@ void scene_follow(struct scene *scene)
 	for (uint32_t event = 0; event < EVENTS_MAX && !scene->has_waits; event++) {
 		scene->has_waits = query_event_row(profile, event).flags & EVENT_OFF_CPU;
 		/* Whoever asked for waits wants to see them first. */
-		if (scene->has_waits && !scene->filter.event && event) {
+		if (scene->has_waits && !scene->filter.event && event && !scene->old) {
 			scene->filter.event = event + 1;
 			scene_say(scene, STYLE_PLAIN,
 				  "This is where threads waited. Press e for where they ran.");
@@ -83,8 +83,11 @@ static void compare_with_old(struct scene *scene, struct query *query)
 	query->baseline_profile = &scene->old->profile;
 	query->baseline = &scene->baseline;
 	if (!query_choose_event(query->baseline_profile, event, &scene->baseline,
-				&(struct error){ 0 }))
+				&(struct error){ 0 })) {
 		query->baseline = NULL;
+		scene_say(scene, STYLE_WARNING, "The old recording has no %.100s to compare with.",
+			  event);
+	}
 }
 
 struct query scene_query(struct scene *scene)

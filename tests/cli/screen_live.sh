@@ -87,6 +87,14 @@ test_pause_freezes_the_screen_while_capture_goes_on() {
 	wait_for clock_has_passed $((paused_at + 1))
 }
 
+test_off_cpu_opens_on_the_callers_of_a_lock() {
+	open_screen 120 30 "--off-cpu -- '$(workload contended)' 100000"
+	term_wait 'off-cpu.*live 00:0[2-9]|off-cpu.*live 00:[1-5]'
+	wait_for top_row_is 'lock .*post_entry'
+	term_keys e
+	term_wait ' Hz .*live'
+}
+
 test_q_asks_before_it_ends_a_command() {
 	local pid
 	open_screen 100 30 "-o run.data -- '$SUITE_TMP/spike'"
