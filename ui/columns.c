@@ -127,7 +127,7 @@ static void choose(struct columns *columns, const struct sheet *sheet, int width
 
 		if (slot_width(&all[i]) && (fits || !sheet->columns.at[all[i].column].spare))
 			columns->slots[columns->count++] = all[i];
-		else if (slot_width(&all[i]))
+		else if (slot_width(&all[i]) && sheet->columns.at[all[i].column].type != CELL_TREND)
 			columns->is_cut = true;
 	}
 	qsort(columns->slots, columns->count, sizeof(*columns->slots), compare_places);
