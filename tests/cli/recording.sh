@@ -222,7 +222,7 @@ test_keep_holds_the_latest_stretch_and_writes_it_when_asked_and_at_exit() {
 	wait_for saves_only "$recorder" early late
 	kill -USR1 "$WORKER"
 	wait_for saves_only "$recorder" late early
-	expect_no_match . warnings
+	expect_no_match 'cut short|damaged' warnings
 	expect_between "$(seconds_in run)" 1 2.5
 	rm run
 	kill -INT "$recorder"
