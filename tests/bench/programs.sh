@@ -51,7 +51,7 @@ measure_ours() {
 # measure_perf SERIES CALL_GRAPH
 measure_perf() {
 	"${PERF[@]}" record -q -N -e cpu-clock -F 999 -m 8M --call-graph "$2" -o perf.data -- "${WORK[@]}" \
-		<input >/dev/null
+		<input >/dev/null 2>log
 	note "$1" "$("${PERF[@]}" script -i perf.data -F ip,sym --no-inline --max-stack 16384 2>/dev/null |
 		awk -v RS= -v starts="$STARTS" '{
 			for (i = NF; i > NF - 6 && i > 0; i--)

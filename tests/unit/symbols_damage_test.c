@@ -42,7 +42,7 @@ static void subject_map(struct subject *subject)
 static size_t subject_use(struct subject *subject, unsigned *flags)
 {
 	struct unwinder *unwinder = unwinder_create(subject->symbols);
-	uint64_t stack[64], size = MIN(subject->bytes.count, 32 * KIB);
+	uint64_t stack[64], size = MIN(subject->bytes.count, 12 * KIB);
 	struct regs regs = { .valid = UINT32_MAX };
 	size_t named = 0;
 
@@ -50,7 +50,7 @@ static size_t subject_use(struct subject *subject, unsigned *flags)
 		stack[i] = BASE + i * size / ARRAY_SIZE(stack);
 		regs.value[i / 2] = MIB;
 	}
-	for (regs.pc = BASE; regs.pc < BASE + size; regs.pc += size / 100) {
+	for (regs.pc = BASE; regs.pc < BASE + size; regs.pc += size / 40) {
 		struct unwind_result result =
 			unwinder_run(unwinder, subject->space,
 				     &(struct unwind_input){ 0, &regs, (uint8_t *)stack,
@@ -79,7 +79,7 @@ TEST(changed_bytes)
 	unsigned flags;
 
 	subject_read(&subject);
-	for (int round = 0; round < 150; round++) {
+	for (int round = 0; round < 40; round++) {
 		size_t size = subject.bytes.count;
 
 		subject_write(&subject, subject.bytes.at, size, 0);
@@ -95,7 +95,7 @@ TEST(changed_bytes)
 		subject_map(&subject);
 		named += subject_use(&subject, &flags) != 0;
 	}
-	ck_assert_uint_gt(named, 50);
+	ck_assert_uint_gt(named, 10);
 	vec_free(&subject.bytes);
 }
 

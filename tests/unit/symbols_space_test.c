@@ -196,11 +196,11 @@ TEST(a_jit_map_is_followed_as_it_is_written_and_rewritten)
 	struct symbols *symbols = create(false);
 	struct space *space = space_create(symbols, (uint32_t)getpid(), NULL);
 
+	write_map(fd, "1000 10 stale\n", 3600);
 	map(space, 1, 1, "//anon");
 
 	const struct module_info *info = module_info(space_frame(space, PAGE, 0).module);
 
-	write_map(fd, "1000 10 stale\n", 3600);
 	ck_assert(name_now(space, 0x1004).provisional);
 	ck_assert_ptr_nonnull(strstr(info->advice, "older than the process"));
 	write_map(fd, "0x1000  0x10  a b \r\n\nrubbish\n1010 10 half", 0);

@@ -14,7 +14,8 @@ step() {
 	expect_match ' end 1$' out
 }
 
-test_every_instruction() { step "$BUILD/workloads/shapes"; }
+# glibc's rule for the first instruction of lazy binding is wrong, so only the second test binds so.
+test_every_instruction() { LD_BIND_NOW=1 step "$BUILD/workloads/shapes"; }
 test_every_instruction_by_frame_pointers() { step "$BUILD/symbols/shapes-framed"; }
 
 test_sampled_shapes() { check_shapes "$BUILD/workloads/shapes" 5 -e cpu-clock -F 4999; }
