@@ -112,7 +112,8 @@ bool kmod_record_decode(struct kmod_decoder *decoder, struct cursor record,
 	const struct sampletop_sample *from = cursor_take(&record, sizeof(*from));
 	struct raw_sample *sample = &event->sample;
 
-	if (!from)
+	/* In a pid namespace, a thread that has been waited for has no ids for its last moment. */
+	if (!from || from->tid == SAMPLETOP_NONE)
 		return false;
 	*event = (struct raw_event){
 		.time = from->header.time,

@@ -20,6 +20,8 @@ static void storm(void)
 /* Tells the parent when it has samples, and carries on until it is killed. */
 static void sample(struct sampletop_config config, pid_t target, int ready)
 {
+	config.rate = RATE / 4;
+
 	struct context context = context_open(config, 64 * KIB);
 
 	if (target) {
@@ -32,7 +34,7 @@ static void sample(struct sampletop_config config, pid_t target, int ready)
 	CHECK(write(ready, "", 1) == 1 && !close(ready));
 	for (;;) {
 		CHECK(!COMMAND(context.fd, PAUSE, 0) && !COMMAND(context.fd, RESUME, 0));
-		usleep(PERIOD / USEC);
+		usleep(PERIOD / USEC * 20);
 	}
 }
 

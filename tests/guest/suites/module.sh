@@ -4,7 +4,8 @@
 # guests: all
 # programs: guest/control guest/records guest/monkey
 # memory: 512
-# append: kmemleak=on
+# clock: instructions
+# append: kmemleak=on rcupdate.rcu_expedited=1
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/guest/module.bash
