@@ -426,7 +426,7 @@ static bool set_up_with_failure(int control, unsigned n)
 	return left[0] == '0';
 }
 
-/* Unloading, and kmemleak after it, show that nothing was left. */
+/* Unloading shows that no ring was left. */
 static void any_allocation_may_fail(void)
 {
 	int control = open("/proc/thread-self/fail-nth", O_RDWR);

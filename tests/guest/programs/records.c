@@ -431,7 +431,8 @@ static void switches_have_states_and_stacks(void)
 
 static void a_lowered_rate_keeps_the_weights(void)
 {
-	struct context context = context_open(CONFIG(TASKS, .budget_permille = 1), MIB);
+	struct context context =
+		context_open(CONFIG(TASKS, .rate = 20000, .budget_permille = 1), MIB);
 	const struct sampletop_record *record;
 	uint64_t weight = 0, slowdown = 1, took;
 

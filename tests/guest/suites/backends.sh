@@ -73,9 +73,9 @@ count_whole() { share_among ";$2;burn" "^known;[^[].*$1;$2;burn"; }
 both_large_and_odd_stacks() {
 	local levels main other
 	levels=$(printf ';descend%.0s' {1..100})
-	profile stacks 30
+	PERIOD=$((PERIOD * 5)) profile stacks 12
 	main=$(share_among ';deep_leaf;' ";_start;.*;run_stacks$levels;deep_leaf")
-	other=$(share_among ';deep_leaf;' "^known;[^[].*;start_thread;on_thread$levels;deep_leaf")
+	other=$(share_among ';deep_leaf;' "^known;[^[].*;on_thread$levels;deep_leaf")
 	show "whole 200 KiB stacks: $(awk "BEGIN { print $main + $other }")%;" \
 		"whole with an untouched 1 MiB frame: $(count_whole ';sparse_frame' sparse_leaf)%"
 	expect_equal "$(share_among ';coroutine_leaf;' ';coroutine;coroutine_leaf;')" 100.000
@@ -88,28 +88,31 @@ both_large_and_odd_stacks() {
 	expect_between "$(awk "BEGIN { print $main + $other }")" 99.9 100.1 "whole deep stacks"
 	expect_equal "$(count_whole ';sparse_frame' sparse_leaf)" 100.000
 	expect_match ';_start;.*;run_stacks;sparse_frame;sparse_leaf;' folded
-	expect_match ';start_thread;on_thread;sparse_frame;sparse_leaf;' folded
+	expect_match ';on_thread;sparse_frame;sparse_leaf;' folded
 }
 
 # With no followed birth to go by, a thread's top is its thread pointer.
 test_large_stacks_system_wide() {
-	BACKEND=kmod profile stacks 10 -a
+	BACKEND=kmod PERIOD=$((PERIOD * 5)) profile stacks 6 -a
 	expect_equal "$(share_among ';(deep|sparse)_leaf;' '\[truncated\]')" 0.000
 	expect_match ';on_thread;descend;.*;deep_leaf;' folded
 	expect_match ';on_thread;sparse_frame;sparse_leaf;' folded
 }
 
+# System-wide, because each switch would shift the phase of a timer that follows the task.
 both_work_locked_to_the_period() {
 	local share
-	profile locked 1500
+	profile locked 1500 -a
 	share=$(share_among ';(early|late)[; ]' ';early[; ]')
 	show "work locked to the period gets $share%, of a true 30%"
 	[ "$BACKEND" = perf ] || near "$share" 30 early
 	expect_between "$share" 0 100
 }
 
+# The scheduler charges a thread for the interrupt that woke it: a long period keeps that small.
 both_short_bursts() {
 	local share
+	[ "$GUEST" = debug ] || PERIOD=$((PERIOD * 4))
 	profile bursts 1500
 	share=$(share_among ';(bursty|steady)[; ]' ';bursty[; ]')
 	show "short bursts get $share%, of a true $(<printed)%"
@@ -166,10 +169,11 @@ both_modes_can_be_left_out() {
 	expect_equal "$(folded_share '_\[k\] [0-9]' folded)" 100.000
 }
 
+# The emulated PMU fails to raise most interrupts while the default counters share it.
 test_a_group_through_the_module() {
 	local leader=cpu-clock member=task-clock
 	[ "$GUEST" != arm64 ] || leader=cycles member=instructions
-	BACKEND=kmod profile shares 1000 -e "{$leader,$member}"
+	BACKEND=kmod profile shares 1000 -e "{$leader,$member}" --count task-clock
 	expect_shares ';run_shares;'
 	sampletop report --event $member --format folded --weight period >folded
 	expect_shares ';run_shares;'

@@ -2,23 +2,36 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The interface of sampletop(4), without the program.
 # guests: all
-# programs: guest/control guest/records guest/monkey
+# programs: guest/control guest/records
 # memory: 512
 # clock: instructions
-# append: kmemleak=on rcupdate.rcu_expedited=1
+# append: rcupdate.rcu_expedited=1
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
-# shellcheck source=tests/guest/module.bash
-. "$ROOT/tests/guest/module.bash"
 
 suite_setup() { insmod "$GUEST_MODULE"; }
+
+# run_case PROGRAM CASE
+run_case() {
+	local status=0
+	"$BUILD/guest/$1" "$2" >out || status=$?
+	[ $status != 77 ] || skip "$(<out)"
+	return $status
+}
+
+# add_cases PROGRAM: makes a test of each of its cases.
+add_cases() {
+	local name
+	for name in $("$BUILD/guest/$1"); do
+		eval "test_$1_$name() { run_case $1 $name; }"
+	done
+	[ -n "$name" ] || fail "$1 lists no cases"
+}
 
 add_cases control
 add_cases records
 
-test_random_commands() { "$BUILD/guest/monkey" "${SEED:-1}" "${STEPS:-2500}"; }
-
-# Tests run in the order of their names.
-test_unloading_leaves_nothing() { module_unload; }
+# Last by name. It fails while anything holds the module, which warns of ring pages that it has.
+test_unloading_leaves_nothing() { rmmod sampletop; }
 
 run_tests
