@@ -20,7 +20,7 @@ test_dkms_builds_a_module_that_a_guest_loads() {
 
 	BUILD=$BUILD LAB_NO_BUILD=1 "$ROOT/tests/guest/lab" run 6.1 "set -e; cd /tmp
 		insmod $ROOT/build/dkms/sampletop.ko
-		sampletop record --backend kmod -F 250 -- ${BUSY/300M/30M} 2>log || cat log
+		sampletop record --backend kmod -F 250 -- ${BUSY/300M/100M} 2>log || cat log
 		sampletop report --format folded" >folded
 	expect_profile folded
 
