@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The session that captures on this machine: it wires the command, the threads and the output. */
 #include <sys/epoll.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -225,6 +226,7 @@ static struct resolver_options live_resolver_options(const struct live *live, ui
 		.code_once = live->recorder.writer && !options->interactive,
 		.no_lines = options->capture.no_sampling,
 		.drop_idle = true,
+		.inherited_events = target_is_tasks(target) && !options->capture.no_sampling,
 		.lazy_tasks = target->kind == TARGET_THREADS || target->kind == TARGET_CGROUP ||
 			      target->chosen_cpus,
 	};
@@ -246,14 +248,25 @@ static bool live_run(struct live *live, struct error *err)
 	if (!ok || !drain_start(&live->drain, err) ||
 	    (live->launch.pid && !launch_release(&live->launch, err)))
 		return false;
+	live->session.command_pid = live->launch.pid;
 	live->session.command_running = live->launch.pid;
 	return recorder_start(&live->recorder, err) &&
 	       engine_start(&live->engine, live_resolver_options(live, origin), err);
 }
 
+/* By any name, such as /dev/stdout. Sharing /dev/null does no harm. */
+static bool path_is_stdout(const char *path)
+{
+	struct stat named, out;
+
+	return !strcmp(path, "-") ||
+	       (!stat(path, &named) && !fstat(STDOUT_FILENO, &out) && !S_ISCHR(out.st_mode) &&
+		named.st_dev == out.st_dev && named.st_ino == out.st_ino);
+}
+
 struct session *session_start(struct session_options *options, struct error *err)
 {
-	bool to_stdout = options->output && !strcmp(options->output, "-");
+	bool to_stdout = options->output && path_is_stdout(options->output);
 	struct launch launch = { 0 };
 
 	if (options->target.command && !launch_prepare(&launch, options->target.command,

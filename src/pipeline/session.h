@@ -32,9 +32,10 @@ struct session {
 	const char *kept_path; /* where the earlier file of that name is now, or NULL */
 	uint64_t sample_count; /* of a live run, evicted ones too */
 
-	bool command_running; /* a command that the session launched */
-	int command_status;   /* as a shell gives it, once it has ended */
-	struct buffer log;    /* the end of the command's output, where that is captured */
+	pid_t command_pid; /* of a command that the session launched */
+	bool command_running;
+	int command_status; /* as a shell gives it, once it has ended */
+	struct buffer log;  /* the end of the command's output, where that is captured */
 };
 
 /* Only `pull` and `destroy` are required. */

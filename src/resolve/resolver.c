@@ -50,8 +50,9 @@ struct resolver *resolver_create(const struct resolver_options *options)
 		resolver->options.segment_size = 16 * MIB;
 	resolver->options.most_lanes =
 		options->spread ? CLAMP(options->most_lanes, 1, LANES_MAX) : 1;
-	resolver->tasks =
-		(struct tasks){ .symbols = options->symbols, .lazy = options->lazy_tasks };
+	resolver->tasks = (struct tasks){ .symbols = options->symbols,
+					  .lazy = options->lazy_tasks,
+					  .inherited = options->inherited_events };
 	drafts_init(&resolver->drafts, &resolver->options);
 	return resolver;
 }
@@ -252,10 +253,6 @@ static void resolver_apply(struct resolver *resolver, const struct raw_event *ev
 		resolver_turn(resolver);
 	resolver_advance(resolver, event->time);
 	switch (event->kind) {
-	case RAW_MMAP:
-		space_map(tasks_thread(&resolver->tasks, event->pid, event->tid)->process->space,
-			  &event->mmap, event->tid, event->time);
-		break;
 	case RAW_KERNEL_MMAP:
 		symbols_map_kernel(resolver->options.symbols, &event->mmap);
 		break;

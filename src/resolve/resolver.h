@@ -25,6 +25,8 @@ struct resolver_options {
 	bool lazy_tasks; /* task records cover more than the target: list only tasks that are used
 			  */
 
+	bool inherited_events; /* samples and mappings come from events that belong to tasks */
+
 	void *context;
 	/* Takes over a chunk. */
 	void (*emit)(void *context, struct chunk *chunk);

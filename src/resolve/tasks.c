@@ -182,6 +182,21 @@ static void tasks_fork(struct tasks *tasks, struct draft *draft, const struct ra
 		       false);
 }
 
+static void process_tell_escape(const struct process *process, struct draft *draft, uint64_t time)
+{
+	AUTO_FREE char *sentence = mem_printf(
+		"The kernel ended the profiling of %s as it started, as it does for a program that "
+		"is setuid, has capabilities or cannot be read. Its time and its children's are "
+		"missing; sudo sampletop -a sees them.",
+		process->name);
+	uint64_t known = draft->builder.sizes[TABLE_TEXT];
+	text_id text = builder_text(&draft->builder, sentence);
+
+	/* Once a segment for each name. */
+	if (text >= known)
+		builder_add(&draft->builder, TABLE_NOTICE, &(struct notice_row){ time, text });
+}
+
 static void tasks_exit(struct tasks *tasks, struct draft *draft, struct thread *thread,
 		       uint64_t time)
 {
@@ -189,6 +204,8 @@ static void tasks_exit(struct tasks *tasks, struct draft *draft, struct thread *
 
 	if (!thread_end(tasks, thread, time))
 		return;
+	if (process->is_loading && tasks->inherited)
+		process_tell_escape(process, draft, time);
 	process->leader_exited |= thread->row.tid == process->row.pid;
 	if (process->leader_exited && !process->living) {
 		process->row.end = thread->row.end;
@@ -208,6 +225,15 @@ static void tasks_rename(struct tasks *tasks, struct draft *draft, struct thread
 		thread_changed(tasks, thread, draft, true);
 }
 
+/* Gives a process a new leader, in place of one whose exit was reported. */
+static struct thread *process_revive(struct tasks *tasks, struct process *process, const char *name,
+				     uint64_t time)
+{
+	process->leader_exited = false;
+	process->row.end = 0;
+	return thread_create(tasks, process, process->row.pid, name, time);
+}
+
 static struct thread *tasks_exec(struct tasks *tasks, struct draft *draft, struct thread *thread,
 				 uint64_t time)
 {
@@ -217,6 +243,7 @@ static struct thread *tasks_exec(struct tasks *tasks, struct draft *draft, struc
 	process->space = space_create(tasks->symbols, process->row.pid, old);
 	space_destroy(old);
 	text_replace(&process->arguments, "");
+	process->is_loading = true;
 	if (!thread->row.end)
 		return thread;
 
@@ -227,9 +254,22 @@ static struct thread *tasks_exec(struct tasks *tasks, struct draft *draft, struc
 		if (other->process == process && thread_end(tasks, other, time))
 			thread_changed(tasks, other, draft, false);
 	}
-	process->leader_exited = false;
-	process->row.end = 0;
-	return thread_create(tasks, process, thread->row.tid, "", time);
+	return process_revive(tasks, process, "", time);
+}
+
+static void tasks_map(struct tasks *tasks, struct draft *draft, struct thread *thread,
+		      const struct raw_event *event, uint64_t time)
+{
+	struct process *process = thread->process;
+
+	/* The exec of a setuid program drops its events, and the kernel reports that as an exit. */
+	if (process->is_loading && process->row.end) {
+		thread = process_revive(tasks, process, thread->name, time);
+		process_changed(tasks, process, draft);
+		thread_changed(tasks, thread, draft, false);
+	}
+	process->is_loading = false;
+	space_map(process->space, &event->mmap, event->tid, event->time);
 }
 
 static void tasks_describe(struct tasks *tasks, struct draft *draft, struct thread *thread,
@@ -266,7 +306,9 @@ void tasks_apply(struct tasks *tasks, struct draft *draft, const struct raw_even
 
 	struct thread *thread = tasks_thread(tasks, event->pid, event->tid);
 
-	if (event->kind == RAW_EXIT) {
+	if (event->kind == RAW_MMAP) {
+		tasks_map(tasks, draft, thread, event, time);
+	} else if (event->kind == RAW_EXIT) {
 		tasks_exit(tasks, draft, thread, time);
 	} else if (event->kind == RAW_TASK) {
 		tasks_describe(tasks, draft, thread, &event->task);

@@ -11,6 +11,7 @@ struct process {
 	struct space *space;
 	size_t threads, living; /* that point to it; of those, that have not exited */
 	bool leader_exited;
+	bool is_loading; /* it has called exec, and has mapped nothing since */
 };
 
 struct thread {
@@ -22,10 +23,11 @@ struct thread {
 	struct trace_memo memo;
 };
 
-/* Set `symbols` and `lazy`, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct tasks {
 	struct symbols *symbols;
 	bool lazy;		       /* a task gets a row only when something refers to it */
+	bool inherited;		       /* as `inherited_events` of struct resolver_options */
 	struct map threads, processes; /* by tid and pid, ended ones too for a while */
 	VEC(struct thread *) ended;    /* in the order of their ends */
 	uint64_t serials;
@@ -34,7 +36,7 @@ struct tasks {
 void tasks_deinit(struct tasks *tasks);
 /* The thread, which is created if this is the first that is heard of it. */
 struct thread *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid);
-/* Applies a RAW_COMM, RAW_FORK, RAW_EXIT or RAW_TASK. `time` is the profile's. */
+/* Applies a RAW_MMAP, RAW_COMM, RAW_FORK, RAW_EXIT or RAW_TASK. `time` is the profile's. */
 void tasks_apply(struct tasks *tasks, struct draft *draft, const struct raw_event *event,
 		 uint64_t time);
 /* Forgets the threads that ended so long ago that nothing more will be heard of them. */

@@ -220,4 +220,12 @@ test_under_sanitizers() {
 	expect_match spin text
 }
 
+test_a_program_that_the_kernel_hides_from_a_plain_user_is_named() {
+	install -m 711 /bin/true sealed
+	plain_user --core=0 record -q -- sh -c './sealed; ./sealed; /bin/true'
+	sampletop report >text 2>&1
+	expect_match 'ended the profiling of sealed' text
+	expect_no_match 'ended the profiling of (sh|true)' text
+}
+
 run_tests

@@ -204,3 +204,23 @@ TEST(eviction_leaves_segments_that_name_and_describe_themselves)
 	ck_assert_str_eq(module_of(rows, 0), "/none/early");
 	ck_assert_str_eq(rows->text.at + rows->events.at[0].name, "cpu-clock");
 }
+
+TEST(the_exit_that_a_setuid_exec_reports_does_not_end_the_process)
+{
+	BENCH(bench, 0);
+	struct raw_event *exec = add(&bench, RAW_COMM, 1, 10);
+
+	exec->comm.name = "ping";
+	exec->comm.is_exec = true;
+	add(&bench, RAW_EXIT, 2, 10);
+	add_mapping(&bench, 3, 10, "/none/ping");
+	bench_push(&bench, 10 * SEC);
+	add_sample(&bench, 11000, 10);
+
+	const union tables *rows = bench_push(&bench, UINT64_MAX);
+
+	ck_assert_str_eq(module_of(rows, 0), "/none/ping");
+	ck_assert_str_eq(rows->text.at + process_of(rows, 0)->name, "ping");
+	ck_assert_uint_eq(process_of(rows, 0)->end, 0);
+	ck_assert_uint_eq(rows->notices.count, 0);
+}
