@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <sys/resource.h>
 
@@ -71,7 +72,10 @@ bool file_write_all(int fd, const void *bytes, size_t size)
 	for (size_t done = 0; done < size;) {
 		ssize_t wrote = write(fd, (const char *)bytes + done, size - done);
 
-		if (wrote < 0 && errno != EINTR)
+		/* Whoever shares an inherited pipe can make it non-blocking, as ssh does. */
+		if (wrote < 0 && errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		else if (wrote < 0 && errno != EINTR)
 			return false;
 		done += (size_t)MAX(wrote, 0);
 	}

@@ -5,9 +5,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/cgroup.h"
 #include "capture/proc.h"
 #include "capture/role.h"
+#include "capture/roster.h"
 #include "capture/source.h"
 
 #ifdef __aarch64__
@@ -82,14 +82,12 @@ static void sleepers_add(struct sleepers *sleepers, struct raw_batch *batch,
 
 static void sleepers_add_machine(struct sleepers *sleepers, struct raw_batch *batch, uint64_t now)
 {
-	const char *cgroup = sleepers->target->cgroup_name;
 	struct pid_list pids = { 0 }, tids = { 0 };
 
-	proc_list(0, &pids);
+	roster_list(sleepers->target, &pids);
 	vec_for_each(pid, &pids) {
 		tids.count = 0;
-		if (!cgroup || cgroup_holds(cgroup, *pid))
-			proc_list(*pid, &tids);
+		proc_list(*pid, &tids);
 		vec_for_each(tid, &tids)
 			sleepers_add(sleepers, batch, &(struct target_place){ *tid, *pid }, now);
 	}

@@ -72,6 +72,34 @@ static bool args_refuse(const struct args *args, const struct args_table *table,
 	return error_usage(err, "unknown flag --%s; see 'sampletop %s --help'", name, command);
 }
 
+/* Fills the table, and makes getopt_long() start again. `settings` may be NULL. */
+static void args_table_begin(struct args_table *table, const struct command *command,
+			     void *const *settings)
+{
+	/* '+' stops at the first other word, and '-' hands each over as code 1. */
+	buffer_printf(&table->letters, "%c:", command->takes_command ? '+' : '-');
+	for (size_t s = 0; s < ARRAY_SIZE(command->sets) && command->sets[s]; s++)
+		for (size_t f = 0; f < command->sets[s]->count; f++)
+			args_table_add(table, &command->sets[s]->flags[f],
+				       settings ? settings[s] : NULL);
+	vec_extend(&table->options, 1);
+	optind = 0;
+}
+
+bool args_ask_help(const struct args *args, const struct command *command)
+{
+	CLEANUP(args_table_deinit) struct args_table table = { 0 };
+	char **argv = args->argv + args->next - 1;
+	int argc = args->argc - args->next + 1, code;
+
+	args_table_begin(&table, command, NULL);
+	while ((code = getopt_long(argc, argv, buffer_text(&table.letters), table.options.at,
+				   NULL)) != -1)
+		if (code == '?' && (optopt ? optopt == 'h' : !strcmp(argv[optind - 1], "--help")))
+			return true;
+	return false;
+}
+
 bool args_parse(struct args *args, void *const *settings, struct error *err)
 {
 	const struct command *command = args->command;
@@ -79,14 +107,7 @@ bool args_parse(struct args *args, void *const *settings, struct error *err)
 	char **argv = args->argv + args->next - 1;
 	int argc = args->argc - args->next + 1, code;
 
-	/* '+' stops at the first other word, and '-' hands each over as code 1. */
-	buffer_printf(&table.letters, "%c:", command->takes_command ? '+' : '-');
-	for (size_t s = 0; s < ARRAY_SIZE(command->sets) && command->sets[s]; s++)
-		for (size_t f = 0; f < command->sets[s]->count; f++)
-			args_table_add(&table, &command->sets[s]->flags[f], settings[s]);
-	vec_extend(&table.options, 1);
-
-	optind = 0;
+	args_table_begin(&table, command, settings);
 	while ((code = getopt_long(argc, argv, buffer_text(&table.letters), table.options.at,
 				   NULL)) != -1) {
 		const struct args_entry *entry = args_table_find(&table, code);

@@ -53,7 +53,9 @@ static bool set_tids(void *settings, const char *value, struct error *err)
 
 static bool set_all(void *settings, UNUSED const char *value, struct error *err)
 {
-	return target_choose(&OPTIONS(settings)->target, TARGET_CPUS, err);
+	struct target *target = &OPTIONS(settings)->target;
+
+	return target->cgroup || target_choose(target, TARGET_CPUS, err);
 }
 
 static bool set_cpus(void *settings, const char *value, struct error *err)

@@ -50,6 +50,8 @@ struct command {
 	int (*run)(struct args *args);
 };
 
+/* Whether -h or --help stands among `command`'s flags: not as a value, nor as a COMMAND's own. */
+bool args_ask_help(const struct args *args, const struct command *command);
 /* Applies the flags. `settings` has one pointer for each of the command's sets. */
 bool args_parse(struct args *args, void *const *settings, struct error *err);
 

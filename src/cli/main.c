@@ -66,19 +66,6 @@ static void help_print_all(const struct command *top)
 		help_print_flags(top);
 }
 
-static bool args_ask_help(const struct args *args)
-{
-	/* Later on, the flag may belong to the program that is profiled. */
-	for (int i = args->next; i < args->argc && strcmp(args->argv[i], "--") != 0; i++) {
-		if (!strcmp(args->argv[i], "--help") || !strcmp(args->argv[i], "-h"))
-			return true;
-		if (args->argv[i][0] != '-' && args->argv[i - 1][0] != '-' &&
-		    (!args->command || args->command->takes_command))
-			break;
-	}
-	return false;
-}
-
 static int main_run(struct args *args)
 {
 	const char *word = args->argc > 1 ? args->argv[1] : "-";
@@ -90,7 +77,7 @@ static int main_run(struct args *args)
 		return printf("sampletop %s\n", sampletop_version) < 0;
 	args->command = command_find(help && args->argc > 2 ? args->argv[2] : word, 0);
 	args->next = args->command ? 2 : 1;
-	if (help || args_ask_help(args)) {
+	if (help || args_ask_help(args, args->command ? args->command : top)) {
 		if (!args->command) {
 			help_print_all(top);
 			return 0;

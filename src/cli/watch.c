@@ -13,8 +13,9 @@ struct watch {
 	struct session *session;
 	const struct watcher *watcher;
 	int signals;
-	bool signalled;	  /* the command has been sent a signal that we got */
-	uint64_t kill_at; /* for a command that has been told to end; else 0 */
+	bool signalled;	     /* the command has been sent a signal that we got */
+	uint64_t kill_at;    /* for a command that has been told to end; else 0 */
+	uint64_t give_up_at; /* from when one more signal ends us at once; else 0 */
 };
 
 static bool signal_is_ignored(int signal)
@@ -22,6 +23,13 @@ static bool signal_is_ignored(int signal)
 	struct sigaction action;
 
 	return !sigaction(signal, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
+/* An orderly end can wait for ever, as on a pipe that nobody reads. What is written stays valid. */
+static _Noreturn void watch_give_up(const struct watch *watch, int signal)
+{
+	session_signal_command(watch->session, SIGKILL);
+	_exit(128 + signal);
 }
 
 static void watch_take_signal(struct watch *watch, const struct signalfd_siginfo *info)
@@ -36,14 +44,20 @@ static void watch_take_signal(struct watch *watch, const struct signalfd_siginfo
 	}
 	if (signal == SIGHUP && signal_is_ignored(SIGHUP))
 		return;
-	/* The terminal sent it to the command too, which decides for itself whether to end. */
-	if (session->command_running && info->ssi_code == SI_KERNEL && signal != SIGHUP)
+	/* A key is for the command, which decides for itself whether to end. */
+	if (session->command_running && info->ssi_code == SI_KERNEL && signal != SIGHUP) {
+		/* The terminal misses one that has left our process group, as timeout(1) does. */
+		if (getpgid(session->command_pid) == session->command_pid)
+			killpg(session->command_pid, signal);
 		return;
+	}
 	/* A shell starts background jobs with SIGINT ignored, and the command inherited that. */
 	if (signal_is_ignored(signal))
 		signal = SIGTERM;
-	if (watch->signalled)
-		watch->kill_at = clock_now() + KILL_DELAY;
+	if (watch->give_up_at && clock_now() > watch->give_up_at)
+		watch_give_up(watch, signal);
+	if (watch->signalled && !watch->give_up_at)
+		watch->give_up_at = watch->kill_at = clock_now() + KILL_DELAY;
 	session_signal_command(session, signal);
 	session_stop(session);
 	watch->signalled = true;

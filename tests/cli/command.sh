@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # A launched command behaves as if it ran alone, and signals end a run in good order.
+# needs: python3
 # shellcheck source=tests/lib.sh disable=SC2016
 . "$(dirname "$0")/../lib.sh"
 
@@ -29,15 +30,24 @@ test_its_streams_are_its_own() {
 }
 
 test_recording_to_stdout_moves_its_output_to_stderr() {
-	expect_status 0 sampletop record -q -o - -- echo hello
-	expect_equal "$(cat err)" hello
-	sampletop report out >text
-	expect_match 'echo \([0-9]+\)' text
+	local name
+	for name in - /dev/stdout; do
+		expect_status 0 sampletop record -q -o "$name" -- echo hello
+		expect_equal "$(cat err)" hello
+		sampletop report out >text
+		expect_match 'echo \([0-9]+\)' text
+	done
 }
 
 test_its_flags_are_not_ours() {
 	expect_status 0 sampletop record -q sh -c 'echo "$@"' sh --help -o x
 	expect_equal "$(cat out)" '--help -o x'
+	expect_status 0 sampletop record -q echo -h
+	expect_equal "$(cat out)" -h
+	expect_status 0 sampletop record -q -o --help true
+	[ -s ./--help ]
+	expect_status 0 sampletop record -o x -qh
+	expect_match '^Usage: sampletop record' out
 }
 
 test_a_duration_ends_it() {
@@ -86,6 +96,45 @@ test_without_a_terminal_top_prints_a_report() {
 	expect_match '[0-9]%.* spin$' out
 	sampletop replay live.data >replayed
 	expect_match '[0-9]%.* spin$' replayed
+}
+
+test_ctrl_c_reaches_a_command_that_left_the_process_group() {
+	need tmux
+	term_start 100 24 "trap : INT; $SAMPLETOP record -- timeout 100 sh -c 'echo ready; exec sleep 100'"
+	term_wait ready
+	term_keys C-c
+	term_wait '\[exit 130\]'
+}
+
+# With a pipe of one page, which is full and non-blocking when the recording starts.
+test_a_full_pipe_that_does_not_block_is_waited_for() {
+	python3 - "$SAMPLETOP" >piped <<-'EOF'
+		import fcntl, os, subprocess, sys
+		out, into = os.pipe2(os.O_NONBLOCK)
+		filler = os.write(into, bytes(fcntl.fcntl(into, fcntl.F_SETPIPE_SZ, 4096)))
+		run = subprocess.Popen([sys.argv[1], "record", "-qo-", "true"], stdout=into)
+		os.close(into)
+		try: sys.exit(f"it did not wait: status {run.wait(2)}")
+		except subprocess.TimeoutExpired: os.set_blocking(out, True)
+		sys.stdout.buffer.write(open(out, "rb").read()[filler:])
+		sys.exit(run.wait())
+	EOF
+	expect_status 0 sampletop report piped
+	expect_equal "$(cat err)" ''
+}
+
+has_ended_after_term() { ! kill -TERM "$1" 2>/dev/null; }
+
+test_repeated_signals_end_a_recording_that_nobody_reads() {
+	local status=0
+	mkfifo pipe
+	exec 7<>pipe
+	spawn "$SAMPLETOP" record -q -o pipe -- sh -c \
+		'dd if=/dev/zero of=pipe bs=1 oflag=nonblock 2>/dev/null; : >ready; exec sleep 600'
+	wait_for test -e ready
+	wait_for has_ended_after_term $!
+	wait $! || status=$?
+	expect_equal "$status" 143
 }
 
 run_tests

@@ -40,6 +40,7 @@ test_targets_that_do_not_exist() {
 	refused 1 'thread 4194305: no such process' -t 4194305
 	refused 1 'no CPU 8000' -C 8000
 	refused 1 'cgroup /no/such' --cgroup /no/such
+	refused 1 'cgroup /no/such' --cgroup /no/such -a
 }
 
 test_a_process_that_has_ended() {
