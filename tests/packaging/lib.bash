@@ -55,5 +55,7 @@ add() { inside "apt-get -qq install -y --no-install-recommends $*" >apt.log; }
 # shellcheck disable=SC2034 # the suites read it
 BUSY="sh -c 'head -c 300M /dev/zero | md5sum >/dev/null'"
 expect_profile() {
-	expect_between "$(folded_share '^md5sum;.*__libc_start_main' "$1")" 50 100 "md5sum's share"
+	expect_between "$(folded_share '^(head|md5sum);.*__libc_start_main' "$1")" 90 100 "whole stacks"
+	# Under emulation the pipe costs as much as the sum.
+	expect_between "$(folded_share '^md5sum;' "$1")" 30 100 "md5sum's share"
 }
