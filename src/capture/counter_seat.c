@@ -35,26 +35,26 @@ static void group_close(struct open_group *group)
 	if (group->leader >= 0 &&
 	    (!group->members.count || group->leader != group->members.at[0].fd))
 		close(group->leader);
+	file_close_at(&group->timer);
 	vec_for_each(member, &group->members)
 		close(member->fd);
 	vec_free(&group->members);
 	errno = number;
 }
 
+/* An event whose every sample holds a snapshot of its group. */
+static struct perf_event_attr seat_sampling_event(uint64_t config, uint64_t period)
+{
+	struct perf_event_attr attr = seat_software_event(config);
+
+	attr.read_format |= PERF_FORMAT_GROUP;
+	attr.sample_period = period;
+	attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_READ;
+	return attr;
+}
+
 static bool group_open_members(const struct counter_seat *seat, struct open_group *group)
 {
-	group->leader = -1;
-	if (seat->kind == SEAT_SWITCHES) {
-		struct perf_event_attr attr = seat_software_event(PERF_COUNT_SW_CONTEXT_SWITCHES);
-
-		attr.read_format |= PERF_FORMAT_GROUP;
-		attr.sample_period = 1;
-		attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_READ;
-		attr.pinned = group->plan->members.at[0].attr.pinned;
-		group->leader = seat_open_event(seat, &attr, -1);
-		if (group->leader < 0)
-			return false;
-	}
 	vec_for_each(member, &group->plan->members) {
 		struct perf_event_attr attr = member->attr;
 		bool leads = group->leader < 0;
@@ -75,9 +75,27 @@ static bool group_open_members(const struct counter_seat *seat, struct open_grou
 	return true;
 }
 
+static bool group_open_events(const struct counter_seat *seat, struct open_group *group)
+{
+	struct perf_event_attr leader = seat_sampling_event(PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
+	struct perf_event_attr timer = seat_sampling_event(PERF_COUNT_SW_CPU_CLOCK, 2 * MSEC);
+
+	group->leader = group->timer = -1;
+	if (seat->kind != SEAT_SWITCHES)
+		return group_open_members(seat, group);
+	leader.pinned = group->plan->members.at[0].attr.pinned;
+	group->leader = seat_open_event(seat, &leader, -1);
+	if (group->leader < 0 || !group_open_members(seat, group))
+		return false;
+	if (!group->plan->is_hardware || leader.pinned)
+		return true;
+	group->timer = seat_open_event(seat, &timer, group->leader);
+	return group->timer >= 0;
+}
+
 bool counter_group_read(const struct open_group *group, struct group_values *values)
 {
-	uint64_t words[3 + ARRAY_SIZE(values->values)];
+	uint64_t words[3 + COUNTER_GROUP_MAX + 2]; /* a count, the times, and the values */
 	size_t skipped = group->leader != group->members.at[0].fd;
 	ssize_t size = -1;
 
@@ -111,7 +129,7 @@ static bool group_open(const struct counter_seat *seat, struct open_group *group
 	struct group_values ignored;
 
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-		bool opened = group_open_members(seat, group);
+		bool opened = group_open_events(seat, group);
 
 		if (opened && (counter_group_read(group, &ignored) || errno != ECHILD))
 			return true;

@@ -19,7 +19,8 @@ struct open_counter {
 struct open_group {
 	const struct planned_group *plan;
 	VEC(struct open_counter) members;
-	int leader;		   /* the first member's descriptor, but in SEAT_SWITCHES */
+	int leader; /* the first member's descriptor, but in SEAT_SWITCHES */
+	int timer;  /* in SEAT_SWITCHES, a last member that samples it between switches; or -1 */
 	uint64_t enabled, running; /* as last read */
 	uint64_t missed;	   /* the time lost to multiplexing that has been reported */
 };
@@ -38,7 +39,7 @@ struct counter_seat {
 /* One reading of a group. */
 struct group_values {
 	uint64_t enabled, running;
-	uint64_t values[COUNTER_GROUP_MAX + 1];
+	uint64_t values[COUNTER_GROUP_MAX];
 };
 
 /* Fill in the seat's first four fields before. On failure it is left closed, with errno. */

@@ -13,10 +13,10 @@
 
 struct switched_group {
 	const struct open_group *open;
-	uint64_t id;
+	uint64_t id, timer_id;
 	struct group_values last;
-	uint64_t slice;	  /* in which `last` was taken */
-	bool has_counted; /* since the slice was last charged */
+	uint64_t slice;		 /* the one that went on from `last` */
+	bool has_gap, is_closed; /* since the last charge: it missed the start; it saw the end */
 };
 
 struct counter_switches {
@@ -35,6 +35,12 @@ struct counter_switches {
 	uint64_t lost;
 };
 
+static bool switches_send(const struct counter_switches *self, int fd, uint64_t *id)
+{
+	return !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, self->ring.fd) &&
+	       !ioctl(fd, PERF_EVENT_IOC_ID, id);
+}
+
 static bool switches_map(struct counter_switches *self, int epoll)
 {
 	for (size_t size = MIB; size >= 64 * KIB && !self->ring.page; size /= 2)
@@ -42,8 +48,9 @@ static bool switches_map(struct counter_switches *self, int epoll)
 	if (!self->ring.page || ioctl(self->witness, PERF_EVENT_IOC_SET_OUTPUT, self->ring.fd))
 		return false;
 	vec_for_each(group, &self->groups)
-		if (ioctl(group->open->leader, PERF_EVENT_IOC_SET_OUTPUT, self->ring.fd) ||
-		    ioctl(group->open->leader, PERF_EVENT_IOC_ID, &group->id))
+		if (!switches_send(self, group->open->leader, &group->id) ||
+		    (group->open->timer >= 0 &&
+		     !switches_send(self, group->open->timer, &group->timer_id)))
 			return false;
 	return !epoll_ctl(epoll, EPOLL_CTL_ADD, self->ring.fd,
 			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
@@ -96,7 +103,7 @@ static void switches_count(struct counter_switches *self, struct switched_group 
 {
 	uint64_t enabled = sub_or_zero(now->enabled, group->last.enabled);
 	uint64_t running = sub_or_zero(now->running, group->last.running);
-	bool is_own = group->slice + 1 >= self->slice || (enabled == running && !self->lost);
+	bool is_own = group->slice >= self->slice || (enabled == running && !self->lost);
 
 	for (size_t i = 0; is_own && i < group->open->members.count; i++) {
 		struct counter_gain *gain = &self->gains[group->open->plan->members.at[i].id];
@@ -105,14 +112,14 @@ static void switches_count(struct counter_switches *self, struct switched_group 
 		gain->enabled += enabled;
 		gain->running += running;
 	}
-	group->has_counted |= is_own;
+	group->has_gap |= !is_own;
 	group->slice = self->slice;
 	group->last.enabled = now->enabled;
 	group->last.running = now->running;
 	memcpy(group->last.values, now->values, group->open->members.count * sizeof(*now->values));
 }
 
-/* Gives the slice so far to its process: its counts, or else the time that went uncounted. */
+/* Gives the slice so far to its process: its counts, and any time that went uncounted. */
 static void switches_charge(struct counter_switches *self, uint64_t time)
 {
 	struct counter_gain *part =
@@ -128,12 +135,14 @@ static void switches_charge(struct counter_switches *self, uint64_t time)
 				part[member->id].raw += gain->raw;
 				part[member->id].running += gain->running;
 				part[member->id].enabled +=
-					group->has_counted ? gain->enabled
-							   : sub_or_zero(time, self->since);
+					group->is_closed && !group->has_gap
+						? gain->enabled
+						: MAX(sub_or_zero(time, self->since),
+						      gain->running);
 			}
 			*gain = (struct counter_gain){ 0 };
 		}
-		group->has_counted = false;
+		group->has_gap = group->is_closed = false;
 	}
 	self->since = time;
 }
@@ -145,7 +154,7 @@ static void switches_take_sample(struct counter_switches *self, struct cursor *c
 	vec_for_each(group, &self->groups) {
 		struct group_values values;
 
-		if (group->id != id)
+		if (group->id != id && group->timer_id != id)
 			continue;
 		cursor_u64(cursor); /* the number of values */
 		values.enabled = cursor_u64(cursor);
@@ -154,6 +163,8 @@ static void switches_take_sample(struct counter_switches *self, struct cursor *c
 		for (size_t i = 0; i < group->open->members.count; i++)
 			values.values[i] = cursor_u64(cursor);
 		switches_count(self, group, &values);
+		group->is_closed = id == group->id;
+		group->slice += group->is_closed;
 		return;
 	}
 	if (self->pid == UNKNOWN_PID)
@@ -217,6 +228,7 @@ uint64_t counter_switches_read(struct counter_switches *self, struct counter_par
 			    self->ring.page->data_tail)
 			return lost + counter_switches_drain(self, parts);
 		switches_count(self, group, &values);
+		group->is_closed = true;
 	}
 	if (self->pid != UNKNOWN_PID)
 		switches_charge(self, clock_now());

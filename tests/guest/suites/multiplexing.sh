@@ -39,11 +39,13 @@ test_a_whole_cpu_and_its_processes_scale_too() {
 }
 
 test_intervals_carry_the_time_that_was_not_counted() {
+	local last
 	sampletop stat -I 10 -e "instructions:uD,$SIX,$SIX,$SIX" -o out.csv -- "${WORK[@]}"
 	expect_between "$(total out.csv 1 '@scaled == "" && @enabled_ns > 0')" 1 1e6 \
 		"the intervals in which a group did not run"
+	last=$(cells out.csv @time_ns '@group == 9 && @scaled != ""')
 	expect_near "$(total out.csv @scaled '@group == 9 && @event == "instructions:u"')" \
-		"$(total out.csv @scaled '@group == 1')" 2 "the sum of the intervals"
+		"$(total out.csv @scaled "@group == 1 && @time_ns <= ${last##* }")" 2 "the sum of the intervals"
 }
 
 test_estimates_are_marked() {
