@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Seats the counter groups on the target, and reads them. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/file.h"
@@ -16,7 +17,8 @@ enum {
 	/* Up to here each thread is counted on each CPU. Every fork copies all its parent's events.
 	 */
 	SEATS_BY_CPU_MAX = 128,
-	EXIT_RINGS_MAX = 128
+	EXIT_RINGS_MAX = 128,
+	SPARE_DESCRIPTORS = 1024
 };
 
 enum member {
@@ -168,11 +170,19 @@ static void counter_close_posts(struct counter_source *self)
 	vec_free(&self->posts);
 }
 
+/* Counters that nobody asked for must leave descriptors for the other sources and for symbols. */
+static bool counter_can_spare(size_t needed, size_t limit)
+{
+	AUTO_CLOSE int lowest_free = open("/", O_PATH | O_CLOEXEC);
+
+	return lowest_free >= 0 &&
+	       (size_t)lowest_free + needed + MIN(limit / 2, SPARE_DESCRIPTORS) <= limit;
+}
+
 static bool counter_open_posts(struct counter_source *self, struct error *err)
 {
 	size_t limit = file_raise_limit(), needed = self->posts.count * self->plan.event_count;
-	/* Counters that nobody asked for leave most descriptors to the sampler and the symbols. */
-	bool opened = !self->plan.is_optional || needed <= limit / 4;
+	bool opened = !self->plan.is_optional || counter_can_spare(needed, limit);
 
 	errno = EMFILE;
 	for (size_t i = 0; opened && i < self->posts.count; i++)

@@ -90,8 +90,10 @@ test_the_default_groups_are_those_that_the_pmu_has() {
 }
 
 test_the_guide_to_a_low_ipc() {
-	printf '#!/bin/sh\nexec %s\n' "${WORK[*]}" >"$SUITE_TMP/shares"
-	chmod +x "$SUITE_TMP/shares"
+	printf '#!/bin/sh\nexec %s steady 10000000\n' "${WORK[0]}" >brief
+	chmod +x brief
+	# shellcheck disable=SC2317 # run_guide calls it; its own program takes minutes here
+	workload() { echo brief; }
 	run_guide 'A LOW IPC'
 	expect_match 'instructions a cycle' out
 	expect_match 'instructions.* Function' out

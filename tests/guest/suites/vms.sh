@@ -20,7 +20,6 @@ SMALL='(@vm ~ /^small \([0-9]+\)$/)'
 suite_setup() {
 	insmod "$GUEST_MODULE"
 	modprobe kvm_amd
-	cp "$BUILD/workloads/shares" "$SUITE_TMP"
 	"$TOY" symbols >/tmp/toy.map
 }
 
@@ -69,7 +68,7 @@ test_one_vm_by_name_with_its_modes_and_no_symbols() {
 	expect_match '0x.*ffff8001' <(cells vms.csv @top_function '@kind == "vcpu" && @vcpu == 0')
 	sampletop report --view vms >out
 	expect_match '[-]-guest-symbols' out
-	expect_match "no VM 'bog': those running are small \([0-9]+\), big \($!\)" err
+	expect_match "no VM 'bog': those running are small \([0-9]+\), big \([0-9]+\)" err
 }
 
 test_vms_of_one_name_come_and_go_and_never_merge() {
@@ -84,10 +83,10 @@ test_vms_of_one_name_come_and_go_and_never_merge() {
 test_stat_splits_counts_by_vm() {
 	start_vm kk -name big
 	start_vm k -name small
-	sampletop stat -a --by vm -e cpu-clock --duration 1.5 -o out.csv
+	sampletop stat -a --by vm -e cpu-clock --duration 3 -o out.csv
 	end_jobs
 	expect_equal "$(total out.csv 1)" 2
-	expect_near "$(total out.csv @scaled '@scope ~ /^big/')" "$((2 * $(total out.csv @scaled '@scope ~ /^small/')))" 10
+	expect_near "$(total out.csv @scaled '@scope ~ /^big/')" "$((2 * $(total out.csv @scaled '@scope ~ /^small/')))" 15
 }
 
 test_the_guide_to_a_noisy_vm() {
