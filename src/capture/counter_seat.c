@@ -10,6 +10,8 @@
 
 #define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
+#define READ_GROUP (PERF_FORMAT_GROUP | PERF_FORMAT_ID)
+
 enum {
 	ATTEMPTS = 8
 };
@@ -47,7 +49,7 @@ static struct perf_event_attr seat_sampling_event(uint64_t config, uint64_t peri
 {
 	struct perf_event_attr attr = seat_software_event(config);
 
-	attr.read_format |= PERF_FORMAT_GROUP;
+	attr.read_format |= READ_GROUP;
 	attr.sample_period = period;
 	attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_READ;
 	return attr;
@@ -59,7 +61,7 @@ static bool group_open_members(const struct counter_seat *seat, struct open_grou
 		struct perf_event_attr attr = member->attr;
 		bool leads = group->leader < 0;
 
-		attr.read_format = READ_TIMES | (leads ? PERF_FORMAT_GROUP : 0);
+		attr.read_format = READ_TIMES | (leads ? READ_GROUP : 0);
 		attr.pinned &= leads;
 		attr.exclusive &= leads;
 		attr.inherit_stat = seat->kind == SEAT_EXITS;
@@ -95,7 +97,7 @@ static bool group_open_events(const struct counter_seat *seat, struct open_group
 
 bool counter_group_read(const struct open_group *group, struct group_values *values)
 {
-	uint64_t words[3 + COUNTER_GROUP_MAX + 2]; /* a count, the times, and the values */
+	uint64_t words[3 + 2 * (COUNTER_GROUP_MAX + 2)]; /* a count, the times, values with ids */
 	size_t skipped = group->leader != group->members.at[0].fd;
 	ssize_t size = -1;
 
@@ -118,7 +120,8 @@ bool counter_group_read(const struct open_group *group, struct group_values *val
 		if (i + skipped >= words[0] &&
 		    read(group->members.at[i].fd, alone, sizeof(alone)) < 0)
 			return false;
-		values->values[i] = i + skipped < words[0] ? words[3 + i + skipped] : alone[0];
+		values->values[i] =
+			i + skipped < words[0] ? words[3 + 2 * (i + skipped)] : alone[0];
 	}
 	return true;
 }

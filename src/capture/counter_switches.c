@@ -25,6 +25,7 @@ struct counter_switches {
 	struct perf_ring ring;
 	/* Tells of each switch, and names a task that runs on without one. Never multiplexed. */
 	int witness;
+	uint64_t witness_id;
 	VEC(struct switched_group) groups;
 
 	uint32_t pid; /* that is running; 0 for none that counts */
@@ -45,7 +46,7 @@ static bool switches_map(struct counter_switches *self, int epoll)
 {
 	for (size_t size = MIB; size >= 64 * KIB && !self->ring.page; size /= 2)
 		perf_ring_init(&self->ring, (unsigned)self->cpu, size, size / 4);
-	if (!self->ring.page || ioctl(self->witness, PERF_EVENT_IOC_SET_OUTPUT, self->ring.fd))
+	if (!self->ring.page || !switches_send(self, self->witness, &self->witness_id))
 		return false;
 	vec_for_each(group, &self->groups)
 		if (!switches_send(self, group->open->leader, &group->id) ||
@@ -147,28 +148,36 @@ static void switches_charge(struct counter_switches *self, uint64_t time)
 	self->since = time;
 }
 
+/*
+ * When one switch gives several samples, Linux 6.12 heads them all with the id of the first. So a
+ * group is known by its leader's id among the values.
+ */
 static void switches_take_sample(struct counter_switches *self, struct cursor *cursor)
 {
-	uint64_t id = cursor_u64(cursor);
+	uint64_t id = cursor_u64(cursor), first = cursor_u64(cursor);
+	struct group_values values;
 
-	vec_for_each(group, &self->groups) {
-		struct group_values values;
-
-		if (group->id != id && group->timer_id != id)
-			continue;
-		cursor_u64(cursor); /* the number of values */
-		values.enabled = cursor_u64(cursor);
-		values.running = cursor_u64(cursor);
-		cursor_u64(cursor); /* the leader's */
-		for (size_t i = 0; i < group->open->members.count; i++)
-			values.values[i] = cursor_u64(cursor);
-		switches_count(self, group, &values);
-		group->is_closed = id == group->id;
-		group->slice += group->is_closed;
+	if (id == self->witness_id) {
+		self->pid = self->pid == UNKNOWN_PID ? (uint32_t)first : self->pid;
 		return;
 	}
-	if (self->pid == UNKNOWN_PID)
-		self->pid = cursor_u32(cursor);
+	values.enabled = cursor_u64(cursor);
+	values.running = cursor_u64(cursor);
+	cursor_u64(cursor); /* the leader's value */
+
+	uint64_t leader = cursor_u64(cursor);
+
+	vec_for_each(group, &self->groups) {
+		if (group->id != leader)
+			continue;
+		for (size_t i = 0; i < group->open->members.count; i++) {
+			values.values[i] = cursor_u64(cursor);
+			cursor_u64(cursor); /* its id */
+		}
+		switches_count(self, group, &values);
+		group->is_closed = id != group->timer_id;
+		group->slice += group->is_closed;
+	}
 }
 
 /* At a switch come the groups' samples, then the record of leaving, then that of arriving. */

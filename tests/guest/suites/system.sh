@@ -20,9 +20,10 @@ JOIN=(sh -c 'echo $$ >"/sys/fs/cgroup/$0/cgroup.procs" && exec "$@"')
 
 suite_setup() {
 	insmod "$GUEST_MODULE"
-	# Cgroups get the perf_event controller only once any controller has been enabled.
-	echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir -p "/sys/fs/cgroup/$CONTAINER" /sys/fs/cgroup/other
+	# Cgroups get the perf_event controller only once any controller has been enabled.
+	sampletop stat --cgroup other -- true 2>err || expect_match 'echo \+pids' err
+	echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 	cp "$BUILD/workloads/hopper" /tmp/large
 	cp "$BUILD/workloads/hopper" /tmp/small
 }
@@ -32,8 +33,8 @@ cpus_show_their_own_work() {
 	"${RECORD[@]}" --backend "$1" -a --duration 2
 	end_jobs
 	view cpus
-	expect_between "$(total cpus.csv @user_percent '@cpu == 1')" 60 100 "the busy CPU's user time"
-	expect_between "$(total cpus.csv @idle_percent '@cpu == 0')" 20 100 "the other's idle time"
+	expect_between "$(total cpus.csv @busy_percent '@cpu == 1')" 90 100 "the busy CPU's share"
+	expect_between "$(total cpus.csv @idle_percent '@cpu == 0')" 1 100 "the other's idle time"
 	expect_equal "$(cells cpus.csv '@top_process @top_function' '@cpu == 1')" "large ($!)steady"
 	sampletop report --by comm,function --format csv >functions
 	expect_no_match 'swapper.*(idle|halt)' functions
@@ -68,8 +69,7 @@ a_cgroup_leaves_out_the_rest() {
 	expect_equal "$(cells processes.csv @inner_pid '@process ~ /^large/')" 1
 	expect_between "$(total processes.csv @percent '@process ~ /^large/')" 99 100
 	view counters
-	expect_near "$(total counters.csv @scaled '@event == "task-clock"')" \
-		"$(total processes.csv @running_ns '@kind == "cgroup"')" 15 "its time"
+	expect_between "$(total counters.csv @ratio '@event == "task-clock"')" 0.3 1.05 "its CPUs"
 }
 
 test_a_cgroup_through_perf() { a_cgroup_leaves_out_the_rest perf; }

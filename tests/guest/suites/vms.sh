@@ -13,7 +13,7 @@
 . "$ROOT/tests/manual.bash"
 
 TOY=$BUILD/guest/toyvm
-RECORD=(sampletop record -q -F 499 --call-graph none)
+RECORD=(sampletop record -q -F 331 --call-graph none)
 BIG='(@vm ~ /^big \([0-9]+\)$/)'
 SMALL='(@vm ~ /^small \([0-9]+\)$/)'
 
@@ -42,7 +42,7 @@ two_vms_get_their_shares() {
 	expect_between "$(total vms.csv @guest_kernel_percent "$BIG")" 20 100 "its share in the guest"
 	expect_equal "$(cells vms.csv @top_function '@kind == "vm"')" 'guest_hot tiny_hot'
 	expect_equal "$(cells vms.csv @vcpu '@kind == "vcpu"')" '0 1 0'
-	expect_between "$(total vms.csv @waiting_ns "$SMALL")" 2e9 3.4e9 "its wait for a CPU"
+	expect_near "$(total vms.csv @waiting_ns "$BIG")" "$((2 * $(total vms.csv @waiting_ns "$SMALL")))" 15 "its wait for a CPU"
 	sampletop report --vm big -o functions.csv
 	hot=$(total functions.csv @self_samples '@function == "guest_hot"')
 	cold=$(total functions.csv @self_samples '@function == "guest_cold"')
