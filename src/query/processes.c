@@ -85,7 +85,7 @@ static struct sheet_row *processes_add_row(struct processes *self, uint64_t id, 
 	if (load->weight)
 		cells[PROCESSES_TREND] = cell_trend(self->sheet, load->trend, LOAD_TREND_STEPS, 0);
 	self->has_threads |= load->threads > 1;
-self->has_estimates |= cells[PROCESSES_RUNNING].estimate;
+	self->has_estimates |= cells[PROCESSES_RUNNING].estimate;
 	return row;
 }
 

@@ -25,15 +25,16 @@ static struct sheet *sheet_of(struct raw_batch *batch, struct sheet *(*build)(co
 {
 	struct symbols *symbols = symbols_create(&(struct symbols_options){ 0 });
 	struct profile profile = { 0 };
-	struct resolver *resolver = resolver_create(
-		&(struct resolver_options){ .symbols = symbols, .most_lanes = 1, .context = &profile, .emit = take_chunk });
+	struct resolver *resolver = resolver_create(&(struct resolver_options){
+		.symbols = symbols, .most_lanes = 1, .context = &profile, .emit = take_chunk });
 
 	raw_batch_add_row(batch, 0, TABLE_RUN, &(struct run_row){ .flags = RUN_SYSTEM_WIDE }, NULL);
 	batch->watermark = UINT64_MAX;
 	resolver_push(resolver, batch);
 	resolver_flush(resolver);
 
-	struct sheet *sheet = build(&(struct query){ .profile = &profile, .filter = &filter, .on_screen = true });
+	struct sheet *sheet =
+		build(&(struct query){ .profile = &profile, .filter = &filter, .on_screen = true });
 
 	resolver_destroy(resolver);
 	symbols_destroy(symbols);
@@ -48,10 +49,13 @@ static void assert_cell(const struct sheet *sheet, size_t row, const char *key, 
 
 	ck_assert_int_ge(column, 0);
 	ck_assert_uint_lt(row, sheet->rows.count);
-	ck_assert_str_eq(cell_format(&sheet->rows.at[row]->cells[column], sheet->columns.at[column].type, &room), want);
+	ck_assert_str_eq(cell_format(&sheet->rows.at[row]->cells[column],
+				     sheet->columns.at[column].type, &room),
+			 want);
 }
 
-/* In each second an even CPU is 30% user, 10% guest, 10% kernel and 5% interrupts; an odd one idles. */
+/* In each second an even CPU is 30% user, 10% guest, 10% kernel and 5% interrupts; an odd one
+ * idles. */
 static void write_stat(const char *root, const char *online, unsigned seconds)
 {
 	AUTO_FREE char *path = mem_printf("%s/stat", root);
@@ -83,7 +87,8 @@ static struct sheet *cpus_of(const char *root, const char *const *online)
 	ck_assert(cpuset_read(&target.cpus, present, &err));
 	write_stat(root, online[0], 0);
 
-	struct source *source = cpu_source_open_at(&(struct source_setup){ .target = &target, .batch = batch }, root, stat, &err);
+	struct source *source = cpu_source_open_at(
+		&(struct source_setup){ .target = &target, .batch = batch }, root, stat, &err);
 
 	ck_assert(source && source->ops->start(source, batch, 0, &err));
 	source->ops->stop(source); /* so that no reading is skipped for its cost */
@@ -130,7 +135,8 @@ TEST(a_machine_with_256_cpus)
 	assert_cell(sheet, 254, "core", "62");
 	assert_cell(sheet, 254, "busy_percent", "55.0%");
 	assert_cell(sheet, 254, "mhz", "");
-	ck_assert_str_eq(sheet->notes.at[0], "70.4 of 256 CPUs are busy: 0 over 90%, 128 under 10%, 0 offline.");
+	ck_assert_str_eq(sheet->notes.at[0],
+			 "70.4 of 256 CPUs are busy: 0 over 90%, 128 under 10%, 0 offline.");
 	sheet_destroy(sheet);
 }
 
@@ -151,13 +157,17 @@ static struct raw_batch *batch_with_counter(const char *unit, const char *scale)
 {
 	struct raw_batch *batch = raw_batch_create();
 
-	raw_batch_add_row(batch, 0, TABLE_COUNTER, &(struct counter_row){ 0 }, (const char *[]){ "reads", NULL, unit, scale });
+	raw_batch_add_row(batch, 0, TABLE_COUNTER, &(struct counter_row){ 0 },
+			  (const char *[]){ "reads", NULL, unit, scale });
 	return batch;
 }
 
-static void add_count(struct raw_batch *batch, unsigned second, uint16_t cpu, uint64_t raw, uint64_t running)
+static void add_count(struct raw_batch *batch, unsigned second, uint16_t cpu, uint64_t raw,
+		      uint64_t running)
 {
-	struct count_row row = { .span = SEC, .raw = raw, .enabled = SEC, .running = running, .cpu = cpu };
+	struct count_row row = {
+		.span = SEC, .raw = raw, .enabled = SEC, .running = running, .cpu = cpu
+	};
 
 	raw_batch_add_row(batch, second * SEC, TABLE_COUNT, &row, NULL);
 }
@@ -188,7 +198,9 @@ TEST(windows_pass_on_the_time_that_they_could_not_count)
 		add_count(batch, 2, 0, 0, 0);
 		add_count(batch, 3, 0, 50, SEC / 2);
 
-		struct sheet *sheet = sheet_of(batch, counters_sheet, (struct filter){ .from = i * SEC, .to = (i + 1) * SEC });
+		struct sheet *sheet =
+			sheet_of(batch, counters_sheet,
+				 (struct filter){ .from = i * SEC, .to = (i + 1) * SEC });
 
 		assert_cell(sheet, 0, "shown_scaled", wanted[i]);
 		assert_cell(sheet, 0, "wall_ns", "1.00 s");
@@ -214,7 +226,10 @@ TEST(time_on_the_other_core_type_is_not_multiplexing)
 	CLEANUP(sysfs_remove) char *root = sysfs_create_hybrid();
 	CLEANUP(counter_plan_deinit) struct counter_plan plan = { 0 };
 	struct raw_batch *batch = raw_batch_create();
-	struct counter_gain gains[] = { { 30, 1000, 300 }, { 10, 1000, 100 }, };
+	struct counter_gain gains[] = {
+		{ 30, 1000, 300 },
+		{ 10, 1000, 100 },
+	};
 	struct error err;
 
 	ck_assert(event_list_parse(&plan.events, "cycles", root, &err));
@@ -233,13 +248,17 @@ TEST(time_on_the_other_core_type_is_not_multiplexing)
 
 TEST(any_profile_gives_well_formed_outlines)
 {
-	struct sheet *(*const builds[])(const struct query *) = { processes_sheet, process_tree_sheet, cpus_sheet, vms_sheet, counters_sheet };
+	struct sheet *(*const builds[])(const struct query *) = { processes_sheet,
+								  process_tree_sheet, cpus_sheet,
+								  vms_sheet, counters_sheet };
 
 	for (uint64_t seed = 1; seed <= 40; seed++) {
 		CLEANUP(synthetic_free) struct chunk_list chunks = { 0 };
 		CLEANUP(profile_deinit) struct profile profile = { 0 };
-		const struct query query = { .profile = &profile, .filter = &(struct filter){ 0 },
-					     .by = { seed % 2, { KEY_PROCESS + seed / 2 % 7 } }, .on_screen = true };
+		const struct query query = { .profile = &profile,
+					     .filter = &(struct filter){ 0 },
+					     .by = { seed % 2, { KEY_PROCESS + seed / 2 % 7 } },
+					     .on_screen = true };
 
 		synthetic_chunks(&chunks, seed, 3, 20);
 		vec_for_each(chunk, &chunks)

@@ -67,7 +67,8 @@ static uint64_t address_of(const char *label)
 
 static void memory_create(int vm)
 {
-	char *memory = mmap(NULL, MEMORY, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	char *memory =
+		mmap(NULL, MEMORY, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	uint64_t *top = (uint64_t *)(memory + TABLES), *upper = top + 512, *middle = upper + 512;
 
 	top[0] = top[511] = (TABLES + 0x1000) | PAGE_ANY;
@@ -75,13 +76,21 @@ static void memory_create(int vm)
 	middle[0] = PAGE_ANY | PAGE_LARGE;
 	memcpy(memory + CODE, guest_main, address_of(guest_end) - CODE);
 	checked(vm, KVM_SET_USER_MEMORY_REGION,
-		&(struct kvm_userspace_memory_region){ .memory_size = MEMORY, .userspace_addr = (uintptr_t)memory });
+		&(struct kvm_userspace_memory_region){ .memory_size = MEMORY,
+						       .userspace_addr = (uintptr_t)memory });
 }
 
 static void vcpu_enter_long_mode(int fd, uint8_t ring)
 {
-	struct kvm_segment code = { .limit = ~0U, .selector = 8 | ring, .type = 11, .present = 1,
-				    .dpl = ring, .s = 1, .l = 1, .g = 1 }, data = code;
+	struct kvm_segment code = { .limit = ~0U,
+				    .selector = 8 | ring,
+				    .type = 11,
+				    .present = 1,
+				    .dpl = ring,
+				    .s = 1,
+				    .l = 1,
+				    .g = 1 },
+			   data = code;
 	struct kvm_sregs state;
 
 	data.selector += 8;
@@ -112,13 +121,15 @@ static void *vcpu_run(void *data)
 
 static void vcpu_start(int kvm, int vm, uintptr_t number, int is_user)
 {
-	struct kvm_cpuid2 *cpuid = calloc(1, sizeof(*cpuid) + CPUID_ENTRIES * sizeof(cpuid->entries[0]));
+	struct kvm_cpuid2 *cpuid =
+		calloc(1, sizeof(*cpuid) + CPUID_ENTRIES * sizeof(cpuid->entries[0]));
 	struct vcpu *vcpu = malloc(sizeof(*vcpu));
 	pthread_t thread;
 
 	cpuid->nent = CPUID_ENTRIES;
 	vcpu->fd = checked(vm, KVM_CREATE_VCPU, (void *)number);
-	vcpu->run = mmap(NULL, (size_t)checked(kvm, KVM_GET_VCPU_MMAP_SIZE, NULL), PROT_READ | PROT_WRITE, MAP_SHARED, vcpu->fd, 0);
+	vcpu->run = mmap(NULL, (size_t)checked(kvm, KVM_GET_VCPU_MMAP_SIZE, NULL),
+			 PROT_READ | PROT_WRITE, MAP_SHARED, vcpu->fd, 0);
 	checked(kvm, KVM_GET_SUPPORTED_CPUID, cpuid);
 	checked(vcpu->fd, KVM_SET_CPUID2, cpuid);
 	free(cpuid);

@@ -97,7 +97,7 @@ test_the_guide_to_a_low_ipc() {
 	run_guide 'A LOW IPC'
 	expect_match 'instructions a cycle' out
 	expect_match 'instructions.* Function' out
-	expect_match ' steady ' out
+	expect_match 'hopper +steady$' out
 }
 
 run_tests
