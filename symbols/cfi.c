@@ -106,6 +106,10 @@ static bool row_read(struct row *row, Dwarf_Frame *frame, const struct architect
 	if (return_column < 0 || dwarf_frame_cfa(frame, &ops, &count) || !count)
 		return false;
 	*program = (struct rule_program){ .cfa = { ops, count } };
+	/* OCaml marks its stack switches so too, but only the kernel saves scratch register 0. */
+	if (row->is_signal)
+		row->is_signal =
+			!dwarf_frame_register(frame, 0, row->room[0], &ops, &count) && count;
 	for (int number = 0; number < 32; number++) {
 		bool is_return = number == arch->return_address;
 

@@ -145,4 +145,13 @@ test_vdso() {
 	expect_between "$(folded_share truncated stacks)" 0 1
 }
 
+test_a_function_that_only_calls_itself_a_signal_frame() {
+	local source=$WORKLOADS/link.c
+	gcc -O2 -S -DNAME=marked -DNEXT=last -o - "$source" |
+		sed 's/\.cfi_startproc/&\n.cfi_signal_frame/' >marked.s
+	gcc -O2 -DNAME=main -DNEXT=marked -DLAST -o link "$source" marked.s
+	profile -- ./link
+	expect_stacks ';last' '^link;_start;.*;main;marked;last'
+}
+
 run_tests
