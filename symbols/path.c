@@ -11,6 +11,10 @@
 
 #include "base/file.h"
 
+enum {
+	ATTEMPTS = 64
+};
+
 /* Takes over an O_PATH descriptor. Opening a FIFO blocks and opening a device acts on it. */
 static int path_reopen_regular(int looked_up)
 {
@@ -46,7 +50,14 @@ static int path_open_with(int root, const char *path, uint64_t flags)
 
 	if (root < 0)
 		return path_reopen_regular(open(path, (int)how.flags));
-	return path_reopen_regular((int)syscall(SYS_openat2, root, path, &how, sizeof(how)));
+
+	int handle, attempts = ATTEMPTS;
+
+	/* A ".." fails if anything on the machine is renamed or mounted meanwhile. */
+	do
+		handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	while (handle < 0 && errno == EAGAIN && --attempts);
+	return path_reopen_regular(handle);
 }
 
 int path_open_inside(int root, const char *path)

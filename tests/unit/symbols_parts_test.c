@@ -2,6 +2,8 @@
 /* Paths, demangling, symbol tables, expressions and the table of generated code. */
 #include <dwarf.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -177,4 +179,31 @@ TEST(replaced_code_is_forgotten_and_living_code_is_not)
 	ck_assert_uint_le(table.arena.size, 2 * MIB);
 	ck_assert_str_eq(jit_table_find(&table, 0x108, UINT64_MAX)->name, "stays");
 	jit_table_deinit(&table);
+}
+
+static void *rename_back_and_forth(void *root)
+{
+	while (!renameat(*(int *)root, "a", *(int *)root, "b") &&
+	       !renameat(*(int *)root, "b", *(int *)root, "a"))
+		pthread_testcancel();
+	return NULL;
+}
+
+TEST(a_path_through_a_parent_opens_while_other_files_are_renamed)
+{
+	char folder[] = "/tmp/sampletop-paths-XXXXXX";
+	AUTO_CLOSE int root = open(mkdtemp(folder), O_PATH);
+	unsigned failures = 0;
+	pthread_t renamer;
+
+	ck_assert(!mknodat(root, "file", S_IFREG | 0600, 0) && !mkdirat(root, "lib", 0700) &&
+		  !mkdirat(root, "a", 0700));
+	ck_assert(!pthread_create(&renamer, NULL, rename_back_and_forth, &root));
+	for (int i = 0; i < 20000; i++)
+		failures += !opens(root, "/lib/../file");
+	pthread_cancel(renamer);
+	pthread_join(renamer, NULL);
+	ck_assert(!unlinkat(root, "file", 0) && !unlinkat(root, "lib", AT_REMOVEDIR) &&
+		  !unlinkat(root, "a", AT_REMOVEDIR) && !rmdir(folder));
+	ck_assert_uint_eq(failures, 0);
 }
