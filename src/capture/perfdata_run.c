@@ -147,18 +147,21 @@ static bool argument_is_system_wide(const char *argument)
 static char *run_find_target(const struct perfdata_header *header, struct run_row *row)
 {
 	char *const *words = header->arguments.at;
+	/* perf waits for an exec only where it has no target, so then -a and -p are the command's.
+	 */
+	bool launched = row->flags & RUN_LAUNCHED;
 
 	for (size_t i = 0; i < header->arguments.count; i++) {
 		const char *next = i + 1 < header->arguments.count ? words[i + 1] : "";
 
-		if (argument_is_system_wide(words[i])) {
+		if (!launched && argument_is_system_wide(words[i])) {
 			row->flags |= RUN_SYSTEM_WIDE;
 			return mem_strdup("whole system");
 		}
-		if (*next && (!strcmp(words[i], "-p") || !strcmp(words[i], "--pid")))
+		if (!launched && *next && (!strcmp(words[i], "-p") || !strcmp(words[i], "--pid")))
 			return mem_printf("pid %s", next);
 		if (*next && !strcmp(words[i], "--")) {
-			if (row->flags & RUN_LAUNCHED)
+			if (launched)
 				return mem_strdup(basename(next));
 			break;
 		}

@@ -231,4 +231,12 @@ test_diff_and_replay_read_it_too() {
 	term_wait folded_in
 }
 
+test_flags_of_the_command_are_not_taken_for_a_target() {
+	build inner
+	perf record -q -F 999 ./nest -p 7 -a
+	sampletop report perf.data >text
+	expect_match inner text
+	expect_no_match 'whole system|pid 7' text
+}
+
 run_tests
