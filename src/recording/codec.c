@@ -6,9 +6,13 @@
 #include "recording/column.h"
 #include "recording/format.h"
 
-#define ZSTD_LEVEL 3
+/* An ordinary run's chunks are small and few: the slow level saves 3% of them for under 1 ms each.
+ */
+#define SMALL_BYTES (32 * KIB)
+#define SMALL_LEVEL 12
+#define LARGE_LEVEL 3
 /* A column this long repays entropy tables of its own, which a new zstd block brings. */
-#define OWN_BLOCK_BYTES 400
+#define OWN_BLOCK_BYTES 800
 
 void codec_deinit(struct codec *codec)
 {
@@ -44,10 +48,10 @@ void codec_pack(struct codec *codec)
 {
 	size_t done = 0;
 
-	if (!codec->compressor) {
+	if (!codec->compressor)
 		codec->compressor = ZSTD_createCCtx();
-		ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel, ZSTD_LEVEL);
-	}
+	ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel,
+			       codec->plain.count < SMALL_BYTES ? SMALL_LEVEL : LARGE_LEVEL);
 	ZSTD_CCtx_setPledgedSrcSize(codec->compressor, codec->plain.count);
 	codec->packed.count = 0;
 	vec_for_each(place, &codec->breaks) {

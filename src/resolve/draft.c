@@ -74,9 +74,16 @@ void draft_set_status(struct draft *draft, struct draft_module *module, unsigned
 void draft_set_location(struct draft *draft, const struct draft_module *module, uint32_t frame,
 			uint32_t location)
 {
+	struct draft_frame *known = &draft->frames.at[frame];
+	union tables *unsent = &draft->builder.chunk->rows;
+
+	if (known->row < unsent->frames.count && unsent->frames.at[known->row].id == frame) {
+		unsent->frames.at[known->row].location = location;
+		return;
+	}
+	known->row = unsent->frames.count;
 	builder_add(&draft->builder, TABLE_FRAME,
-		    &(struct frame_row){ frame, module->row.id, location,
-					 draft->frames.at[frame].offset });
+		    &(struct frame_row){ frame, module->row.id, location, known->offset });
 }
 
 /* Sends the frame with its symbol's name, and returns whether a better one may yet appear. */

@@ -10,6 +10,7 @@
 #include "symbols/symbols.h"
 
 struct draft_frame {
+	size_t row; /* where it was last put among a chunk's frames */
 	uint64_t offset;
 	uint64_t start, size; /* of its function */
 	uint32_t function;
