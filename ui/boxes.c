@@ -129,7 +129,7 @@ const char *boxes_kind(const struct tree *tree, uint32_t node)
 /* From -3 to 3: how much a frame has shrunk or grown. 0 is within sampling noise. */
 static int degree_of_change(const struct tree *tree, const struct tree_node *node)
 {
-	struct change change = change_of(tree, node->total, change_threshold(tree));
+	struct change change = change_of(tree, node->total);
 
 	if (!change.is_real)
 		return 0;

@@ -74,19 +74,16 @@ bool scene_is_live(const struct scene *scene)
 	return scene->session->state == SESSION_LIVE || scene->session->state == SESSION_FOLLOWING;
 }
 
-/* The other recording is compared whole unless a window is chosen, and may order events otherwise.
- */
+/* The other recording may order its events otherwise. */
 static void compare_with_old(struct scene *scene, struct query *query)
 {
-	const char *event = query_event_name(query->profile, query_event(query));
-
 	query->baseline_profile = &scene->old->profile;
 	query->baseline = &scene->baseline;
-	if (!query_choose_event(query->baseline_profile, event, &scene->baseline,
-				&(struct error){ 0 })) {
+	if (!query_match_event(query, query->baseline_profile, &scene->baseline,
+			       &(struct error){ 0 })) {
 		query->baseline = NULL;
 		scene_say(scene, STYLE_WARNING, "The old recording has no %.100s to compare with.",
-			  event);
+			  query_event_name(query->profile, query_event(query)));
 	}
 }
 

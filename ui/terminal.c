@@ -4,7 +4,6 @@
 #include <curses.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <locale.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -122,7 +121,6 @@ struct terminal *terminal_open(struct error *err)
 
 	struct terminal *terminal = mem_new(struct terminal);
 
-	setlocale(LC_CTYPE, "");
 	terminal->keyboard = open_keyboard(err);
 	if (!terminal->keyboard || !start_curses(terminal, err)) {
 		if (terminal->keyboard)

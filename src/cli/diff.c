@@ -22,9 +22,19 @@ static bool set_fail_above(void *settings, const char *value, struct error *err)
 	return report_flags_parse_percent("--fail-above", value, &diff->fail_above, err);
 }
 
+static bool set_drift(void *settings, const char *value, struct error *err)
+{
+	struct query *query = &((struct diff *)settings)->settings.report.query;
+
+	query->has_drift = true;
+	return report_flags_parse_percent("--drift", value, &query->drift_percent, err);
+}
+
 static const struct flag flags[] = {
 	{ "fail-above", 0, "PERCENT",
 	  "exit with 1 if a function, or the whole, is this much slower", set_fail_above },
+	{ "drift", 0, "PERCENT", "how much a busier machine may slow everything alike (15)",
+	  set_drift },
 };
 
 static const struct flag_set check_flags = FLAG_SET("Check", flags);
@@ -32,20 +42,32 @@ static const struct flag_set check_flags = FLAG_SET("Check", flags);
 /* The label that grew most for its size, beyond noise. The root stands for the whole. */
 static const struct tree_label *diff_find_worst(const struct tree *tree, double *worst)
 {
-	double threshold = change_threshold(tree);
 	const struct tree_label *found = NULL;
 
 	vec_for_each(label, &tree->labels) {
-		struct change change = change_of(
-			tree, label->role == LABEL_ROOT ? label->total : label->self, threshold);
-		double percent = change_percent(tree, &change);
+		struct change own = label->role == LABEL_ROOT ? change_of(tree, label->total)
+							      : change_of_self(tree, label);
+		struct change calls = change_of_calls(tree, label);
+		double percent = MAX(own.is_real ? change_percent(tree, &own) : 0,
+				     calls.is_real ? change_percent(tree, &calls) : 0);
 
-		if (change.is_real && percent > 0 && percent >= *worst) {
+		if (label->role != LABEL_TRUNCATED && percent > 0 && percent >= *worst) {
 			*worst = percent;
 			found = label;
 		}
 	}
 	return found;
+}
+
+static void diff_warn_of_drift(const struct diff *diff, const struct tree *tree)
+{
+	struct change all = change_of(tree, tree->nodes.at[0].total);
+	double percent = change_percent(tree, &all);
+
+	if (percent > diff->fail_above && percent <= tree->drift_percent)
+		error_warn(
+			"the whole grew by %.1f%%, which passes, since a busier machine could do that; on a steady one, add --drift %g",
+			percent, diff->fail_above);
 }
 
 static bool diff_check(const struct diff *diff, const struct query *query, struct error *err)
@@ -66,6 +88,8 @@ static bool diff_check(const struct diff *diff, const struct query *query, struc
 
 		error_set(err, "%.200s grew by %.1f%%, which is more than --fail-above %g", name,
 			  percent, diff->fail_above);
+	} else {
+		diff_warn_of_drift(diff, tree);
 	}
 	tree_destroy(tree);
 	return ok;
@@ -77,7 +101,8 @@ static bool diff_wants_screen(const struct diff *diff)
 	const struct report *report = &settings->report;
 
 	return isatty(STDOUT_FILENO) && !settings->stdio && !settings->output && !diff->checks &&
-	       !report->format && !report->view && !report->limit && !report->query.by.count;
+	       !report->format && !report->view && !report->limit && !report->query.by.count &&
+	       !report->query.has_drift;
 }
 
 static bool diff_show(struct diff *diff, bool on_screen, struct error *err)
@@ -92,11 +117,8 @@ static bool diff_show(struct diff *diff, bool on_screen, struct error *err)
 		return false;
 
 	struct filter baseline = diff->filters.filter;
-	AUTO_FREE char *event = mem_strdup(query_event_name(query->profile, query_event(query)));
 
-	/* "cycles:u" still meets "cycles". */
-	if (!query_choose_event(old, event, &baseline, err) &&
-	    !query_choose_event(old, strtok_r(event, ":", &(char *){ NULL }) ?: "", &baseline, err))
+	if (!query_match_event(query, old, &baseline, err))
 		return error_set(err, "cannot compare with %s: %s; record both with the same -e",
 				 diff->sessions[SIDE_BASELINE]->path, err->message);
 	if (on_screen)

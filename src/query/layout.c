@@ -25,6 +25,7 @@ enum figure {
 	FIGURE_CHANGE,
 	FIGURE_CHANGE_PERCENT,
 	FIGURE_CHANGE_POINTS,
+	FIGURE_CALLS_PERCENT,
 	FIGURE_VERDICT,
 };
 
@@ -41,7 +42,7 @@ struct figure_use {
 struct entry {
 	const struct tree_label *label;
 	const struct amount *amounts[2]; /* SELF and TOTAL, each by side */
-	struct change change;
+	struct change change, calls;
 };
 
 static void layout_add(struct layout *layout, enum figure figure, unsigned index,
@@ -87,6 +88,11 @@ static bool layout_shows_waits(const struct layout *layout)
 {
 	return layout->tree->event_flags & EVENT_OFF_CPU && !layout->is_outline &&
 	       !layout->tree->has_baseline && !keys_have(&layout->tree->by, KEY_WAIT);
+}
+
+static bool layout_shows_calls(const struct layout *layout)
+{
+	return !layout->is_outline && keys_have_frames(&layout->tree->by);
 }
 
 static bool layout_adds_module(const struct layout *layout)
@@ -185,6 +191,9 @@ static void layout_add_changes(struct layout *layout)
 	layout_human(layout, FIGURE_SIDE_SHARE, SIDE_NOW, "new_percent", "Share", CELL_PERCENT, 0,
 		     5);
 	layout_human(layout, FIGURE_CHANGE_POINTS, 0, "change_points", "Shift", CELL_CHANGE, 0, 1);
+	if (layout_shows_calls(layout))
+		layout_human(layout, FIGURE_CALLS_PERCENT, 0, "total_change_percent", "Total",
+			     CELL_CHANGE, 0, 2);
 	layout_human(layout, FIGURE_VERDICT, 0, "verdict", "Verdict", CELL_TEXT, 0, 0);
 }
 
@@ -200,6 +209,8 @@ static void layout_add_change_data(struct layout *layout)
 	layout_data(layout, FIGURE_CHANGE, 0, "change_weight", CELL_DURATION_CHANGE);
 	layout_data(layout, FIGURE_CHANGE_PERCENT, 0, "change_percent", CELL_CHANGE);
 	layout_data(layout, FIGURE_VERDICT, 0, "verdict", CELL_TEXT);
+	if (layout_shows_calls(layout))
+		layout_data(layout, FIGURE_CALLS_PERCENT, 0, "total_change_percent", CELL_CHANGE);
 }
 
 static void layout_add_share_data(struct layout *layout)
@@ -233,8 +244,6 @@ void layout_init(struct layout *layout, const struct tree *tree, bool is_outline
 	vec_for_each(label, &tree->labels)
 		for (size_t i = 0; i < tree->member_names.count; i++)
 			layout->member_wholes[i] += label->members[i];
-	if (tree->has_baseline)
-		layout->threshold = change_threshold(tree);
 
 	(tree->has_baseline ? layout_add_changes : layout_add_shares)(layout);
 	layout_add_names(layout);
@@ -302,11 +311,19 @@ static struct cell layout_amount(const struct layout *layout, struct amount amou
 			      .estimate = true };
 }
 
-static const char *layout_verdict(const struct change *change)
+static const char *layout_verdict(const struct entry *entry)
 {
-	if (!change->is_real)
-		return "noise";
-	return change->after > change->before ? "slower" : "faster";
+	if (entry->change.is_real)
+		return entry->change.after > entry->change.before ? "slower" : "faster";
+	if (entry->calls.is_real)
+		return entry->calls.after > entry->calls.before ? "slower calls" : "faster calls";
+	return "noise";
+}
+
+static struct cell layout_change_percent(const struct layout *layout, const struct change *change)
+{
+	return change->before > 0 ? cell_number(change_percent(layout->tree, change))
+				  : (struct cell){ .text = change->after > 0 ? "new" : "" };
 }
 
 static struct cell layout_change_cell(const struct layout *layout, const struct entry *entry,
@@ -330,12 +347,13 @@ static struct cell layout_change_cell(const struct layout *layout, const struct 
 	case FIGURE_CHANGE:
 		return cell_number(change->after - change->before);
 	case FIGURE_CHANGE_PERCENT:
-		return change->before > 0 ? cell_number(change_percent(layout->tree, change))
-					  : (struct cell){ .text = change->after > 0 ? "new" : "" };
+		return layout_change_percent(layout, change);
+	case FIGURE_CALLS_PERCENT:
+		return layout_change_percent(layout, &entry->calls);
 	case FIGURE_CHANGE_POINTS:
 		return cell_number(change->points);
 	default:
-		return (struct cell){ .text = layout_verdict(change), .set = true };
+		return (struct cell){ .text = layout_verdict(entry), .set = true };
 	}
 }
 
@@ -398,10 +416,11 @@ static struct sheet_row *layout_add_row(struct layout *layout, uint64_t id, uint
 	struct sheet_row *row = sheet_add_row(sheet, id, depth);
 
 	if (layout->tree->has_baseline) {
-		entry.change =
-			change_of(layout->tree, entry.amounts[layout->is_outline ? TOTAL : SELF],
-				  layout->threshold);
-		row->flags |= entry.change.is_real ? 0 : ROW_DIM;
+		entry.change = layout->is_outline ? change_of(layout->tree, entry.amounts[TOTAL])
+						  : change_of_self(layout->tree, entry.label);
+		if (layout_shows_calls(layout))
+			entry.calls = change_of_calls(layout->tree, entry.label);
+		row->flags |= entry.change.is_real || entry.calls.is_real ? 0 : ROW_DIM;
 	}
 	row->flags |= inlined ? ROW_INLINED : 0;
 	layout_mark(sheet, row, layout->tree, entry.label);

@@ -123,6 +123,16 @@ bool query_choose_event(const struct profile *profile, const char *name, struct 
 	return filter->event;
 }
 
+bool query_match_event(const struct query *query, const struct profile *other,
+		       struct filter *filter, struct error *err)
+{
+	const char *name = query_event_name(query->profile, query_event(query));
+	AUTO_FREE char *stem = mem_strndup(name, strcspn(name, ":"));
+
+	return query_choose_event(other, name, filter, err) ||
+	       query_choose_event(other, stem, filter, &(struct error){ 0 });
+}
+
 void query_notices(const struct profile *profile, void (*say)(void *context, const char *notice),
 		   void *context)
 {

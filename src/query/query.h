@@ -27,6 +27,8 @@ struct query {
 	/* What to compare with: another window of this profile, or another profile. */
 	const struct profile *baseline_profile; /* NULL is `profile` */
 	const struct filter *baseline;
+	bool has_drift;
+	double drift_percent; /* by which all rows may move alike between two runs of one program */
 
 	struct keys by; /* none is KEY_FUNCTION */
 	bool bottom_up, fold_recursion;
@@ -71,6 +73,9 @@ uint64_t query_sampled_events(const struct profile *profile);
 /* Sets filter->event by name. The error lists the events that there are. */
 bool query_choose_event(const struct profile *profile, const char *name, struct filter *filter,
 			struct error *err);
+/* The same for the query's event in another profile, where "cycles:u" also meets "cycles". */
+bool query_match_event(const struct query *query, const struct profile *other,
+		       struct filter *filter, struct error *err);
 /* Calls `say` once for each different notice, oldest first. */
 void query_notices(const struct profile *profile, void (*say)(void *context, const char *notice),
 		   void *context);

@@ -26,18 +26,25 @@ static int rank_compare(const void *left, const void *right)
 	return order ? order : COMPARE(a->label->id, b->label->id);
 }
 
-static struct rank rank_of(const struct layout *layout, const struct tree_label *label)
+static struct rank rank_of_change(const struct tree *tree, const struct tree_label *label)
 {
-	const struct tree *tree = layout->tree;
+	struct change own = change_of_self(tree, label), calls = change_of_calls(tree, label);
+	double moved = fabs(calls.after - calls.before);
+
+	if (own.is_real || !calls.is_real)
+		return (struct rank){ label, 2 * own.is_real, fabs(own.after - own.before), moved };
+	/* A function's callers all move by as much as it does, but that is less of their size. */
+	return (struct rank){ label, 1, moved * moved / MAX(calls.after, calls.before),
+			      !label->site.inlined };
+}
+
+static struct rank rank_of(const struct tree *tree, const struct tree_label *label)
+{
 	uint64_t self = label->self[SIDE_NOW].weight;
 
-	if (tree->has_baseline) {
-		struct change own = change_of(tree, label->self, layout->threshold);
-		struct change all = change_of(tree, label->total, layout->threshold);
+	if (tree->has_baseline)
+		return rank_of_change(tree, label);
 
-		return (struct rank){ label, own.is_real, fabs(own.after - own.before),
-				      fabs(all.after - all.before) };
-	}
 	/* Events keep apart, and the waits of idle threads follow all the others. */
 	int tier = !self ? 0 : label->idle > self / 2 ? 1 : 2;
 
@@ -62,11 +69,13 @@ static void tables_note_comparison(struct sheet *sheet, const struct tree *tree)
 	if (!tree->has_baseline || tree->empty)
 		return;
 
-	struct change all = change_of(tree, tree->nodes.at[0].total, change_threshold(tree));
+	struct change all = change_of(tree, tree->nodes.at[0].total);
 
-	if (all.before > 0)
-		sheet_note(sheet, "The whole changed by %+.1f%%%s.", change_percent(tree, &all),
-			   all.is_real ? "" : ", which is within noise");
+	if (all.before > 0 && all.is_real)
+		sheet_note(sheet, "The whole changed by %+.1f%%.", change_percent(tree, &all));
+	else if (all.before > 0)
+		sheet_note(sheet, "The whole changed by %+.1f%%, within noise or a drift of %g%%.",
+			   change_percent(tree, &all), tree->drift_percent);
 	if (tree->baseline_scale != 1)
 		sheet_note(
 			sheet,
@@ -98,7 +107,7 @@ struct sheet *ranking_sheet_above(const struct tree *tree, double least_percent)
 	layout_init(&layout, tree, false);
 	vec_for_each(label, &tree->labels)
 		if (ranking_lists(&layout, label, least_percent))
-			vec_push(&ranks, rank_of(&layout, label));
+			vec_push(&ranks, rank_of(tree, label));
 	vec_sort(&ranks, rank_compare);
 
 	uint64_t as_weight = mul_div(tree->nodes.at[0].total[SIDE_NOW].weight, kernel, cpu_time);

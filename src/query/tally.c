@@ -18,7 +18,7 @@ struct tally {
 	struct scan scan;
 	struct blame blame;
 	bool has_frames, has_groups, blames_callers;
-	bool by_function, merges_repeats;
+	bool by_function, merges_repeats, folds;
 	int8_t member_of[EVENTS_MAX]; /* the event's place in a label's members, plus 1 */
 
 	VEC(uint64_t) thread_ids; /* the part of a group's id that the segment's thread gives */
@@ -133,8 +133,7 @@ static uint32_t tally_call(struct tally *tally, uint32_t group, uint32_t node, u
 
 	if (tally->merges_repeats && nodes[node].label == label)
 		return node;
-	for (uint32_t above = node; tally->query->fold_recursion && above;
-	     above = nodes[above].parent)
+	for (uint32_t above = node; tally->folds && above; above = nodes[above].parent)
 		if (nodes[above].label == label)
 			return above;
 	return grow_child(tally->grower, node, label,
@@ -332,6 +331,8 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 	tally->by_function = keys_have(by, KEY_FUNCTION);
 	tally->merges_repeats = !tally->by_function && !keys_have(by, KEY_LINE);
 	tally->blames_callers = ranks;
+	/* Folding drops the functions between two calls of one, which the table's totals count. */
+	tally->folds = tally->query->fold_recursion && !ranks;
 	for (size_t i = 0; i < by->count; i++)
 		tally->has_groups |= !key_is_of_frame(by->at[i]);
 	for (uint32_t group = 1; group < tree->groups.count; group++)

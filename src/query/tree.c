@@ -2,6 +2,7 @@
 #include "query/tree.h"
 
 #include "base/clock.h"
+#include "query/change.h"
 #include "query/invert.h"
 #include "query/tally.h"
 #include "query/times.h"
@@ -141,6 +142,8 @@ static bool tree_fill(struct grower *grower, const struct query *query, unsigned
 	if (!query_go_on(query, 1))
 		return false;
 	tree_sum_labels(tree);
+	if (tree->has_baseline)
+		change_set_limits(tree, query);
 	if (!(flags & TREE_RANKING))
 		return !query->bottom_up || tree_invert(tree, query, flags);
 	tree_find_unsampled(tree, query);

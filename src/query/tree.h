@@ -78,8 +78,10 @@ struct tree {
 	VEC(const char *) member_names;
 	/* What makes the baseline's weights comparable: 1, or the ratio of the windows' lengths. */
 	double baseline_scale;
-	/* If the table should say what the kernel took, which no sample could see: the CPU times.
-	 */
+	/* What a change must exceed to be more than chance, and than a busier machine. */
+	double least_deviations, drift_percent;
+	double kernel_drift; /* a weight, for a row of the kernel */
+	/* The CPU times, if the table should say what the kernel took unseen by any sample. */
 	uint64_t unsampled_kernel, user_time;
 	size_t idle_threads;
 	const char *empty; /* why it has no samples, if so */

@@ -71,16 +71,18 @@ static void command_add_query(struct buffer *line, const struct query *query)
 char *report_command(const struct report *report, const char *file)
 {
 	const struct query *query = &report->query;
+	bool is_diff = query->baseline && query_baseline(query).profile != query->profile;
+	bool of_stacks = report->format && report->format->of_stacks;
 	struct buffer line = { 0 };
 
-	buffer_printf(&line, "sampletop %s", report->baseline_file ? "diff" : "report");
-	if (report->baseline_file)
+	buffer_printf(&line, "sampletop %s", is_diff ? "diff" : "report");
+	if (is_diff)
 		command_add_word(&line, report->baseline_file);
 	command_add_word(&line, file);
-	if (report->view && report->view != &views[0])
+	if (report->view && report->view != &views[0] && (report->view->per_event || !of_stacks))
 		command_add_flag(&line, "--view", report->view->name);
 	command_add_query(&line, query);
-	if (report->baseline_file && (!report->format || report->format == &formats[0]))
+	if (is_diff && (!report->format || report->format == &formats[0]))
 		command_add_word(&line, "--stdio");
 	if (report->limit)
 		buffer_printf(&line, " --limit %zu", report->limit);

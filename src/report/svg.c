@@ -10,13 +10,13 @@ enum {
 	ROW_HEIGHT = 17,
 	COLUMNS = 160, /* of text, until the script knows the width of the window */
 	HEAD_HEIGHT = 62,
-	DRAWN_PARTS = 20000, /* a frame with less than one part in this many is left out */
-	SHOWN_PARTS = 1500,  /* and one under this waits for a zoom, which spares the browser */
+	MOST_FRAMES = 10000, /* a browser is slow to open more, so the narrowest are left out */
+	SHOWN_PARTS = 1500,  /* a frame with less than one part in this many waits for a zoom */
 };
 
 static const char style[] =
 	"svg{font:12px ui-monospace,Menlo,Consolas,monospace}text{fill:#111;white-space:pre}\n"
-	".f{cursor:pointer}.f text{transform:translate(3px,12px)}.f rect{stroke:#fff;stroke-width:.5}\n"
+	".f{cursor:pointer}.f rect{stroke:#fff;stroke-width:.5}\n"
 	".f:hover rect{stroke:#000;stroke-width:2}.inlined text{font-style:italic}\n"
 	".above{opacity:.55}.gone{display:none}.match rect{fill:#e879f9}\n"
 	".match text{text-decoration:underline}#title{font-size:15px;font-weight:bold}\n"
@@ -83,7 +83,7 @@ struct flame {
 	const struct report *report;
 	const struct tree *tree;
 	uint64_t whole;
-	double threshold;
+	uint64_t left_out; /* frames of this width or less */
 };
 
 static void svg_write_text(FILE *out, const char *raw)
@@ -114,7 +114,28 @@ static uint64_t svg_width(const struct flame *flame, uint32_t node)
 
 static bool svg_draws(const struct flame *flame, uint32_t node)
 {
-	return svg_width(flame, node) > flame->whole / DRAWN_PARTS;
+	return svg_width(flame, node) > flame->left_out;
+}
+
+static int svg_compare_widths(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)right, *(const uint64_t *)left);
+}
+
+static uint64_t svg_choose_left_out(const struct flame *flame)
+{
+	VEC(uint64_t) widths = { 0 };
+
+	if (flame->tree->nodes.count <= MOST_FRAMES)
+		return 0;
+	for (uint32_t id = 0; id < flame->tree->nodes.count; id++)
+		vec_push(&widths, svg_width(flame, id));
+	vec_sort(&widths, svg_compare_widths);
+
+	uint64_t width = MIN(widths.at[MOST_FRAMES], sub_or_zero(flame->whole, 1));
+
+	vec_free(&widths);
+	return width;
 }
 
 static void svg_write_fill(const struct flame *flame, const struct tree_node *node)
@@ -128,7 +149,7 @@ static void svg_write_fill(const struct flame *flame, const struct tree_node *no
 		return;
 	}
 
-	struct change change = change_of(flame->tree, node->total, flame->threshold);
+	struct change change = change_of(flame->tree, node->total);
 	double percent = change_percent(flame->tree, &change);
 
 	if (change.is_real)
@@ -157,7 +178,7 @@ static void svg_write_tip(const struct flame *flame, uint32_t id)
 	if (!tree->has_baseline)
 		return;
 
-	struct change change = change_of(tree, node->total, flame->threshold);
+	struct change change = change_of(tree, node->total);
 
 	if (change.before > 0)
 		fprintf(flame->out, "\n%+.1f%%", change_percent(tree, &change));
@@ -194,7 +215,8 @@ static void svg_write_frame(const struct flame *flame, uint32_t id, uint64_t sta
 		"\" width=\"%.3f%%\" height=\"16\" fill=\"",
 		scale * (double)start, y, scale * (double)width);
 	svg_write_fill(flame, node);
-	fprintf(out, "\"/><text x=\"%.3f%%\" y=\"%" PRIu32 "\">", scale * (double)start, y);
+	fprintf(out, "\"/><text x=\"%.3f%%\" dx=\"3\" y=\"%" PRIu32 "\">", scale * (double)start,
+		y + 12);
 	svg_write_label(out, flame->tree->labels.at[node->label].name,
 			mul_div(COLUMNS, width, flame->whole));
 	fputs("</text></g>\n", out);
@@ -232,9 +254,11 @@ static void svg_write_head(const struct flame *flame, uint32_t depth)
 	fputs(": ", out);
 	svg_write_text(out, flame->tree->event_name);
 	fputs(flame->tree->bottom_up ? ", bottom-up" : "", out);
-	fputs("</text>\n<text x=\"4\" y=\"38\">Click to zoom, / to search, Esc to reset.</text>\n"
-	      "<text x=\"4\" y=\"54\">",
-	      out);
+	fputs("</text>\n<text x=\"4\" y=\"38\">Click to zoom, / to search, Esc to reset.", out);
+	if (flame->left_out)
+		fprintf(out, " Frames of up to %.2g%% are left out, also of searches.",
+			100.0 * (double)flame->left_out / (double)flame->whole);
+	fputs("</text>\n<text x=\"4\" y=\"54\">", out);
 	if (flame->tree->empty)
 		svg_write_text(out, flame->tree->empty);
 	else if (flame->tree->has_baseline)
@@ -265,10 +289,11 @@ bool svg_write(FILE *out, const struct report *report)
 	if (!tree)
 		return false;
 
-	struct flame flame = { out, report, tree, 0, change_threshold(tree) };
+	struct flame flame = { .out = out, .report = report, .tree = tree };
 	uint32_t depth = 0;
 
 	flame.whole = svg_width(&flame, 0);
+	flame.left_out = svg_choose_left_out(&flame);
 	for (uint32_t id = 0; id < tree->nodes.count; id++) {
 		if (svg_draws(&flame, id)) {
 			depth = MAX(depth, tree->nodes.at[id].depth);

@@ -180,6 +180,20 @@ test_a_slower_function_tops_the_diff() {
 	expect_match ' faster +old +second$' out
 }
 
+test_a_function_fails_the_check_through_its_callee() {
+	sampletop record -e cpu-clock -F 2999 -o new.data -- "$SUITE_TMP/slow" 600 366 100 2>/dev/null
+	expect_status 1 sampletop diff "$SUITE_TMP/old.data" new.data --fail-above 10 --format json
+	expect_match 'second grew by' err
+	expect_equal "$(jq -r '.rows[0] | .function + " " + .verdict' out)" 'second slower calls'
+}
+
+test_an_even_slowdown_warns_until_the_drift_is_lowered() {
+	sampletop record -e cpu-clock -F 2999 -o new.data -- "$SUITE_TMP/slow" 654 327 109 2>/dev/null
+	expect_status 0 sampletop diff "$SUITE_TMP/old.data" new.data --fail-above 3
+	expect_match 'the whole grew by .* --drift 3$' err
+	expect_status 1 sampletop diff "$SUITE_TMP/old.data" new.data --fail-above 3 --drift 3
+}
+
 test_a_check_of_nothing_fails() {
 	expect_status 1 compare same --comm nobody --fail-above 5
 	expect_match 'nothing to compare' err

@@ -55,6 +55,83 @@ TEST(a_busier_machine_is_noise_and_a_slower_program_is_not)
 	}
 }
 
+TEST(a_lower_drift_makes_an_even_slowdown_real)
+{
+	SKETCH(old, .time = 0);
+	SKETCH(new, .time = 0);
+	sketch_run(&old, "main;only", 3000);
+	sketch_run(&new, "main;only", 3240);
+
+	AUTO_SHEET sheet = views[0].build(&(struct query){ .profile = sketch_flush(&new),
+							   .filter = &everything,
+							   .baseline_profile = sketch_flush(&old),
+							   .baseline = &everything,
+							   .has_drift = true,
+							   .drift_percent = 5 });
+
+	ck_assert_str_eq(sketch_cell(sheet, "only", "verdict").text, "slower");
+}
+
+TEST(a_fifth_more_shows_whatever_the_share_and_wherever_the_time_goes)
+{
+	for (unsigned own = 600; own <= 2000; own += 200) {
+		for (unsigned in_callee = 0; in_callee < 2; in_callee++) {
+			const char *stack =
+				in_callee ? "main;run;work;+step;burn" : "main;run;work";
+			SKETCH(old, .time = 0);
+			SKETCH(new, .time = 0);
+			sketch_run(&old, stack, own);
+			sketch_run(&new, stack, own * 6 / 5);
+			sketch_run(&old, "main;run;rest;burn", 2000 - own);
+			sketch_run(&new, "main;run;rest;burn", 2000 - own);
+
+			AUTO_SHEET sheet = compare(&old, &new);
+
+			/* Once the whole passes the drift, so does the callee's own time. */
+			const char *top = in_callee && own > 1500 ? "burn" : "work";
+
+			ck_assert_str_eq(sheet->rows.at[0]->function, top);
+			ck_assert_str_eq(sketch_cell(sheet, top, "verdict").text,
+					 in_callee && own < 1500 ? "slower calls" : "slower");
+			ck_assert_double_eq_tol(
+				sketch_cell(sheet, "work", "total_change_percent").number, 20,
+				1e-9);
+		}
+	}
+}
+
+TEST(a_small_rest_is_no_measure_of_the_machine)
+{
+	SKETCH(old, .time = 0);
+	SKETCH(new, .time = 0);
+	sketch_run(&old, "main;most", 3000);
+	sketch_run(&old, "main;[kernel]!finish_task_switch", 80);
+	sketch_run(&new, "main;most", 3330);
+	sketch_run(&new, "main;[kernel]!finish_task_switch", 20);
+
+	AUTO_SHEET sheet = compare(&old, &new);
+
+	ck_assert(sheet->rows.at[0]->flags & ROW_DIM);
+}
+
+TEST(interrupts_and_a_renamed_caller_are_noise)
+{
+	SKETCH(old, .time = 0);
+	SKETCH(new, .time = 0);
+	sketch_run(&old, "main;before;burn", 2000);
+	sketch_run(&new, "main;after;burn", 2000);
+	for (unsigned i = 0; i < 4; i++) {
+		AUTO_FREE char *stack = mem_printf("main;[kernel]!interrupt;[kernel]!part%u", i);
+
+		sketch_run(&old, stack, 1);
+		sketch_run(&new, stack, 55);
+	}
+
+	AUTO_SHEET sheet = compare(&old, &new);
+
+	ck_assert(sheet->rows.at[0]->flags & ROW_DIM);
+}
+
 static void sketch_draw(struct sketch *sketch, uint64_t *seed, unsigned samples)
 {
 	unsigned counts[200] = { 0 };

@@ -323,3 +323,53 @@ TEST(the_command_of_a_report_is_quoted_and_exact)
 		command,
 		"sampletop report 'my run' --view tree --time 1.5,10 --function '^it'\\''s\\(a\\)$'");
 }
+
+TEST(the_command_of_an_export_is_one_that_is_accepted)
+{
+	SKETCH(sketch, .time = 0);
+	struct report report = { .query = sketch_program(&sketch),
+				 .view = view_find("processes", NULL),
+				 .format = format_find("folded", NULL),
+				 .baseline_file = "old" };
+	AUTO_FREE char *stacks = report_command(&report, "new");
+
+	ck_assert_str_eq(stacks, "sampletop report new --format folded");
+	report.view = NULL;
+	report.format = NULL;
+	report.query.baseline = &(struct filter){ .to = SEC };
+
+	AUTO_FREE char *windows = report_command(&report, "new");
+
+	ck_assert_str_eq(windows, "sampletop report new --baseline 0,1");
+}
+
+TEST(folding_recursion_leaves_the_table_s_totals_alone)
+{
+	SKETCH(sketch, .time = 0);
+	sketch_run(&sketch, "main;even;odd;even", 10);
+
+	AUTO_SHEET sheet = views[0].build(&(struct query){ .profile = sketch_flush(&sketch),
+							   .filter = &(struct filter){ 0 },
+							   .fold_recursion = true });
+
+	ck_assert_uint_eq(sketch_cell(sheet, "odd", "total_samples").count, 10);
+}
+
+TEST(a_large_flame_graph_keeps_its_widest_frames_and_says_so)
+{
+	SKETCH(sketch, .time = 0);
+	sketch_run(&sketch, "main;pair", 2);
+	for (unsigned i = 0; i < 12000; i++) {
+		AUTO_FREE char *stack = mem_printf("main;f%u;g%u", i / 100, i % 100);
+
+		sketch_run(&sketch, stack, 1);
+	}
+
+	AUTO_FREE char *svg = sketch_report(
+		(struct query){ .profile = sketch_flush(&sketch), .filter = &(struct filter){ 0 } },
+		"svg", "functions");
+
+	ASSERT_HOLDS(svg, "Frames of up to 0.0083% are left out");
+	ASSERT_HOLDS(svg, "<title>pair (2 samples");
+	ck_assert(!strstr(svg, "<title>g0 "));
+}
