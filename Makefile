@@ -66,7 +66,7 @@ $(BUILD)/workloads/%: tests/workloads/%.c
 	$(CC) -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread $(LDFLAGS) -o $@ $< -lm
 
 run: ## install what is missing, build, and profile a demo program (or ARGS='...')
-	@.ci/install build
+	@.ci/install run
 	@$(MAKE) -s -j"$$(nproc)" all $(BUILD)/workloads/demo
 	@BUILD=$(BUILD) .ci/demo $(ARGS)
 
