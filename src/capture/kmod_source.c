@@ -37,6 +37,7 @@ struct kmod_source {
 	uint64_t timed, overrun;  /* nanoseconds that the timers covered, and that they skipped */
 	uint32_t inner_pids[256]; /* a cache of the processes whose inner pid has been passed on */
 	bool warned[WARNING_COUNT];
+	bool stopped;
 };
 
 static struct kmod_source *kmod_of(struct source *source)
@@ -232,16 +233,20 @@ static void kmod_read(struct source *source, struct raw_batch *batch, uint64_t n
 	for (size_t i = 0; i < kmod->device.rings.count; i++)
 		read_cpu(kmod, batch, now, &kmod->seen[i]);
 	kmod->read_at = now;
-	if (kmod->overrun > MAX(kmod->timed, SEC) / 10 && is_first(kmod, WARNING_LATE))
-		raw_batch_add_notice(
-			batch, now,
-			"The timer came late, as when a hypervisor takes the CPU away: "
-			"%s so far have no samples.",
-			text_duration(kmod->overrun).text);
+	if (kmod->overrun <= MAX(kmod->timed, SEC) / 10)
+		return;
+	if (kmod->stopped)
+		raw_batch_add_notice(batch, now, "The timer came late: in all, %s have no samples.",
+				     text_duration(kmod->overrun).text);
+	else if (is_first(kmod, WARNING_LATE))
+		raw_batch_add_notice(batch, now,
+				     "The timer is coming late, as when a hypervisor takes the CPU "
+				     "away. The periods that it misses have no samples.");
 }
 
 static void kmod_stop(struct source *source)
 {
+	kmod_of(source)->stopped = true;
 	ioctl(kmod_of(source)->device.fd, SAMPLETOP_IOC_STOP);
 }
 
