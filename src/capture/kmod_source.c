@@ -117,16 +117,15 @@ static void add_losses(struct kmod_source *kmod, struct raw_batch *batch, uint64
 }
 
 static void add_record(struct kmod_source *kmod, struct raw_batch *batch,
-		       struct sampletop_cpu_stats *seen, struct cursor record)
+		       struct sampletop_cpu_stats *seen, const struct sampletop_record *header)
 {
-	const struct sampletop_record *header = (const void *)record.at;
 	const struct sampletop_lost *lost = (const void *)header;
 
 	switch (header->type) {
 	case SAMPLETOP_RECORD_SAMPLE:
 	case SAMPLETOP_RECORD_SWITCH_OUT:
 	case SAMPLETOP_RECORD_SWITCH_IN:
-		add_sample(kmod, batch, record);
+		add_sample(kmod, batch, cursor_over(header, header->size));
 		break;
 	case SAMPLETOP_RECORD_LOST:
 		add_losses(kmod, batch, header->time, seen, lost->ticks, lost->switches);
@@ -142,9 +141,11 @@ static void drain_ring(struct kmod_source *kmod, struct raw_batch *batch, size_t
 	struct cursor unread = kmod_ring_peek(ring);
 
 	while (unread.left) {
-		size_t size = ((const struct sampletop_record *)unread.at)->size;
+		const struct sampletop_record *header = (const void *)unread.at;
+		uint32_t size = header->size;
 
-		add_record(kmod, batch, &kmod->seen[index], cursor_split(&unread, size));
+		add_record(kmod, batch, &kmod->seen[index], header);
+		cursor_take(&unread, size);
 		kmod_ring_consume(ring, size);
 	}
 }
