@@ -167,7 +167,8 @@ FRAME void run_stacks(void)
 	swapcontext(&here, &there);
 
 	sigaltstack(&other, NULL);
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+		  NULL);
 	raise(SIGUSR1);
 	free(other.ss_sp);
 }

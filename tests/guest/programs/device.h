@@ -23,16 +23,17 @@
 
 /* The arm64 guest's clock counts instructions, so a second there is long and a tick is cheap. */
 #ifdef __aarch64__
-#define RATE 10000
+#define PERIOD (100 * USEC)
 #else
-#define RATE 1000
+#define PERIOD MSEC
 #endif
-#define PERIOD (SEC / RATE)
+#define RATE (SEC / PERIOD)
 #define MOST_CPUS 8
 
 #define CHECK(condition) ((condition) ? (void)0 : give_up(__LINE__, #condition))
 #define REFUSED(call, number) CHECK((call) == -1 && errno == (number))
-#define WITHIN(value, low, high) check_within(__LINE__, #value, value, low, high)
+#define WITHIN(value, low, high) \
+	check_within(__LINE__, #value, (double)(value), (double)(low), (double)(high))
 #define COMMAND(fd, name, argument) ioctl(fd, SAMPLETOP_IOC_##name, argument)
 
 __attribute__((noreturn)) static inline void give_up(int line, const char *what)

@@ -319,8 +319,10 @@ static void counters_leave_out_other_tasks(void)
 	pid_t faulter = child_start();
 	uint64_t faults[2] = { 0 };
 
-	while (!faulter)
-		touch_pages(64);
+	if (!faulter) {
+		for (;;)
+			touch_pages(64);
+	}
 
 	struct context context =
 		context_open(CONFIG(.nr_counters = 1, .counters[0] = FAULTS), 4 * MIB);

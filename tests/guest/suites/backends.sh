@@ -20,17 +20,17 @@ RING_LIMIT=/sys/module/sampletop/parameters/max_ring_mb
 
 suite_setup() { insmod "$GUEST_MODULE"; }
 
-# profile MODE COUNT [FLAG...]: records the work on one CPU, and leaves its stacks in `folded`.
+# profile MODE COUNT [FLAG...]: records the work on one CPU, and folds it into `stacks`.
 profile() {
-	sampletop record --backend "$BACKEND" -c $PERIOD "${@:3}" -- \
-		taskset 1 "$KNOWN" "$1" $PERIOD "$2" >printed 2>summary || fail "$(<summary)"
+	sampletop record --backend "$BACKEND" -c "$PERIOD" "${@:3}" -- \
+		taskset 1 "$KNOWN" "$1" "$PERIOD" "$2" >printed 2>summary || fail "$(<summary)"
 	cat summary
 	expect_match "Samples:.*\($BACKEND\)" summary
-	sampletop report --format folded --weight period --no-inline >folded
+	sampletop report --format folded --weight period --no-inline >stacks
 }
 
-# share_among ALL PART: the percentage that PART has of the stacks in `folded` that match ALL.
-share_among() { folded_share "$2" <(grep -E "$1" folded); }
+# share_among ALL PART: the percentage that PART has of the lines of `stacks` that match ALL.
+share_among() { folded_share "$2" <(grep -E "$1" stacks); }
 
 # near VALUE TRUTH WHAT
 near() { expect_between "$1" "$(awk "BEGIN { print $2 - 5 }")" "$(awk "BEGIN { print $2 + 5 }")" "$3"; }
@@ -87,16 +87,16 @@ both_large_and_odd_stacks() {
 	expect_between "$main" 20 80 "the main thread's part"
 	expect_between "$(awk "BEGIN { print $main + $other }")" 99.9 100.1 "whole deep stacks"
 	expect_equal "$(count_whole ';sparse_frame' sparse_leaf)" 100.000
-	expect_match ';_start;.*;run_stacks;sparse_frame;sparse_leaf;' folded
-	expect_match ';on_thread;sparse_frame;sparse_leaf;' folded
+	expect_match ';_start;.*;run_stacks;sparse_frame;sparse_leaf;' stacks
+	expect_match ';on_thread;sparse_frame;sparse_leaf;' stacks
 }
 
 # With no followed birth to go by, a thread's top is its thread pointer.
 test_large_stacks_system_wide() {
 	BACKEND=kmod PERIOD=$((PERIOD * 5)) profile stacks 6 -a
 	expect_equal "$(share_among ';(deep|sparse)_leaf;' '\[truncated\]')" 0.000
-	expect_match ';on_thread;descend;.*;deep_leaf;' folded
-	expect_match ';on_thread;sparse_frame;sparse_leaf;' folded
+	expect_match ';on_thread;descend;.*;deep_leaf;' stacks
+	expect_match ';on_thread;sparse_frame;sparse_leaf;' stacks
 }
 
 # System-wide, because each switch would shift the phase of a timer that follows the task.
@@ -149,24 +149,24 @@ both_losses_of_a_stalled_reader_balance() {
 	lost=$(sed -nE '1s/.*lost ([0-9,]+).*/\1/p' screen | tr -d ,)
 	expect_between "$lost" 100 1490 lost
 	expect_equal "$samples + $lost = $((samples + lost))" "$samples + $lost = 1500"
-	sampletop report --view health | tr -d , >health
-	expect_match "\\b$lost\\b" health
+	sampletop report --view health | tr -d , >sheet
+	expect_match "\\b$lost\\b" sheet
 }
 
 both_frame_pointers_and_no_stacks() {
 	profile shares 100 --call-graph none
-	expect_between "$(folded_share '^known;burn [0-9]' folded)" 30 100 burn
-	expect_no_match ';.*;' folded
+	expect_between "$(folded_share '^known;burn [0-9]' stacks)" 30 100 burn
+	expect_no_match ';.*;' stacks
 	profile shares 100 --call-graph fp
-	expect_match ';burn [0-9]' folded
-	expect_match ';vfs_read_\[k\];' folded
+	expect_match ';burn [0-9]' stacks
+	expect_match ';vfs_read_\[k\];' stacks
 }
 
 both_modes_can_be_left_out() {
 	profile shares 100 -e cpu-clock:u
-	expect_no_match '_\[k\]' folded
+	expect_no_match '_\[k\]' stacks
 	profile shares 100 -e cpu-clock:k
-	expect_equal "$(folded_share '_\[k\] [0-9]' folded)" 100.000
+	expect_equal "$(folded_share '_\[k\] [0-9]' stacks)" 100.000
 }
 
 # The emulated PMU fails to raise most interrupts while the default counters share it.
@@ -175,7 +175,7 @@ test_a_group_through_the_module() {
 	[ "$GUEST" != arm64 ] || leader=cycles member=instructions
 	BACKEND=kmod profile shares 1000 -e "{$leader,$member}" --count task-clock
 	expect_shares ';run_shares;'
-	sampletop report --event $member --format folded --weight period >folded
+	sampletop report --event $member --format folded --weight period >stacks
 	expect_shares ';run_shares;'
 }
 
@@ -195,7 +195,8 @@ test_auto_chooses_and_kmod_never_falls_back() {
 	backend_of >chosen
 	insmod "$GUEST_MODULE"
 	expect_match 'module is not loaded.*make kmod' refusal
-	expect_equal "$(ls ran 2>/dev/null)$(<chosen)" perf
+	expect_equal "$(<chosen)" perf
+	[ ! -e ran ] || fail "the command ran"
 }
 
 test_a_plain_user_is_told_of_paranoid_3() {
@@ -204,7 +205,7 @@ test_a_plain_user_is_told_of_paranoid_3() {
 	expect_match 'paranoid is 3.*even with CAP_PERFMON' err
 	expect_status 1 as_nobody sampletop record -- touch ran
 	expect_match 'perf_event_paranoid is 3.*sudo' err
-	[ ! -e ran ] && [ ! -e sampletop.data ] || fail "the refused run left: $(ls)"
+	expect_equal "$(echo *)" 'err out'
 	follow_advice err
 	as_nobody sampletop record -- true
 	expect_status 1 as_nobody sampletop record --backend kmod -- true
@@ -214,16 +215,16 @@ test_a_plain_user_is_told_of_paranoid_3() {
 test_kernel_time_without_its_addresses() {
 	set_kernel perf_event_paranoid=2
 	as_nobody_with perfmon sampletop record --backend kmod -c $PERIOD -- "$KNOWN" shares $PERIOD 200
-	sampletop report --format folded >folded
-	expect_match ';read_zeros;.*_\[k\] [0-9]' folded
-	expect_no_match 'vfs_read' folded
-	sampletop report --view health >health
-	expect_match CAP_SYSLOG health
+	sampletop report --format folded >stacks
+	expect_match ';read_zeros;.*_\[k\] [0-9]' stacks
+	expect_no_match 'vfs_read' stacks
+	sampletop report --view health >sheet
+	expect_match CAP_SYSLOG sheet
 }
 
 for name in $(compgen -A function both_); do
-	for backend in kmod perf; do
-		eval "test_${name#both_}_by_$backend() { BACKEND=$backend $name; }"
+	for BACKEND in kmod perf; do
+		eval "test_${name#both_}_by_$BACKEND() { BACKEND=$BACKEND $name; }"
 	done
 done
 
