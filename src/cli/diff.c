@@ -51,7 +51,8 @@ static const struct tree_label *diff_find_worst(const struct tree *tree, double 
 		double percent = MAX(own.is_real ? change_percent(tree, &own) : 0,
 				     calls.is_real ? change_percent(tree, &calls) : 0);
 
-		if (label->role != LABEL_TRUNCATED && percent > 0 && percent >= *worst) {
+		if (label->role != LABEL_TRUNCATED && percent > 0 &&
+		    (found ? percent > *worst : percent >= *worst)) {
 			*worst = percent;
 			found = label;
 		}

@@ -18,7 +18,7 @@ struct filter_pattern {
 	VEC(uint32_t) numbers;
 	struct cpuset *cpus;
 	char *exact; /* stands for an expression that matches only this */
-	bool has_regex;
+	bool has_regex, is_literal;
 	regex_t regex;
 };
 
@@ -131,6 +131,10 @@ static bool pattern_parse_regex(struct filter_pattern *pattern, const char *flag
 	pattern->has_regex = !status;
 	if (!status)
 		return *text || error_usage(err, "%s needs a regular expression", flag);
+	/* Names from Go and C++ can hold these, which no expression can. */
+	pattern->is_literal = strstr(text, "(*") || strstr(text, "operator[]");
+	if (pattern->is_literal)
+		return true;
 	regerror(status, &pattern->regex, why, sizeof(why));
 	return error_usage(
 		err, "%s: '%s' is no regular expression (%s); put \\ before a special character",
@@ -334,6 +338,8 @@ bool filter_term_matches(const struct filter_term *term, const char *text)
 
 	if (pattern->exact)
 		return !strcmp(text, pattern->exact);
+	if (pattern->is_literal)
+		return strstr(text, term->text);
 	/* A name pasted from a report matches itself, whatever special characters it has. */
 	if (pattern->has_regex)
 		return !strcmp(text, term->text) || !regexec(&pattern->regex, text, 0, NULL, 0);

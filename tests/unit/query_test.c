@@ -343,6 +343,19 @@ TEST(the_command_of_an_export_is_one_that_is_accepted)
 	ck_assert_str_eq(windows, "sampletop report new --baseline 0,1");
 }
 
+TEST(a_pasted_name_matches_though_it_is_no_expression)
+{
+	static const char *const names[] = { "main.(*Server).run", "row::operator[](int)" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		AUTO_FILTER filter = { 0 };
+
+		ck_assert(filter_add(&filter, FILTER_FUNCTION, names[i], &(struct error){ 0 }));
+		ck_assert(filter_term_matches(&filter.terms.at[0], names[i]));
+		ck_assert(!filter_term_matches(&filter.terms.at[0], names[!i]));
+	}
+}
+
 TEST(folding_recursion_leaves_the_table_s_totals_alone)
 {
 	SKETCH(sketch, .time = 0);
