@@ -186,8 +186,8 @@ static bool counter_open_posts(struct counter_source *self, struct error *err)
 
 	errno = EMFILE;
 	for (size_t i = 0; opened && i < self->posts.count; i++)
-		opened = counter_open_post(self, &self->posts.at[i]) || errno == ESRCH ||
-			 errno == ENODEV;
+		opened = counter_open_post(self, &self->posts.at[i]) ||
+			 errno == (target_is_tasks(self->posts.at[i].seat.target) ? ESRCH : ENODEV);
 	if (opened)
 		return true;
 

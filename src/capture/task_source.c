@@ -113,13 +113,10 @@ static void task_read_kernel_time(const struct task_source *self, pid_t pid,
 	if (thread->running - thread->split_at < self->tick)
 		return;
 
-	AUTO_FREE char *text = file_read_text("/proc/%d/task/%d/stat", pid, thread->tid);
-	const char *at = text ? strrchr(text, ')') : NULL;
+	struct proc_stat stat;
 
-	for (int field = 2; at && field < 15; field++)
-		at = strchr(at + 1, ' ');
-	if (at)
-		thread->kernel_known = strtoull(at, NULL, 10) * self->tick;
+	if (proc_read_stat(pid, thread->tid, &stat))
+		thread->kernel_known = stat.kernel;
 	thread->split_at = thread->running;
 }
 
@@ -248,8 +245,9 @@ static void task_changed(struct source *source, struct raw_batch *batch,
 	if (event->kind == RAW_FORK) {
 		if (task_follows_fork(self, event))
 			task_add(self, pid, tid, event->time);
-	} else if (event->kind == RAW_COMM && process) {
-		task_add(self, pid, pid, 0); /* a thread that calls exec takes its leader's id */
+	} else if (event->kind == RAW_COMM && (process || self->target->kind == TARGET_CPUS)) {
+		/* An exit came first if another thread called exec, or if the program is setuid. */
+		task_add(self, pid, pid, 0);
 	} else if (event->kind == RAW_EXIT && thread) {
 		/* A process keeps its times until its parent has waited for it. */
 		if (pid == tid && thread->is_read)

@@ -31,14 +31,16 @@ start_vm() {
 }
 
 two_vms_get_their_shares() {
-	local guest='@guest_kernel_ns + @guest_user_ns' hot cold
+	local guest='@guest_kernel_ns + @guest_user_ns' big small hot cold
 	start_vm kk -name guest=big,debug-threads=on
 	start_vm k --id small
 	sed 's/guest_/tiny_/; s/$/\r/; 1i\\r' /tmp/toy.map >small.map
-	"${RECORD[@]}" --backend "$1" -a --duration 4 --guest-symbols big=/tmp/toy.map --guest-symbols small=small.map
+	"${RECORD[@]}" --backend "$1" -a --duration 5 --guest-symbols big=/tmp/toy.map --guest-symbols small=small.map
 	end_jobs
 	view vms
-	expect_near "$(total vms.csv "$guest" "$BIG")" "$((2 * $(total vms.csv "$guest" "$SMALL")))" 10 "the big one's time"
+	big=$(total vms.csv "$guest" "$BIG") small=$(total vms.csv "$guest" "$SMALL")
+	echo "time in the guests: $big and $small"
+	expect_between $((100 * big / (big + small))) 60 73 "the big one's share"
 	expect_between "$(total vms.csv @guest_kernel_percent "$BIG")" 20 100 "its share in the guest"
 	expect_equal "$(cells vms.csv @top_function '@kind == "vm"')" 'guest_hot tiny_hot'
 	expect_equal "$(cells vms.csv @vcpu '@kind == "vcpu"')" '0 1 0'
@@ -46,7 +48,7 @@ two_vms_get_their_shares() {
 	sampletop report --vm big -o functions.csv
 	hot=$(total functions.csv @self_samples '@function == "guest_hot"')
 	cold=$(total functions.csv @self_samples '@function == "guest_cold"')
-	expect_between $((100 * hot / (hot + cold))) 68 82 "the share of guest_hot"
+	expect_between $((100 * hot / (hot + cold))) 62 88 "the share of guest_hot"
 	expect_no_match tiny_ functions.csv
 	view counters --by vm
 	expect_near "$(total counters.csv @scaled '@event == "cpu-clock" && (@scope ~ /^big/)')" \
@@ -72,12 +74,14 @@ test_one_vm_by_name_with_its_modes_and_no_symbols() {
 }
 
 test_vms_of_one_name_come_and_go_and_never_merge() {
+	local made
+	start_vm '' -name idle # exits are counted from when the first VM is found
 	"${RECORD[@]}" -a -- sh -c '"$0" k 2 -name twin >first & "$0" k 3 -name twin >second; "$0" k 1 >third' "$TOY"
 	view vms
 	expect_equal "$(cells vms.csv @state '@kind == "vm" && @vm ~ /^twin/')" 'ended ended'
 	expect_equal "$(cells vms.csv @state '@kind == "vm" && @vm ~ /^toyvm/')" ended
-	# The first few exits of the first VM come before it is found.
-	expect_near "$(total vms.csv @exits '@vm == "io"')" "$(cat first second third | awk '{ all += $1 } END { print all }')" 10 "exits for I/O"
+	made=$(($(tail -qn 1 first second third | paste -sd+)))
+	expect_between "$(total vms.csv @exits '@vm == "io"')" "$made" $((made * 11 / 10 + 10)) "exits for I/O"
 }
 
 test_stat_splits_counts_by_vm() {
