@@ -227,6 +227,8 @@ static void svg_write_frames(const struct flame *flame, uint32_t depth)
 	AUTO_FREE uint64_t *next = mem_alloc(depth + 3, sizeof(*next)); /* free start, by depth */
 	uint32_t id = 0;
 
+	/* Chromium loads frames several times slower if they are children of the root. */
+	fputs("<g>\n", flame->out);
 	do {
 		uint32_t level = flame->tree->nodes.at[id].depth;
 
@@ -236,6 +238,7 @@ static void svg_write_frames(const struct flame *flame, uint32_t depth)
 		}
 		next[level] += svg_width(flame, id);
 	} while ((id = tree_next(flame->tree, id, svg_draws(flame, id))));
+	fputs("</g>\n", flame->out);
 }
 
 static void svg_write_head(const struct flame *flame, uint32_t depth)

@@ -118,6 +118,7 @@ test_the_svg_zooms_and_searches_in_chromium() {
 		results.push(`zoomed=${share('first')}`);
 		dispatchEvent(new KeyboardEvent('keydown', { key: 'Escape' }));
 		results.push(`after=${share('first')}`, `scripts=${document.querySelectorAll('script').length}`);
+		results.push(`loose=${document.querySelectorAll('svg > .f').length}`);
 		document.getElementById('title').textContent = 'RESULT ' + results.join(' ') + ' ';
 		]]></script></svg>
 	EOF
@@ -128,7 +129,7 @@ test_the_svg_zooms_and_searches_in_chromium() {
 	result() { sed -n "s/.*>RESULT.* $1=\([0-9.]*\).*/\1/p" page; }
 	expect_between "$(result before)" 55 65
 	expect_between "$(result matched)" 85 95
-	expect_equal "$(result zoomed) $(result after) $(result scripts)" "100 $(result before) 2"
+	expect_equal "$(result zoomed) $(result after) $(result scripts) $(result loose)" "100 $(result before) 2 0"
 }
 
 run_tests
