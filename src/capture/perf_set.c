@@ -231,6 +231,71 @@ static bool perf_set_is_double(struct perf_set *set, const struct perf_kind *kin
 	return map_get(&set->chosen, key) != place;
 }
 
+/*
+ * From Linux 6.3, the software events that one occurrence overflows share their sample: each
+ * carries the id and the time of the first. Clocks have timers of their own.
+ */
+static bool perf_kind_is_shared(const struct perf_kind *kind)
+{
+	uint64_t config = kind->attr.config;
+
+	return kind->attr.type == PERF_TYPE_SOFTWARE && !kind->is_member &&
+	       config != PERF_COUNT_SW_CPU_CLOCK && config != PERF_COUNT_SW_TASK_CLOCK &&
+	       config != PERF_COUNT_SW_DUMMY;
+}
+
+/* The only kind that can have copied a sample of `first`, or for NULL of a stranger's; or NULL. */
+static const struct perf_kind *perf_set_find_copier(const struct perf_set *set,
+						    const struct perf_kind *first)
+{
+	const struct perf_kind *found = NULL;
+
+	vec_for_each(kind, &set->kinds) {
+		if (!perf_kind_is_shared(kind) ||
+		    (first && (kind->tag == first->tag || kind->attr.config != first->attr.config)))
+			continue;
+		if (found && found->tag != kind->tag)
+			return NULL;
+		found = kind;
+	}
+	return found;
+}
+
+/* Takes a sample if it has another event's id. `named` is the kind with that id, or NULL. */
+static bool perf_set_take_copy(const struct perf_visit *visit, const struct perf_kind *named,
+			       const struct perf_event_header *header)
+{
+	/* After the header come the id, the ip, the pid and tid, and the time. */
+	const uint64_t *words = (const void *)header;
+	const struct perf_reader *reader = visit->reader;
+	struct perf_cpu *cpu = visit->cpu;
+	struct perf_record record;
+
+	if (named && !perf_kind_is_shared(named))
+		return false;
+
+	bool repeats = words[1] == cpu->last_id && words[4] == cpu->last_time;
+
+	cpu->last_id = words[1];
+	cpu->last_time = words[4];
+	if (named && !repeats)
+		return false;
+
+	const struct perf_kind *kind = perf_set_find_copier(visit->set, named);
+
+	/* A thread with two events of one kind gives each sample twice. */
+	if (named && !kind)
+		return visit->set->has_late_places;
+	if (kind && perf_record_parse(&kind->attr, header, header->size, &record) == PERF_EVENT) {
+		/* A stranger may use another clock. */
+		record.event.time = MIN(record.event.time, clock_now());
+		reader->event(reader->context, kind, &record);
+	} else {
+		raw_batch_add_loss(reader->batch, reader->now, cpu->number, reader->cause, 1);
+	}
+	return true;
+}
+
 static void perf_set_take(void *context, const struct perf_event_header *header)
 {
 	const struct perf_visit *visit = context;
@@ -243,6 +308,9 @@ static void perf_set_take(void *context, const struct perf_event_header *header)
 	const struct perf_kind *kind = &set->kinds.at[(uint32_t)owner];
 	struct perf_record record;
 
+	if (header->type == PERF_RECORD_SAMPLE &&
+	    perf_set_take_copy(visit, owner ? kind : NULL, header))
+		return;
 	switch (perf_record_parse(&kind->attr, header, header->size, &record)) {
 	case PERF_EVENT:
 		if (!set->has_late_places || !perf_set_is_double(set, kind, owner >> 32, &record))

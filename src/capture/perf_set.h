@@ -22,6 +22,7 @@ struct perf_cpu {
 	struct perf_ring ring;
 	VEC(struct perf_handle) handles;
 	uint64_t lost_by_records, lost_told;
+	uint64_t last_id, last_time; /* of the latest sample of a shared kind */
 	/* Where CPUs are the target: an event whose time stands still once the CPU went offline. */
 	int sentinel;
 	uint64_t sentinel_time;

@@ -30,7 +30,7 @@ bool proc_read_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 				   : file_read_text("/proc/%d/stat", pid);
 	/* The name may hold anything, brackets too. */
 	char *open = text ? strchr(text, '(') : NULL, *close = text ? strrchr(text, ')') : NULL;
-	uint64_t fields[21], tick = SEC / (uint64_t)sysconf(_SC_CLK_TCK);
+	uint64_t fields[23], tick = SEC / (uint64_t)sysconf(_SC_CLK_TCK);
 
 	if (!open || !close || strlen(close) < 3)
 		return false;
@@ -42,6 +42,7 @@ bool proc_read_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 		fields[i] = strtoull(at, &at, 10);
 	*stat = (struct proc_stat){ .state = close[2],
 				    .parent = (pid_t)fields[4],
+				    .start = fields[22] * tick,
 				    .user = fields[14] * tick,
 				    .kernel = fields[15] * tick,
 				    .children_user = fields[16] * tick,

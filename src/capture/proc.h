@@ -16,6 +16,7 @@ struct proc_stat {
 	char state;
 	pid_t parent;
 	unsigned threads;
+	uint64_t start;				 /* nanoseconds since boot */
 	uint64_t user, kernel;			 /* nanoseconds */
 	uint64_t children_user, children_kernel; /* of those that it has waited for */
 };

@@ -108,7 +108,7 @@ static int convert_run(struct args *args)
 
 static const struct command command = {
 	.name = "convert",
-	.rank = 70,
+	.rank = 65,
 	.usage = "IN -o OUT [FLAG...]",
 	.summary = "write a perf.data as a small recording that needs no other file",
 	.sets = { &convert_flags },

@@ -228,4 +228,30 @@ test_a_program_that_the_kernel_hides_from_a_plain_user_is_named() {
 	expect_no_match 'ended the profiling of (sh|true)' text
 }
 
+# samples_of EVENT FILE
+samples_of() {
+	sampletop report "$2" --by event --format csv |
+		awk -F, -v event="$1" '$1 == event { n = $2 } END { print n + 0 }'
+}
+
+test_two_events_that_one_switch_feeds_stay_apart() {
+	[ "$(id -u)" -eq 0 ] || skip "only root can sample switches"
+	sampletop record -q --backend perf -e cs -c 1 --off-cpu -- "$(workload naps)"
+	sampletop report --event off-cpu --format folded >folded
+	expect_between "$(folded_share ';main;' folded)" 50 100 'waits with stacks'
+	expect_between "$((100 * $(samples_of cs sampletop.data) / $(samples_of off-cpu sampletop.data)))" \
+		85 115 'switches for 100 waits'
+}
+
+test_two_profilers_of_one_process_both_get_its_switches() {
+	local file record=("$SAMPLETOP" record -q --backend perf -e cpu-clock -F 20 --off-cpu)
+	[ "$(id -u)" -eq 0 ] || skip "only root can sample switches"
+	"${record[@]}" -o outer -- "${record[@]}" -o inner -- "$(workload naps)"
+	for file in outer inner; do
+		expect_between "$(samples_of cpu-clock $file)" 0 100 "clock samples in $file"
+		sampletop report $file --event off-cpu --comm naps --format folded >folded
+		expect_between "$(folded_share ';main;' folded)" 50 100 "waits with stacks in $file"
+	done
+}
+
 run_tests
