@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/proc.h"
+#include "base/proc.h"
 
 /* Where the hierarchy that perf_event_open uses is mounted, or NULL. */
 static char *cgroup_mount(void)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/counter_apart.h"
 
-#include "capture/proc.h"
+#include "base/proc.h"
 
 void counter_apart_add(struct counter_apart *apart, const struct source_setup *setup, pid_t pid,
 		       uint64_t now)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Raw events that describe processes as /proc shows them now. */
 #pragma once
-#include "capture/proc.h"
+#include "base/proc.h"
 #include "capture/raw.h"
 
 enum proc_scan_part {

@@ -2,7 +2,7 @@
 /* The processes that a target has now. */
 #pragma once
 
-#include "capture/proc.h"
+#include "base/proc.h"
 #include "capture/target.h"
 
 /* Adds them to the list; of chosen processes, not their descendants. */

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/proc.h"
+#include "base/proc.h"
 #include "capture/role.h"
 #include "capture/roster.h"
 #include "capture/source.h"

@@ -12,7 +12,7 @@
 #include "base/map.h"
 #include "capture/cgroup.h"
 #include "capture/diagnosis.h"
-#include "capture/proc.h"
+#include "base/proc.h"
 #include "capture/vm.h"
 
 static const struct perf_event_attr target_probe = {

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "capture/diagnosis.h"
 #include "capture/pace.h"
-#include "capture/proc.h"
+#include "base/proc.h"
 #include "capture/source.h"
 
 struct times {

@@ -4,49 +4,28 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/proc.h"
 
 /* Dates of files and of processes are coarse. */
 #define SLACK SEC
 
-/* The last number on a line of /proc/PID/status. */
-static uint32_t status_number(const char *status, const char *label, uint32_t otherwise)
-{
-	const char *line = strstr(status, label), *last = NULL;
-
-	if (line)
-		last = memrchr(line, '\t', (size_t)(strchrnul(line + 1, '\n') - line));
-	return last ? (uint32_t)strtoul(last, NULL, 10) : otherwise;
-}
-
-static uint64_t read_start_time(uint32_t pid)
-{
-	AUTO_FREE char *stat = file_read_text("/proc/%u/stat", pid);
-	const char *field = stat ? strrchr(stat, ')') : NULL;
-
-	/* The 22nd field counts ticks since boot, and the name is the 2nd. */
-	for (int i = 2; field && i < 22; i++)
-		field = strchr(field + 1, ' ');
-	if (!field)
-		return 0;
-
-	uint64_t since_boot =
-		mul_div(strtoull(field, NULL, 10), SEC, (uint64_t)sysconf(_SC_CLK_TCK));
-
-	return sub_or_zero(clock_now(), sub_or_zero(clock_read(CLOCK_BOOTTIME), since_boot));
-}
-
 void jit_owner_identify(struct jit_owner *owner)
 {
-	AUTO_FREE char *status =
-		owner->offline ? NULL : file_read_text("/proc/%u/status", owner->pid);
+	pid_t pid = (pid_t)owner->pid;
+	long uid = owner->offline ? -1 : proc_status_number(pid, "Uid");
+	struct proc_stat stat;
 
-	if (!status)
+	if (uid < 0)
 		return;
-	owner->uid = status_number(status, "\nUid:", owner->uid);
-	owner->inner_pid = status_number(status, "\nNStgid:", owner->inner_pid);
-	if (!owner->start)
-		owner->start = read_start_time(owner->pid);
+	owner->uid = (uint32_t)uid;
+
+	long inner = proc_status_number(pid, "NStgid");
+
+	if (inner > 0)
+		owner->inner_pid = (uint32_t)inner;
+	if (!owner->start && proc_read_stat(pid, pid, &stat))
+		owner->start = sub_or_zero(clock_now(),
+					   sub_or_zero(clock_read(CLOCK_BOOTTIME), stat.start));
 }
 
 void jit_owner_init(struct jit_owner *owner, uint32_t pid, bool offline,

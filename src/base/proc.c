@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "capture/proc.h"
+#include "base/proc.h"
 
 #include <dirent.h>
 #include <errno.h>
