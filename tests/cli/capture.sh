@@ -228,9 +228,9 @@ test_a_program_that_the_kernel_hides_from_a_plain_user_is_named() {
 	expect_no_match 'ended the profiling of (sh|true)' text
 }
 
-# samples_of EVENT FILE
+# samples_of EVENT FILE [FILTER...]
 samples_of() {
-	sampletop report "$2" --by event --format csv |
+	sampletop report "${@:2}" --by event --format csv |
 		awk -F, -v event="$1" '$1 == event { n = $2 } END { print n + 0 }'
 }
 
@@ -248,7 +248,7 @@ test_two_profilers_of_one_process_both_get_its_switches() {
 	[ "$(id -u)" -eq 0 ] || skip "only root can sample switches"
 	"${record[@]}" -o outer -- "${record[@]}" -o inner -- "$(workload naps)"
 	for file in outer inner; do
-		expect_between "$(samples_of cpu-clock $file)" 0 100 "clock samples in $file"
+		expect_between "$(samples_of cpu-clock $file --comm naps)" 0 100 "clock samples in $file"
 		sampletop report $file --event off-cpu --comm naps --format folded >folded
 		expect_between "$(folded_share ';main;' folded)" 50 100 "waits with stacks in $file"
 	done
