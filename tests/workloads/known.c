@@ -200,11 +200,12 @@ FRAME void run_locked(void)
 	}
 }
 
-/* bursts: a thread takes the CPU from a steady one for part of each period. Prints its share. */
+/* bursts: a thread takes the CPU from a steady one for part of each period. Prints its share of the
+ * work. */
 
 static volatile int bursts_ended;
 
-FRAME void *bursty(void *took)
+FRAME void *bursty(void *unused)
 {
 	pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 });
 	for (uint64_t i = 0; i < count; i++) {
@@ -214,25 +215,26 @@ FRAME void *bursty(void *took)
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 		burn(steps / 5);
 	}
-	*(uint64_t *)took = time_on(CLOCK_THREAD_CPUTIME_ID);
 	bursts_ended = 1;
-	return NULL;
+	return unused;
 }
 
-FRAME void steady(void)
+FRAME uint64_t steady(void)
 {
-	while (!bursts_ended)
+	uint64_t done = 0;
+
+	for (; !bursts_ended; done += 1000)
 		burn(1000);
+	return done;
 }
 
 FRAME void run_bursts(void)
 {
-	uint64_t in_bursts = 0, in_steady = time_on(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t in_bursts = count * (steps / 5), in_steady;
 	pthread_t thread;
 
-	pthread_create(&thread, NULL, bursty, &in_bursts);
-	steady();
-	in_steady = time_on(CLOCK_THREAD_CPUTIME_ID) - in_steady;
+	pthread_create(&thread, NULL, bursty, NULL);
+	in_steady = steady();
 	pthread_join(thread, NULL);
 	printf("%.1f\n", 100.0 * in_bursts / (in_bursts + in_steady));
 }

@@ -109,12 +109,11 @@ both_work_locked_to_the_period() {
 	expect_between "$share" 0 100
 }
 
-# The scheduler charges a thread for the interrupt that woke it: a long period keeps that small.
 both_short_bursts() {
 	local share
-	[ "$GUEST" = debug ] || PERIOD=$((PERIOD * 4))
-	profile bursts 1500
-	share=$(share_among ';(bursty|steady)[; ]' ';bursty[; ]')
+	[ "$GUEST" = debug ] || PERIOD=$((PERIOD * 2))
+	profile bursts 3000
+	share=$(share_among ';(bursty|steady);burn ' ';bursty;')
 	show "short bursts get $share%, of a true $(<printed)%"
 	[ "$BACKEND" = perf ] || near "$share" "$(<printed)" bursty
 	expect_between "$share" 0 100
