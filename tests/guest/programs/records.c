@@ -216,6 +216,7 @@ static void pids_are_the_openers_and_the_innermost(void)
 	struct context outer = start_on_self(CONFIG(0), MIB);
 	pid_t child;
 
+	skip_unless(!access("/proc/self/ns/pid", F_OK), "this kernel has no pid namespaces");
 	CHECK(!unshare(CLONE_NEWPID));
 	child = child_start();
 	if (!child) {
