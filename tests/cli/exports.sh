@@ -13,7 +13,7 @@ suite_setup() {
 	need_profiling
 	need objcopy
 	objcopy --strip-debug --redefine-sym "second=${SECOND/=/@}" --redefine-sym "third=$THIRD" \
-		"$(workload shares)" "$SUITE_TMP/named"
+		"$(workload thirds)" "$SUITE_TMP/named"
 	LC_ALL=C sed 's/@cmd|/=cmd|/' "$SUITE_TMP/named" >"$SUITE_TMP/<a&b>"
 	chmod +x "$SUITE_TMP/<a&b>"
 	NAME=$'-1+1;\e]0;x\a\n"' sampletop record -e cpu-clock -o "$SUITE_TMP/data" -- "$SUITE_TMP/<a&b>" 300 150 50
@@ -77,11 +77,11 @@ test_go_pprof_reads_pprof() {
 
 test_pprof_has_inlined_calls_and_lines() {
 	need go
-	sampletop record -o data -- "$(workload shares)" 100 2>/dev/null
+	sampletop record -o data -- "$(workload thirds)" 100 2>/dev/null
 	sampletop report data -o cpu.pprof
 	HOME=$PWD go tool pprof -top -lines cpu.pprof >top
-	expect_match ' spend .*shares\.c:[0-9]+ \(inline\)$' top
-	expect_match ' first .*shares\.c:[0-9]+$' top
+	expect_match ' spend .*thirds\.c:[0-9]+ \(inline\)$' top
+	expect_match ' first .*thirds\.c:[0-9]+$' top
 }
 
 test_speedscope_totals_agree() {

@@ -8,7 +8,7 @@
 . "$ROOT/tests/manual.bash"
 
 subcommands() { sampletop --help | sed -n '/^Subcommands:/,/^$/s/^  \([a-z]*\) .*/\1/p'; }
-flags_in() { sed 's/\\-/-/g; s/\\f[BIRP]/ /g' | grep -oE '(^|[^a-z-])--[a-z][a-z-]*' | sed 's/^[^-]//' | sort -u; }
+flags_in() { sed 's/Fl -/--/g; s/\\-/-/g; s/\\f[BIRP]/ /g' | grep -oE '(^|[^a-z-])--[a-z][a-z-]*' | sed 's/^[^-]//' | sort -u; }
 
 # The pages that may describe a subcommand's flags. The first is its own.
 pages_of() {
@@ -34,7 +34,7 @@ test_every_flag_in_help_is_in_the_manual() {
 
 test_every_flag_that_the_manual_defines_exists() {
 	local flag name
-	grep -hA1 '^\.TP' "$ROOT"/man/*.1 | flags_in >defined
+	{ grep -hA1 '^\.TP' "$ROOT"/man/*.1 && grep -h '^\.It Fl' "$ROOT"/man/*.1; } | flags_in >defined
 	expect_between "$(wc -l <defined)" 40 999 flags
 	while read -r flag; do
 		for name in $(subcommands); do

@@ -6,7 +6,7 @@
 
 # record_shares NAME MILLISECONDS...: each recording is of a program with a name of its own
 record_shares() {
-	cp "$(workload shares)" "$SUITE_TMP/$1"
+	cp "$(workload thirds)" "$SUITE_TMP/$1"
 	sampletop record -e cpu-clock -F 2999 -o "$SUITE_TMP/$1.data" -- "$SUITE_TMP/$1" "${@:2}"
 }
 

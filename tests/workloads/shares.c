@@ -1,46 +1,83 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * shares MILLISECONDS...: spends that much CPU time in first(), second() and third(), in turn and
- * however busy the machine is. $NAME names its thread.
+ * A known profile. All the time is in spin(), reached by three paths:
+ *
+ *   60%  main > cycle > large
+ *   30%  main > cycle > medium > folded_in (inlined)
+ *   10%  main > cycle > small > nest (200 frames, about 30 KiB)
+ *
+ * shares [CPU_SECONDS]
  */
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <time.h>
 
-static volatile unsigned sink;
+#define KEPT __attribute__((noinline))
 
-static inline __attribute__((always_inline)) void spend(double milliseconds, unsigned step)
+enum {
+	STEP = 170000,
+	NESTING = 200
+};
+
+static volatile unsigned long result;
+
+static KEPT void spin(unsigned long steps)
 {
-	clock_t until = clock() + (clock_t)(milliseconds * CLOCKS_PER_SEC / 1000);
+	unsigned long state = result;
 
-	while (clock() < until)
-		for (unsigned i = 0; i < 200000; i++)
-			sink += step;
+	for (unsigned long i = 0; i < steps; i++)
+		state = state * 2862933555777941757UL + (state >> 29) + i;
+	result = state;
 }
 
-static __attribute__((noinline)) void first(double milliseconds)
+static inline __attribute__((always_inline)) void folded_in(void)
 {
-	spend(milliseconds, 1);
+	spin(3UL * STEP);
+	result++;
 }
 
-static __attribute__((noinline)) void second(double milliseconds)
+static KEPT void nest(int levels)
 {
-	spend(milliseconds, 2);
+	volatile long room[16];
+
+	room[levels % 16] = levels;
+	if (levels > 1)
+		nest(levels - 1);
+	else
+		spin(STEP);
+	result += room[levels % 16];
 }
 
-static __attribute__((noinline)) void third(double milliseconds)
+static KEPT void large(void)
 {
-	spend(milliseconds, 3);
+	spin(6UL * STEP);
+	result++;
+}
+
+static KEPT void medium(void)
+{
+	folded_in();
+	result++;
+}
+
+static KEPT void small(void)
+{
+	nest(NESTING);
+	result++;
+}
+
+static KEPT void cycle(void)
+{
+	large();
+	medium();
+	small();
+	result++;
 }
 
 int main(int argc, char **argv)
 {
-	void (*const parts[])(double) = { first, second, third };
-	const char *name = getenv("NAME");
+	double seconds = argc > 1 ? strtod(argv[1], NULL) : 2;
 
-	if (name)
-		prctl(PR_SET_NAME, name);
-	for (int i = 1; i < argc; i++)
-		parts[(i - 1) % 3](strtod(argv[i], NULL));
+	while ((double)clock() < seconds * CLOCKS_PER_SEC)
+		cycle();
 	return 0;
 }

@@ -10,7 +10,7 @@
 static void fuzz_report(const struct profile *profile, size_t choice)
 {
 	struct filter filter = { 0 };
-	struct report report = { .query = { profile, &filter } };
+	struct report report = { .query = { .profile = profile, .filter = &filter } };
 	size_t view_count = 1, format_count = 1;
 	FILE *out = fopen("/dev/null", "we");
 	struct error ignored;
