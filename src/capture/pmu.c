@@ -213,8 +213,8 @@ static void pmu_replace_text(char **text, char *with)
 }
 
 /* A term that is not the name of an event. */
-static bool pmu_apply_term(const struct pmu *pmu, char *text, struct event_spec *event,
-			   struct error *err)
+__attribute__((nonnull(3))) static bool pmu_apply_term(const struct pmu *pmu, char *text,
+						       struct event_spec *event, struct error *err)
 {
 	const char *term = text_trim(strsep(&text, "="));
 	uint64_t value = 1;

@@ -116,6 +116,7 @@ static void census_add_threads(struct taking *taking, const struct segment *segm
 static void census_enter(struct taking *taking, const struct segment *segment)
 {
 	taking->by_row.count = 0;
+	vec_reserve(&taking->by_row, segment->rows.threads.count);
 	for (uint32_t index = 0; index < segment->rows.threads.count; index++)
 		vec_push(&taking->by_row, census_thread(taking->census, segment, index));
 }

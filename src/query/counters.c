@@ -257,6 +257,7 @@ static void counters_explain(struct sheet *sheet)
 	VEC(struct reason) reasons = { 0 };
 	CLEANUP(map_deinit) struct map seen = { 0 };
 
+	vec_reserve(&reasons, 1);
 	vec_for_each(row, &sheet->rows) {
 		const char *text = (*row)->cells[COUNTERS_PROBLEM].text;
 		const char *event = (*row)->cells[COUNTERS_EVENT].text;

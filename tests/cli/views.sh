@@ -76,6 +76,14 @@ test_processes_open_into_threads_and_merge_by_name() {
 	expect_equal "$(total processes.csv 1 '@tid != @pid')" 6
 }
 
+test_the_screen_opens_on_the_callers_of_a_contended_lock() {
+	[ "$(id -u)" -eq 0 ] || skip "the stacks of waits need root"
+	sampletop record -q --off-cpu -- "$SUITE_TMP/contended" 10 >waited
+	term_start 120 30 "$SAMPLETOP replay"
+	term_wait audit_ledger
+	expect_equal "$(grep -m1 -oE 'post_entry|_ledger|pool_wait|schedule' screen | head -n 1)" post_entry
+}
+
 test_every_short_process_has_a_row() {
 	sampletop record -q -- sh -c 'i=0; while [ $((i += 1)) -le 300 ]; do /bin/true; done'
 	view processes --by comm

@@ -132,17 +132,16 @@ test_a_cpu_that_goes_offline_says_so() {
 
 the_lock_comes_first() {
 	local posting auditing
-	sampletop record -q -F 250 --backend "$1" --off-cpu -- "$BUILD/workloads/contended" 20 >waited
+	sampletop record -q -F 250 --backend "$1" --off-cpu -- "$BUILD/workloads/contended" 10 >waited
 	read -r posting auditing <waited
 	sampletop report --event off-cpu --format folded >stacks
 	expect_near "$(awk '/;post_entry;/ { all += $NF } END { print all }' stacks)" "$posting" 10 post_entry
 	expect_near "$(awk '/;audit_ledger;/ { all += $NF } END { print all }' stacks)" "$auditing" 10 audit_ledger
 	expect_match ';pool_wait_for_work;' stacks
-	term_start 120 30 "$SAMPLETOP replay --event off-cpu"
-	term_wait audit_ledger
-	expect_equal "$(grep -oE 'post_entry|audit_ledger|(flush|sync)_ledger|pool_wait_for_work|schedule' screen | head -n 2 | xargs)" \
-		'post_entry audit_ledger'
-	expect_match 'lock.*post_entry|post_entry.*lock' screen
+	sampletop report --event off-cpu --limit 2 -o ranking.csv
+	expect_equal "$(cells ranking.csv @function)" 'post_entry audit_ledger'
+	sampletop report --event off-cpu --limit 1 >out
+	expect_match 'lock +contended +post_entry' out
 }
 
 test_a_contended_lock_through_perf() { the_lock_comes_first perf; }
