@@ -80,7 +80,7 @@ size_t binary_read(struct binary *binary, uint64_t address, void *bytes, size_t 
 	ssize_t got = pread(fd, bytes, MIN(size, segment->size - inside),
 			    (off_t)(segment->offset + inside));
 
-	return (size_t)MAX(got, 0);
+	return binary_is_intact(binary, fd) ? (size_t)MAX(got, 0) : 0;
 }
 
 static void binary_deinit(struct module *module)
@@ -129,7 +129,6 @@ static void binary_read_headers(struct binary *binary, int fd)
 	AUTO_IMAGE Elf *elf = image_open(fd);
 	char magic[SELFMAG];
 
-	fstat(fd, &binary->status);
 	image_read_layout(elf, &binary->layout);
 	if (binary->layout.segments.count) {
 		binary_describe(binary, elf);
@@ -195,6 +194,12 @@ static struct binary *binary_open(struct symbols *symbols, const struct sighting
 
 	struct binary *binary = binary_create(symbols, sighting);
 
+	/* It may have been overwritten since it was found. From here on, its date shows that. */
+	if (fd >= 0 && !fstat(fd, &binary->status) && !is_vdso(sighting) &&
+	    !locate_matches(fd, sighting)) {
+		file_close_at(&fd);
+		why = ESTALE;
+	}
 	if (fd >= 0)
 		binary_read_headers(binary, fd);
 	else if (why == ESTALE)

@@ -69,6 +69,12 @@ static enum stage seek_file(struct entry *entry, struct module *module)
 	if (fd < 0)
 		return STAGE_READY;
 	entry->reader = dw_reader_open(module_file_open(module));
+	/* The reader notices changes only from its opening on. */
+	if (!binary_is_intact(binary_of(module), fd)) {
+		dw_reader_destroy(entry->reader);
+		entry->reader = NULL;
+		return STAGE_READY;
+	}
 	if (!entry->reader) {
 		AUTO_IMAGE Elf *elf = image_open(fd);
 
@@ -215,6 +221,10 @@ struct debuginfo_status debuginfo_lookup(struct debuginfo *debuginfo, struct mod
 
 		if (depth)
 			found(context, i, places, depth);
+	}
+	if (!check_reader(entry)) {
+		entry->status.withdrawn = true;
+		return entry->status;
 	}
 	dw_reader_trim(entry->reader);
 	entry->size = dw_reader_size(entry->reader);

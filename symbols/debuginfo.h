@@ -20,6 +20,7 @@ typedef void debuginfo_found(void *context, size_t index, const struct debuginfo
 			     size_t count);
 
 struct debuginfo_status {
+	bool withdrawn; /* the file changed during the look-up: use nothing that was found */
 	/* MODULE_NO_DEBUG_INFO, MODULE_NO_SYMBOLS; or MODULE_DOWNLOADING: ask again later. */
 	unsigned flags;
 	char advice[256]; /* what to install, or how far the download is; or "" */

@@ -114,7 +114,8 @@ void name_job_apply(struct name_job *job)
 	vec_for_each(part, &job->parts) {
 		part->draft->in_job = false;
 		vec_for_each(ask, &part->names) {
-			name_part_apply_places(part, ask);
+			if (!part->status.withdrawn)
+				name_part_apply_places(part, ask);
 			if (part->status.flags & MODULE_DOWNLOADING)
 				vec_push(&part->owner->want_lines, ask->frame);
 		}

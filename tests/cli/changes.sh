@@ -11,7 +11,8 @@ suite_setup() {
 	compile "$SUITE_TMP/changes" changes.c gcc
 	compile "$SUITE_TMP/shapes" shapes.c gcc
 	for name in alpha omega; do
-		compile "$SUITE_TMP/$name.so" plugin.c gcc -shared -fPIC -DNAME=$name
+		# A build id leaves out the symbol table, so without -g both would have the same.
+		compile "$SUITE_TMP/$name.so" plugin.c gcc -g -shared -fPIC -DNAME=$name
 		compile "$SUITE_TMP/$name-no-id.so" plugin.c gcc -shared -fPIC -DNAME=$name \
 			-Wl,--build-id=none
 	done

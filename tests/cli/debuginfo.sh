@@ -154,7 +154,7 @@ test_debug_file_of_another_build_is_not_used() {
 	objcopy --only-keep-debug program program.debug
 	build gcc -g
 	objcopy --strip-debug --add-gnu-debuglink=program.debug program
-	expect_names_alone 'no debug information'
+	expect_names_alone '[Nn]o debug information'
 }
 
 test_fifo_in_place_of_a_debug_file() {
@@ -163,7 +163,7 @@ test_fifo_in_place_of_a_debug_file() {
 	objcopy --strip-debug --add-gnu-debuglink=program.debug program
 	rm program.debug
 	mkfifo program.debug
-	expect_names_alone 'no debug information'
+	expect_names_alone '[Nn]o debug information'
 }
 
 # share_with_twin DWZ_FLAG...
@@ -191,7 +191,7 @@ test_minidebuginfo() {
 	objcopy --strip-debug mini
 	xz mini
 	objcopy --strip-all --add-section .gnu_debugdata=mini.xz program
-	expect_names_alone 'no debug information'
+	expect_names_alone '[Nn]o debug information'
 }
 
 test_build_id_folder() {
