@@ -103,7 +103,7 @@ test_tracepoints_are_counted() {
 }
 
 test_a_sampled_group_gives_columns_or_says_why_not() {
-	"${RECORD[@]}" -e '{cpu-clock,page-faults}' -c 2000000 -- /tmp/large faults 20000 >cpus 2>err
+	"${RECORD[@]}" -e '{cpu-clock,page-faults}' -- /tmp/large faults 20000 >cpus 2>err
 	sampletop report --limit 5 >out 2>>err
 	if [ "$GUEST" = 6.1 ]; then
 		expect_match 'sampled separately' err
