@@ -11,14 +11,17 @@ import sys
 import time
 
 SECONDS = 10
-SMALL_RINGS = ["setpriv", "--bounding-set=-ipc_lock", "prlimit", "--memlock=65536"]
+# A user who may profile anything, but lock no more memory than others.
+CAPS = "+sys_admin,+sys_ptrace,+dac_override,+fowner"
+SMALL_RINGS = ["setpriv", "--reuid=65534", f"--inh-caps={CAPS}", f"--ambient-caps={CAPS}"]
+SMALL_RINGS += ["prlimit", "--memlock=65536"]
 RUNS = {"kmod": ("kmod", []), "perf": ("perf", []), "small": ("perf", SMALL_RINGS)}
 # A mapping's name and permissions, and where in it the kernel keeps the count of bytes written.
 HEADS = {"kmod": ("[sampletop-ring]", "r--s", 0), "perf": ("[perf_event]", "rw-s", 1024)}
 
 
 def ring_bytes(pid, backend):
-    """For perf this takes in the mapping and task records too: a few KiB in all."""
+    """For perf this takes in the mapping and task records too, of which there are next to none."""
     name, permissions, offset = HEADS[backend]
     total = 0
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:

@@ -109,10 +109,12 @@ both_work_locked_to_the_period() {
 	expect_between "$share" 0 100
 }
 
+# The interrupt that wakes the thread counts for the one that it interrupts: a long period keeps
+# that small.
 both_short_bursts() {
 	local share
-	[ "$GUEST" = debug ] || PERIOD=$((PERIOD * 2))
-	profile bursts 3000
+	[ "$GUEST" = debug ] || PERIOD=$((PERIOD * 4))
+	profile bursts 2500
 	share=$(share_among ';(bursty|steady);burn ' ';bursty;')
 	show "short bursts get $share%, of a true $(<printed)%"
 	[ "$BACKEND" = perf ] || near "$share" "$(<printed)" bursty
