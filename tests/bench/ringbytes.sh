@@ -10,11 +10,12 @@ if [ "$(uname -m)" != x86_64 ] || ! grep -qx ID=debian /etc/os-release; then
 	exit
 fi
 TIMEOUT=900 "$ROOT/tests/guest/lab" run 6.12 \
-	"insmod \$GUEST_MODULE && cd /tmp && python3 $ROOT/tests/bench/ringbytes.py $ROUNDS" >runs
+	"insmod \$GUEST_MODULE && cd /tmp && python3 $ROOT/tests/bench/ringbytes.py $ROUNDS" >runs ||
+	fail "$(<runs)"
 while read -r name bytes whole; do
 	note "$name.bytes" "$bytes"
 	note "$name.whole" "$whole"
-done <runs
+done < <(grep -v '^sampletop:' runs)
 
 row "Ring bytes a sample, module, python" B kmod.bytes x4 "--backend perf" perf.bytes
 row "  whole stacks" % kmod.whole '>=99' "--backend perf" perf.whole
