@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Mapping and task records, from rings of their own and from /proc. */
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -175,6 +176,14 @@ static size_t power_of_2_within(size_t limit)
 	return limit ? (size_t)1 << (63 - __builtin_clzll(limit)) : 0;
 }
 
+/* Root in a container may lack the capability that lifts the limit. No page is touched here. */
+static bool may_lock(size_t size)
+{
+	void *area = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+
+	return area != MAP_FAILED && !munmap(area, size);
+}
+
 /* What locked memory leaves beside the greatest ring that samples can have. */
 static size_t sideband_ring_size(const struct target *target)
 {
@@ -182,7 +191,7 @@ static size_t sideband_ring_size(const struct target *target)
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_MEMLOCK, &limit);
-	if (!geteuid() || limit.rlim_cur == RLIM_INFINITY)
+	if (limit.rlim_cur == RLIM_INFINITY || may_lock(limit.rlim_cur + page))
 		return RING_MOST;
 
 	size_t allowed =

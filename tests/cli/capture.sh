@@ -71,6 +71,14 @@ test_known_shares_with_little_locked_memory() {
 	expect_few_lost
 }
 
+test_root_that_may_lock_little_memory() {
+	setpriv --bounding-set=-ipc_lock true || skip "this needs root"
+	prlimit --memlock=65536 setpriv --bounding-set=-ipc_lock \
+		"$SAMPLETOP" record -q --backend perf -- "$(workload shares)" 0.2
+	fold
+	expect_match ';main;cycle;large;spin' folded
+}
+
 test_python_stacks_reach_main() {
 	sampletop record -q -- /usr/bin/python3 "$SUITE_TMP/interp.py" 30
 	expect_python_whole 99.9
