@@ -35,7 +35,9 @@ static void pool_adjust(struct pool *pool, size_t in_flight, uint64_t now)
 {
 	unsigned thinning = pool->thinning;
 
-	if (in_flight > pool->limit / 3 && in_flight > pool->in_flight_then)
+	/* The few samples that a squeezed batch keeps have great weights, which makes shares noisy.
+	 */
+	if (pool->was_squeezed || (in_flight > pool->limit / 3 && in_flight > pool->in_flight_then))
 		thinning = MIN(2 * thinning, THINNING_MOST);
 	else if (thinning > 1 && in_flight < pool->limit / 8 && now > pool->changed + SEC / 4)
 		thinning /= 2;
@@ -76,6 +78,8 @@ void pool_send(struct pool *pool, struct raw_batch *batch, uint64_t now)
 	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_THROTTLED,
 			   batch->thinned && !pool->was_thinned);
 	pool->was_thinned = batch->thinned;
+	pool->was_squeezed = batch->arena.size > pool->limit / 8 &&
+			     batch->arena.size + batch->reserve > batch->room;
 	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_POOL_FULL, batch->dropped);
 	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_STACK_SHED, batch->shed);
 	pool->in_flight += batch->arena.size;

@@ -18,7 +18,8 @@ struct pool {
 
 	/* The draining thread's. */
 	unsigned thinning;
-	bool was_thinned;
+	bool was_thinned,
+		was_squeezed; /* the last batch; the second means that it used its reserve */
 	uint64_t next_notice;
 	uint64_t changed; /* when `thinning` last did */
 	size_t in_flight_then;
