@@ -74,7 +74,7 @@ machine_boot() {
 			-L "${program%/bin/*}/share/qemu" -L "${program%/bin/*}/share/seabios"
 			-cpu max -smp "${CPUS:-2}")
 		# On a busy host the guest cannot measure its TSC, which is the host's own.
-		append='console=ttyS0 tsc=reliable no_timer_check tsc_early_khz='
+		append='console=ttyS0 maxcpus=1 tsc=reliable no_timer_check tsc_early_khz='
 		if [ "${CLOCK:-}" = instructions ]; then
 			qemu+=(-icount 'shift=0,sleep=off')
 			append+=1000000
