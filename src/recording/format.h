@@ -19,7 +19,7 @@ enum {
 	FORMAT_INLINE_LIMIT = 1024,
 	FORMAT_SEGMENT_LIMIT = 1 << 20,
 	/* All chunks so far expand to at most ALLOWANCE + RATIO times the file so far. */
-	FORMAT_EXPANSION_ALLOWANCE = 256 << 20,
+	FORMAT_EXPANSION_ALLOWANCE = 64 << 20,
 	FORMAT_EXPANSION_RATIO = 128,
 };
 
