@@ -48,6 +48,7 @@ static const char *const hot_functions[] = {
 void guest_names_finish(struct guest_names *names)
 {
 	uint64_t start = symtab_address_of(&names->table, "_stext");
+	uint64_t end = symtab_address_of(&names->table, "_etext");
 
 	symtab_sort(&names->table);
 	if (!(start >> 63))
@@ -58,6 +59,9 @@ void guest_names_finish(struct guest_names *names)
 		if (entry->start - names->text_end < ALIGNMENT && entry->start - start < TEXT_MAX)
 			names->text_end = entry->start;
 	names->text_end++;
+	/* A file may list only some of the functions. */
+	if (end > names->text_end && end - start < TEXT_MAX)
+		names->text_end = end;
 }
 
 void guest_slide_deinit(struct guest_slide *slide)
@@ -99,7 +103,8 @@ void guest_slide_observe(struct guest_slide *slide, const struct guest_names *na
 	    slide->seen.count == ADDRESSES_MAX || map_get(&slide->seen, address))
 		return;
 	map_put(&slide->seen, address, 1);
-	slide->in_place += symtab_find(&names->table, address) != NULL;
+	slide->in_place += (address >= names->text_start && address < names->text_end) ||
+			   symtab_find(&names->table, address);
 	for (uint64_t at = (address - names->text_start) % ALIGNMENT;
 	     at < names->text_end - names->text_start; at += ALIGNMENT) {
 		uint64_t linked = names->text_start + at, distance = address - linked;

@@ -51,7 +51,7 @@ both_recorded_shares_with_kernel_frames() {
 	profile shares 1000
 	expect_shares '^known;_start;.*;main;run_shares;'
 	expect_between "$(share_among ';(sixty|thirty|ten);' ';_start;')" 99.5 100 "whole stacks"
-	expect_between "$(share_among 'vfs_read_\[k\];.*zero' ';main;run_shares;read_zeros;.*vfs_read')" \
+	expect_between "$(share_among 'vfs_read_\[k\];.*(zero|clear_user)' ';main;run_shares;read_zeros;.*vfs_read')" \
 		99 100 "kernel stacks with their user part"
 }
 
