@@ -65,9 +65,20 @@ test_an_oversized_group_is_not_counted() {
 	expect_match 'Not counted .*split the group' out
 }
 
+exec 4>&1
+pmu_interrupts() { awk '/arm-pmu/ { print $2 }' /proc/interrupts; }
+
 # Every overflow is sampled only if the counters leave the sampled event on the PMU.
 overflows_are_sampled_beside_counters() {
-	sampletop record -q --backend "$1" -e cycles -c 1000000 --count "instructions:uD,$SIX" -- "${WORK[@]}"
+	local before
+	# Now and then the emulated PMU stops interrupting for a counter that runs on through idle time,
+	# as the module's does. Only such a run, which has not one interrupt for each period, is repeated.
+	for _ in 1 2 3; do
+		before=$(pmu_interrupts)
+		sampletop record -q --backend "$1" -e cycles -c 1000000 --count "instructions:uD,$SIX" -- "${WORK[@]}"
+		[ $(($(pmu_interrupts) - before)) -lt 360 ] || break
+		echo "# $GUEST: $1: the PMU raised only $(($(pmu_interrupts) - before)) interrupts" >&4
+	done
 	view counters
 	expect_scaled_to_the_reference counters.csv
 	sampletop report -o functions.csv
