@@ -57,7 +57,8 @@ TEST(counts_near_the_top_neither_wrap_nor_lose_digits)
 {
 	struct scale scale = { 0 }, sum = { 0 };
 
-	ck_assert_uint_eq(scale_add(&scale, UINT64_MAX / 2, UINT64_MAX - 1, UINT64_MAX / 2), UINT64_MAX - 1);
+	ck_assert_uint_eq(scale_add(&scale, UINT64_MAX / 2, UINT64_MAX - 1, UINT64_MAX / 2),
+			  UINT64_MAX - 1);
 	ck_assert_uint_eq(scale_add(&scale, UINT64_MAX, 2, 1), UINT64_MAX);
 	ck_assert_uint_eq(scale.scaled, UINT64_MAX);
 	ck_assert_uint_eq(scale.raw, UINT64_MAX);
@@ -79,7 +80,8 @@ TEST(steady_work_scales_exactly_however_it_was_multiplexed)
 
 			for (int reading = 0; reading < 5; reading++) {
 				uint64_t enabled = unit_random(&seed) % 1000000000 + 1;
-				uint64_t running = unit_random(&seed) % 3 ? 0 : unit_random(&seed) % enabled;
+				uint64_t running =
+					unit_random(&seed) % 3 ? 0 : unit_random(&seed) % enabled;
 
 				scale_add(&scale, running * rate, enabled, running);
 				time += enabled;

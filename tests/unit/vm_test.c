@@ -25,11 +25,14 @@ TEST(a_vm_has_the_name_that_its_owner_gave)
 	assert_text(NAME_IN("cloud-hypervisor\0--identity\0x\0name\0y\0--name"), NULL);
 }
 
-static void assert_reason(const struct vm_reasons *reasons, uint32_t first, uint32_t second, const char *want)
+static void assert_reason(const struct vm_reasons *reasons, uint32_t first, uint32_t second,
+			  const char *want)
 {
 	const uint32_t record[] = { 0, 0, first, second, 5 };
 
-	assert_text(vm_reasons_name(reasons, vm_reasons_code(reasons, cursor_over(record, sizeof(record)))), want);
+	assert_text(vm_reasons_name(reasons,
+				    vm_reasons_code(reasons, cursor_over(record, sizeof(record)))),
+		    want);
 }
 
 TEST(exit_reasons_of_vmx_and_svm)
@@ -49,7 +52,8 @@ TEST(exit_reasons_of_vmx_and_svm)
 	assert_reason(&reasons, 0x4e, 2, "pf excp");
 	assert_reason(&reasons, UINT32_MAX, 2, "invalid");
 	assert_reason(&reasons, 7, 2, "0x7");
-	ck_assert_uint_eq(vm_reasons_vcpu(&reasons, cursor_over((uint32_t[]){ 0, 0, 0, 0, 5 }, 20)), 6);
+	ck_assert_uint_eq(vm_reasons_vcpu(&reasons, cursor_over((uint32_t[]){ 0, 0, 0, 0, 5 }, 20)),
+			  6);
 }
 
 TEST(exit_reasons_of_arm64)
@@ -57,10 +61,11 @@ TEST(exit_reasons_of_arm64)
 	CLEANUP(vm_reasons_deinit) struct vm_reasons reasons;
 
 	ck_assert(vm_reasons_init(
-		&reasons, "\tfield:int ret;\toffset:8;\tsize:4;\tsigned:1;\n"
-			  "\tfield:unsigned int esr_ec;\toffset:12;\tsize:4;\tsigned:0;\n"
-			  "print fmt: \"%s\", __print_symbolic(REC->ret, {0, \"IRQ\" }, {2, \"TRAP\" }), "
-			  "__print_symbolic(REC->esr_ec, { (0x01), \"WFx\" }, { ((0x24UL)), \"DABT_LOW\" })"));
+		&reasons,
+		"\tfield:int ret;\toffset:8;\tsize:4;\tsigned:1;\n"
+		"\tfield:unsigned int esr_ec;\toffset:12;\tsize:4;\tsigned:0;\n"
+		"print fmt: \"%s\", __print_symbolic(REC->ret, {0, \"IRQ\" }, {2, \"TRAP\" }), "
+		"__print_symbolic(REC->esr_ec, { (0x01), \"WFx\" }, { ((0x24UL)), \"DABT_LOW\" })"));
 	assert_reason(&reasons, 0, 0, "irq");
 	assert_reason(&reasons, 2, 1, "wfx");
 	assert_reason(&reasons, 2, 0x24, "dabt_low");
@@ -72,8 +77,10 @@ TEST(exit_reasons_of_arm64)
 TEST(containers_are_known_by_their_cgroups)
 {
 	assert_text(container_name("/docker/" ID), "docker 0123456789ab");
-	assert_text(container_name("/user.slice/libpod-" ID ".scope/container"), "podman 0123456789ab");
-	assert_text(container_name("/kubepods.slice/cri-containerd-" ID ".scope"), "containerd 0123456789ab");
+	assert_text(container_name("/user.slice/libpod-" ID ".scope/container"),
+		    "podman 0123456789ab");
+	assert_text(container_name("/kubepods.slice/cri-containerd-" ID ".scope"),
+		    "containerd 0123456789ab");
 	assert_text(container_name("/kubepods/pod12ab/" ID), "container 0123456789ab");
 	assert_text(container_name("/lxc.payload.web/init.scope"), "lxc web");
 	assert_text(container_name("/system.slice/docker.service"), NULL);

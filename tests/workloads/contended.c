@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * contended ROUNDS: three threads wait for a lock whose holder sleeps, beside a pool of threads that
- * never get work. Two wait in post_entry() and one in audit_ledger(). At the end it prints the
+ * contended ROUNDS: three threads wait for a lock whose holder sleeps, beside a pool of threads
+ * that never get work. Two wait in post_entry() and one in audit_ledger(). At the end it prints the
  * microseconds that it measured in each.
  */
 #include <pthread.h>

@@ -37,7 +37,8 @@ static APART void make_faults(long count)
 	size_t size = (size_t)getpagesize();
 
 	if (!page)
-		page = mmap(NULL, 64 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		page = mmap(NULL, 64 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			    -1, 0);
 	for (long i = 0; i < count; i++) {
 		if (i % 64 == 0)
 			madvise(page, 64 * size, MADV_DONTNEED);
