@@ -26,7 +26,7 @@ make_initramfs() {
 }
 
 test_its_kernels_functions_are_named_on_both_back_ends() {
-	local qemu=${GUEST_QEMU%/bin/*} backend
+	local qemu=${GUEST_QEMU%/bin/*} backend pid
 	insmod "$GUEST_MODULE"
 	modprobe kvm_amd
 	make_initramfs
@@ -34,13 +34,14 @@ test_its_kernels_functions_are_named_on_both_back_ends() {
 		-name guest=inner,debug-threads=on -nodefaults -nic none -display none -no-reboot \
 		-serial file:console -kernel "$GUEST_KERNEL/vmlinuz" -initrd initramfs \
 		-append 'console=ttyS0 quiet panic=-1 tsc=reliable no_timer_check'
+	pid=$!
 	PATIENCE=400 wait_for grep -qs working console
 	grep -aE '^ffff' console >inner.map
 	expect_no_match "^$(awk '$3 == "_stext" { print $1 }' /proc/kallsyms)" inner.map
 	for backend in perf kmod; do
 		sampletop record -q -F 250 --backend $backend --vm inner --duration 4 --guest-symbols inner=inner.map
 		view vms
-		expect_equal "$(cells vms.csv @vm '@kind == "vm"')" "inner ($!)"
+		expect_equal "$(cells vms.csv @vm '@kind == "vm"')" "inner ($pid)"
 		expect_match '^chacha' <(cells vms.csv @top_function '@kind == "vcpu" && @vcpu == 0')
 		expect_between "$(total vms.csv @guest_kernel_percent '@kind == "vm"')" 50 100 "the guest kernel's share"
 		expect_between "$(total vms.csv @guest_user_percent '@kind == "vm"')" 0 5 "the guest's user share"
