@@ -13,6 +13,7 @@ suite_setup() {
 	cat >"$SUITE_TMP/nest.c" <<-'END'
 		#include <stdlib.h>
 		#include <time.h>
+		#include <unistd.h>
 		static volatile unsigned sink;
 		static inline __attribute__((always_inline)) void folded_in(void)
 		{
@@ -23,6 +24,7 @@ suite_setup() {
 		__attribute__((noinline)) void outer(void) { INNER(); sink++; }
 		int main(void)
 		{
+			usleep(1000); /* a context switch, however quiet the machine is */
 			while (clock() < CLOCKS_PER_SEC / 5) {
 				volatile char *page = malloc(1 << 20);
 				page[1 << 19] = 1;
