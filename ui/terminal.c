@@ -13,16 +13,13 @@
 #include "base/file.h"
 #include "ui/signals.h"
 
-enum {
-	ESCAPE_DELAY_MS = 40
-};
-
 struct terminal {
 	SCREEN *screen;
 	FILE *keyboard;
 	int signals;
 	bool gone;
 	struct theme theme;
+	struct presses ahead;
 };
 
 /* Not stdin, which may carry a recording. */
@@ -132,13 +129,8 @@ struct terminal *terminal_open(struct error *err)
 	noecho();
 	curs_set(0);
 	typeahead(-1);
-	keypad(stdscr, true);
-	nodelay(stdscr, true);
 	leaveok(stdscr, true);
-	if (!getenv("ESCDELAY"))
-		set_escdelay(ESCAPE_DELAY_MS);
-	mouseinterval(0);
-	mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+	presses_enable();
 	theme_init(&terminal->theme);
 	return terminal;
 }
@@ -148,6 +140,7 @@ void terminal_close(struct terminal *terminal)
 	endwin();
 	signals_release();
 	delscreen(terminal->screen);
+	vec_free(&terminal->ahead);
 	fclose(terminal->keyboard);
 	free(terminal);
 }
@@ -202,45 +195,7 @@ bool terminal_has_input(struct terminal *terminal)
 	bool has_input;
 
 	watch(terminal, -1, 0, &has_input);
-	return has_input;
-}
-
-static int mouse_key(struct press *press)
-{
-	MEVENT event;
-
-	if (getmouse(&event) == ERR)
-		return 0;
-	press->x = event.x;
-	press->y = event.y;
-	if (event.bstate & BUTTON4_PRESSED)
-		return PRESS_WHEEL_UP;
-	if (event.bstate & BUTTON5_PRESSED)
-		return PRESS_WHEEL_DOWN;
-	if (event.bstate & BUTTON1_PRESSED)
-		return PRESS_BUTTON;
-	return event.bstate & BUTTON1_RELEASED ? PRESS_BUTTON_UP : 0;
-}
-
-static int special_key(wint_t code)
-{
-	static const struct {
-		wint_t code;
-		int key;
-	} keys[] = {
-		{ KEY_UP, PRESS_UP },	      { KEY_DOWN, PRESS_DOWN },
-		{ KEY_LEFT, PRESS_LEFT },     { KEY_RIGHT, PRESS_RIGHT },
-		{ KEY_PPAGE, PRESS_PAGE_UP }, { KEY_NPAGE, PRESS_PAGE_DOWN },
-		{ KEY_HOME, PRESS_HOME },     { KEY_FIND, PRESS_HOME },
-		{ KEY_END, PRESS_END },	      { KEY_SELECT, PRESS_END },
-		{ KEY_BTAB, PRESS_BACK_TAB }, { KEY_BACKSPACE, PRESS_BACKSPACE },
-		{ KEY_ENTER, PRESS_ENTER },   { KEY_F(1), PRESS_F1 },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (keys[i].code == code)
-			return keys[i].key;
-	return 0;
+	return has_input || terminal->ahead.count;
 }
 
 static int signal_key(int number)
@@ -258,20 +213,9 @@ bool terminal_read(struct terminal *terminal, struct press *press)
 {
 	int number = terminal->gone ? SIGHUP : signals_next();
 
-	*press = (struct press){ .key = number ? signal_key(number) : 0 };
-	while (!press->key) {
-		wint_t code;
-		int kind = get_wch(&code);
-
-		if (kind == ERR)
-			return false;
-		if (kind == KEY_CODE_YES)
-			press->key = code == KEY_MOUSE ? mouse_key(press) : special_key(code);
-		else if (code == '\b' || code == 0x7f)
-			press->key = PRESS_BACKSPACE;
-		else
-			press->key = code == '\r' ? PRESS_ENTER : (int)code;
-	}
+	if (!number)
+		return presses_next(&terminal->ahead, press);
+	*press = (struct press){ .key = signal_key(number) };
 	return true;
 }
 

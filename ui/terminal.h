@@ -4,36 +4,7 @@
 
 #include "base/error.h"
 #include "ui/draw.h"
-
-/* A key is a character, or one of these. */
-enum {
-	PRESS_ENTER = '\n',
-	PRESS_ESCAPE = 27,
-	PRESS_UP = 0x110000,
-	PRESS_DOWN,
-	PRESS_LEFT,
-	PRESS_RIGHT,
-	PRESS_PAGE_UP,
-	PRESS_PAGE_DOWN,
-	PRESS_HOME,
-	PRESS_END,
-	PRESS_BACK_TAB,
-	PRESS_BACKSPACE,
-	PRESS_F1,
-	PRESS_BUTTON,
-	PRESS_BUTTON_UP,
-	PRESS_WHEEL_UP,
-	PRESS_WHEEL_DOWN,
-	PRESS_RESIZE, /* also when the program comes back to the foreground */
-	PRESS_HANGUP, /* a signal to end, or the terminal has gone */
-};
-
-#define PRESS_CONTROL(letter) ((letter)&0x1f)
-
-struct press {
-	int key;
-	int x, y; /* of the mouse */
-};
+#include "ui/presses.h"
 
 struct terminal;
 
