@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "ui/export.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "ui/footer.h"
@@ -99,6 +100,14 @@ static char *typed_path(const struct typing *typing)
 	return mem_strdup(path);
 }
 
+static bool is_recording(const char *path, const struct session *session)
+{
+	struct stat file, recording;
+
+	return session && session->path && !stat(path, &file) && !stat(session->path, &recording) &&
+	       file.st_dev == recording.st_dev && file.st_ino == recording.st_ino;
+}
+
 static bool write_report(struct export *export, struct scene *scene, struct buffer *written)
 {
 	AUTO_FREE char *path = typed_path(&export->path);
@@ -108,12 +117,17 @@ static bool write_report(struct export *export, struct scene *scene, struct buff
 		scene_say(scene, STYLE_WARNING, "Type a name for the file.");
 		return false;
 	}
+	if (is_recording(path, scene->session) || is_recording(path, scene->old)) {
+		scene_say(scene, STYLE_WARNING, "%.300s is the recording. Type another name.",
+			  path);
+		return false;
+	}
 	if (!export->replaces && !access(path, F_OK)) {
 		scene_say(scene, STYLE_WARNING, "%.300s exists. Enter again replaces it.", path);
 		export->replaces = true;
 		return false;
 	}
-	if (!report_save(path, &export->report, &err)) {
+	if (!report_replace(path, &export->report, &err)) {
 		scene_say(scene, STYLE_BAD, "%.500s", err.message);
 		return false;
 	}

@@ -2,6 +2,8 @@
 #include "report/report.h"
 
 #include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/buffer.h"
 #include "base/clock.h"
@@ -118,13 +120,11 @@ bool report_write(FILE *out, const struct report *report, struct error *err)
 	return report_write_to(out, "the report", report, err);
 }
 
-bool report_save(const char *path, const struct report *report, struct error *err)
+/* Takes over the stream, which may be NULL. */
+static bool report_write_file(FILE *out, const char *path, const struct report *report,
+			      struct error *err)
 {
-	if (!path || !strcmp(path, "-"))
-		return report_write(stdout, report, err);
-
 	struct report named = *report;
-	FILE *out = fopen(path, "we");
 
 	if (!out)
 		return error_errno(err, "cannot write %s", path);
@@ -133,4 +133,39 @@ bool report_save(const char *path, const struct report *report, struct error *er
 	bool ok = report_write_to(out, path, &named, err);
 
 	return fclose(out) && ok ? error_errno(err, "cannot write %s", path) : ok;
+}
+
+bool report_save(const char *path, const struct report *report, struct error *err)
+{
+	if (!path || !strcmp(path, "-"))
+		return report_write(stdout, report, err);
+	return report_write_file(fopen(path, "we"), path, report, err);
+}
+
+bool report_replace(const char *path, const struct report *report, struct error *err)
+{
+	struct stat old;
+	bool exists = !stat(path, &old);
+
+	if (exists && !S_ISREG(old.st_mode))
+		return error_set(err, "cannot write %s: it is not a regular file", path);
+
+	/* Through a link, it is the file that is replaced, and the link stays. */
+	AUTO_FREE char *real = exists ? realpath(path, NULL) : mem_strdup(path);
+
+	if (!real || (exists && access(real, W_OK)))
+		return error_errno(err, "cannot write %s", path);
+
+	AUTO_FREE char *draft = mem_printf("%s.%d.part", real, getpid());
+	FILE *out = fopen(draft, "wxe");
+
+	if (!out)
+		return error_errno(err, "cannot write %s", path);
+	if (exists)
+		fchmod(fileno(out), old.st_mode & ACCESSPERMS);
+	if (report_write_file(out, path, report, err) &&
+	    (!rename(draft, real) || error_errno(err, "cannot write %s", path)))
+		return true;
+	unlink(draft);
+	return false;
 }

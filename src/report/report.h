@@ -44,6 +44,8 @@ const char *report_unit(const struct report *report, const struct tree *tree);
 bool report_write(FILE *out, const struct report *report, struct error *err);
 /* The same to a file, or to stdout for NULL or "-". */
 bool report_save(const char *path, const struct report *report, struct error *err);
+/* The same to a regular file, which is made or changed only once the whole report is written. */
+bool report_replace(const char *path, const struct report *report, struct error *err);
 /* The shell command that makes this report from the recording `file`. The caller frees it. */
 char *report_command(const struct report *report, const char *file);
 

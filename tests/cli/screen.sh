@@ -225,6 +225,34 @@ test_the_mouse_works_on_tabs_rows_titles_and_the_strip() {
 	term_wait zoomed
 }
 
+test_a_press_and_its_release_may_come_together() {
+	SETTINGS=TERM=xterm-256color open_replay 120 30
+	term_keys -l $'\e[<0;60;6M\e[<0;60;6m'
+	wait_for selected_row_is memcpy
+	term_keys -l $'\e[<0;10;2M\e[<0;30;2m'
+	term_wait 'all › 00:0[0-9.]+–00:[0-9.]+'
+}
+
+test_other_buttons_do_not_stop_the_screen() {
+	local button
+	SETTINGS=TERM=xterm-256color open_replay 120 30
+	for button in 1 2 66; do
+		term_keys t Space
+		term_wait playing
+		mouse "$button" 60 6
+		term_wait_gone "$(grep -ao 'playing 00:..' screen)"
+		term_keys t
+		term_wait 'whole run'
+	done
+}
+
+test_a_key_that_terminfo_lacks_does_nothing() {
+	SETTINGS=TERM=screen-256color open_replay 120 30
+	term_keys -l $'\e[1;5D\e[1;5CS'
+	term_wait 'Self▲'
+	expect_no_match 'all ›' screen
+}
+
 test_peak_finds_when_a_function_ran() {
 	open_replay 100 30
 	term_keys / g a r b a g e Enter Escape p
@@ -255,6 +283,25 @@ test_an_export_equals_what_its_command_prints() {
 	eval "$(sed -n 's/^Wrote sampletop.csv, as does: //p' screen)" >again.csv
 	expect_match '^module,' again.csv
 	diff sampletop.csv again.csv
+}
+
+test_an_export_replaces_only_a_plain_file() {
+	cp "$SUITE_TMP/host.data" .
+	mkfifo pipe
+	install -m 600 /dev/null private
+	ln -s private link
+	open_replay 100 30 host.data
+	term_keys x C-u Enter
+	term_wait 'Type a name'
+	term_keys ./host.data Enter Enter
+	term_wait 'is the recording'
+	term_keys C-w C-w pipe Enter Enter
+	term_wait 'not a regular file'
+	term_keys C-u linkx BSpace Enter Enter
+	term_wait 'Wrote link'
+	cmp host.data "$SUITE_TMP/host.data"
+	expect_match scan_headers private
+	expect_equal "$(stat -c %a private) $(readlink link)" '600 private'
 }
 
 test_w_saves_the_whole_profile_or_says_why_not() {
@@ -336,6 +383,11 @@ test_long_work_shows_progress_and_can_be_cancelled() {
 	term_keys C-l
 	term_wait 'top-down'
 	expect_match 'Working… +[0-9]+%' sent
+	mkdir exports
+	echo earlier >exports/old.svg
+	term_keys x C-u exports/old.svg Enter Enter Escape x C-u exports/new.svg Enter Escape q
+	term_wait '\[exit 0\]'
+	expect_equal "$(ls exports) $(cat exports/old.svg)" 'old.svg earlier'
 }
 
 test_a_recording_can_come_through_a_pipe() {
