@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Each export, read by the program that it is for. The profiled program's names are hostile.
-# needs: golang-go chromium libdevel-nytprof-perl python3-jsonschema binutils
+# needs: golang-go chromium libdevel-nytprof-perl python3-jsonschema npm binutils
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
