@@ -97,6 +97,20 @@ static size_t find_row(const struct annotation *annotation, const struct annotat
 	return best;
 }
 
+/* From anywhere else, and after the coolest, it starts again at the hottest. */
+static void go_to_next_hottest(struct page *page)
+{
+	size_t index = SIZE_MAX;
+
+	if (selected_row(page) && page->hot == page->list.selected + 1)
+		index = annotation_next_hottest(page->annotation, page->list.selected);
+	if (index == SIZE_MAX)
+		index = annotation_next_hottest(page->annotation, SIZE_MAX);
+	page->hot = index + 1;
+	if (page->hot)
+		list_jump(&page->list, index);
+}
+
 static bool update(void *opaque, struct scene *scene)
 {
 	struct state *state = opaque;
@@ -115,15 +129,13 @@ static bool update(void *opaque, struct scene *scene)
 
 	size_t index = page->placed ? find_row(page->annotation, &old) : SIZE_MAX;
 
-	if (index == SIZE_MAX) {
-		index = annotation_next_hottest(page->annotation, SIZE_MAX);
-		page->placed = index != SIZE_MAX;
-		page->hot = index + 1;
-		above = SIZE_MAX;
-	}
 	if (index != SIZE_MAX) {
 		page->list.selected = index;
-		page->list.top = above == SIZE_MAX ? SIZE_MAX : sub_or_zero(index, above);
+		page->list.top = sub_or_zero(index, above);
+	} else {
+		page->hot = 0;
+		go_to_next_hottest(page);
+		page->placed = page->hot;
 	}
 	return true;
 }
@@ -294,9 +306,6 @@ static void draw(void *opaque, struct scene *scene UNUSED, struct area area)
 	}
 	draw_column_titles(area_pen(area_take_top(&area, 1), 0), state, annotation);
 	draw_notes(&area, annotation);
-	/* Only now is it known where the middle is. */
-	if (page->list.top == SIZE_MAX)
-		page->list.top = sub_or_zero(page->list.selected, area.height / 2);
 	list_place(&page->list, annotation->rows.count, area);
 	for (size_t i = page->list.top; i < list_end(&page->list); i++)
 		draw_row(state, page, i);
@@ -339,20 +348,6 @@ static bool go_back(struct state *state, struct scene *scene)
 	close_page(state);
 	scene->view_stale = true;
 	return true;
-}
-
-/* From anywhere else, and after the coolest, it starts again at the hottest. */
-static void go_to_next_hottest(struct page *page)
-{
-	size_t index = SIZE_MAX;
-
-	if (selected_row(page) && page->hot == page->list.selected + 1)
-		index = annotation_next_hottest(page->annotation, page->list.selected);
-	if (index == SIZE_MAX)
-		index = annotation_next_hottest(page->annotation, SIZE_MAX);
-	page->hot = index + 1;
-	if (page->hot)
-		list_jump(&page->list, index);
 }
 
 static bool act(void *opaque, struct scene *scene, const struct input *input)

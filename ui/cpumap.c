@@ -28,11 +28,7 @@ static void draw_cpu(struct pen pen, uint64_t place, const struct cell *busy, bo
 	else if (share < 0.02)
 		pen_text(&pen, STYLE_DIM, "·");
 	else
-		pen_level(&pen,
-			  share >= 0.9	 ? STYLE_HOT
-			  : share >= 0.5 ? STYLE_WARM
-					 : STYLE_ACCENT,
-			  share);
+		pen_level(&pen, theme_load(share), share);
 }
 
 void cpumap_draw(const struct grid *grid, struct area *area)

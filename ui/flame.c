@@ -370,17 +370,9 @@ static void deinit(void *state)
 }
 
 const struct ui_view flame_view = {
-	.title = "Flame",
+	TAB_VIEW("Flame", SCOPE_FLAME, struct flame),
 	.about =
 		"Each box is a function, as wide as its share of the time, with what it calls under "
 		"it. Boxes are in order of name, not of time. Against a baseline, + and red mean more "
 		"time, and - and blue mean less.",
-	.scope = SCOPE_FLAME,
-	.state_size = sizeof(struct flame),
-	.draw = draw,
-	.act = act,
-	.enter = enter,
-	.update = update,
-	.shape = shape,
-	.deinit = deinit,
 };

@@ -319,17 +319,9 @@ static void deinit(void *state)
 }
 
 const struct ui_view functions_view = {
-	.title = "Functions",
+	TAB_VIEW("Functions", SCOPE_FUNCTIONS, struct functions),
 	.about =
 		"Self is the time in a function's own code, and Total adds all that it called. "
 		"Trend is its own time across the window. Left and Right lead into its callers and "
 		"callees, where Enter goes to one. [i] marks a function that was inlined.",
-	.scope = SCOPE_FUNCTIONS,
-	.state_size = sizeof(struct functions),
-	.draw = draw,
-	.act = act,
-	.enter = enter,
-	.update = update,
-	.shape = shape,
-	.deinit = deinit,
 };

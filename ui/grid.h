@@ -29,6 +29,7 @@ struct grid {
 	bool bare, unfocused; /* no titles; no highlight */
 	bool scales_bars;     /* the greatest share fills its bar, not 100% */
 	bool thin_bars;	      /* for long runs of equal shares, which would merge into a slab */
+	bool bars_are_loads;  /* of CPUs, not shares of a profile */
 	double full_bar;
 	struct columns columns;
 	struct area titles;

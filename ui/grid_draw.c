@@ -14,17 +14,25 @@ static int indent_of(const struct grid *grid, const struct sheet_row *row)
 	return grid->is_outline ? MARKER + 2 * (int)MIN(row->depth, 200) : 0;
 }
 
-static enum style figure_style(const struct sheet_column *column, const struct cell *cell)
+static enum style figure_style(const struct grid *grid, const struct sheet_column *column,
+			       const struct cell *cell)
 {
 	if (!cell->set || column->type == CELL_ID)
 		return STYLE_PLAIN;
 	if (column->type == CELL_CHANGE || column->type == CELL_DURATION_CHANGE)
 		return cell->number > 0 ? STYLE_MORE : cell->number < 0 ? STYLE_LESS : STYLE_DIM;
 	if (column->flags & COLUMN_BAR)
-		return theme_heat(cell->number / 100);
+		return (grid->bars_are_loads ? theme_load : theme_heat)(cell->number / 100);
 	if (column->type == CELL_PERCENT ? cell->number < 0.05 : !cell->count)
 		return STYLE_DIM;
 	return STYLE_PLAIN;
+}
+
+static enum style bar_style(const struct grid *grid, const struct cell *cell)
+{
+	if (grid->bars_are_loads)
+		return theme_load(cell->number / 100);
+	return cell->number < 10 ? STYLE_WARM : STYLE_HOT;
 }
 
 static enum style row_style(const struct sheet_row *row, enum style usual)
@@ -107,13 +115,13 @@ static void draw_cell(const struct grid *grid, struct pen pen, const struct grid
 		pen_text(&text, row_style(row, row->site_kind ? STYLE_DIM : STYLE_PLAIN),
 			 cell_format(cell, column->type, &room));
 	else
-		pen_right(&text, slot->width, row_style(row, figure_style(column, cell)),
+		pen_right(&text, slot->width, row_style(row, figure_style(grid, column, cell)),
 			  cell_format(cell, column->type, &room));
 	pen_skip(&pen, slot->width > 0);
 	if (slot->bar && cell->set)
-		(grid->thin_bars ? pen_thin_bar : pen_bar)(
-			&pen, slot->bar, row_style(row, cell->number < 10 ? STYLE_WARM : STYLE_HOT),
-			cell->number / grid->full_bar);
+		(grid->thin_bars ? pen_thin_bar : pen_bar)(&pen, slot->bar,
+							   row_style(row, bar_style(grid, cell)),
+							   cell->number / grid->full_bar);
 }
 
 static void draw_titles(const struct grid *grid)

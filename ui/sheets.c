@@ -86,7 +86,8 @@ static void draw(void *state, struct scene *scene, struct area area)
 {
 	struct tab *tab = state;
 
-	if (tab->arrangement->view == &cpus_view)
+	tab->grid.bars_are_loads = tab->arrangement->view == &cpus_view;
+	if (tab->grid.bars_are_loads)
 		cpumap_draw(&tab->grid, &area);
 
 	bool has_room = area.height >= 3 * UNSEEN_ROWS && grid_is_cut(&tab->grid, scene, area);
@@ -137,12 +138,8 @@ static void deinit(void *state)
 	grid_deinit(&tab->grid);
 }
 
-#define SHEET_VIEW(title_, scope_)                                                            \
-	.title = (title_), .scope = (scope_), .state_size = sizeof(struct tab), .draw = draw, \
-	.act = act, .enter = enter, .update = update, .shape = shape, .deinit = deinit
-
 const struct ui_view processes_view = {
-	SHEET_VIEW("Processes", SCOPE_GROUPED_SHEET),
+	TAB_VIEW("Processes", SCOPE_GROUPED_SHEET, struct tab),
 	.about =
 		"Each process with the time that it ran, waited for a CPU and was blocked. It opens "
 		"into its threads, and keeps its row when it ends. The key m arranges them as a tree, "
@@ -150,20 +147,20 @@ const struct ui_view processes_view = {
 };
 
 const struct ui_view cpus_view = {
-	SHEET_VIEW("CPUs", SCOPE_FLAT_SHEET),
+	TAB_VIEW("CPUs", SCOPE_FLAT_SHEET, struct tab),
 	.about = "How each CPU spent the window, whatever ran there, with the process and the "
 		 "function that were sampled most on it. Idle time shows here and nowhere else.",
 };
 
 const struct ui_view vms_view = {
-	SHEET_VIEW("VMs", SCOPE_SHEET),
+	TAB_VIEW("VMs", SCOPE_SHEET, struct tab),
 	.about =
 		"Each KVM guest: its time in the guest, in the host's kernel and in its monitor, its "
 		"wait for a CPU, and its exits. It opens into vCPUs.",
 };
 
 const struct ui_view counters_view = {
-	SHEET_VIEW("Counters", SCOPE_GROUPED_SHEET),
+	TAB_VIEW("Counters", SCOPE_GROUPED_SHEET, struct tab),
 	.about =
 		"Events that are counted beside the samples, in the groups that the kernel schedules "
 		"together. ~ marks an estimate, scaled up from the time that its group ran. The key m "
@@ -171,7 +168,7 @@ const struct ui_view counters_view = {
 };
 
 const struct ui_view health_view = {
-	SHEET_VIEW("Health", SCOPE_SHEET),
+	TAB_VIEW("Health", SCOPE_SHEET, struct tab),
 	.about =
 		"Whether the profile can be trusted: cut stacks, missing symbols, lost samples and "
 		"the profiler's own cost, with what to do about each. It explains every warning in "

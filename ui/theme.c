@@ -119,3 +119,10 @@ enum style theme_heat(double share)
 		return STYLE_WARM;
 	return share > 0 ? STYLE_PLAIN : STYLE_DIM;
 }
+
+enum style theme_load(double share)
+{
+	if (share >= 0.9)
+		return STYLE_HOT;
+	return share >= 0.5 ? STYLE_WARM : STYLE_ACCENT;
+}

@@ -64,3 +64,5 @@ void theme_init(struct theme *theme);
 void theme_use(const struct theme *theme, enum style style);
 /* The style of a share from 0 to 1: the larger, the hotter. */
 enum style theme_heat(double share);
+/* The same for how busy a CPU is, where a tenth is little. */
+enum style theme_load(double share);

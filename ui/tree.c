@@ -173,17 +173,9 @@ static void deinit(void *state)
 }
 
 const struct ui_view tree_view = {
-	.title = "Tree",
+	TAB_VIEW("Tree", SCOPE_TREE, struct outline),
 	.about =
 		"Top-down, each function has what it calls under it. Bottom-up, the top rows are "
 		"where the time was spent, and their callers are under them. The hottest path starts "
 		"open. Deep rows slide to the left, and a figure then gives their depth.",
-	.scope = SCOPE_TREE,
-	.state_size = sizeof(struct outline),
-	.draw = draw,
-	.act = act,
-	.enter = enter,
-	.update = update,
-	.shape = shape,
-	.deinit = deinit,
 };

@@ -30,6 +30,11 @@ struct ui_view {
 	void (*deinit)(void *state);
 };
 
+/* The operations of a tab, which has them all, under these names. */
+#define TAB_VIEW(title_, scope_, state)                                                  \
+	.title = (title_), .scope = (scope_), .state_size = sizeof(state), .draw = draw, \
+	.act = act, .enter = enter, .update = update, .shape = shape, .deinit = deinit
+
 /* The tabs. */
 extern const struct ui_view functions_view, tree_view, flame_view;
 extern const struct ui_view processes_view, cpus_view, vms_view, counters_view, health_view;
