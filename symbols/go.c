@@ -7,6 +7,7 @@
 enum {
 	FLAG_TOP_FRAME = 1,
 	FLAG_WRITES_SP = 2,
+	MODULE_TEXT_WORD = 22, /* in runtime.moduledata */
 };
 
 struct go_function {
@@ -24,8 +25,8 @@ struct go_table {
 
 struct go_header {
 	uint32_t magic;
-	uint8_t quantum;
-	uint64_t count, text;
+	uint8_t quantum, word_size;
+	uint64_t address, count, text;
 	struct cursor names, values, functions;
 };
 
@@ -49,6 +50,7 @@ static bool go_header_read(struct go_header *header, struct cursor all)
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		words[i] = cursor_uint(&cursor, word_size);
+	header->word_size = word_size;
 	header->count = words[0];
 	header->text = words[2];
 	header->names = cursor_from(all, words[3]);
@@ -71,12 +73,47 @@ static bool go_header_find(struct go_header *header, Elf *elf)
 	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
 		const Elf_Data *data = image_data(image_section(elf, homes[i], &section));
 
-		for (size_t at = 0; data && at < data->d_size; at += 8)
+		for (size_t at = 0; data && at < data->d_size; at += 8) {
+			header->address = section.sh_addr + at;
 			if (go_header_read(header,
 					   cursor_from(cursor_over(data->d_buf, data->d_size), at)))
 				return true;
+		}
 	}
 	return false;
+}
+
+/* What a relocation puts at an address, or 0. Some linkers leave only zeros there. */
+static uint64_t relocated_word(Elf *elf, uint64_t address)
+{
+	GElf_Shdr section;
+	GElf_Rela entry;
+
+	image_for_each_section(each, &section, elf) {
+		Elf_Data *data = section.sh_type == SHT_RELA ? image_data(each) : NULL;
+
+		for (int i = 0; gelf_getrela(data, i, &entry); i++)
+			if (entry.r_offset == address)
+				return entry.r_addend;
+	}
+	return 0;
+}
+
+/* Where Go's code starts, or 0. From Go 1.26 on, the module's data says so, and the table not. */
+static uint64_t go_find_text(const struct go_header *header, Elf *elf)
+{
+	GElf_Shdr section;
+	const Elf_Data *module = image_data(image_section(elf, ".go.module", &section));
+	uint64_t size = header->word_size;
+
+	if (!module)
+		return header->text ?: relocated_word(elf, header->address + 8 + 2 * size);
+
+	struct cursor word =
+		cursor_from(cursor_over(module->d_buf, module->d_size), MODULE_TEXT_WORD * size);
+
+	return cursor_uint(&word, size)
+		       ?: relocated_word(elf, section.sh_addr + MODULE_TEXT_WORD * size);
 }
 
 static void go_table_add(struct go_table *table, const struct go_header *header, uint64_t index,
@@ -101,14 +138,10 @@ static void go_table_add(struct go_table *table, const struct go_header *header,
 struct go_table *go_table_read(Elf *elf, struct symtab *names)
 {
 	struct go_header header;
-	GElf_Shdr text;
 
 	if (!go_header_find(&header, elf))
 		return NULL;
-	/* Where a relocation would fill it in, only Go's own linker is known to put Go first. */
-	if (!header.text && !image_section(elf, ".init", &text) &&
-	    image_section(elf, ".text", &text))
-		header.text = text.sh_addr;
+	header.text = go_find_text(&header, elf);
 	if (!header.text)
 		return NULL;
 

@@ -39,6 +39,23 @@ test_go() { go_with; }
 test_go_stripped() { go_with -ldflags='-s -w'; }
 test_go_stripped_and_linked_outside() { go_with -ldflags='-s -w -linkmode=external'; }
 
+# From Go 1.26 on, the table does not say where the code starts. This gives any Go that layout.
+test_go_with_its_start_in_the_module_data() {
+	local table
+	need go
+	GOCACHE=$SUITE_TMP/go GOFLAGS='' GOTOOLCHAIN=local go build -ldflags='-w -linkmode=external' \
+		-o built "$WORKLOADS/names.go"
+	address_of built main.work >address
+	printf '%s\n' '.section .go.module,"a"' '.fill 22, 8' ".quad 0x$(address_of built runtime.text)" |
+		as -o module.o
+	objcopy -O binary module.o module
+	objcopy --strip-all built names
+	readelf -SW names | grep -qF .go.module || objcopy --add-section .go.module=module names
+	table=$(objdump -h names | awk '$2 == ".gopclntab" { print $6 }')
+	dd if=/dev/zero of=names bs=1 seek=$((0x$table + 24)) count=8 conv=notrunc status=none
+	expect_equal "$(inspect name names <address)" main.work
+}
+
 # stubs COMPILER FLAG...: each function that the source calls is reached through a stub of its name
 stubs() {
 	compile shapes shapes.c "$@"
