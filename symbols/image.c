@@ -34,17 +34,24 @@ void image_hide(Elf_Scn *section)
 	gelf_update_shdr(section, &header);
 }
 
-Elf *image_open(int fd)
+Elf *image_open_whole(int fd)
 {
 	Elf *elf = fd >= 0 && image_header_is_sane(fd) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+
+	if (elf_kind(elf) == ELF_K_ELF)
+		return elf;
+	elf_end(elf);
+	return NULL;
+}
+
+Elf *image_open(int fd)
+{
+	Elf *elf = image_open_whole(fd);
 	GElf_Shdr header;
 
-	if (elf_kind(elf) != ELF_K_ELF) {
-		elf_end(elf);
-		return NULL;
-	}
-	image_for_each_section(section, &header, elf) if (header.sh_size > IMAGE_SECTION_MAX)
-		image_hide(section);
+	image_for_each_section(section, &header, elf)
+		if (header.sh_size > IMAGE_SECTION_MAX)
+			image_hide(section);
 	return elf;
 }
 
@@ -59,10 +66,10 @@ const char *image_section_name(Elf *elf, const GElf_Shdr *header)
 
 Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
-	image_for_each_section(section, header, elf) if (header->sh_type != SHT_NOBITS &&
-							 header->sh_size &&
-							 !strcmp(image_section_name(elf, header),
-								 name)) return section;
+	image_for_each_section(section, header, elf)
+		if (header->sh_type != SHT_NOBITS && header->sh_size &&
+		    !strcmp(image_section_name(elf, header), name))
+			return section;
 	return NULL;
 }
 

@@ -25,6 +25,8 @@ struct layout {
 
 /* NULL unless it is a sane ELF file. Sections larger than IMAGE_SECTION_MAX appear empty. */
 Elf *image_open(int fd);
+/* The same with every section, for a reader that leaves libelf the headers alone. */
+Elf *image_open_whole(int fd);
 /* Makes a section appear empty to whatever reads through this handle. */
 void image_hide(Elf_Scn *section);
 const char *image_section_name(Elf *elf, const GElf_Shdr *header);

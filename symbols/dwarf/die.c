@@ -94,19 +94,19 @@ static void parse_specs(struct draft *draft, struct dw_abbrev *abbrev,
 }
 
 /* False if the bytes end before the table does. */
-static bool parse_table(struct draft *draft, const struct dw_format *format, struct cursor bytes)
+static bool parse_table(struct draft *draft, const struct dw_format *format, struct cursor *bytes)
 {
 	draft->abbrevs.count = draft->specs.count = 0;
-	for (uint64_t code; (code = cursor_varint(&bytes));) {
+	for (uint64_t code; (code = cursor_varint(bytes));) {
 		struct dw_abbrev abbrev = { .code = code, .first_spec = draft->specs.count };
 
-		abbrev.tag = cursor_varint(&bytes);
-		abbrev.has_children = cursor_u8(&bytes);
-		parse_specs(draft, &abbrev, format, &bytes);
-		if (!bytes.failed && abbrev.tag)
+		abbrev.tag = cursor_varint(bytes);
+		abbrev.has_children = cursor_u8(bytes);
+		parse_specs(draft, &abbrev, format, bytes);
+		if (!bytes->failed && abbrev.tag)
 			vec_push(&draft->abbrevs, abbrev);
 	}
-	return !bytes.failed;
+	return !bytes->failed;
 }
 
 static int compare_codes(const void *a, const void *b)
@@ -122,10 +122,14 @@ static struct dw_abbrev_table *read_table(const struct dw_unit *unit)
 	vec_reserve(&draft.abbrevs, 128);
 	vec_reserve(&draft.specs, 512);
 	/* Nothing says how long a table is. */
-	for (size_t size = 4 * KIB; size <= TABLE_BYTES_MOST; size *= 4) {
+	for (size_t size = 4 * KIB; size <= TABLE_BYTES_MOST && !unit->linked->overspent;
+	     size *= 4) {
 		struct cursor bytes = dw_section_read(section, unit->abbrev_offset, size);
+		size_t got = bytes.left;
+		bool whole = parse_table(&draft, &unit->format, &bytes);
 
-		if (parse_table(&draft, &unit->format, bytes) || bytes.left < size)
+		dw_object_spend(unit->linked, got - bytes.left);
+		if (whole || got < size)
 			break;
 	}
 	if (draft.abbrevs.count &&

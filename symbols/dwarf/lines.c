@@ -37,12 +37,18 @@ static uint32_t add_text(struct dw_lines *lines, const char *folder, const char 
 	return offset;
 }
 
+static bool has_room(const struct machine *machine, size_t count, const char *name)
+{
+	return count < FILES_MOST &&
+	       dw_object_spend(machine->unit->linked, strnlen(name, PATH_MAX));
+}
+
 /* The first folder is the compiler's working one, and the others may be relative to it. */
 static void add_folder(struct machine *machine, const char *name)
 {
 	const char *base = machine->folders.count ? machine->comp_dir : "";
 
-	if (machine->folders.count < FILES_MOST)
+	if (has_room(machine, machine->folders.count, name))
 		vec_push(&machine->folders,
 			 add_text(machine->lines, base, *name ? name : machine->comp_dir));
 }
@@ -53,7 +59,7 @@ static void add_file(struct machine *machine, const char *name, uint64_t folder)
 						  ? machine->folders.at[folder]
 						  : 0 };
 
-	if (machine->lines->files.count >= FILES_MOST)
+	if (!has_room(machine, machine->lines->files.count, name))
 		return;
 	file.name = add_text(machine->lines, "", name);
 	vec_push(&machine->lines->files, file);
@@ -251,7 +257,7 @@ void dw_lines_load(struct dw_lines *lines, const struct dw_unit *unit, const str
 	bytes = dw_section_read(section, offset + (machine.format.offset_size == 8 ? 12 : 4),
 				length);
 	add_text(lines, "", "");
-	if (read_header(&machine, &bytes))
+	if (dw_object_spend(unit->linked, bytes.left) && read_header(&machine, &bytes))
 		run(&machine, bytes);
 	dw_ranges_finish(&lines->ranges);
 	vec_free(&machine.folders);

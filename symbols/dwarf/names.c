@@ -28,7 +28,8 @@ static void find_ancestors(struct dw_place place, struct ancestors *found)
 	struct dw_die die;
 
 	found->count = 0;
-	while (found->count < NESTING_MOST && dw_die_next(&walk) && walk.offset < place.offset) {
+	while (found->count < NESTING_MOST && dw_die_next(&walk) && walk.offset < place.offset &&
+	       dw_object_spend(place.unit->linked, 1)) {
 		if (!walk.has_children) {
 			dw_die_skip(&walk);
 			found->count -= !walk.tag && found->count;

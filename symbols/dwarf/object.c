@@ -2,10 +2,10 @@
 #include "symbols/dwarf/object.h"
 
 #include <endian.h>
-#include <gelf.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/image.h"
 #include "symbols/dwarf/unit.h"
 
 enum {
@@ -13,7 +13,9 @@ enum {
 	ABBREV_TABLES_KEPT = 32,
 	/* Past a small size, real sections never shrink by more than this. */
 	PACKING_RATIO_MOST = 100,
-	SMALL_SECTION = 32 * MIB
+	SMALL_SECTION = 32 * MIB,
+	ALLOWANCE_LEAST = 64 * MIB,
+	ALLOWANCE_A_BYTE = 16
 };
 
 static const char *const section_names[DW_SECTIONS] = {
@@ -93,20 +95,13 @@ static void find_sections(struct dw_object *object, Elf *elf)
 {
 	uint64_t code_start = UINT64_MAX;
 	GElf_Shdr header;
-	size_t names;
 
-	if (elf_getshdrstrndx(elf, &names))
-		return;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header))
-			continue;
-
-		const char *name = elf_strptr(elf, names, header.sh_name);
-
+	image_for_each_section(section, &header, elf) {
 		if (header.sh_flags & SHF_EXECINSTR && header.sh_size)
 			code_start = MIN(code_start, header.sh_addr);
-		else if (name)
-			add_section(object, &header, name, gelf_getclass(elf) == ELFCLASS64);
+		else
+			add_section(object, &header, image_section_name(elf, &header),
+				    gelf_getclass(elf) == ELFCLASS64);
 	}
 	object->code_start = code_start == UINT64_MAX ? 1 : MAX(code_start, 1);
 }
@@ -117,11 +112,9 @@ struct dw_object *dw_object_open(int fd)
 
 	object->fd = fd;
 	if (!fstat(fd, &object->status)) {
-		/* Not image_open(), which hides the large sections that are read here in parts. */
-		Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+		AUTO_IMAGE Elf *elf = image_open_whole(fd);
 
 		find_sections(object, elf);
-		elf_end(elf);
 	}
 	/* A dwz file may hold nothing but strings. */
 	if (object->sections[DW_INFO].extent.size || object->sections[DW_STR].extent.size ||
@@ -180,6 +173,16 @@ size_t dw_object_size(const struct dw_object *object)
 		for (size_t id = 0; id < DW_SECTIONS; id++)
 			size += object->sections[id].resident;
 	return size;
+}
+
+void dw_object_allow(struct dw_object *object)
+{
+	for (; object; object = object->supplement) {
+		object->allowance = ALLOWANCE_LEAST;
+		for (size_t id = 0; id < DW_SECTIONS; id++)
+			object->allowance +=
+				ALLOWANCE_A_BYTE * object->sections[id].extent.stored_size;
+	}
 }
 
 bool dw_object_changed(const struct dw_object *object)

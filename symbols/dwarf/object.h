@@ -29,8 +29,10 @@ struct dw_object {
 	int fd;
 	struct stat status; /* when it was opened */
 	struct dw_section sections[DW_SECTIONS];
-	uint64_t code_start;	      /* lower addresses are of code that the linker dropped */
-	bool too_large;		      /* a section would unpack to more than DW_UNPACKED_MOST */
+	uint64_t code_start; /* lower addresses are of code that the linker dropped */
+	bool too_large;	     /* a section would unpack to more than DW_UNPACKED_MOST */
+	uint64_t allowance;  /* what is left for this search */
+	bool overspent;
 	struct dw_object *supplement; /* the dwz file, which it owns */
 	VEC(struct dw_unit *) units;  /* by offset: those that references may lead into */
 	uint64_t listed_end;	      /* where the first that is not among them starts */
@@ -50,3 +52,17 @@ void dw_object_trim(struct dw_object *object);
 size_t dw_object_size(const struct dw_object *object);
 /* Whether the file has been written to since it was opened. */
 bool dw_object_changed(const struct dw_object *object);
+
+/*
+ * Entries may share lists, tables and names, so a small file could ask for any amount of work. Each
+ * search starts with an allowance of bytes to read or keep, in proportion to the file.
+ */
+void dw_object_allow(struct dw_object *object);
+
+/* False from when a search has run out, for good. */
+static inline bool dw_object_spend(struct dw_object *object, uint64_t bytes)
+{
+	object->overspent |= bytes > object->allowance;
+	object->allowance = sub_or_zero(object->allowance, bytes);
+	return !object->overspent;
+}

@@ -5,8 +5,7 @@
 
 enum {
 	ENTRY_MOST = 1 + 2 * 10, /* the bytes of one entry of a range list */
-	RANGES_MOST =
-		1 << 24 /* entries may share a list, so a small file could ask for any number */
+	RANGES_MOST = 1 << 24
 };
 
 /* A range list being read. */
@@ -117,7 +116,7 @@ static void read_list(struct list *list, struct dw_value value)
 			return;
 		offset += unit->rnglists_base;
 	}
-	while (list->into->count < RANGES_MOST) {
+	while (dw_object_spend(unit->linked, sizeof(struct dw_range))) {
 		struct cursor bytes = dw_section_read(section, offset, ENTRY_MOST);
 		size_t before = bytes.left;
 

@@ -8,6 +8,10 @@
 #include "symbols/dwarf/scopes.h"
 #include "symbols/dwarf/split.h"
 
+enum {
+	UNITS_TRIED_MOST = 64 /* of those that claim one address */
+};
+
 /* What is kept of a unit that an address has fallen into. */
 struct unit_index {
 	struct dw_unit header;
@@ -131,6 +135,7 @@ static struct unit_index *index_unit(struct dw_reader *reader, uint64_t offset,
 		index->unit = dw_split_find(&reader->split, unit, &root, binary) ?: unit;
 	dw_scopes_load(&index->scopes, index->unit);
 	reader->indexes_size += index->lines.rows.capacity * sizeof(struct dw_line) +
+				index->lines.text.capacity +
 				index->scopes.list.capacity * sizeof(struct dw_scope) +
 				index->scopes.ranges.capacity * sizeof(struct dw_range);
 	return index;
@@ -177,8 +182,10 @@ size_t dw_reader_find(struct dw_reader *reader, uint64_t address, bool name_oute
 	struct dw_search search = { .address = address };
 
 	reader->places.count = 0;
-	while (!reader->places.count &&
-	       dw_directory_next(&reader->directory, reader->object, &search))
+	dw_object_allow(reader->object);
+	for (int tries = 0; !reader->places.count && tries < UNITS_TRIED_MOST &&
+			    dw_directory_next(&reader->directory, reader->object, &search);
+	     tries++)
 		find_in_unit(reader, index_unit(reader, search.unit, binary), address,
 			     name_outermost);
 	*places = reader->places.at;
@@ -193,8 +200,8 @@ void dw_reader_trim(struct dw_reader *reader)
 
 size_t dw_reader_size(const struct dw_reader *reader)
 {
-	size_t size =
-		reader->indexes_size + reader->names.text.size + dw_object_size(reader->object);
+	size_t size = reader->indexes_size + reader->names.text.size +
+		      dw_object_size(reader->object) + dw_object_size(reader->split.package);
 
 	vec_for_each(file, &reader->split.files)
 		size += dw_object_size(*file);
@@ -203,8 +210,13 @@ size_t dw_reader_size(const struct dw_reader *reader)
 
 bool dw_reader_usable(const struct dw_reader *reader, struct error *err)
 {
+	const struct dw_object *supplement = reader->object->supplement;
+
 	if (dw_object_changed(reader->object))
 		return error_set(err, "its debug information changed while it was being read");
+	if (reader->object->overspent || (supplement && supplement->overspent))
+		return error_set(err, "its debug information is damaged: one address takes far "
+				      "more reading than the whole file");
 	if (reader->object->too_large)
 		return error_set(err,
 				 "a debug section unpacks to more than %s: run "

@@ -262,6 +262,15 @@ test_debuginfod_gives_names_lines_and_the_dwz_file() {
 	expect_match 'the hot line' listing
 }
 
+test_units_that_share_too_much_are_given_up() {
+	local shared
+	build gcc
+	for shared in RANGES ABBREVIATIONS; do
+		gcc -D"$shared" -o program main.o outer.o "$SOURCES/tangled.S"
+		expect_names_alone 'debug information is damaged'
+	done
+}
+
 test_debuginfod_that_lacks_the_file() {
 	need debuginfod curl python3
 	build gcc -g
