@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/disassembly.h"
 
-#include <capstone.h>
 #include <stdio.h>
 
 #include "base/cursor.h"
 #include "base/mem.h"
+#include "symbols/capstone_handle.h"
 #include "symbols/x86_encoding.h"
 
 struct disassembler {
@@ -43,7 +43,7 @@ static void x86_find_flow(const struct x86_encoding *encoding, uint64_t address,
 	unsigned code = encoding->map << 8 | encoding->opcode;
 	unsigned extension = encoding->modrm >> 3 & 7;
 
-	switch (encoding->scheme == X86_LEGACY ? code : 0) {
+	switch (encoding->scheme <= X86_REX2 ? code : 0) {
 	case 0x70 ... 0x7f:
 	case 0xe0 ... 0xe3:
 	case 0xe8:
@@ -82,6 +82,8 @@ static const char *x86_measure(const uint8_t *bytes, size_t size, uint64_t addre
 	x86_find_flow(&encoding, address, instruction);
 	if (*name)
 		instruction->undecoded = name;
+	else if (x86_encoding_is_apx(&encoding))
+		instruction->undecoded = "APX";
 	else if (encoding.scheme != X86_LEGACY)
 		instruction->undecoded =
 			encoding.scheme == X86_EVEX ? "AVX-512" : "VEX instruction";
@@ -168,10 +170,10 @@ struct disassembler *disassembler_create(enum arch arch, bool intel)
 {
 	csh handle;
 
-	if (arch == ARCH_X86_64 && !cs_open(CS_ARCH_X86, CS_MODE_64, &handle))
-		cs_option(handle, CS_OPT_SYNTAX, intel ? CS_OPT_SYNTAX_INTEL : CS_OPT_SYNTAX_ATT);
-	else if (arch != ARCH_ARM64 || cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &handle))
+	if (!capstone_handle_open(arch, &handle))
 		return NULL;
+	if (arch == ARCH_X86_64)
+		cs_option(handle, CS_OPT_SYNTAX, intel ? CS_OPT_SYNTAX_INTEL : CS_OPT_SYNTAX_ATT);
 	return mem_copy(&(struct disassembler){ arch, handle, cs_malloc(handle) },
 			sizeof(struct disassembler));
 }

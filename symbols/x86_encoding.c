@@ -15,6 +15,7 @@ enum {
  *	z  2 or 4 bytes		Z  ModRM and 2 or 4	t  ModRM, and for TEST an immediate
  *	w  2 bytes		e  3 bytes		d  4 bytes
  *	v  2, 4 or 8 bytes	a  an address		c  ModRM that always names registers
+ *	W  ModRM and 2 bytes
  */
 static const char one_byte_shapes[] = "mmmmbz..mmmmbz.."
 				      "mmmmbz..mmmmbz.."
@@ -83,6 +84,11 @@ static bool read_escape(struct decoder *decoder, uint8_t first)
 	if (first == 0x0f) {
 		encoding->map = next == 0x38 ? 2 : next == 0x3a ? 3 : 1;
 		cursor_take(&decoder->bytes, encoding->map > 1);
+	} else if (first == 0xd5) {
+		encoding->scheme = X86_REX2;
+		encoding->map = next >> 7;
+		decoder->wide = next & 8;
+		cursor_take(&decoder->bytes, 1);
 	} else if (first == 0xc5) {
 		encoding->scheme = X86_VEX;
 		encoding->map = 1;
@@ -94,11 +100,24 @@ static bool read_escape(struct decoder *decoder, uint8_t first)
 	} else if (first == 0x62) {
 		encoding->scheme = X86_EVEX;
 		encoding->map = next & 7;
+		next = cursor_u8(&ahead);
+		decoder->wide = next & 0x80;
+		decoder->narrow = (next & 3) == 1;
 		cursor_take(&decoder->bytes, 3);
 	} else {
 		return false;
 	}
 	return true;
+}
+
+/* In APX's map the one-byte opcodes keep their immediates, and the double shifts have moved. */
+static char apx_shape(uint8_t opcode)
+{
+	char shape = one_byte_shapes[opcode];
+
+	if (opcode == 0x24 || opcode == 0x2c)
+		return 'B';
+	return strchr("BZt", shape) ? shape : 'm';
 }
 
 static char shape_of(const struct x86_encoding *encoding)
@@ -110,7 +129,12 @@ static char shape_of(const struct x86_encoding *encoding)
 		/* EVEX has instructions where the legacy map has gaps. */
 		if (encoding->scheme == X86_EVEX && two_byte_shapes[encoding->opcode] != 'B')
 			return 'm';
+		/* AMD's extrq and insertq */
+		if (encoding->opcode == 0x78 && encoding->prefix)
+			return 'W';
 		return two_byte_shapes[encoding->opcode];
+	case 4:
+		return apx_shape(encoding->opcode);
 	case 3:
 	case 8:
 		return 'B';
@@ -145,6 +169,7 @@ static size_t immediate_size(const struct decoder *decoder, char shape)
 	case 'B':
 		return 1;
 	case 'w':
+	case 'W':
 		return 2;
 	case 'e':
 		return 3;
@@ -176,7 +201,7 @@ bool x86_encoding_read(struct x86_encoding *encoding, const uint8_t *bytes, size
 
 	char shape = shape_of(encoding);
 
-	if (strchr("mBZtc", shape)) {
+	if (strchr("mBWZtc", shape)) {
 		encoding->modrm = cursor_u8(&decoder.bytes);
 		if (shape != 'c')
 			read_memory_operand(encoding, &decoder.bytes);

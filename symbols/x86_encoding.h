@@ -9,7 +9,8 @@
 
 enum x86_scheme {
 	X86_LEGACY,
-	X86_VEX, /* and AMD's XOP */
+	X86_REX2, /* the legacy opcodes, on 32 registers */
+	X86_VEX,  /* and AMD's XOP */
 	X86_EVEX
 };
 
@@ -25,3 +26,9 @@ struct x86_encoding {
 
 /* False if the bytes end too soon, or go on for longer than an instruction can. */
 bool x86_encoding_read(struct x86_encoding *encoding, const uint8_t *bytes, size_t size);
+
+/* Intel's extension of the integer instructions, which pushes and pops too. */
+static inline bool x86_encoding_is_apx(const struct x86_encoding *encoding)
+{
+	return encoding->scheme == X86_REX2 || (encoding->scheme == X86_EVEX && encoding->map == 4);
+}

@@ -7,6 +7,7 @@
  */
 #include "base/vec.h"
 #include "symbols/arch/x86_64_state.h"
+#include "symbols/capstone_handle.h"
 #include "symbols/x86_encoding.h"
 
 #define GOAL_RETURN SIZE_MAX
@@ -61,7 +62,7 @@ static enum flow search_skip(struct search *search, struct path *path)
 
 	if (!x86_encoding_read(&encoding, search->code->bytes + path->at,
 			       search->code->size - path->at) ||
-	    encoding.scheme == X86_LEGACY)
+	    encoding.scheme == X86_LEGACY || x86_encoding_is_apx(&encoding))
 		return FLOW_LOST;
 	search->seen[path->at] = (uint8_t)encoding.size;
 	path->at += encoding.size;
@@ -239,7 +240,7 @@ static bool infer_from_guess(struct search *search, struct rule *rule)
 static bool search_init(struct search *search, const struct code_window *code)
 {
 	*search = (struct search){ .code = code };
-	if (cs_open(CS_ARCH_X86, CS_MODE_64, &search->decoder))
+	if (!capstone_handle_open(ARCH_X86_64, &search->decoder))
 		return false;
 	cs_option(search->decoder, CS_OPT_DETAIL, CS_OPT_ON);
 	search->instruction = cs_malloc(search->decoder);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/mem.h"
 #include "symbols/disassembly.h"
@@ -57,6 +60,53 @@ TEST(lengths_follow_the_prefixes)
 	expect(X86("\xf7\xd1"), 2, "not");
 	expect(X86("\xc8\x10\x00\x00"), 4, "enter");
 	expect(X86("\xc5\xf8\x77"), 3, "vzeroupper");
+}
+
+/* As GNU as 2.46 assembles them. */
+TEST(lengths_of_sse4a_and_apx)
+{
+	expect(X86("\x66\x0f\x78\xc1\x02\x01"), 6, "extrq");
+	expect(X86("\xf2\x0f\x78\xd1\x02\x01"), 6, "insertq");
+	expect(X86("\x0f\x78\xc3"), 3, "vmread");
+	expect(X86("\xd5\x18\xb8\x88\x77\x66\x55\x44\x33\x22\x11"), 11, "movabs");
+	expect(X86("\x66\xd5\x10\x81\xc1\x00\x10"), 7, "add");
+	expect(X86("\xd5\xd8\xaf\xda"), 4, "imul");
+	expect(X86("\x62\xf4\x1c\x18\xff\xf3"), 6, "push2");
+	expect(X86("\x62\xf4\xfc\x10\x81\xc0\x00\x10\x00\x00"), 10, "add");
+	expect(X86("\x62\xf4\x65\x18\x81\xc0\x00\x10"), 8, "add");
+	expect(X86("\x62\xf4\xf4\x18\x24\xc3\x03"), 7, "shld");
+	expect(X86("\x62\xf4\x04\x04\xf7\xc0\x00\x10\x00\x00"), 10, "ctest");
+	expect(X86("\x62\xf4\x7c\x0c\xf7\xd8"), 6, "neg");
+	expect(X86("\x62\xf4\x7d\x08\x66\xd8"), 6, "adcx");
+	ck_assert_int_eq(X86("\xd5\x10\xff\xd4").flow, FLOW_CALL);
+}
+
+static atomic_int sorts;
+
+/* Stands in for the C library's, and is slow enough for another thread to come in. */
+void qsort(void *base, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+	sorts++;
+	usleep(50000);
+	qsort_r(base, count, size, (__compar_d_fn_t)(void (*)(void))compare, NULL);
+}
+
+static void *decode_one(void *unused)
+{
+	expect(X86("\x50"), 1, "push");
+	return unused;
+}
+
+TEST(threads_do_not_sort_the_table_of_capstone_together)
+{
+	pthread_t threads[4];
+
+	sorts = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		ck_assert(!pthread_create(&threads[i], NULL, decode_one, NULL));
+	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
+		pthread_join(threads[i], NULL);
+	ck_assert_int_le(sorts, 1);
 }
 
 TEST(a_gather_keeps_its_vector_index)
