@@ -23,9 +23,9 @@ static void cfi_open_debug_frame(struct cfi *cfi, Elf_Scn *wanted)
 {
 	GElf_Shdr header;
 
-	image_for_each_section(section, &header,
-			       cfi->elf) if (section != wanted && header.sh_type != SHT_STRTAB)
-		image_hide(section);
+	image_for_each_section(section, &header, cfi->elf)
+		if (section != wanted && header.sh_type != SHT_STRTAB)
+			image_hide(section);
 	cfi->dwarf = dwarf_begin_elf(cfi->elf, DWARF_C_READ, NULL);
 	cfi->table = dwarf_getcfi(cfi->dwarf);
 }

@@ -50,8 +50,7 @@ void got_read(struct got *got, Elf *elf)
 	got->start = header.sh_addr;
 	for (struct cursor bytes = cursor_over(data->d_buf, data->d_size); bytes.left;)
 		vec_push(&got->slots, (struct got_target){ .address = cursor_u64(&bytes) });
-	image_for_each_section(section, &header, elf)
-	{
+	image_for_each_section(section, &header, elf) {
 		if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
 			apply_relocations(got, elf, image_data(section),
 					  elf_getscn(elf, header.sh_link));

@@ -52,8 +52,7 @@ static bool add_tables(Elf *elf, struct symtab *table)
 
 	if (!gelf_getehdr(elf, &file))
 		return false;
-	image_for_each_section(section, &header, elf)
-	{
+	image_for_each_section(section, &header, elf) {
 		if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM)
 			continue;
 
@@ -174,9 +173,9 @@ void image_names_add_stubs(Elf *elf, enum arch arch_id, struct symtab *table)
 
 	if (!arch)
 		return;
-	image_for_each_section(section, &header,
-			       elf) if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
-		targets_add(&targets, elf, section, &header, arch, table);
+	image_for_each_section(section, &header, elf)
+		if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
+			targets_add(&targets, elf, section, &header, arch, table);
 	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
 		const Elf_Data *code = image_data(image_section(elf, homes[i], &header));
 

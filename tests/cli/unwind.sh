@@ -50,6 +50,15 @@ test_debug_frame_in_a_separate_file() {
 	step realigned_alloca
 }
 
+# GNU ld gives up on the index when one object has an entry that it does not understand.
+test_eh_frame_header_without_its_table() {
+	printf '%s\n' '.section .eh_frame,"a"' '.long 12, 0' '.byte 1, 88, 0, 1, 0x78, 16, 0, 0' \
+		'.section .note.GNU-stack,""' >odd.s
+	compile shapes shapes.c gcc odd.s 2>err
+	expect_match 'no .eh_frame_hdr table' err
+	step through_libc realigned_alloca
+}
+
 test_no_section_headers() {
 	compile shapes shapes.c gcc
 	# e_shoff, and e_shnum with e_shstrndx
