@@ -107,7 +107,11 @@ static size_t unknown_sequence(struct presses *ahead)
 		return 0;
 	while (end < SEQUENCE_MOST && peek(ahead, end) >= '0' && peek(ahead, end) <= ';')
 		end++;
-	return end > 2 && peek(ahead, end) >= '@' && peek(ahead, end) <= '~' ? end + 1 : 0;
+
+	/* Without figures only a capital ends one, so that Esc and [ [ typed ahead still count. */
+	int last = peek(ahead, end);
+
+	return last >= 'A' && last <= (end > 2 ? '~' : 'Z') ? end + 1 : 0;
 }
 
 bool presses_next(struct presses *ahead, struct press *press)

@@ -248,7 +248,7 @@ test_other_buttons_do_not_stop_the_screen() {
 
 test_a_key_that_terminfo_lacks_does_nothing() {
 	SETTINGS=TERM=screen-256color open_replay 120 30
-	term_keys -l $'\e[1;5D\e[1;5CS'
+	term_keys -l $'\e[1;5D\e[1;5C\e[FS'
 	term_wait 'Self▲'
 	expect_no_match 'all ›' screen
 }
