@@ -151,10 +151,11 @@ struct sampletop_status {
 enum sampletop_loss {
 	SAMPLETOP_LOST_RING_FULL,
 	SAMPLETOP_LOST_NO_RING,
-	SAMPLETOP_LOST_BAD_TAIL,   /* the reader's position is outside the unread records */
-	SAMPLETOP_LOST_NESTED,	   /* an NMI came while this CPU was writing a record */
-	SAMPLETOP_LOST_NO_MEMORY,  /* between running out of memory and the pause */
-	SAMPLETOP_LOSS_CAUSES = 8, /* with room for more */
+	SAMPLETOP_LOST_BAD_TAIL,     /* the reader's position is outside the unread records */
+	SAMPLETOP_LOST_NESTED,	     /* an NMI came while this CPU was writing a record */
+	SAMPLETOP_LOST_NO_MEMORY,    /* between running out of memory and the pause */
+	SAMPLETOP_LOST_NO_INTERRUPT, /* the PMU counted a period and did not interrupt */
+	SAMPLETOP_LOSS_CAUSES = 8,   /* with room for more */
 };
 
 /* taken = delivered + the sum of lost, at every reading. */

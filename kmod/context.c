@@ -358,6 +358,7 @@ int st_context_cpu_stats(struct st_context *ctx, union st_argument *arg)
 
 	if (!cpu)
 		return -ENODEV;
+	st_counters_restart_stalled(cpu);
 	st_record_read_stats(cpu, &arg->stats);
 	return 0;
 }

@@ -57,12 +57,40 @@ int st_counters_check(const struct sampletop_config *config)
 	return err;
 }
 
+/* Software events have no interrupt to lose, and perf restarts an event with a rate at each tick.
+ */
+static bool can_stall(struct perf_event *event)
+{
+	return !event->attr.freq && !is_software_event(event);
+}
+
+/* Counts as lost the periods since the last overflow, beyond the `signalled` ones. */
+static void count_unsignalled(struct perf_event *event, u64 signalled)
+{
+	struct st_cpu *cpu = event->overflow_handler_context;
+	u64 count = local64_read(&event->count), periods;
+
+	if (!can_stall(event))
+		return;
+	periods = div64_u64(count - cpu->count_at_overflow, event->attr.sample_period);
+	cpu->count_at_overflow = count;
+	if (periods > signalled)
+		atomic64_add(periods - signalled, &cpu->unsignalled);
+}
+
+static void disable_sampler(struct perf_event *event)
+{
+	perf_event_disable(event);
+	count_unsignalled(event, 0);
+}
+
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 			struct pt_regs *regs)
 {
 	/* Past kernel.perf_event_max_sample_rate, perf stops the event until its next tick. */
 	bool held = event->hw.interrupts == U64_MAX;
 
+	count_unsignalled(event, 1);
 	st_cpu_overflow(event->overflow_handler_context, regs, data->period, held);
 }
 
@@ -102,8 +130,10 @@ static int open_event(struct perf_event **out, struct st_cpu *cpu,
 
 static void free_counters(struct st_counters *counters)
 {
-	if (counters->sampler)
+	if (counters->sampler) {
+		disable_sampler(counters->sampler);
 		perf_event_release_kernel(counters->sampler);
+	}
 	for (int i = 0; i < SAMPLETOP_MAX_COUNTERS && counters->events[i]; i++)
 		perf_event_release_kernel(counters->events[i]);
 	kfree(counters);
@@ -128,6 +158,7 @@ static int open_cpu(struct st_cpu *cpu)
 	counters = kzalloc(sizeof(*counters), GFP_KERNEL_ACCOUNT);
 	if (!counters)
 		return -ENOMEM;
+	cpu->count_at_overflow = 0;
 	if (config->flags & SAMPLETOP_ON_OVERFLOW)
 		err = open_event(&counters->sampler, cpu, &config->event, true);
 	for (u32 i = 0; !err && i < config->nr_counters; i++)
@@ -215,8 +246,24 @@ void st_counters_disable(struct st_context *ctx)
 		struct st_counters *counters = counters_of(ctx, number);
 
 		if (counters && counters->sampler)
-			perf_event_disable(counters->sampler);
+			disable_sampler(counters->sampler);
 	}
+}
+
+void st_counters_restart_stalled(struct st_cpu *cpu)
+{
+	struct st_counters *counters = counters_of(cpu->ctx, cpu->stats.cpu);
+	struct perf_event *event = counters ? counters->sampler : NULL;
+	u64 enabled, running;
+
+	if (!cpu->ctx->sampling || !event || !can_stall(event))
+		return;
+	/* Reading it brings period_left up to date. */
+	perf_event_read_value(event, &enabled, &running);
+	if (local64_read(&event->hw.period_left) > -(s64)event->attr.sample_period)
+		return;
+	disable_sampler(event);
+	perf_event_enable(event);
 }
 
 u8 st_counters_take(struct st_cpu *cpu, u64 *deltas)

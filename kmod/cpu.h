@@ -33,6 +33,10 @@ struct st_cpu {
 	u64 weight_skipped;
 	u64 last_overflow_ns;
 
+	/* Written by the sampled event's handler, or while that event is disabled. */
+	u64 count_at_overflow;
+	atomic64_t unsignalled; /* ticks */
+
 	/* See st_record_enter(). */
 	unsigned int sequence;
 	atomic64_t nested; /* ticks; an NMI adds to it at any time */

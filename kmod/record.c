@@ -35,7 +35,8 @@ static u64 count_losses(const struct st_cpu *cpu)
 	const struct sampletop_cpu_stats *stats = &cpu->stats;
 
 	return stats->ticks.taken - stats->ticks.delivered + stats->switches.taken -
-	       stats->switches.delivered + atomic64_read(&cpu->nested);
+	       stats->switches.delivered + atomic64_read(&cpu->nested) +
+	       atomic64_read(&cpu->unsignalled);
 }
 
 /* There is NOTICE_ROOM in the ring. */
@@ -49,6 +50,7 @@ static void write_notices(struct st_cpu *cpu, u64 time)
 		memcpy(lost->ticks, cpu->stats.ticks.lost, sizeof(lost->ticks));
 		memcpy(lost->switches, cpu->stats.switches.lost, sizeof(lost->switches));
 		lost->ticks[SAMPLETOP_LOST_NESTED] = atomic64_read(&cpu->nested);
+		lost->ticks[SAMPLETOP_LOST_NO_INTERRUPT] = atomic64_read(&cpu->unsignalled);
 		commit(cpu, &lost->header, SAMPLETOP_RECORD_LOST, time, lost + 1);
 		cpu->losses_told = losses;
 	}
@@ -292,7 +294,7 @@ u64 st_record_time_handler(struct sampletop_account *account, u64 start)
 
 void st_record_read_stats(struct st_cpu *cpu, struct sampletop_cpu_stats *stats)
 {
-	u64 nested = atomic64_read(&cpu->nested);
+	u64 nested = atomic64_read(&cpu->nested), unsignalled = atomic64_read(&cpu->unsignalled);
 
 	for (;; cond_resched()) {
 		unsigned int sequence = smp_load_acquire(&cpu->sequence);
@@ -304,7 +306,8 @@ void st_record_read_stats(struct st_cpu *cpu, struct sampletop_cpu_stats *stats)
 			break;
 		cpu_relax();
 	}
-	stats->ticks.taken += nested;
+	stats->ticks.taken += nested + unsignalled;
+	stats->ticks.lost[SAMPLETOP_LOST_NO_INTERRUPT] = unsignalled;
 	stats->ticks.lost[SAMPLETOP_LOST_NESTED] = nested;
 	stats->event_failures = cpu->event_failures;
 }

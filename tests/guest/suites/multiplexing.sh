@@ -66,27 +66,38 @@ test_an_oversized_group_is_not_counted() {
 	expect_match 'Not counted .*split the group' out
 }
 
-exec 4>&1
-
-# Every overflow is sampled only if the counters leave the sampled event on the PMU.
-# overflows_are_sampled_beside_counters BACKEND TRIES
-overflows_are_sampled_beside_counters() {
-	local try sampled
-	for try in $(seq "$2"); do
-		sampletop record -q --backend "$1" -e cycles -c 1000000 --count "instructions:uD,$SIX" -- "${WORK[@]}"
-		sampletop report -o functions.csv
-		sampled=$(total functions.csv '@self_samples' '@function == "steady"')
-		[ "${sampled:-0}" -lt 343 ] || break
-		echo "# $GUEST: $1: try $try has ${sampled:-0} samples of 360" >&4
-	done
+# sample_cycles BACKEND COUNTERS: sets SAMPLED and LOST, and DUE from the first counter
+sample_cycles() {
+	sampletop record -q --backend "$1" -e cycles -c 1000000 --count "$2" -- "${WORK[@]}"
+	sampletop report -o functions.csv
 	view counters
-	expect_scaled_to_the_reference counters.csv
-	expect_near "$((${sampled:-0} * 1000000))" "$(total counters.csv @scaled '@group == 1')" 5 "the cycles sampled"
+	view cpus
+	SAMPLED=$(total functions.csv @self_samples '@function == "steady"')
+	LOST=$(total cpus.csv @lost)
+	DUE=$(total counters.csv '@scaled / 1000000' '@group == 1')
+	echo "${SAMPLED:=0} sampled and ${LOST:=0} lost, of $DUE"
 }
 
-test_overflows_through_perf() { overflows_are_sampled_beside_counters perf 1; }
-# A known fault, described in sampletop(4): here the module's samples often stop early.
-test_overflows_through_the_module() { overflows_are_sampled_beside_counters kmod 8; }
+# Every overflow is sampled only if the counters leave the sampled event on the PMU.
+test_overflows_beside_six_groups_through_perf() {
+	sample_cycles perf "instructions:uD,$SIX"
+	expect_scaled_to_the_reference counters.csv
+	expect_near "$SAMPLED" "$DUE" 5 samples
+}
+
+test_overflows_through_the_module() {
+	sample_cycles kmod instructions:uD
+	expect_near "$SAMPLED" "$DUE" 5 samples
+	expect_equal "$LOST" 0
+}
+
+# In about one run of three QEMU drops an interrupt here. What is lost then includes other tasks' time.
+test_overflows_beside_six_groups_are_sampled_or_lost_through_the_module() {
+	sample_cycles kmod "instructions:uD,$SIX"
+	expect_scaled_to_the_reference counters.csv
+	expect_between "$SAMPLED" 0 "$((${DUE%.*} * 105 / 100))" samples
+	expect_between $((SAMPLED + LOST)) "$((${DUE%.*} * 95 / 100))" 1e9 "samples and losses"
+}
 
 test_the_default_groups_are_those_that_the_pmu_has() {
 	sampletop stat -o out.csv -- "$BUILD/workloads/hopper" steady 5000000
