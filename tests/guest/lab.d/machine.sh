@@ -2,6 +2,9 @@
 # shellcheck shell=bash
 # One boot of a guest under QEMU's software emulation, with no network.
 
+# For each "# clock:" line, the binary logarithm of the nanoseconds that an instruction takes.
+declare -A MACHINE_SHIFTS=([instructions]=0 [slow instructions]=2)
+
 machine_fetch_qemu() {
 	archive_open bookworm-backports amd64
 	archive_unpack qemu-system-{x86,common,data} seabios
@@ -75,8 +78,8 @@ machine_boot() {
 			-cpu max -smp "${CPUS:-2}")
 		# On a busy host the guest cannot measure its TSC, which is the host's own.
 		append='console=ttyS0 maxcpus=1 tsc=reliable no_timer_check tsc_early_khz='
-		if [ "${CLOCK:-}" = instructions ]; then
-			qemu+=(-icount 'shift=0,sleep=off')
+		if [ -n "${CLOCK:-}" ]; then
+			qemu+=(-icount "shift=${MACHINE_SHIFTS[$CLOCK]},sleep=off")
 			append+=1000000
 		else
 			append+=$(awk '/^bogomips/ { printf "%d", $3 * 500; exit }' /proc/cpuinfo)

@@ -78,7 +78,7 @@ suite_show_console() {
 # Sets FAILED if any is bad.
 # shellcheck disable=SC2034 # machine_boot and the caller read them
 suite_run() {
-	local guest=$1 file=$2 name TIMEOUT CPUS MEMORY CLOCK APPEND relay
+	local guest=$1 file=$2 name TIMEOUT CPUS MEMORY CLOCK APPEND relay began=$SECONDS
 	name=$(basename "$file" .sh)
 	TIMEOUT=$(suite_header "$file" timeout)
 	TIMEOUT=$((${TIMEOUT:-300} * ${LAB_PATIENCE:-1}))
@@ -91,6 +91,7 @@ suite_run() {
 	suite_boot "$guest" "$name" "bash $(printf %q "$file")" >&3
 	exec 3>&-
 	wait $relay
+	echo "# $guest: $name took $((SECONDS - began)) s"
 
 	if [ -n "$FATE" ]; then
 		echo "not ok $guest: $name: $FATE"

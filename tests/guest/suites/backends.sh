@@ -170,7 +170,7 @@ both_modes_can_be_left_out() {
 	expect_equal "$(folded_share '_\[k\] [0-9]' stacks)" 100.000
 }
 
-# The emulated PMU fails to raise most interrupts while the default counters share it.
+# The emulated PMU can lose an interrupt while the default counters share it.
 test_a_group_through_the_module() {
 	local leader=cpu-clock member=task-clock
 	[ "$GUEST" != arm64 ] || leader=cycles member=instructions
@@ -178,6 +178,18 @@ test_a_group_through_the_module() {
 	expect_shares ';run_shares;'
 	sampletop report --event $member --format folded --weight period >stacks
 	expect_shares ';run_shares;'
+}
+
+# The kernel's killer takes the sleeper, which has asked for it.
+test_running_out_of_memory_pauses_the_module_and_says_so() {
+	spawn choom -n 1000 -- sleep 600
+	wait_for grep -q 1000 "/proc/$!/oom_score_adj"
+	sampletop record --backend kmod -c "$PERIOD" -- sh -c \
+		"echo f >/proc/sysrq-trigger; sleep 6; exec $KNOWN shares $PERIOD 100"
+	sampletop report --view health | tr -s ' \n' ' ' >sheet
+	expect_match 'ran out of memory: sampling paused.*resumed after [34]' sheet
+	sampletop report --format folded >stacks
+	expect_match ';burn' stacks
 }
 
 # backend_of FLAG...: the one that a recording names
@@ -223,8 +235,11 @@ test_kernel_time_without_its_addresses() {
 	expect_match CAP_SYSLOG sheet
 }
 
+# KASAN is there to check the module, and makes each test take a minute.
+BACKENDS=(kmod perf)
+[ "$GUEST" != debug ] || BACKENDS=(kmod)
 for name in $(compgen -A function both_); do
-	for BACKEND in kmod perf; do
+	for BACKEND in "${BACKENDS[@]}"; do
 		eval "test_${name#both_}_by_$BACKEND() { BACKEND=$BACKEND $name; }"
 	done
 done

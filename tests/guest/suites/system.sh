@@ -4,6 +4,7 @@
 # guests: 6.12 6.1 sid
 # programs: workloads/hopper workloads/contended
 # timeout: 400
+# clock: slow instructions
 # shellcheck disable=SC2016 # the shells that are profiled expand these
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
@@ -22,15 +23,17 @@ suite_setup() {
 	insmod "$GUEST_MODULE"
 	mkdir -p "/sys/fs/cgroup/$CONTAINER" /sys/fs/cgroup/other
 	# Cgroups get the perf_event controller only once any controller has been enabled.
-	sampletop stat --cgroup other -- true 2>err || expect_match 'echo \+pids' err
-	echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+	if ! sampletop stat --cgroup other -- true 2>err; then
+		bash -c "$(sed -n 's/.*run: //; s/sudo //p' err)"
+		sampletop stat --cgroup other -- true
+	fi
 	cp "$BUILD/workloads/hopper" /tmp/large
 	cp "$BUILD/workloads/hopper" /tmp/small
 }
 
 cpus_show_their_own_work() {
 	spawn taskset -c 1 /tmp/large steady 1000000000000
-	"${RECORD[@]}" --backend "$1" -a --duration 2
+	"${RECORD[@]}" --backend "$1" -a --duration 8
 	end_jobs
 	view cpus
 	expect_between "$(total cpus.csv @busy_percent '@cpu == 1')" 90 100 "the busy CPU's share"

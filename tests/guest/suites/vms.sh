@@ -4,6 +4,7 @@
 # guests: 6.12 6.1 sid debug
 # programs: guest/toyvm workloads/shares
 # timeout: 400
+# clock: slow instructions
 # shellcheck disable=SC2016 # the shells that are profiled expand these
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
