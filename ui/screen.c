@@ -2,6 +2,7 @@
 #include "ui/screen.h"
 
 #include "base/clock.h"
+#include "query/scan.h"
 #include "ui/footer.h"
 
 #define WORK_UNNOTICED (20 * MSEC)
@@ -168,6 +169,21 @@ void screen_update(struct screen *screen)
 	screen->update_time = clock_now() - began;
 	screen->update_cost = cpu_time() - screen->work_began;
 	scene->stale = scene->view_stale = screen->routine = false;
+}
+
+static bool is_left_alone(void *context, UNUSED double done)
+{
+	return !terminal_has_input(((struct screen *)context)->terminal);
+}
+
+void screen_prepare(struct screen *screen)
+{
+	struct query query = { .profile = &screen->scene.session->profile,
+			       .filter = &(struct filter){ 0 },
+			       .progress = is_left_alone,
+			       .progress_context = screen };
+
+	screen->prepared = screen->prepared || scan_prepare(&query);
 }
 
 static void draw_message(const struct scene *scene, struct area body)

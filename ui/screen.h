@@ -33,7 +33,7 @@ struct screen {
 	struct export export;
 	struct saving saving;
 	struct buffer written; /* lines for the scrollback, about the files that were written */
-	bool done;
+	bool prepared, done;
 
 	/* Long work. */
 	const char *work; /* what the footer calls it, or NULL */
@@ -53,6 +53,8 @@ void screen_deinit(struct screen *screen);
 void screen_refresh(struct screen *screen);
 /* Brings what is stale up to date. Gives way to a key, and then sets `interrupted`. */
 void screen_update(struct screen *screen);
+/* Uses idle time on a finished profile to make other views open faster. Gives way to a key. */
+void screen_prepare(struct screen *screen);
 /* Lays the screen out, as the next key needs it, but sends nothing. */
 void screen_compose(struct screen *screen);
 void screen_draw(struct screen *screen);

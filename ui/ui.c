@@ -129,6 +129,8 @@ static void run(struct loop *loop)
 		if (changed)
 			screen_draw(screen);
 		changed = screen->interrupted || screen->saving.writer;
+		if (!changed && session->state == SESSION_ENDED)
+			screen_prepare(screen);
 
 		/* A live session's command may outlast it. */
 		int fd = session->state == SESSION_ENDED && !session->command_running ? -1

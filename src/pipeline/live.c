@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The session that captures on this machine: it wires the command, the threads and the output. */
+#include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 
@@ -278,6 +279,9 @@ struct session *session_start(struct session_options *options, struct error *err
 		return NULL;
 	}
 	file_raise_limit();
+	/* Left to itself, glibc moves ever larger blocks into the heap, where their holes stay. */
+	mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+	mallopt(M_TRIM_THRESHOLD, 8 * MIB);
 
 	struct live *live = mem_new(struct live);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/cache.h"
 
+#include "query/tree.h"
+
 struct shared_paths {
 	unsigned holders;
 	uint32_t born; /* the number of the newest segment when it was made */
@@ -13,8 +15,8 @@ enum {
 
 static void cache_drop_digests(struct cache *cache, size_t kind)
 {
-	digest_deinit(&cache->digests[kind][false]);
-	digest_deinit(&cache->digests[kind][true]);
+	for (size_t keys = 0; keys < DIGEST_KEY_SETS; keys++)
+		digest_deinit(&cache->digests[kind][keys]);
 }
 
 static void cache_drop_paths(struct cache *cache, bool by_line)
@@ -146,15 +148,25 @@ const uint32_t *cache_path_of(const struct segment *segment, struct paths *paths
 }
 
 const struct digest *cache_digest(const struct segment *segment, const struct paths *paths,
-				  bool by_thread, bool is_over)
+				  unsigned keys, bool is_over)
 {
 	struct cache *cache = cache_of(segment);
-	struct digest *digest = &cache->digests[paths ? paths->by_line : NO_PATHS][by_thread];
-	struct digest_rule rule = { paths ? cache->maps[paths->by_line].path_of.at : NULL,
-				    by_thread };
+	struct digest *digest = &cache->digests[paths ? paths->by_line : NO_PATHS][keys];
+	struct digest_rule rule = { .keys = keys };
 
+	if (paths) {
+		rule.path_of = cache->maps[paths->by_line].path_of.at;
+		rule.paths = paths->nodes.at;
+	}
 	digest_update(digest, segment, rule, is_over);
 	return digest;
+}
+
+/* A screen holds a tree of the paths, and a second while it makes the next. */
+static size_t cache_paths_cost(const struct paths *paths)
+{
+	return paths_size(paths) + 2 * (paths->nodes.count * sizeof(struct tree_node) +
+					paths->sites.count * sizeof(struct tree_label));
 }
 
 void cache_account(const struct profile *profile)
@@ -170,12 +182,13 @@ void cache_account(const struct profile *profile)
 			continue;
 		segment->cache_size = sizeof(*cache) + cache->end_of.capacity;
 		for (size_t kind = 0; kind <= NO_PATHS; kind++)
-			segment->cache_size += digest_size(&cache->digests[kind][false]) +
-					       digest_size(&cache->digests[kind][true]);
+			for (size_t keys = 0; keys < DIGEST_KEY_SETS; keys++)
+				segment->cache_size += digest_size(&cache->digests[kind][keys]);
 		for (size_t by_line = 0; by_line < 2; by_line++) {
 			segment->cache_size += path_map_size(&cache->maps[by_line]);
 			if (cache->shared[by_line] && !charged[by_line]) {
-				segment->cache_size += paths_size(&cache->shared[by_line]->paths);
+				segment->cache_size +=
+					cache_paths_cost(&cache->shared[by_line]->paths);
 				charged[by_line] = true;
 			}
 		}

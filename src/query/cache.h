@@ -15,8 +15,8 @@ struct cache {
 	/* By `by_line`. All the segments of a profile hold the same paths. */
 	struct shared_paths *shared[2];
 	struct path_map maps[2];
-	/* By `by_line`, or last for those without paths; then by `by_thread`. */
-	struct digest digests[3][2];
+	/* By `by_line`, or last for those without paths; then by their keys. */
+	struct digest digests[3][DIGEST_KEY_SETS];
 };
 
 /* Brought up to date. */
@@ -27,6 +27,6 @@ struct paths *cache_paths(const struct profile *profile, bool by_line);
 const uint32_t *cache_path_of(const struct segment *segment, struct paths *paths);
 /* Brought up to date; with `paths`, after cache_path_of(). */
 const struct digest *cache_digest(const struct segment *segment, const struct paths *paths,
-				  bool by_thread, bool is_over);
+				  unsigned keys, bool is_over);
 /* Charges the caches' memory to the profile's budget. */
 void cache_account(const struct profile *profile);

@@ -165,7 +165,7 @@ static bool census_add_samples(struct taking *taking)
 	struct census *census = taking->census;
 	struct scan scan;
 
-	scan_init(&scan, taking->query, SCAN_MERGED | SCAN_THREADS);
+	scan_init(&scan, taking->query, SCAN_PROCESSES);
 	if (taking->query->on_screen)
 		scan.steps = (struct steps){ .window = census->window, .count = LOAD_TREND_STEPS };
 	while (scan_next_segment(&scan)) {

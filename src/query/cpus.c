@@ -65,7 +65,7 @@ struct cpu_tally {
 
 	uint64_t process_weight, function_weight;
 	const struct segment *process_segment;
-	const struct sample_row *process_sample;
+	struct sample_row process_sample;
 	const char *function;
 };
 
@@ -73,7 +73,6 @@ struct cpus {
 	const struct query *query;
 	struct window window;
 	VEC(struct cpu_tally) tallies;
-	struct map processes, functions; /* their weights on each CPU */
 	uint64_t last_read;
 };
 
@@ -126,83 +125,44 @@ static void cpus_add_readings(struct cpus *self, const struct segment *segment)
 			cpus_tally(self, loss->cpu)->lost += loss->count;
 }
 
-/* The samples of a segment that agree in their CPU and in one other number. */
-struct cpu_cell {
-	const struct sample_row *first;
-	uint64_t samples, weight;
-};
-
-struct cpu_cells {
-	struct map places;
-	VEC(struct cpu_cell) cells;
-};
-
-static inline void cpus_add_to_cell(struct cpu_cells *cells, uint32_t item,
-				    const struct sample_row *sample, uint64_t weight)
+static bool cpus_add_processes(struct cpus *self)
 {
-	uint64_t key = (uint64_t)item << 16 | sample->cpu, place = map_get(&cells->places, key);
-
-	if (!place) {
-		vec_push(&cells->cells, (struct cpu_cell){ .first = sample });
-		place = cells->cells.count;
-		map_put(&cells->places, key, place);
-	}
-	cells->cells.at[place - 1].samples++;
-	cells->cells.at[place - 1].weight += weight;
-}
-
-static void cpu_cells_deinit(struct cpu_cells *cells)
-{
-	map_deinit(&cells->places);
-	vec_free(&cells->cells);
-}
-
-static void cpus_add_segment(struct cpus *self, struct scan *scan)
-{
-	CLEANUP(cpu_cells_deinit) struct cpu_cells by_thread = { 0 };
-	CLEANUP(cpu_cells_deinit) struct cpu_cells by_leaf = { 0 };
-	bool hides = filter_has(self->query->filter, FILTER_HIDE) ||
-		     filter_has(self->query->filter, FILTER_HIDE_MODULE);
-
-	for (const struct sample_row *sample; (sample = scan_next(scan));) {
-		uint32_t path = scan->path_of[sample->stack];
-
-		if (sample->cpu >= CPUSET_MAX)
-			continue;
-		cpus_add_to_cell(&by_thread, sample->thread, sample, scan->weight);
-		cpus_add_to_cell(&by_leaf, hides ? path : scan->paths->nodes.at[path].site, sample,
-				 scan->weight);
-	}
-	vec_for_each(cell, &by_leaf.cells) {
-		struct cpu_tally *tally = cpus_tally(self, cell->first->cpu);
-		struct site leaf = scan_leaf(scan, cell->first);
-
-		if (leaders_add(&self->functions, cell->first->cpu, leaf.function_id, cell->weight,
-				&tally->function_weight))
-			tally->function = leaf.function;
-	}
-	vec_for_each(cell, &by_thread.cells) {
-		struct cpu_tally *tally = cpus_tally(self, cell->first->cpu);
-
-		tally->samples += cell->samples;
-		if (leaders_add(&self->processes, cell->first->cpu,
-				key_identity(KEY_PROCESS, scan->segment, cell->first), cell->weight,
-				&tally->process_weight)) {
-			tally->process_segment = scan->segment;
-			tally->process_sample = cell->first;
-		}
-	}
-}
-
-static bool cpus_add_samples(struct cpus *self)
-{
+	CLEANUP(map_deinit) struct map weights = { 0 };
 	struct scan scan;
 
-	scan_init(&scan, self->query, SCAN_PATHS);
+	scan_init(&scan, self->query, SCAN_PROCESSES_BY_CPU);
 	while (scan_next_segment(&scan))
-		cpus_add_segment(self, &scan);
-	map_deinit(&self->processes);
-	map_deinit(&self->functions);
+		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
+			struct cpu_tally *tally = cpus_tally(self, sample->cpu);
+
+			if (!tally)
+				continue;
+			tally->samples += scan.samples;
+			if (leaders_add(&weights, sample->cpu,
+					key_identity(KEY_PROCESS, scan.segment, sample),
+					scan.weight, &tally->process_weight)) {
+				tally->process_segment = scan.segment;
+				tally->process_sample = *sample;
+			}
+		}
+	return scan_finish(&scan);
+}
+
+static bool cpus_add_functions(struct cpus *self)
+{
+	CLEANUP(map_deinit) struct map weights = { 0 };
+	struct scan scan;
+
+	scan_init(&scan, self->query, SCAN_LEAVES_BY_CPU);
+	while (scan_next_segment(&scan))
+		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
+			struct cpu_tally *tally = cpus_tally(self, sample->cpu);
+			struct site leaf = scan_leaf(&scan, sample);
+
+			if (tally && leaders_add(&weights, sample->cpu, leaf.function_id,
+						 scan.weight, &tally->function_weight))
+				tally->function = leaf.function;
+		}
 	return scan_finish(&scan);
 }
 
@@ -258,11 +218,11 @@ static void cpus_add_row(const struct cpus *self, struct sheet *sheet, uint32_t 
 		cells[CPUS_STATE] = cell_text(sheet, "offline");
 		row->flags |= ROW_DIM;
 	}
-	if (tally->process_sample)
+	if (tally->process_segment)
 		cells[CPUS_PROCESS] =
 			cell_text(sheet, key_describe(KEY_PROCESS, self->query->profile,
-						      tally->process_segment, tally->process_sample,
-						      &sheet->arena)
+						      tally->process_segment,
+						      &tally->process_sample, &sheet->arena)
 						 .text);
 	cells[CPUS_FUNCTION] = cell_text(sheet, tally->function);
 }
@@ -302,8 +262,9 @@ struct sheet *cpus_sheet(const struct query *query)
 		if ((*segment)->end >= self.window.from)
 			cpus_add_readings(&self, *segment);
 
-	struct sheet *sheet =
-		cpus_add_samples(&self) ? sheet_create(cpus_columns, CPUS_COLUMNS) : NULL;
+	struct sheet *sheet = cpus_add_processes(&self) && cpus_add_functions(&self)
+				      ? sheet_create(cpus_columns, CPUS_COLUMNS)
+				      : NULL;
 
 	for (uint32_t cpu = 0; sheet && cpu < self.tallies.count; cpu++)
 		if (self.tallies.at[cpu].is_shown && filter_takes_cpu(query->filter, cpu))

@@ -23,9 +23,11 @@ _Static_assert(EVENTS_MAX <= 1 << 6 && WAIT_COUNT <= 1 << 3,
 static inline uint64_t digest_key(const struct sample_row *sample, struct digest_rule rule)
 {
 	uint64_t path = rule.path_of ? rule.path_of[sample->stack] : 0;
-	uint64_t thread = rule.by_thread ? sample->thread : 0;
+	uint64_t code = rule.keys & DIGEST_LEAF ? rule.paths[path].site : path;
+	uint64_t thread = rule.keys & DIGEST_THREAD ? sample->thread : 0;
+	uint64_t key = code << 32 | thread << 9 | (uint64_t)sample->event << 3 | sample->wait;
 
-	return path << 32 | thread << 9 | (uint64_t)sample->event << 3 | sample->wait;
+	return rule.keys & DIGEST_CPU ? map_mix(key, sample->cpu) : key;
 }
 
 /* Merges them into the digest's spare room. Returns how many that makes, or 0 for too many. */

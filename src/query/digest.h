@@ -4,7 +4,7 @@
  * long run repeats itself, so this spares a query most of its samples.
  */
 #pragma once
-#include "profile/segment.h"
+#include "query/paths.h"
 
 struct digest_block {
 	uint64_t first, last; /* the times of its samples, with the starts of its waits */
@@ -20,10 +20,18 @@ struct digest {
 	VEC(uint32_t) counts;
 };
 
+enum digest_key {
+	DIGEST_THREAD = 1 << 0,
+	DIGEST_CPU = 1 << 1,
+	DIGEST_LEAF = 1 << 2, /* a path's last site, in place of all of it */
+	DIGEST_KEY_SETS = 1 << 3
+};
+
 /* Samples always keep apart by their event and kind of wait. */
 struct digest_rule {
 	const uint32_t *path_of; /* and by path, unless this is NULL */
-	bool by_thread;
+	const struct path *paths;
+	unsigned keys; /* and by these */
 };
 
 static inline uint64_t digest_sample_start(const struct sample_row *sample)

@@ -148,10 +148,18 @@ bool scan_next_block(struct scan *scan)
 
 static void scan_use_digest(struct scan *scan)
 {
-	bool by_thread = scan->picks_tasks || scan->flags & SCAN_THREADS;
+	const struct filter *filter = scan->query->filter;
 	bool is_over = scan->next_segment < scan->query->profile->segments.count;
+	unsigned keys = 0;
 
-	scan->digest = cache_digest(scan->segment, scan->paths, by_thread, is_over);
+	if (scan->picks_tasks || scan->flags & SCAN_THREADS)
+		keys |= DIGEST_THREAD;
+	if (scan->picks_cpus || scan->flags & SCAN_CPUS)
+		keys |= DIGEST_CPU;
+	if (scan->flags & SCAN_LEAVES && !scan->picks_stacks && !filter->no_inline &&
+	    !filter_has(filter, FILTER_HIDE) && !filter_has(filter, FILTER_HIDE_MODULE))
+		keys |= DIGEST_LEAF;
+	scan->digest = cache_digest(scan->segment, scan->paths, keys, is_over);
 	scan->next_block = 0;
 	scan->end = scan->limit = scan->next;
 }
@@ -176,7 +184,7 @@ static bool scan_enter(struct scan *scan, const struct segment *segment)
 	if (scan->paths && scan->picks_stacks)
 		vec_extend(&scan->path_verdicts,
 			   scan->paths->nodes.count - scan->path_verdicts.count);
-	if (scan->flags & SCAN_MERGED && !scan->picks_cpus)
+	if (scan->flags & SCAN_MERGED)
 		scan_use_digest(scan);
 	return true;
 }
@@ -195,6 +203,22 @@ bool scan_next_segment(struct scan *scan)
 		return scan_go_on(scan);
 	}
 	return false;
+}
+
+bool scan_prepare(const struct query *query)
+{
+	static const unsigned kinds[] = { SCAN_PROCESSES, SCAN_PROCESSES_BY_CPU,
+					  SCAN_LEAVES_BY_CPU };
+	struct scan scan;
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		scan_init(&scan, query, kinds[i]);
+		while (scan_next_segment(&scan))
+			;
+		if (!scan_finish(&scan))
+			return false;
+	}
+	return true;
 }
 
 /* Terms past the 32nd share the last bit. */

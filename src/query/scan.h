@@ -23,10 +23,17 @@ enum scan_flag {
 	SCAN_LINES = 1 << 3,   /* the same, with a site for each line */
 	/*
 	 * Many samples may come as one (see `samples`), which is far faster. They agree in event,
-	 * kind of wait and step; in path, with the flags above; and in thread, with the next one.
+	 * kind of wait and step; in path, with the flags above; and in what those below name.
 	 */
 	SCAN_MERGED = 1 << 4,
 	SCAN_THREADS = 1 << 5,
+	SCAN_CPUS = 1 << 6,
+	SCAN_LEAVES = 1 << 7, /* of a path, they need to agree in scan_leaf() only */
+
+	/* The scans of the views of processes and CPUs, which scan_prepare() makes fast. */
+	SCAN_PROCESSES = SCAN_MERGED | SCAN_THREADS,
+	SCAN_PROCESSES_BY_CPU = SCAN_PROCESSES | SCAN_CPUS,
+	SCAN_LEAVES_BY_CPU = SCAN_MERGED | SCAN_PATHS | SCAN_LEAVES | SCAN_CPUS,
 };
 
 enum verdict {
@@ -69,6 +76,8 @@ bool scan_finish(struct scan *scan);
 bool scan_next_segment(struct scan *scan);
 /* Tells the query's `progress` of it, for slow work on samples. If false, no more will come. */
 bool scan_go_on(struct scan *scan);
+/* Does ahead what the first scan of each kind would have to. False if it was cancelled. */
+bool scan_prepare(const struct query *query);
 /* For scan_next(). */
 bool scan_next_block(struct scan *scan);
 bool scan_judge(struct scan *scan, const struct sample_row *sample);

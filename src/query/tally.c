@@ -325,7 +325,7 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 	const struct tree *tree = tally->tree;
 	const struct keys *by = &tree->by;
 	bool ranks = tree_flags & TREE_RANKING;
-	unsigned flags = keys_have(by, KEY_CPU) ? 0 : SCAN_MERGED;
+	unsigned flags = SCAN_MERGED | (keys_have(by, KEY_CPU) ? SCAN_CPUS : 0);
 
 	tally->has_frames = keys_have_frames(by);
 	tally->by_function = keys_have(by, KEY_FUNCTION);

@@ -127,7 +127,7 @@ static bool vms_add_functions(struct vms *self)
 	CLEANUP(map_deinit) struct map weights = { 0 };
 	struct scan scan;
 
-	scan_init(&scan, self->query, SCAN_MERGED | SCAN_THREADS | SCAN_PATHS);
+	scan_init(&scan, self->query, SCAN_PROCESSES | SCAN_PATHS | SCAN_LEAVES);
 	while (scan_next_segment(&scan)) {
 		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
 			struct site leaf = scan_leaf(&scan, sample);
