@@ -62,12 +62,23 @@ void codec_pack(struct codec *codec)
 	codec->breaks.count = 0;
 }
 
+/* libzstd would also take several, and pass those of before its standard to its old decoders. */
+static bool is_one_frame(const void *payload, size_t size)
+{
+	struct cursor bytes = cursor_over(payload, size);
+
+	return cursor_u32(&bytes) == ZSTD_MAGICNUMBER &&
+	       ZSTD_findFrameCompressedSize(payload, size) == size;
+}
+
 bool codec_unpack(struct codec *codec, const void *payload, size_t size, struct error *err)
 {
-	unsigned long long claimed = ZSTD_getFrameContentSize(payload, size);
+	unsigned long long claimed = is_one_frame(payload, size)
+					     ? ZSTD_getFrameContentSize(payload, size)
+					     : ZSTD_CONTENTSIZE_ERROR;
 
 	if (claimed == ZSTD_CONTENTSIZE_UNKNOWN || claimed == ZSTD_CONTENTSIZE_ERROR)
-		return error_set(err, "a block is not a zstd frame of known size");
+		return error_set(err, "a block is not one zstd frame of known size");
 	if (claimed > FORMAT_BLOCK_LIMIT)
 		return error_set(err, "a block claims %llu bytes; the limit is %d", claimed,
 				 FORMAT_BLOCK_LIMIT);

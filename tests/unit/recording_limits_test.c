@@ -103,6 +103,16 @@ TEST(claims_of_size_are_refused)
 	assert_refused(&file, "65 event rows");
 }
 
+TEST(a_frame_of_zstd_before_its_standard_is_refused)
+{
+	struct buffer file = { 0 };
+	/* Version 0.7, with an empty chunk's two times in a raw block. */
+	const uint8_t frame[] = { 0x27, 0xb5, 0x2f, 0xfd, 0x20, 2, 0x40, 0, 2, 0, 0, 0xc0, 0, 0 };
+
+	stored_add_block(&file, BLOCK_CHUNK, 0, frame, sizeof(frame));
+	assert_refused(&file, "not one zstd frame");
+}
+
 TEST(small_files_that_would_fill_the_memory_are_refused)
 {
 	struct buffer file = { 0 };
@@ -120,7 +130,7 @@ TEST(malformed_chunks_are_refused)
 	struct buffer file = { 0 };
 
 	stored_add_block(&file, BLOCK_CHUNK, 0, "not zstd", 8);
-	assert_refused(&file, "not a zstd frame");
+	assert_refused(&file, "not one zstd frame");
 	ADD_CHUNK(&file, 0, 0, 0, TABLE_SAMPLE, 0, 1, 50);
 	assert_refused(&file, "runs past the end");
 	ADD_CHUNK(&file, 0, 0, 0, TABLE_SAMPLE, 0, 5, 2, 1, 1);
