@@ -1,13 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/counter_apart.h"
 
+#include <errno.h>
+
 #include "base/proc.h"
+
+static void apart_close(struct counter_apart *apart, size_t first, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		counter_seat_close(&apart->seats.at[first + i]);
+	vec_remove(&apart->seats, first, count);
+}
 
 void counter_apart_add(struct counter_apart *apart, const struct source_setup *setup, pid_t pid,
 		       uint64_t now)
 {
 	static const struct target tasks = { .kind = TARGET_PROCESSES };
 	struct pid_list threads = { 0 };
+	size_t first = apart->seats.count;
 	struct error ignored;
 
 	if (!apart->is_planned &&
@@ -20,10 +30,14 @@ void counter_apart_add(struct counter_apart *apart, const struct source_setup *s
 	vec_for_each(tid, &threads) {
 		struct counter_seat seat = { .target = &tasks, .place = { *tid, pid }, .cpu = -1 };
 
-		if (!counter_seat_open(&seat, &apart->plan))
-			continue;
-		counter_seat_enable(&seat);
-		vec_push(&apart->seats, seat);
+		if (counter_seat_open(&seat, &apart->plan)) {
+			counter_seat_enable(&seat);
+			vec_push(&apart->seats, seat);
+		} else if (!target_place_is_gone(&tasks, errno)) {
+			/* The counts of some threads would pass for the process's. */
+			apart_close(apart, first, apart->seats.count - first);
+			break;
+		}
 	}
 	vec_free(&threads);
 }
@@ -53,9 +67,7 @@ void counter_apart_remove(struct counter_apart *apart, pid_t pid, struct raw_bat
 		size_t count = apart_read_process(apart, first, batch, now,
 						  sub_or_zero(now, apart->pace.taken));
 
-		for (size_t i = 0; i < count; i++)
-			counter_seat_close(&apart->seats.at[first + i]);
-		vec_remove(&apart->seats, first, count);
+		apart_close(apart, first, count);
 		return;
 	}
 }

@@ -102,8 +102,7 @@ static void exits_take(void *context, const struct perf_event_header *header)
 	uint32_t pid = (uint32_t)cursor_u64(&cursor), id = exits->ring->counter;
 	uint64_t first = cursor_u64(&cursor), enabled = cursor_u64(&cursor),
 		 running = cursor_u64(&cursor);
-	/* A leader reports in the form of a group: a number of values, the times, and the values.
-	 */
+	/* A leader reports as a group: a number of values, the times, and the values. */
 	uint64_t raw = exits->ring->leads ? cursor_u64(&cursor) : first;
 
 	exits->lost += header->type == PERF_RECORD_LOST ? first : 0;

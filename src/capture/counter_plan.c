@@ -41,7 +41,7 @@ static bool counter_needs_kernel(const struct perf_event_attr *attr)
 		 attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
 }
 
-/* Returns 0 or errno. */
+/* Returns 0 or errno. Leaves out of `attr` what is refused, unless that was asked for. */
 static int probe_add(struct probe *probe, struct counter_description *counter,
 		     struct perf_event_attr *attr)
 {
@@ -53,10 +53,17 @@ static int probe_add(struct probe *probe, struct counter_description *counter,
 		fd = probe_open(probe, attr, false);
 		if (fd < 0 && errno == EINVAL && !probe_opens_alone(probe, attr))
 			errno = EACCES; /* its PMU cannot tell the modes apart */
-		counter->user_only = fd >= 0 && !event_is_time(counter->event);
+	}
+	/* Some PMUs never count in guests, and others not while a VM has been given the PMU. */
+	if (fd < 0 && errno == EOPNOTSUPP && !attr->exclude_guest && !attr->exclude_host) {
+		attr->exclude_guest = 1;
+		fd = probe_open(probe, attr, false);
+		counter->host_only = fd >= 0;
 	}
 	if (fd < 0)
 		return errno;
+	counter->user_only = attr->exclude_kernel && !counter->event->chose_modes &&
+			     !event_is_time(counter->event);
 	vec_push(&probe->fds, fd);
 	return 0;
 }
@@ -239,13 +246,21 @@ void counter_plan_deinit(struct counter_plan *plan)
 	event_list_deinit(&plan->events);
 }
 
+/* Its name, with a modifier for each part that was left out. */
+static char *counter_name(const struct counter_description *counter)
+{
+	const char *name = counter->event->name;
+	bool adds = counter->user_only || counter->host_only;
+
+	return mem_printf("%s%s%s%s", name, adds && !counter->event->takes_letters ? ":" : "",
+			  counter->user_only ? "u" : "", counter->host_only ? "H" : "");
+}
+
 void counter_plan_describe(const struct counter_plan *plan, struct raw_batch *batch, uint64_t time)
 {
 	vec_for_each(counter, &plan->counters) {
 		const struct event_spec *event = counter->event;
-		const char *mode = strchr(event->name, '/') ? "u" : ":u";
-		AUTO_FREE char *name =
-			mem_printf("%s%s", event->name, counter->user_only ? mode : "");
+		AUTO_FREE char *name = counter_name(counter);
 
 		raw_batch_add_row(
 			batch, time, TABLE_COUNTER, &counter->row,

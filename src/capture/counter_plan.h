@@ -27,6 +27,7 @@ struct counter_description {
 	const struct event_spec *event;
 	const char *problem;
 	bool user_only; /* the kernel's part was left out, for want of privilege */
+	bool host_only; /* the guests' part was left out, because the PMU refuses it */
 };
 
 struct counter_plan {

@@ -2,18 +2,17 @@
 #include "capture/counter_seat.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 
 #define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
-
 #define READ_GROUP (PERF_FORMAT_GROUP | PERF_FORMAT_ID)
 
 enum {
-	ATTEMPTS = 8
+	OPEN_ATTEMPTS = 100,
+	READ_ATTEMPTS = 12 /* with pauses that double: 0.1 s in all */
 };
 
 static struct perf_event_attr seat_software_event(uint64_t config)
@@ -95,18 +94,13 @@ static bool group_open_events(const struct counter_seat *seat, struct open_group
 	return group->timer >= 0;
 }
 
-bool counter_group_read(const struct open_group *group, struct group_values *values)
+/* ECHILD: a descendant has only a part of the group, as it does while it exits. */
+static bool group_read_once(const struct open_group *group, struct group_values *values)
 {
 	uint64_t words[3 + 2 * (COUNTER_GROUP_MAX + 2)]; /* a count, the times, values with ids */
 	size_t skipped = group->leader != group->members.at[0].fd;
-	ssize_t size = -1;
+	ssize_t size = read(group->leader, words, sizeof(words));
 
-	errno = ECHILD; /* a descendant is half way through inheriting the group, or leaving it */
-	for (int attempt = 0; size < 0 && errno == ECHILD && attempt < ATTEMPTS; attempt++) {
-		if (attempt)
-			sched_yield();
-		size = read(group->leader, words, sizeof(words));
-	}
 	if (size <= 0) {
 		errno = size ? errno : 0;
 		return false;
@@ -126,18 +120,34 @@ bool counter_group_read(const struct open_group *group, struct group_values *val
 	return true;
 }
 
-/* A thread that forks while its group is half made has a child that spoils every reading. */
+bool counter_group_read(const struct open_group *group, struct group_values *values)
+{
+	for (unsigned attempt = 1; !group_read_once(group, values); attempt++) {
+		if (errno != ECHILD || attempt == READ_ATTEMPTS)
+			return false;
+		usleep(25U << attempt);
+	}
+	return true;
+}
+
+/*
+ * A thread that forks while its group is half made has a child that spoils every reading (ECHILD).
+ * The two may also trade their events at a switch, and then no member can join (EINVAL).
+ */
 static bool group_open(const struct counter_seat *seat, struct open_group *group)
 {
 	struct group_values ignored;
 
-	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+	for (int attempt = 0; attempt < OPEN_ATTEMPTS; attempt++) {
 		bool opened = group_open_events(seat, group);
 
-		if (opened && (counter_group_read(group, &ignored) || errno != ECHILD))
+		if (opened && (group_read_once(group, &ignored) || errno != ECHILD))
 			return true;
+
+		bool raced = opened || (errno == EINVAL && group->leader >= 0);
+
 		group_close(group);
-		if (!opened)
+		if (!raced)
 			break;
 	}
 	return false;
@@ -209,8 +219,9 @@ void counter_seat_enable(struct counter_seat *seat)
 		ioctl(group->leader, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-void counter_seat_disable(const struct counter_seat *seat)
+void counter_seat_disable(struct counter_seat *seat)
 {
+	seat->is_disabled = true;
 	vec_for_each(group, &seat->groups)
 		ioctl(group->leader, PERF_EVENT_IOC_DISABLE, 0);
 	if (seat->clock >= 0 && seat_is_of_task(seat))
@@ -283,6 +294,10 @@ enum seat_state counter_seat_read(struct counter_seat *seat, struct counter_plan
 					       "it is pinned, and the PMU had no room for it"))
 				state = SEAT_BLAMED;
 			ioctl(group->leader, PERF_EVENT_IOC_ENABLE, 0);
+		} else if (seat->is_disabled && /* else the next reading makes up for it */
+			   counter_plan_blame(plan, group->plan,
+					      "the kernel refused its last reading")) {
+			state = SEAT_BLAMED;
 		}
 	}
 	if (seat->clock >= 0 && !seat_is_of_task(seat) && seat_has_stopped(seat))

@@ -34,6 +34,7 @@ struct counter_seat {
 	VEC(struct open_group) groups;
 	int clock; /* an event that is never multiplexed, where one is needed */
 	uint64_t clock_enabled, clock_read_at;
+	bool is_disabled;
 };
 
 /* One reading of a group. */
@@ -46,7 +47,8 @@ struct group_values {
 bool counter_seat_open(struct counter_seat *seat, const struct counter_plan *plan);
 void counter_seat_close(struct counter_seat *seat);
 void counter_seat_enable(struct counter_seat *seat);
-void counter_seat_disable(const struct counter_seat *seat);
+/* For good: one more reading follows. */
+void counter_seat_disable(struct counter_seat *seat);
 
 enum seat_state {
 	SEAT_COUNTING,
@@ -57,6 +59,5 @@ enum seat_state {
 /* Adds what was counted since the last call. */
 enum seat_state counter_seat_read(struct counter_seat *seat, struct counter_plan *plan,
 				  struct counter_gain *gains);
-/* One snapshot, since it was opened. False with errno, which is 0 for a pinned group that failed.
- */
+/* Its totals at one moment. False with errno, which is 0 for a pinned group that failed. */
 bool counter_group_read(const struct open_group *group, struct group_values *values);

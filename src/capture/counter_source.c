@@ -14,8 +14,7 @@
 #define PARTS_INTERVAL (500 * MSEC)
 
 enum {
-	/* Up to here each thread is counted on each CPU. Every fork copies all its parent's events.
-	 */
+	/* Up to here each thread is counted on each CPU. A fork copies all of those events. */
 	SEATS_BY_CPU_MAX = 128,
 	EXIT_RINGS_MAX = 128,
 	SPARE_DESCRIPTORS = 1024
@@ -187,7 +186,7 @@ static bool counter_open_posts(struct counter_source *self, struct error *err)
 	errno = EMFILE;
 	for (size_t i = 0; opened && i < self->posts.count; i++)
 		opened = counter_open_post(self, &self->posts.at[i]) ||
-			 errno == (target_is_tasks(self->posts.at[i].seat.target) ? ESRCH : ENODEV);
+			 target_place_is_gone(self->posts.at[i].seat.target, errno);
 	if (opened)
 		return true;
 
@@ -282,8 +281,8 @@ static void counter_read_post(struct counter_source *self, struct counter_post *
 	}
 	if (post->switches)
 		self->lost += counter_switches_read(post->switches, &self->parts);
-	if (post->switches &&
-	    target_is_tasks(self->setup.target)) /* the whole CPU's are not theirs */
+	/* The whole CPU's counts are not those of the target's tasks. */
+	if (post->switches && target_is_tasks(self->setup.target))
 		memset(self->gains, 0, self->plan.counters.count * sizeof(*self->gains));
 	if (state == SEAT_BLAMED)
 		counter_plan_describe(&self->plan, batch, self->pace.taken);

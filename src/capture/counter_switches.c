@@ -230,8 +230,7 @@ uint64_t counter_switches_read(struct counter_switches *self, struct counter_par
 	vec_for_each(group, &self->groups) {
 		struct group_values values;
 
-		/* After a switch in between, the snapshot is of no use, and the next sample has it
-		 * all. */
+		/* After a switch the snapshot is of no use, and the next sample has it all. */
 		if (!counter_group_read(group->open, &values) ||
 		    __atomic_load_n(&self->ring.page->data_head, __ATOMIC_ACQUIRE) !=
 			    self->ring.page->data_tail)

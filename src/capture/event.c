@@ -194,6 +194,8 @@ static void event_group_add(struct event_group *group, const struct event_item *
 					  modifiers);
 	else
 		event->name = mem_strdup(event->typed);
+	event->takes_letters =
+		strchr(event->name, '/') || (*modifiers && !(from->typed && word->terms));
 	if (meaning->pmu) {
 		cpuset_intersect(&group->cpus, &meaning->pmu->cpus);
 		group->uncore |= meaning->pmu->kind == PMU_UNCORE;
@@ -301,7 +303,7 @@ const char *event_refusal(const struct event_spec *event, int number)
 	case EPERM:
 		return "permission denied; run with sudo, or see 'sampletop doctor'";
 	case EOPNOTSUPP:
-		return "its PMU cannot use it this way";
+		return "its PMU cannot use it this way; try without :p, or leave out guests with :H";
 	case EINVAL:
 		return "the kernel refused its terms or modifiers";
 	case EBUSY:

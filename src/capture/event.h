@@ -18,6 +18,7 @@ struct event_spec {
 	 */
 	struct perf_event_attr attr;
 	bool chose_modes;   /* :u, :k or :h was given, so no mode may be dropped to be let in */
+	bool takes_letters; /* `name` ends in modifiers or a slash, so more need no colon */
 	bool most_precise;  /* :P, so lower precise_ip until the event opens */
 	char *unit, *scale; /* from sysfs, or NULL */
 };

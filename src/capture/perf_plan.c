@@ -67,14 +67,16 @@ static bool planner_set_rate(const struct planner *planner, const struct event_s
 			     struct perf_event_attr *attr, struct error *err)
 {
 	const struct capture_options *options = planner->options;
+	/* The kernel's clock events tick no faster than this, whatever they are asked for. */
+	uint64_t most = event_is_time(spec) ? MIN(planner->most_rate, 100000) : planner->most_rate;
 
 	if (!attr->sample_period && !options->chose_rate && attr->type == PERF_TYPE_TRACEPOINT) {
 		attr->sample_period = 1;
 	} else if (!attr->sample_period) {
 		attr->freq = !options->period;
 		attr->sample_period = attr->freq ? options->frequency : options->period;
-		if (!options->chose_rate)
-			attr->sample_freq = MIN(attr->sample_freq, planner->most_rate);
+		if (!options->chose_rate || options->frequency == FREQUENCY_MAX)
+			attr->sample_freq = MIN(attr->sample_freq, most);
 	}
 	/* With this and a fixed period, a software event would be sampled every time. */
 	if (attr->freq)
@@ -83,8 +85,6 @@ static bool planner_set_rate(const struct planner *planner, const struct event_s
 	uint64_t rate = attr->freq	      ? attr->sample_freq
 			: event_is_time(spec) ? mul_div(SEC, 1, attr->sample_period)
 					      : 0;
-	/* The kernel's clock events tick no faster than this, whatever they are asked for. */
-	uint64_t most = event_is_time(spec) ? MIN(planner->most_rate, 100000) : planner->most_rate;
 
 	return rate <= most ||
 	       error_set(err,
@@ -107,13 +107,14 @@ static bool planner_add(struct planner *planner, const struct event_group *group
 
 	if (!planner->kernel && !spec->chose_modes)
 		attr->exclude_kernel = attr->exclude_hv = 1;
-	while (spec->most_precise && attr->precise_ip && diagnosis_try_event(*attr))
-		attr->precise_ip--;
+	/* x86 refuses precision to an event that has no period. */
 	if (kind.is_member) {
-		attr->sample_period = attr->freq = 0;
+		attr->sample_period = attr->freq = attr->precise_ip = 0;
 	} else {
 		if (!planner_set_rate(planner, spec, attr, err))
 			return false;
+		while (spec->most_precise && attr->precise_ip && diagnosis_try_event(*attr))
+			attr->precise_ip--;
 		planner_ask_stacks(planner, attr);
 		/* Counters must not push it off the PMU. More than one pinned might not fit. */
 		attr->pinned |= !kind.tag && event_is_hardware(spec);

@@ -100,7 +100,7 @@ static bool perf_set_open_place(struct perf_set *set, struct perf_cpu *cpu, uint
 					   (int)cpu->number, kind->is_member ? leader : -1);
 
 		if (fd < 0)
-			return errno == ESRCH || errno == ENODEV;
+			return target_place_is_gone(&set->target, errno);
 		vec_push(&cpu->handles, (struct perf_handle){ fd, k, place });
 		if (kind->is_member)
 			continue;

@@ -13,6 +13,9 @@ enum backend {
 	BACKEND_PERF
 };
 
+/* -F max: the highest that the back end allows. */
+#define FREQUENCY_MAX UINT64_MAX
+
 struct capture_options {
 	uint64_t frequency, period; /* one is 0 */
 	bool chose_rate;	    /* it is not the default */

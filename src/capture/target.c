@@ -36,7 +36,13 @@ int target_open_event(const struct target *target, const struct target_place *pl
 	full.enable_on_exec = group < 0 && target->kind == TARGET_COMMAND && !attr->disabled;
 	if (target->kind == TARGET_CGROUP)
 		flags |= PERF_FLAG_PID_CGROUP;
-	return (int)syscall(SYS_perf_event_open, &full, place->tid, cpu, group, flags);
+
+	int fd = (int)syscall(SYS_perf_event_open, &full, place->tid, cpu, group, flags);
+
+	/* The kernel's answer to a member whose leader has ended with its thread. */
+	if (fd < 0 && errno == ENODEV && group >= 0 && target_is_tasks(target))
+		errno = ESRCH;
+	return fd;
 }
 
 /* 0 if the process, or with `is_thread` the thread, may be watched; otherwise errno. */

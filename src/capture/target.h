@@ -2,6 +2,7 @@
 /* What is profiled. */
 #pragma once
 
+#include <errno.h>
 #include <sys/types.h>
 
 #include "base/cpuset.h"
@@ -47,6 +48,12 @@ static inline bool target_is_tasks(const struct target *target)
 	return target->kind != TARGET_CPUS && target->kind != TARGET_CGROUP;
 }
 
+/* Whether target_open_event() failed only because the thread has ended or the CPU is offline. */
+static inline bool target_place_is_gone(const struct target *target, int number)
+{
+	return number == (target_is_tasks(target) ? ESRCH : ENODEV);
+}
+
 /* Checks that it exists and may be profiled, and lists its places. */
 bool target_resolve(struct target *target, struct error *err);
 /* Adds the threads that have appeared since, and returns how many. */
@@ -56,8 +63,8 @@ bool target_has_ended(struct target *target);
 void target_deinit(struct target *target);
 
 /*
- * perf_event_open on one place, or -1 with errno (ESRCH: the thread has ended; ENODEV: the CPU is
- * offline). The event follows a task's descendants, and has the clock of raw events. A leader
+ * perf_event_open on one place, or -1 with errno. The event follows a task's descendants, and has
+ * the clock of raw events. A leader
  * (`group` -1) is disabled; for TARGET_COMMAND the exec enables it, unless `attr` says disabled.
  */
 int target_open_event(const struct target *target, const struct target_place *place,

@@ -24,9 +24,9 @@ struct listing {
 /* Only opening a generic event tells whether this machine has it. */
 static bool list_machine_has(struct listing *listing, const char *name)
 {
-	struct perf_event_attr attr = { .size = sizeof(attr),
-					.exclude_kernel = 1,
-					.exclude_hv = 1 };
+	struct perf_event_attr attr = {
+		.size = sizeof(attr), .exclude_kernel = 1, .exclude_hv = 1, .exclude_guest = 1
+	};
 
 	event_name_generic(name, &attr);
 

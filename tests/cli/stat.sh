@@ -182,4 +182,13 @@ test_under_sanitizers() {
 	expect_match task-clock out
 }
 
+test_attaching_to_a_process_whose_threads_come_and_go() {
+	spawn "$SUITE_TMP/crowd" turnover 4 >ready
+	wait_for test -s ready
+	for _ in {1..20}; do
+		sampletop stat -p $! --duration 0.01 --format csv >out.csv
+		expect_no_match 'refused' out.csv
+	done
+}
+
 run_tests

@@ -5,6 +5,7 @@
  *
  *   crowd threads N    with N threads
  *   crowd mappings N   with executable mappings of N files, which it makes in the current folder
+ *   crowd turnover N   with N threads that start and join short ones all the time
  */
 #include <err.h>
 #include <fcntl.h>
@@ -28,6 +29,19 @@ static void *crowd_spin(void *unused)
 	fflush(stdout);
 	for (volatile unsigned turns = 0;; turns++)
 		;
+	return unused;
+}
+
+static void *crowd_pass(void *unused)
+{
+	return unused;
+}
+
+static void *crowd_turn_over(void *unused)
+{
+	for (pthread_t thread; !pthread_create(&thread, NULL, crowd_pass, NULL);)
+		pthread_join(thread, NULL);
+	errx(1, "cannot start a thread");
 	return unused;
 }
 
@@ -60,10 +74,12 @@ static void add_mapping(long number)
 int main(int argc, char **argv)
 {
 	if (argc != 3)
-		errx(2, "usage: crowd threads|mappings N");
+		errx(2, "usage: crowd threads|mappings|turnover N");
 	for (long left = strtol(argv[2], NULL, 10); left > 0; left--)
 		if (!strcmp(argv[1], "mappings"))
 			add_mapping(left);
+		else if (!strcmp(argv[1], "turnover"))
+			add_thread(crowd_turn_over);
 		else if (left > 2)
 			add_thread(crowd_wait);
 	add_thread(crowd_spin);
