@@ -17,8 +17,14 @@ static inline uint64_t clock_read(clockid_t clock)
 	return (uint64_t)now.tv_sec * SEC + (uint64_t)now.tv_nsec;
 }
 
-/* The clock of raw events. */
+/* What our time namespace adds to CLOCK_MONOTONIC. Weak, so that this header links by itself. */
+__attribute__((weak)) uint64_t clock_offset;
+
+/* Sets clock_offset. Call it before any thread starts. */
+void clock_init(void);
+
+/* The clock of raw events: the kernel's own CLOCK_MONOTONIC. */
 static inline uint64_t clock_now(void)
 {
-	return clock_read(CLOCK_MONOTONIC);
+	return clock_read(CLOCK_MONOTONIC) - clock_offset;
 }

@@ -3,6 +3,7 @@
 #include <locale.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/command.h"
@@ -62,8 +63,7 @@ static void help_print_all(const struct command *top)
 	     "       sampletop --version\n\nSubcommands:");
 	for (size_t i = 0; i < COMMAND_COUNT; i++)
 		printf("  %-10s %s\n", sorted[i]->name, sorted[i]->summary);
-	if (top)
-		help_print_flags(top);
+	help_print_flags(top);
 }
 
 static int main_run(struct args *args)
@@ -92,7 +92,7 @@ static int main_run(struct args *args)
 	if (args->command)
 		return args->command->run(args);
 
-	const struct command *near = command_find(word, 2);
+	const struct command *near = command_find(word, 1) ?: command_find(word, 2);
 
 	if (near)
 		error_usage(&err, "unknown subcommand '%s'; did you mean '%s'?", word, near->name);
@@ -110,6 +110,7 @@ int main(int argc, char **argv)
 
 	/* Numbers keep the C locale's form, for the programs that read them. */
 	setlocale(LC_CTYPE, "");
+	clock_init();
 
 	int status = main_run(&args);
 
