@@ -8,6 +8,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 
+#define PF_EXITING 4
+
+uint64_t proc_tick(void)
+{
+	return SEC / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
 void proc_list(pid_t pid, struct pid_list *list)
 {
 	AUTO_FREE char *path = pid ? mem_printf("/proc/%d/task", pid) : mem_strdup("/proc");
@@ -30,7 +37,7 @@ bool proc_read_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 				   : file_read_text("/proc/%d/stat", pid);
 	/* The name may hold anything, brackets too. */
 	char *open = text ? strchr(text, '(') : NULL, *close = text ? strrchr(text, ')') : NULL;
-	uint64_t fields[23], tick = SEC / (uint64_t)sysconf(_SC_CLK_TCK);
+	uint64_t fields[23], tick = proc_tick();
 
 	if (!open || !close || strlen(close) < 3)
 		return false;
@@ -41,6 +48,7 @@ bool proc_read_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 	for (size_t i = 4; i < ARRAY_SIZE(fields); i++)
 		fields[i] = strtoull(at, &at, 10);
 	*stat = (struct proc_stat){ .state = close[2],
+				    .is_exiting = fields[9] & PF_EXITING,
 				    .parent = (pid_t)fields[4],
 				    .start = fields[22] * tick,
 				    .user = fields[14] * tick,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What /proc says of processes and threads. Anything may be gone by the time it is asked for. */
 #pragma once
+
 #include <sys/types.h>
 
 #include "base/map.h"
@@ -11,9 +12,15 @@ struct pid_list {
 	size_t count, capacity;
 };
 
+static inline void pid_list_deinit(struct pid_list *list)
+{
+	vec_free(list);
+}
+
 struct proc_stat {
 	char name[64];
 	char state;
+	bool is_exiting; /* from the moment it begins to */
 	pid_t parent;
 	unsigned threads;
 	uint64_t start;				 /* nanoseconds since boot */
@@ -21,6 +28,8 @@ struct proc_stat {
 	uint64_t children_user, children_kernel; /* of those that it has waited for */
 };
 
+/* The unit of times in /proc, in nanoseconds. */
+uint64_t proc_tick(void);
 /* Adds a process's threads to the list, or for 0 every process. */
 void proc_list(pid_t pid, struct pid_list *list);
 /* Of one thread, or for a `tid` of 0 of the whole process. */

@@ -6,8 +6,8 @@
 #include <mntent.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "base/proc.h"
+#include "base/text.h"
 
 /* Where the hierarchy that perf_event_open uses is mounted, or NULL. */
 static char *cgroup_mount(void)

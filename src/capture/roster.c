@@ -11,8 +11,10 @@ static void roster_cgroup(int parent, const char *name, struct pid_list *pids)
 	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 
-	if (!folder)
+	if (!folder) {
+		file_close_at(&fd);
 		return;
+	}
 
 	AUTO_CLOSE int members = openat(fd, "cgroup.procs", O_RDONLY | O_CLOEXEC);
 	struct buffer text = { 0 };

@@ -7,8 +7,3 @@
 
 /* Adds them to the list; of chosen processes, not their descendants. */
 void roster_list(const struct target *target, struct pid_list *pids);
-
-static inline void pid_list_deinit(struct pid_list *list)
-{
-	vec_free(list);
-}

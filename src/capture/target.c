@@ -10,9 +10,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "base/proc.h"
 #include "capture/cgroup.h"
 #include "capture/diagnosis.h"
-#include "base/proc.h"
 #include "capture/vm.h"
 
 static const struct perf_event_attr target_probe = {

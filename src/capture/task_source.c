@@ -34,7 +34,6 @@ struct task_source {
 	struct source source;
 	const struct target *target;
 	struct map processes, threads;
-	uint64_t tick;
 	struct pace pace;
 };
 
@@ -107,10 +106,9 @@ static void task_add_target(struct task_source *self)
 }
 
 /* /proc gives it in ticks, so it is not worth a look until the thread has run for one. */
-static void task_read_kernel_time(const struct task_source *self, pid_t pid,
-				  struct timed_thread *thread)
+static void task_read_kernel_time(pid_t pid, struct timed_thread *thread)
 {
-	if (thread->running - thread->split_at < self->tick)
+	if (thread->running - thread->split_at < proc_tick())
 		return;
 
 	struct proc_stat stat;
@@ -121,9 +119,8 @@ static void task_read_kernel_time(const struct task_source *self, pid_t pid,
 }
 
 /* A thread's first reading gives a row even if it has not run, which says that it is covered. */
-static void task_read_thread(struct task_source *self, struct timed_process *process,
-			     struct timed_thread *thread, struct raw_batch *batch, uint64_t now,
-			     uint64_t span)
+static void task_read_thread(struct timed_process *process, struct timed_thread *thread,
+			     struct raw_batch *batch, uint64_t now, uint64_t span)
 {
 	AUTO_FREE char *text =
 		file_read_text("/proc/%d/task/%d/schedstat", process->pid, thread->tid);
@@ -144,7 +141,7 @@ static void task_read_thread(struct task_source *self, struct timed_process *pro
 	thread->runnable = runnable;
 	thread->was_busy = ran;
 	process->explained += ran;
-	task_read_kernel_time(self, process->pid, thread);
+	task_read_kernel_time(process->pid, thread);
 	row.kernel = MIN(sub_or_zero(thread->kernel_known, thread->kernel), ran);
 	thread->kernel += row.kernel;
 	row.user = ran - row.kernel;
@@ -179,12 +176,12 @@ static bool task_read_process(struct task_source *self, struct timed_process *pr
 		return true;
 	vec_for_each(thread, &process->threads) {
 		if ((*thread)->was_busy || !(*thread)->is_read)
-			task_read_thread(self, process, *thread, batch, self->pace.taken, span);
+			task_read_thread(process, *thread, batch, self->pace.taken, span);
 		else
 			vec_push(&quiet, *thread);
 	}
 	for (size_t i = 0; i < quiet.count && process->explained < total; i++)
-		task_read_thread(self, process, quiet.at[i], batch, self->pace.taken, span);
+		task_read_thread(process, quiet.at[i], batch, self->pace.taken, span);
 	/* The rest was used by threads that have ended, or that are not watched. */
 	process->explained = MAX(process->explained, total);
 	vec_free(&quiet);
@@ -246,12 +243,12 @@ static void task_changed(struct source *source, struct raw_batch *batch,
 		if (task_follows_fork(self, event))
 			task_add(self, pid, tid, event->time);
 	} else if (event->kind == RAW_COMM && (process || self->target->kind == TARGET_CPUS)) {
-		/* An exit came first if another thread called exec, or if the program is setuid. */
+		/* An exit came first if another thread called exec. */
 		task_add(self, pid, pid, 0);
 	} else if (event->kind == RAW_EXIT && thread) {
 		/* A process keeps its times until its parent has waited for it. */
 		if (pid == tid && thread->is_read)
-			task_read_thread(self, process, thread, batch, event->time,
+			task_read_thread(process, thread, batch, event->time,
 					 sub_or_zero(event->time, self->pace.taken));
 		task_remove(self, process, thread);
 	}
@@ -305,6 +302,5 @@ struct source *task_source_open(const struct source_setup *setup, struct error *
 	/* A thread's times are not kept by CPU, and `stat` has no use for them. */
 	self->source.ops = setup->target->chosen_cpus || setup->options->no_sampling ? &idle : &ops;
 	self->target = setup->target;
-	self->tick = SEC / (uint64_t)sysconf(_SC_CLK_TCK);
 	return &self->source;
 }

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The target's CPU time, and the profiler's own. */
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/ioctl.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/text.h"
+#include "base/proc.h"
+#include "capture/cpu_times.h"
 #include "capture/diagnosis.h"
 #include "capture/pace.h"
-#include "base/proc.h"
 #include "capture/source.h"
 
 struct times {
@@ -27,6 +26,8 @@ struct usage {
 	struct map processes; /* pids, or for TARGET_THREADS tids */
 	struct times first;   /* what /proc said at the start */
 	struct times told;    /* the sum of the rows so far */
+	struct cpu_times cpu_times;
+	struct times of_cpus; /* the sum of their gains, which lasts while CPUs come and go */
 	uint64_t own_cpu;
 	struct pace pace;
 };
@@ -51,25 +52,18 @@ static struct times usage_of_tasks(struct usage *usage)
 	return times;
 }
 
-static struct times usage_of_cpus(const struct cpuset *cpus)
+static struct times usage_of_cpus(struct usage *usage)
 {
-	AUTO_FREE char *text = file_read_text("/proc/stat");
-	uint64_t tick = SEC / (uint64_t)sysconf(_SC_CLK_TCK);
-	struct times times = { 0 };
+	cpu_times_read(&usage->cpu_times, CPU_TIMES_PATH);
+	for (unsigned cpu = 0; cpu < usage->cpu_times.cpus.count; cpu++) {
+		const struct cpu_time_row *gained = &usage->cpu_times.cpus.at[cpu].gained;
 
-	/* Each is: cpuN user nice system idle iowait irq softirq ... */
-	for (char *at = text; at && (at = strstr(at, "\ncpu"));) {
-		uint64_t field[8];
-
-		at += strlen("\ncpu");
-		for (size_t i = 0; i < ARRAY_SIZE(field); i++)
-			field[i] = strtoull(at, &at, 10);
-		if (cpuset_has(cpus, (unsigned)field[0])) {
-			times.user += (field[1] + field[2]) * tick;
-			times.kernel += (field[3] + field[6] + field[7]) * tick;
+		if (cpuset_has(&usage->target->cpus, cpu)) {
+			usage->of_cpus.user += gained->user + gained->guest;
+			usage->of_cpus.kernel += gained->kernel + gained->interrupt;
 		}
 	}
-	return times;
+	return usage->of_cpus;
 }
 
 static struct times usage_of_cgroup(int folder)
@@ -90,7 +84,7 @@ static struct times usage_reported(struct usage *usage)
 
 	if (target_is_tasks(target))
 		return usage_of_tasks(usage);
-	return target->kind == TARGET_CPUS ? usage_of_cpus(&target->cpus)
+	return target->kind == TARGET_CPUS ? usage_of_cpus(usage)
 					   : usage_of_cgroup(target->cgroup_fd);
 }
 
@@ -184,6 +178,7 @@ static void usage_destroy(struct source *source)
 	vec_for_each(fd, &usage->clocks)
 		close(*fd);
 	vec_free(&usage->clocks);
+	vec_free(&usage->cpu_times.cpus);
 	map_deinit(&usage->processes);
 	free(usage);
 }
@@ -199,7 +194,7 @@ static bool usage_open_clock(struct usage *usage, const struct target_place *pla
 
 	if (fd >= 0)
 		vec_push(&usage->clocks, fd);
-	return fd >= 0 || errno == ESRCH;
+	return fd >= 0 || target_place_is_gone(usage->target, errno);
 }
 
 static bool usage_open_clocks(struct usage *usage)

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "capture/counter_gain.h"
 #include "capture/cpu_source.h"
+#include "capture/cpu_times.h"
 #include "resolve/resolver.h"
 #include "synthetic.h"
 #include "sysfs.h"
@@ -123,6 +124,26 @@ TEST(a_hybrid_machine_with_cpus_that_come_and_go)
 	assert_cell(sheet, 6, "core", "");
 	assert_cell(sheet, 7, "idle_percent", "100.0%");
 	sheet_destroy(sheet);
+}
+
+TEST(a_cpu_gains_time_only_between_two_readings_that_have_it)
+{
+	CLEANUP(sysfs_remove) char *root = sysfs_create();
+	AUTO_FREE char *stat = mem_printf("%s/stat", root);
+	const char *const online[] = { "0", "0,2", "0,2", "2", "0,2" };
+	const uint64_t busy[] = { 0, 1, 2, 1, 1 };
+	struct cpu_times times = { 0 };
+
+	for (unsigned second = 0; second < ARRAY_SIZE(online); second++) {
+		uint64_t user = 0;
+
+		write_stat(root, online[second], 1000 + second);
+		cpu_times_read(&times, stat);
+		vec_for_each(clock, &times.cpus)
+			user += clock->gained.user;
+		ck_assert_uint_eq(user, busy[second] * 300 * MSEC);
+	}
+	vec_free(&times.cpus);
 }
 
 TEST(a_machine_with_256_cpus)
