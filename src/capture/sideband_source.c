@@ -25,6 +25,7 @@ struct sideband {
 	pid_t unnamed_command;	 /* a launched command that has not yet called exec */
 	struct map processes;	 /* of a target of tasks: the pids that may be alive */
 	struct map unread;	 /* pids whose facts are due, and until when to try */
+	struct map loading;	 /* of whole CPUs: pids whose latest record is that of an exec */
 	bool lost;
 	uint64_t scanned;
 };
@@ -75,6 +76,18 @@ static bool sideband_start(struct source *source, struct raw_batch *batch, UNUSE
 	return true;
 }
 
+/* The exec of a setuid program drops its events, and the kernel reports that as an exit. */
+static bool sideband_is_false_exit(struct sideband *sideband, const struct raw_event *event,
+				   bool is_exec)
+{
+	bool was_loading = map_get(&sideband->loading, event->pid);
+	struct proc_stat stat;
+
+	map_put(&sideband->loading, event->pid, is_exec);
+	return was_loading && event->kind == RAW_EXIT && event->pid == event->tid &&
+	       proc_read_stat((pid_t)event->pid, (pid_t)event->tid, &stat) && !stat.is_exiting;
+}
+
 static void sideband_take(void *context, UNUSED const struct perf_kind *kind,
 			  struct perf_record *record)
 {
@@ -85,6 +98,12 @@ static void sideband_take(void *context, UNUSED const struct perf_kind *kind,
 	/* Tasks outside our pid namespace all have pid 0. */
 	if (!event->pid || event->pid == UINT32_MAX)
 		return;
+	if (!target_is_tasks(&sideband->set.target) &&
+	    sideband_is_false_exit(sideband, event, is_exec))
+		return;
+	/* Counting needs no files: only the news that a program was loaded with its events on. */
+	if (event->kind == RAW_MMAP && !(sideband->parts & SCAN_MAPPINGS))
+		record->event.mmap = (struct mapping){ .path = "" };
 	raw_batch_add_copy(sideband->batch, event);
 	if (is_exec || (event->kind == RAW_FORK && event->pid == event->tid)) {
 		map_put(&sideband->unread, event->pid, event->time + EXEC_PATIENCE);
@@ -152,6 +171,7 @@ static void sideband_read(struct source *source, UNUSED struct raw_batch *batch,
 
 	sideband->lost |= perf_set_revive(&sideband->set);
 	proc_forget_ended(&sideband->processes);
+	proc_forget_ended(&sideband->loading);
 }
 
 static void sideband_destroy(struct source *source)
@@ -161,6 +181,7 @@ static void sideband_destroy(struct source *source)
 	perf_set_deinit(&sideband->set);
 	map_deinit(&sideband->processes);
 	map_deinit(&sideband->unread);
+	map_deinit(&sideband->loading);
 	free(sideband);
 }
 
@@ -228,13 +249,14 @@ static bool sideband_widen(struct target *wide, const struct target *target, str
 	return cpuset_read(&wide->cpus, CPUSET_PRESENT, err);
 }
 
-static struct perf_event_attr sideband_attr(bool mappings)
+static struct perf_event_attr sideband_attr(const struct source_setup *setup)
 {
+	bool mappings = !setup->options->no_sampling;
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
 					.config = PERF_COUNT_SW_DUMMY,
 					.exclude_kernel = 1,
 					.exclude_hv = 1,
-					.mmap = mappings,
+					.mmap = mappings || target_is_tasks(setup->target),
 					.mmap2 = mappings,
 					.build_id = mappings,
 					.comm = 1,
@@ -256,8 +278,7 @@ static bool sideband_attach(struct sideband *sideband, const struct source_setup
 	    !perf_set_init(&sideband->set, &wide, sideband_ring_size(&wide), RING_LEAST / 4, true,
 			   setup->epoll, err))
 		return false;
-	vec_push(&sideband->set.kinds,
-		 (struct perf_kind){ .attr = sideband_attr(!setup->options->no_sampling) });
+	vec_push(&sideband->set.kinds, (struct perf_kind){ .attr = sideband_attr(setup) });
 	if (!perf_set_attach(&sideband->set))
 		return diagnosis_perf_refused(errno, err);
 	vec_for_each(place, &wide.places)
