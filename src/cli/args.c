@@ -21,6 +21,11 @@ struct args_table {
 	}) entries;
 };
 
+bool args_ignore(UNUSED void *settings, UNUSED const char *value, UNUSED struct error *err)
+{
+	return true;
+}
+
 static void args_table_add(struct args_table *table, const struct flag *flag, void *settings)
 {
 	int code = flag->letter ? flag->letter : FIRST_LONG + (int)table->entries.count;
@@ -64,11 +69,12 @@ static bool args_refuse(const struct args *args, const struct args_table *table,
 
 	AUTO_FREE char *name = mem_strndup(word + 2, strcspn(word + 2, "="));
 
-	vec_for_each(option, &table->options)
-		if (option->name && (text_distance(name, option->name) <= 2 ||
-				     text_starts_with(option->name, name)))
-			return error_usage(err, "unknown flag --%s; did you mean --%s?", name,
-					   option->name);
+	for (size_t edits = 1; edits <= 2; edits++)
+		vec_for_each(option, &table->options)
+			if (option->name && (text_distance(name, option->name) <= edits ||
+					     text_starts_with(option->name, name)))
+				return error_usage(err, "unknown flag --%s; did you mean --%s?",
+						   name, option->name);
 	return error_usage(err, "unknown flag --%s; see 'sampletop %s --help'", name, command);
 }
 

@@ -110,8 +110,12 @@ const struct flag_set target_flags = FLAG_SET("Target", target_table);
 static bool set_rate(struct capture_options *capture, uint64_t *rate, const char *flag,
 		     const char *value, struct error *err)
 {
+	AUTO_FREE char *copy = mem_strdup(value);
+
 	capture->chose_rate = true;
-	if (!text_parse_number(flag, value, 1, INT64_MAX, rate, err))
+	if (rate == &capture->frequency && !strcasecmp(text_trim(copy), "max"))
+		*rate = FREQUENCY_MAX;
+	else if (!text_parse_number(flag, value, 1, INT64_MAX, rate, err))
 		return false;
 	return !capture->frequency || !capture->period ||
 	       error_usage(err, "-F and -c both set the rate; choose one");
@@ -145,8 +149,11 @@ static bool set_events(void *settings, const char *value, UNUSED struct error *e
 	return true;
 }
 
-static bool set_counted(void *settings, const char *value, UNUSED struct error *err)
+static bool set_counted(void *settings, const char *value, struct error *err)
 {
+	/* That is what it means to perf. */
+	if (*value && !value[strspn(value, "0123456789")])
+		return error_usage(err, "--count takes events; for a period, use -c %s", value);
 	capture_flags_append(&OPTIONS(settings)->capture.counted, value);
 	return true;
 }
@@ -185,26 +192,9 @@ static bool set_call_graph(void *settings, const char *value, struct error *err)
 	return choice >= 0;
 }
 
-static bool set_nothing(UNUSED void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	return true;
-}
-
-static bool set_off_cpu(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	return OPTIONS(settings)->capture.off_cpu = true;
-}
-
-static bool set_guest_symbols(void *settings, const char *value, UNUSED struct error *err)
-{
-	vec_push(&OPTIONS(settings)->guest_symbols, value);
-	return true;
-}
-
-static bool set_no_args(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	return OPTIONS(settings)->capture.no_arguments = true;
-}
+FLAG_SWITCH(set_off_cpu, struct session_options, capture.off_cpu)
+FLAG_SWITCH(set_no_args, struct session_options, capture.no_arguments)
+FLAG_LIST(set_guest_symbols, struct session_options, guest_symbols)
 
 static bool set_memory(void *settings, const char *value, struct error *err)
 {
@@ -217,12 +207,13 @@ static bool set_memory(void *settings, const char *value, struct error *err)
 }
 
 static const struct flag capture_table[] = {
-	{ "freq", 'F', "HZ", "samples a second of CPU time (999)", set_frequency },
+	{ "freq", 'F', "HZ", "samples a second of CPU time (999); max is the highest",
+	  set_frequency },
 	{ "period", 'c', "PERIOD", "events between samples, in place of -F", set_period },
 	{ "event", 'e', "EVENTS", "events to sample (cycles, or else cpu-clock)", set_events },
 	{ "count", 0, "EVENTS", "events to count beside them", set_counted },
 	{ "call-graph", 0, "HOW", "dwarf (the default), fp or none", set_call_graph },
-	{ NULL, 'g', NULL, NULL, set_nothing },
+	{ NULL, 'g', NULL, NULL, args_ignore },
 	{ "off-cpu", 0, NULL, "also record where threads block, and for how long", set_off_cpu },
 	{ "backend", 0, "NAME", "auto (the default), kmod or perf", set_backend },
 	{ "guest-symbols", 0, "[VM=]FILE", "a guest's kallsyms, System.map or vmlinux",

@@ -17,6 +17,21 @@ struct flag {
 	bool (*set)(void *settings, const char *value, struct error *err);
 };
 
+/* These define the setter `name` of a member of the settings, which are a `type`. */
+#define FLAG_SETTER(name, type, action)                                                      \
+	static bool name(void *settings, UNUSED const char *value, UNUSED struct error *err) \
+	{                                                                                    \
+		__typeof__(type) *self = settings;                                           \
+		action;                                                                      \
+		return true;                                                                 \
+	}
+#define FLAG_SWITCH(name, type, member) FLAG_SETTER(name, type, self->member = true)
+#define FLAG_TEXT(name, type, member) FLAG_SETTER(name, type, self->member = value)
+#define FLAG_LIST(name, type, member) FLAG_SETTER(name, type, vec_push(&self->member, value))
+
+/* The setter of a flag of perf's that asks for what is done anyway. */
+bool args_ignore(void *settings, const char *value, struct error *err);
+
 struct flag_set {
 	const char *title; /* "Filters" */
 	const struct flag *flags;

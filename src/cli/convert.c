@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* sampletop convert: a perf.data as a recording. */
 #include "base/text.h"
 #include "cli/command.h"
 #include "pipeline/session.h"
@@ -10,35 +11,11 @@ struct convert_settings {
 	VEC(const char *) guest_symbols;
 };
 
-static bool set_input(void *data, const char *value, UNUSED struct error *err)
-{
-	((struct convert_settings *)data)->input = value;
-	return true;
-}
-
-static bool set_output(void *data, const char *value, UNUSED struct error *err)
-{
-	((struct convert_settings *)data)->output = value;
-	return true;
-}
-
-static bool set_guest_symbols(void *data, const char *value, UNUSED struct error *err)
-{
-	vec_push(&((struct convert_settings *)data)->guest_symbols, value);
-	return true;
-}
-
-static bool set_no_inline(void *data, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct convert_settings *)data)->replay.no_lines = true;
-	return true;
-}
-
-static bool set_no_arguments(void *data, UNUSED const char *value, UNUSED struct error *err)
-{
-	((struct convert_settings *)data)->replay.no_arguments = true;
-	return true;
-}
+FLAG_TEXT(set_input, struct convert_settings, input)
+FLAG_TEXT(set_output, struct convert_settings, output)
+FLAG_LIST(set_guest_symbols, struct convert_settings, guest_symbols)
+FLAG_SWITCH(set_no_inline, struct convert_settings, replay.no_lines)
+FLAG_SWITCH(set_no_arguments, struct convert_settings, replay.no_arguments)
 
 static const struct flag flags[] = {
 	{ "output", 'o', "OUT", "the recording to write; - is stdout", set_output },

@@ -3,12 +3,14 @@
 #include <unistd.h>
 
 #include "cli/report_flags.h"
+#include "cli/source_flags.h"
 #include "query/change.h"
 #include "ui/ui.h"
 
 struct diff {
 	struct report_settings settings;
 	struct filter_settings filters;
+	struct source_map sources;
 	bool checks;
 	double fail_above;
 	struct session *sessions[SIDES];
@@ -84,11 +86,9 @@ static bool diff_check(const struct diff *diff, const struct query *query, struc
 			err, "--fail-above has nothing to compare: %s has no selected samples",
 			diff->sessions[all[SIDE_NOW].samples ? SIDE_BASELINE : SIDE_NOW]->path);
 	} else if (worst) {
-		AUTO_FREE char *name =
-			text_printable(worst->role == LABEL_ROOT ? "the whole" : worst->name);
-
-		error_set(err, "%.200s grew by %.1f%%, which is more than --fail-above %g", name,
-			  percent, diff->fail_above);
+		error_set(err, "%.200s grew by %.1f%%, which is more than --fail-above %g",
+			  worst->role == LABEL_ROOT ? "the whole" : worst->name, percent,
+			  diff->fail_above);
 	} else {
 		diff_warn_of_drift(diff, tree);
 	}
@@ -125,7 +125,8 @@ static bool diff_show(struct diff *diff, bool on_screen, struct error *err)
 	if (on_screen)
 		return ui_run(diff->sessions[SIDE_NOW],
 			      &(struct ui_options){ .filter = query->filter,
-						    .baseline = diff->sessions[SIDE_BASELINE] },
+						    .baseline = diff->sessions[SIDE_BASELINE],
+						    .sources = &diff->sources },
 			      err);
 	query->baseline_profile = old;
 	query->baseline = &baseline;
@@ -135,7 +136,8 @@ static bool diff_show(struct diff *diff, bool on_screen, struct error *err)
 
 static bool diff_compare(struct diff *diff, struct args *args, struct error *err)
 {
-	if (!args_parse(args, (void *[]){ diff, &diff->settings, &diff->filters }, err))
+	if (!args_parse(args, (void *[]){ diff, &diff->settings, &diff->filters, &diff->sources },
+			err))
 		return false;
 	if (args->words.count != 2)
 		return error_usage(err, "diff needs two recordings: sampletop diff OLD NEW");
@@ -166,10 +168,10 @@ static int diff_run(struct args *args)
 	bool ok = diff_compare(&diff, args, &err);
 
 	for (enum side side = 0; side < SIDES; side++)
-		if (diff.sessions[side])
-			session_destroy(diff.sessions[side]);
+		session_destroy(diff.sessions[side]);
 	report_flags_deinit(&diff.settings);
 	filter_flags_deinit(&diff.filters);
+	source_map_deinit(&diff.sources);
 	return ok ? 0 : error_print(&err);
 }
 
@@ -178,7 +180,7 @@ static const struct command command = {
 	.rank = 60,
 	.usage = "OLD NEW [FLAG...]",
 	.summary = "show what became slower or faster between two recordings",
-	.sets = { &check_flags, &report_flags, &filter_flags },
+	.sets = { &check_flags, &report_flags, &filter_flags, &source_flags },
 	.most_words = 2,
 	.run = diff_run,
 };

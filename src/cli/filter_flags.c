@@ -25,17 +25,8 @@ TERM_SETTER(set_hide_module, FILTER_HIDE_MODULE)
 TERM_SETTER(set_function, FILTER_FUNCTION)
 TERM_SETTER(set_hide, FILTER_HIDE)
 
-static bool set_event(void *settings, const char *value, struct error *err UNUSED)
-{
-	((struct filter_settings *)settings)->event = value;
-	return true;
-}
-
-static bool set_no_inline(void *settings, const char *value UNUSED, struct error *err UNUSED)
-{
-	((struct filter_settings *)settings)->filter.no_inline = true;
-	return true;
-}
+FLAG_TEXT(set_event, struct filter_settings, event)
+FLAG_SWITCH(set_no_inline, struct filter_settings, filter.no_inline)
 
 /* Nothing is 0, as the start of a window or as its open end. */
 static bool parse_moment(const char *flag, char *text, uint64_t *time, struct error *err)
@@ -52,9 +43,9 @@ bool filter_flags_parse_window(const char *flag, const char *value, struct filte
 	char *to = strchr(from, ',');
 
 	if (!to)
-		return error_usage(err,
-				   "%s takes FROM,TO in seconds, such as 1.5,3 or 10, not '%s'",
-				   flag, value);
+		return error_usage(
+			err, "%s takes FROM,TO in seconds, such as '1.5,3' or '10,', not '%s'",
+			flag, value);
 	*to++ = '\0';
 	if (!parse_moment(flag, from, &filter->from, err) ||
 	    !parse_moment(flag, to, &filter->to, err))

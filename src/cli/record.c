@@ -18,11 +18,8 @@ struct record {
 	uint64_t shown; /* the profile's time when progress last was */
 };
 
-static bool set_output(void *settings, const char *value, UNUSED struct error *err)
-{
-	((struct record *)settings)->options.output = value;
-	return true;
-}
+FLAG_TEXT(set_output, struct record, options.output)
+FLAG_SWITCH(set_quiet, struct record, quiet)
 
 /* 10m is minutes, and 10M is a size. */
 static bool keep_is_size(const char *value)
@@ -46,11 +43,6 @@ static bool set_keep(void *settings, const char *value, struct error *err)
 		return false;
 	options->keep_size = bytes;
 	return bytes || error_usage(err, "--keep must be above 0");
-}
-
-static bool set_quiet(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	return ((struct record *)settings)->quiet = true;
 }
 
 static const struct flag record_table[] = {

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "cli/report_flags.h"
-#include "cli/command.h"
 #include "cli/source_flags.h"
 #include "report/report.h"
 #include "ui/ui.h"
@@ -15,22 +14,9 @@ struct replay_settings {
 	VEC(const char *) guest_symbols;
 };
 
-static bool set_input(void *settings, const char *value, UNUSED struct error *err)
-{
-	((struct replay_settings *)settings)->path = value;
-	return true;
-}
-
-static bool set_stdio(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	return ((struct replay_settings *)settings)->stdio = true;
-}
-
-static bool set_guest_symbols(void *settings, const char *value, UNUSED struct error *err)
-{
-	vec_push(&((struct replay_settings *)settings)->guest_symbols, value);
-	return true;
-}
+FLAG_TEXT(set_input, struct replay_settings, path)
+FLAG_SWITCH(set_stdio, struct replay_settings, stdio)
+FLAG_LIST(set_guest_symbols, struct replay_settings, guest_symbols)
 
 static const struct flag replay_table[] = {
 	{ "input", 'i', "FILE", "the recording or perf.data; - is standard input", set_input },

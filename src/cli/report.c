@@ -8,11 +8,8 @@ struct input_settings {
 	struct filter baseline; /* only its window */
 };
 
-static bool set_input(void *settings, const char *value, struct error *err UNUSED)
-{
-	((struct input_settings *)settings)->path = value;
-	return true;
-}
+FLAG_TEXT(set_input, struct input_settings, path)
+FLAG_SWITCH(set_graph, struct input_settings, wants_graph)
 
 static bool set_baseline(void *settings, const char *value, struct error *err)
 {
@@ -20,11 +17,6 @@ static bool set_baseline(void *settings, const char *value, struct error *err)
 
 	input->has_baseline = true;
 	return filter_flags_parse_window("--baseline", value, &input->baseline, err);
-}
-
-static bool set_graph(void *settings, const char *value UNUSED, struct error *err UNUSED)
-{
-	return ((struct input_settings *)settings)->wants_graph = true;
 }
 
 /* perf's -g may be followed by a style, such as "graph,0.5,callee", which looks like a file. */

@@ -20,6 +20,21 @@ static bool set_by(void *settings, const char *value, struct error *err)
 	return keys_parse(&report_of(settings)->query.by, value, err);
 }
 
+/* perf's list also says what orders the rows, and they are in that order anyway. */
+static bool set_sort(void *settings, const char *value, struct error *err)
+{
+	AUTO_FREE char *list = mem_strdup(value);
+	char *rest, *word = strtok_r(list, ", \t\r\n", &rest);
+
+	if (!word)
+		return set_by(settings, value, err);
+	for (; word; word = strtok_r(NULL, ", \t\r\n", &rest))
+		if (strcasecmp(word, "overhead") != 0 && strcasecmp(word, "period") != 0 &&
+		    !set_by(settings, word, err))
+			return false;
+	return true;
+}
+
 static bool set_format(void *settings, const char *value, struct error *err)
 {
 	return (report_of(settings)->format = format_find(value, err));
@@ -74,32 +89,10 @@ static bool set_weight(void *settings, const char *value, struct error *err)
 	       error_usage(err, "--weight takes samples or period, not '%s'", word);
 }
 
-static bool set_bottom_up(void *settings, const char *value UNUSED, struct error *err UNUSED)
-{
-	return report_of(settings)->query.bottom_up = true;
-}
-
-static bool set_fold(void *settings, const char *value UNUSED, struct error *err UNUSED)
-{
-	return report_of(settings)->query.fold_recursion = true;
-}
-
-static bool set_stdio(void *settings, const char *value UNUSED, struct error *err UNUSED)
-{
-	return ((struct report_settings *)settings)->stdio = true;
-}
-
-static bool set_guest_symbols(void *settings, const char *value, struct error *err UNUSED)
-{
-	vec_push(&((struct report_settings *)settings)->guest_symbols, value);
-	return true;
-}
-
-/* For perf's flags that ask for what a report has anyway. */
-static bool set_nothing(void *settings UNUSED, const char *value UNUSED, struct error *err UNUSED)
-{
-	return true;
-}
+FLAG_SWITCH(set_bottom_up, struct report_settings, report.query.bottom_up)
+FLAG_SWITCH(set_fold, struct report_settings, report.query.fold_recursion)
+FLAG_SWITCH(set_stdio, struct report_settings, stdio)
+FLAG_LIST(set_guest_symbols, struct report_settings, guest_symbols)
 
 static const struct flag flags[] = {
 	{ "view", 0, "VIEW", "functions, tree, callers, processes, cpus, vms, counters, health",
@@ -117,12 +110,12 @@ static const struct flag flags[] = {
 	{ "guest-symbols", 0, "[VM=]FILE", "name the guest addresses in a perf.data",
 	  set_guest_symbols },
 	{ "stdio", 0, NULL, "print text, even on a terminal", set_stdio },
-	{ "sort", 's', "KEY,...", NULL, set_by },
-	{ "inline", 0, NULL, NULL, set_nothing },
-	{ "children", 0, NULL, NULL, set_nothing },
-	{ "no-children", 0, NULL, NULL, set_nothing },
-	{ "show-nr-samples", 'n', NULL, NULL, set_nothing },
-	{ "force", 'f', NULL, NULL, set_nothing },
+	{ "sort", 's', "KEY,...", NULL, set_sort },
+	{ "inline", 0, NULL, NULL, args_ignore },
+	{ "children", 0, NULL, NULL, args_ignore },
+	{ "no-children", 0, NULL, NULL, args_ignore },
+	{ "show-nr-samples", 'n', NULL, NULL, args_ignore },
+	{ "force", 'f', NULL, NULL, args_ignore },
 };
 
 const struct flag_set report_flags = FLAG_SET("Report", flags);
@@ -182,9 +175,7 @@ static bool is_same_file(const char *a, const char *b)
 
 static void warn_of(void *context UNUSED, const char *notice)
 {
-	AUTO_FREE char *text = text_printable(notice);
-
-	error_warn("%s", text);
+	error_warn("%s", notice);
 }
 
 void report_flags_warn(const struct profile *profile)

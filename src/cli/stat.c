@@ -94,9 +94,10 @@ static void stat_write(const struct stat_run *run, const struct profile *profile
 		vec_for_each(note, &sheet->notes)
 			json_array_append_new(notes, table_json_text(*note));
 		table_write_json(run->out,
-				 json_pack("{so so so so}", "target", table_json_text(target),
-					   "time_ns", table_json_count(time), "rows",
-					   table_to_json(sheet, 0), "notes", notes),
+				 json_pack("{si so so so so}", "version", 1, "target",
+					   table_json_text(target), "time_ns",
+					   table_json_count(time), "rows", table_to_json(sheet, 0),
+					   "notes", notes),
 				 run->interval);
 	} else {
 		AUTO_FREE char *name = text_printable(target);

@@ -22,10 +22,7 @@ static bool set_output(void *settings, const char *value, struct error *err)
 				"sampletop record -o -");
 }
 
-static bool set_stdio(void *settings, UNUSED const char *value, UNUSED struct error *err)
-{
-	return ((struct top *)settings)->stdio = true;
-}
+FLAG_SWITCH(set_stdio, struct top, stdio)
 
 static const struct flag top_table[] = {
 	{ "output", 'o', "FILE", "record to this file too", set_output },

@@ -261,6 +261,17 @@ test_screen_opens_at_the_hottest_place_and_switches() {
 	term_wait 'callers'
 }
 
+test_the_screen_of_a_comparison_maps_source_too() {
+	need tmux
+	record_copy
+	mv src moved
+	term_start 120 40 "$SAMPLETOP diff sampletop.data sampletop.data --source-map $PWD/src=moved"
+	term_wait Verdict
+	term_keys / '^outer$' Enter
+	term_keys a
+	term_wait 'the hot line'
+}
+
 test_screen_follows_a_call_and_returns() {
 	need tmux
 	record_copy

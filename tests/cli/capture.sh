@@ -262,4 +262,26 @@ test_two_profilers_of_one_process_both_get_its_switches() {
 	done
 }
 
+test_in_a_time_namespace() {
+	local offset
+	unshare --time --fork true || skip "this user cannot make a time namespace"
+	for offset in 100000 -20; do
+		unshare --time --fork --monotonic=$offset --boottime=5000 \
+			"$SAMPLETOP" record -q -- sh -c "sleep 0.3; exec $(workload shares) 0.2"
+		fold --time 0.25,
+		expect_between "$(folded_share ';main;cycle;' folded)" 80 100
+		fold --time ,0.25
+		expect_no_match ';main;cycle;' folded
+		expect_between "$(sampletop report --format json | jq .elapsed_ns)" 5e8 6e10 elapsed
+	done
+}
+
+test_the_highest_rate() {
+	sampletop record -q --backend perf -e cpu-clock -F ' Max' --call-graph none -- true
+	sampletop report >text
+	expect_between "$(grep -oE '[0-9,]+ Hz' text | head -n 1 | tr -d ', Hz')" \
+		"$(awk '{ print ($1 < 100000 ? $1 : 100000) }' /proc/sys/kernel/perf_event_max_sample_rate)" \
+		100000 rate
+}
+
 run_tests

@@ -18,6 +18,10 @@ refused() {
 
 test_wrong_usage() {
 	refused 2 'unknown flag --duraton; did you mean --duration' --duraton 3
+	refused 2 'did you mean --tid' --tids 3
+	refused 2 '--no-args takes no value' --no-args=1
+	refused 2 'for a period, use -c 1000' --count 1000
+	refused 2 "-c.*'max'" -c max
 	refused 2 'unknown flag -Z' -Z
 	refused 2 "-F.*'fast'" -F fast
 	refused 2 '-F' -F 0
@@ -31,6 +35,8 @@ test_wrong_usage() {
 	refused 2 '--memory' --memory 1k
 	expect_status 2 sampletop recrod
 	expect_match "did you mean 'record'" err
+	expect_status 2 sampletop stop
+	expect_match "did you mean 'top'" err
 	expect_status 2 sampletop record -F
 	expect_match 'needs a value' err
 }

@@ -100,6 +100,9 @@ test_perf_spellings_and_loose_typing_work() {
 	report --by function,module --limit 3 >want
 	expect_equal "$(sed '1,/^ *Self/d' want | grep -c %)" 3
 	sampletop report -i "$SUITE_TMP/old.data" --stdio --no-children -n --sort sym,dso --limit 3 | cmp - want
+	report --sort 'overhead, sym,dso' --limit 3 | cmp - want
+	report --sort overhead | cmp - <(report)
+	expect_status 2 report --sort ,
 	report -g none --by function,module --limit 3 | cmp - want
 	report -g graph,0.5,callee | cmp - <(report --view callers)
 	report --by ' Function, MODULE ' --view ' Functions' --format 'TEXT ' --limit ' 3' | cmp - want

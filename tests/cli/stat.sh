@@ -60,6 +60,7 @@ test_known_faults_by_process() {
 test_intervals_add_up_to_the_total() {
 	sampletop stat -I 50 -e page-faults -o steps.json -- \
 		sh -c 'for i in 1 2 3; do "$0" faults 20000; sleep 0.12; done' "$SUITE_TMP/hopper" >cpus
+	expect_equal "$(jq .version steps.json | sort -u)" 1
 	expect_between "$(wc -l <steps.json)" 3 10000 intervals
 	expect_near "$(jq -s '[.[].rows[].scaled] | add' steps.json)" 60000 2 faults
 	expect_near "$(jq -s '[.[].rows[].wall_ns] | add' steps.json)" \
