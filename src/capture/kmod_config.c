@@ -61,6 +61,8 @@ static bool choose_rate(struct sampletop_config *config, const struct capture_op
 		rate = leader->attr.freq ? leader->attr.sample_freq : 0;
 		period = leader->attr.freq ? 0 : leader->attr.sample_period;
 	}
+	if (rate == FREQUENCY_MAX)
+		rate = info->max_rate;
 	if (rate > info->max_rate)
 		return error_set(err, "the module samples at %u Hz at most; lower -F",
 				 info->max_rate);

@@ -227,7 +227,7 @@ static struct resolver_options live_resolver_options(const struct live *live, ui
 		.code_once = live->recorder.writer && !options->interactive,
 		.no_lines = options->capture.no_sampling,
 		.drop_idle = true,
-		.inherited_events = target_is_tasks(target) && !options->capture.no_sampling,
+		.inherited_events = target_is_tasks(target),
 		.lazy_tasks = target->kind == TARGET_THREADS || target->kind == TARGET_CGROUP ||
 			      target->chosen_cpus,
 	};

@@ -192,4 +192,12 @@ test_attaching_to_a_process_whose_threads_come_and_go() {
 	done
 }
 
+test_a_program_that_the_kernel_hides_from_a_plain_user_is_named() {
+	[ "$(id -u)" -eq 0 ] || skip "only root can make a program that this user may not read"
+	install -m 711 /bin/true sealed
+	expect_status 0 as_plain_user stat -- sh -c './sealed; /bin/true'
+	expect_match 'ended the profiling of sealed' err
+	expect_no_match 'ended the profiling of (sh|true)' err
+}
+
 run_tests
