@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 bool file_read_all(int fd, struct buffer *into, size_t most)
 {
@@ -80,6 +81,14 @@ bool file_write_all(int fd, const void *bytes, size_t size)
 		done += (size_t)MAX(wrote, 0);
 	}
 	return true;
+}
+
+bool file_is_open_as(const char *path, int fd)
+{
+	struct stat named, opened;
+
+	return !stat(path, &named) && !fstat(fd, &opened) && named.st_dev == opened.st_dev &&
+	       named.st_ino == opened.st_ino;
 }
 
 size_t file_raise_limit(void)

@@ -15,6 +15,8 @@ char *file_read_text(const char *path_format, ...) PRINTF(1, 2);
 long long file_read_number(long long otherwise, const char *path_format, ...) PRINTF(2, 3);
 /* False, with errno, unless every byte was written. */
 bool file_write_all(int fd, const void *bytes, size_t size);
+/* Whether the path names the file that the descriptor has open. */
+bool file_is_open_as(const char *path, int fd);
 /* Raises the soft limit on descriptors to the hard one, and returns it. */
 size_t file_raise_limit(void);
 

@@ -225,7 +225,9 @@ __attribute__((nonnull(3))) static bool pmu_apply_term(const struct pmu *pmu, ch
 		return true;
 	}
 	if (text && !strcasecmp(term, "name")) {
-		text += strspn(text, "'\"");
+		text += strspn(text, "'\" ");
+		if (!*text)
+			return error_usage(err, "the name is empty");
 		pmu_replace_text(&event->typed, mem_strndup(text, strcspn(text, "'\"")));
 		return true;
 	}

@@ -4,8 +4,8 @@
 #include <sys/uio.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "base/proc.h"
+#include "base/text.h"
 #include "capture/role.h"
 #include "capture/roster.h"
 #include "capture/source.h"

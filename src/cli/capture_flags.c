@@ -70,6 +70,9 @@ static bool set_cpus(void *settings, const char *value, struct error *err)
 
 static bool set_cgroup(void *settings, const char *value, struct error *err)
 {
+	/* A script's unset variable must not choose the root, which is the whole system. */
+	if (!*value)
+		return error_usage(err, "--cgroup needs a path; / is the root");
 	if (OPTIONS(settings)->target.cgroup)
 		return error_usage(err, "--cgroup takes one cgroup, which covers those below it");
 	OPTIONS(settings)->target.cgroup = value;

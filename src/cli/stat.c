@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "cli/capture_flags.h"
 #include "cli/watch.h"
 #include "query/readings.h"
@@ -18,6 +19,7 @@ struct stat_run {
 	const char *path;
 
 	FILE *out;
+	bool owns_out;
 	int write_error;
 	uint64_t printed; /* the time of the last reading that -I has printed */
 };
@@ -125,7 +127,7 @@ static void stat_print(struct stat_run *run, const struct profile *profile, uint
 	stat_write(run, profile, sheet, time);
 	sheet_destroy(sheet);
 	run->printed = time;
-	if (fflush(run->out) && !run->write_error)
+	if ((fflush(run->out) || ferror(run->out)) && !run->write_error)
 		run->write_error = errno;
 }
 
@@ -188,7 +190,13 @@ static struct session *stat_start(struct stat_run *run, struct error *err)
 
 	bool existed = run->path && !access(run->path, F_OK);
 
-	run->out = run->path ? fopen(run->path, "ae") : stdout;
+	/* What /dev/stderr leads to, such as a log, is not ours to empty. */
+	run->out = !run->path || file_is_open_as(run->path, STDOUT_FILENO) ? stdout
+		   : file_is_open_as(run->path, STDERR_FILENO)		   ? stderr
+									   : NULL;
+	run->owns_out = !run->out;
+	if (run->owns_out)
+		run->out = fopen(run->path, "ae");
 	if (!run->out) {
 		error_errno(err, "cannot write %s", run->path);
 		return NULL;
@@ -198,7 +206,7 @@ static struct session *stat_start(struct stat_run *run, struct error *err)
 
 	if (run->path && !session && !existed)
 		unlink(run->path);
-	if (run->path && session && ftruncate(fileno(run->out), 0) && errno != EINVAL)
+	if (run->owns_out && session && ftruncate(fileno(run->out), 0) && errno != EINVAL)
 		run->write_error = errno;
 	return session;
 }
@@ -216,7 +224,7 @@ static int stat_run(struct args *args)
 	int status = session && stat_watch(&run, session, &err) ? session->command_status
 								: error_print(&err);
 
-	if (run.path && run.out)
+	if (run.owns_out && run.out)
 		fclose(run.out);
 	session_destroy(session);
 	capture_flags_deinit(&run.options);

@@ -28,6 +28,14 @@ test_wrong_usage() {
 	refused 2 '-F and -c' -F 99 -c 1000
 	refused 2 "-p.*'12x'" -p 12x
 	refused 2 'one target' -p 1 -t 1
+	# Should one of these be taken, the unknown flag still stops the run.
+	refused 2 '--cgroup needs a path' --cgroup '' -Z
+	refused 2 '--cgroup takes one' --cgroup a --cgroup b -Z
+	refused 2 '--vm takes one' --vm a --vm b -Z
+	refused 2 '-C needs CPUs' -C , -Z
+	refused 2 '-C: .*not a list of CPUs' -C all -Z
+	refused 2 '-p needs at least one' -p '' -Z
+	refused 2 'one target of -p and --vm' --vm absent -p $$
 	refused 2 '--duration' --duration -1
 	refused 2 "dwarf, fp or none, not 'lbr'" --call-graph lbr
 	refused 2 'auto, kmod or perf' --backend bpf

@@ -200,4 +200,12 @@ test_a_program_that_the_kernel_hides_from_a_plain_user_is_named() {
 	expect_no_match 'ended the profiling of (sh|true)' err
 }
 
+test_output_to_a_stream_by_name_keeps_what_is_there() {
+	echo earlier >log
+	sampletop stat -e faults -o /dev/stderr -- sh -c 'echo spoken >&2' 2>>log
+	expect_equal "$(head -n 3 log | cut -d' ' -f1 | xargs)" 'earlier spoken Counters'
+	sampletop stat -e faults -o log -- true
+	expect_no_match earlier log
+}
+
 run_tests

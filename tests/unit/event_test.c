@@ -152,6 +152,7 @@ TEST(mistakes_are_named)
 	expect_refusal(root, "{}", "empty group");
 	expect_refusal(root, " , ", "is empty");
 	expect_refusal(root, "cycles:z", "unknown modifier in ':z'");
+	expect_refusal(root, "cs/name=/", "the name is empty");
 	expect_refusal(root, "cpu/event=1", "lacks the '/'");
 	expect_refusal(root, "sched:sched_switch", "tracefs is not mounted");
 }
