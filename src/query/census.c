@@ -185,9 +185,10 @@ static bool census_add_samples(struct taking *taking)
 	return scan_finish(&scan);
 }
 
-/* Keeps in `by_row` the threads whose samples must be seen one by one. Returns whether any are. */
-static bool census_pick_for_modes(struct taking *taking, const struct segment *segment)
+/* Keeps in `by_row` the threads whose samples' modes matter. Returns whether there are any. */
+static bool census_pick_for_modes(struct taking *taking, struct scan *scan)
 {
+	const struct segment *segment = scan->segment;
 	bool any = false;
 
 	census_enter(taking, segment);
@@ -197,10 +198,13 @@ static bool census_pick_for_modes(struct taking *taking, const struct segment *s
 			       (!thread->is_read ||
 				(thread->row.end && thread->read_until < segment->end));
 
-		if (thread && thread->load.samples && (has_gap || *thread->process->vm))
-			any = true;
-		else
+		if (!thread || !thread->load.samples || !(has_gap || *thread->process->vm)) {
 			*each = NULL;
+			continue;
+		}
+		any = true;
+		if (thread->read_until)
+			scan_split_at(scan, thread->read_until);
 	}
 	return any;
 }
@@ -209,7 +213,7 @@ static void census_add_mode(struct census_thread *thread, const struct sample_ro
 			    uint64_t weight)
 {
 	thread->load.modes[sample->mode] += weight;
-	if (sample->time <= thread->read_until)
+	if (thread->read_until && sample->time <= thread->read_until)
 		return;
 	if (sample->mode == MODE_KERNEL || sample->mode == MODE_INTERRUPT)
 		thread->unread_kernel += weight;
@@ -221,9 +225,9 @@ static bool census_add_modes(struct taking *taking)
 {
 	struct scan scan;
 
-	scan_init(&scan, taking->query, 0);
+	scan_init(&scan, taking->query, SCAN_PROCESSES);
 	while (scan_next_segment(&scan))
-		if (census_pick_for_modes(taking, scan.segment))
+		if (census_pick_for_modes(taking, &scan))
 			for (const struct sample_row *sample; (sample = scan_next(&scan));)
 				if (taking->by_row.at[sample->thread])
 					census_add_mode(taking->by_row.at[sample->thread], sample,

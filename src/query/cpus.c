@@ -67,6 +67,7 @@ struct cpu_tally {
 	const struct segment *process_segment;
 	struct sample_row process_sample;
 	const char *function;
+	VEC(uint64_t) leaf_weights;
 };
 
 struct cpus {
@@ -148,21 +149,61 @@ static bool cpus_add_processes(struct cpus *self)
 	return scan_finish(&scan);
 }
 
+/* Numbers the functions that samples end in, from 1, so that each CPU can sum in a short array. */
+struct leaves {
+	VEC(uint32_t) of_site;
+	struct map of_function;
+};
+
+static uint32_t leaves_number(struct leaves *leaves, const struct paths *paths, uint32_t site)
+{
+	uint32_t *number = &leaves->of_site.at[site];
+
+	if (*number)
+		return *number;
+
+	uint64_t function = paths->sites.at[site].function_id;
+
+	if (!map_get(&leaves->of_function, function))
+		map_put(&leaves->of_function, function, leaves->of_function.count + 1);
+	return *number = (uint32_t)map_get(&leaves->of_function, function);
+}
+
+static void cpus_add_leaf(struct cpu_tally *tally, struct leaves *leaves, struct scan *scan,
+			  const struct sample_row *sample)
+{
+	uint32_t site = scan_leaf_site(scan, scan->path_of[sample->stack]);
+	uint32_t leaf = leaves_number(leaves, scan->paths, site);
+
+	if (leaf >= tally->leaf_weights.count)
+		vec_extend(&tally->leaf_weights, leaf + 1 - tally->leaf_weights.count);
+
+	uint64_t weight = tally->leaf_weights.at[leaf] += scan->weight;
+
+	if (weight > tally->function_weight) {
+		tally->function_weight = weight;
+		tally->function = scan->paths->sites.at[site].function;
+	}
+}
+
+/* After cpus_add_processes(), which makes a tally for each CPU that has samples. */
 static bool cpus_add_functions(struct cpus *self)
 {
-	CLEANUP(map_deinit) struct map weights = { 0 };
+	struct leaves leaves = { 0 };
 	struct scan scan;
 
 	scan_init(&scan, self->query, SCAN_LEAVES_BY_CPU);
-	while (scan_next_segment(&scan))
-		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
-			struct cpu_tally *tally = cpus_tally(self, sample->cpu);
-			struct site leaf = scan_leaf(&scan, sample);
-
-			if (tally && leaders_add(&weights, sample->cpu, leaf.function_id,
-						 scan.weight, &tally->function_weight))
-				tally->function = leaf.function;
-		}
+	while (scan_next_segment(&scan)) {
+		vec_extend(&leaves.of_site, scan.paths->sites.count - leaves.of_site.count);
+		for (const struct sample_row *sample; (sample = scan_next(&scan));)
+			if (sample->cpu < self->tallies.count)
+				cpus_add_leaf(&self->tallies.at[sample->cpu], &leaves, &scan,
+					      sample);
+	}
+	vec_for_each(tally, &self->tallies)
+		vec_free(&tally->leaf_weights);
+	vec_free(&leaves.of_site);
+	map_deinit(&leaves.of_function);
 	return scan_finish(&scan);
 }
 

@@ -3,9 +3,11 @@
 
 /*
  * A block that a window or a step of a trend cuts through is read sample by sample. Paths repeat
- * less often than threads, so they need longer blocks to gain anything.
+ * less often than threads, so they need longer blocks to gain anything; and leaves are counted on
+ * each of many CPUs.
  */
 enum {
+	BLOCK_OF_LEAVES = 1 << 17,
 	BLOCK_OF_PATHS = 1 << 15,
 	BLOCK_OF_THREADS = 1 << 12,
 	BLOCK_LEAST = 1 << 11,
@@ -13,12 +15,21 @@ enum {
 };
 
 struct kinds {
-	uint16_t slots[BLOCK_OF_PATHS]; /* a place in `keys`, plus 1 */
-	uint64_t keys[BLOCK_OF_PATHS / LEAST_GAIN + 1];
+	uint16_t slots[BLOCK_OF_LEAVES]; /* a place in `keys`, plus 1 */
+	uint64_t keys[BLOCK_OF_LEAVES / LEAST_GAIN + 1];
 };
 
 _Static_assert(EVENTS_MAX <= 1 << 6 && WAIT_COUNT <= 1 << 3,
 	       "they share a key with path and thread");
+
+_Static_assert(BLOCK_OF_LEAVES / LEAST_GAIN < UINT16_MAX, "a slot holds a place");
+
+static size_t digest_block_size(struct digest_rule rule)
+{
+	if (rule.keys & DIGEST_LEAF)
+		return BLOCK_OF_LEAVES;
+	return rule.path_of ? BLOCK_OF_PATHS : BLOCK_OF_THREADS;
+}
 
 static inline uint64_t digest_key(const struct sample_row *sample, struct digest_rule rule)
 {
@@ -26,8 +37,10 @@ static inline uint64_t digest_key(const struct sample_row *sample, struct digest
 	uint64_t code = rule.keys & DIGEST_LEAF ? rule.paths[path].site : path;
 	uint64_t thread = rule.keys & DIGEST_THREAD ? sample->thread : 0;
 	uint64_t key = code << 32 | thread << 9 | (uint64_t)sample->event << 3 | sample->wait;
+	uint64_t mode = rule.keys & DIGEST_THREAD ? sample->mode : 0;
+	uint64_t cpu = rule.keys & DIGEST_CPU ? sample->cpu : 0;
 
-	return rule.keys & DIGEST_CPU ? map_mix(key, sample->cpu) : key;
+	return rule.keys & (DIGEST_THREAD | DIGEST_CPU) ? map_mix(key, cpu << 8 | mode) : key;
 }
 
 /* Merges them into the digest's spare room. Returns how many that makes, or 0 for too many. */
@@ -35,7 +48,7 @@ static size_t digest_merge(struct digest *digest, struct kinds *kinds,
 			   const struct sample_row *samples, size_t count, struct digest_rule rule)
 {
 	size_t most = count / LEAST_GAIN, used = 0;
-	size_t mask = (rule.path_of ? BLOCK_OF_PATHS : BLOCK_OF_THREADS) - 1;
+	size_t mask = digest_block_size(rule) - 1;
 
 	vec_reserve(&digest->merged, digest->merged.count + most);
 	vec_reserve(&digest->counts, digest->merged.count + most);
@@ -93,7 +106,7 @@ void digest_update(struct digest *digest, const struct segment *segment, struct 
 	AUTO_FREE struct kinds *kinds = mem_resize(NULL, 1, sizeof(*kinds));
 
 	for (size_t end; count - done >= least; done = end) {
-		end = MIN(count, done + (rule.path_of ? BLOCK_OF_PATHS : BLOCK_OF_THREADS));
+		end = MIN(count, done + digest_block_size(rule));
 		digest_add_block(digest, kinds, segment, done, end, rule);
 	}
 	digest->merged.capacity = digest->counts.capacity = digest->merged.count + 1;

@@ -21,7 +21,7 @@ struct digest {
 };
 
 enum digest_key {
-	DIGEST_THREAD = 1 << 0,
+	DIGEST_THREAD = 1 << 0, /* and its mode */
 	DIGEST_CPU = 1 << 1,
 	DIGEST_LEAF = 1 << 2, /* a path's last site, in place of all of it */
 	DIGEST_KEY_SETS = 1 << 3

@@ -205,6 +205,17 @@ bool scan_next_segment(struct scan *scan)
 	return false;
 }
 
+void scan_split_at(struct scan *scan, uint64_t time)
+{
+	const struct cache *cache = scan->segment->cache;
+
+	if (time < cache->first || time >= cache->last)
+		return;
+	scan->digest = NULL;
+	scan_set_samples(scan, 0, scan->segment->rows.samples.count,
+			 scan_covers(scan, cache->first, cache->last));
+}
+
 bool scan_prepare(const struct query *query)
 {
 	static const unsigned kinds[] = { SCAN_PROCESSES, SCAN_PROCESSES_BY_CPU,
@@ -262,7 +273,7 @@ bool scan_hides(struct scan *scan, uint32_t site)
 	return scan_judge_site(scan, site)->hidden;
 }
 
-static uint32_t scan_leaf_site(struct scan *scan, uint32_t path)
+uint32_t scan_leaf_site(struct scan *scan, uint32_t path)
 {
 	const struct path *nodes = scan->paths->nodes.at;
 

@@ -26,7 +26,7 @@ enum scan_flag {
 	 * kind of wait and step; in path, with the flags above; and in what those below name.
 	 */
 	SCAN_MERGED = 1 << 4,
-	SCAN_THREADS = 1 << 5,
+	SCAN_THREADS = 1 << 5, /* and their modes */
 	SCAN_CPUS = 1 << 6,
 	SCAN_LEAVES = 1 << 7, /* of a path, they need to agree in scan_leaf() only */
 
@@ -74,6 +74,8 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags);
 /* Frees it. False if it was cancelled. */
 bool scan_finish(struct scan *scan);
 bool scan_next_segment(struct scan *scan);
+/* Takes the samples of the segment just entered one by one, if any lie on both sides of `time`. */
+void scan_split_at(struct scan *scan, uint64_t time);
 /* Tells the query's `progress` of it, for slow work on samples. If false, no more will come. */
 bool scan_go_on(struct scan *scan);
 /* Does ahead what the first scan of each kind would have to. False if it was cancelled. */
@@ -126,3 +128,5 @@ static inline void scan_spread(struct scan *scan, const struct sample_row *sampl
 bool scan_hides(struct scan *scan, uint32_t site);
 /* The innermost frame that is not hidden. Its strings last until the profile changes. */
 struct site scan_leaf(struct scan *scan, const struct sample_row *sample);
+/* The same for a path, as a place in paths->sites. */
+uint32_t scan_leaf_site(struct scan *scan, uint32_t path);

@@ -11,6 +11,9 @@
 #define SMALL_BYTES (32 * KIB)
 #define SMALL_LEVEL 12
 #define LARGE_LEVEL 3
+/* Machine code is most of a short recording, and comes once: this level saves 12% of it. */
+#define CODE_BYTES (256 * KIB)
+#define CODE_LEVEL 14
 /* A column this long repays entropy tables of its own, which a new zstd block brings. */
 #define OWN_BLOCK_BYTES 800
 
@@ -44,14 +47,21 @@ static void codec_compress(struct codec *codec, size_t from, size_t to, ZSTD_End
 	} while (pending);
 }
 
-void codec_pack(struct codec *codec)
+static int codec_level(size_t bytes, size_t of_code)
+{
+	if (of_code > bytes / 2 && bytes < CODE_BYTES)
+		return CODE_LEVEL;
+	return bytes < SMALL_BYTES ? SMALL_LEVEL : LARGE_LEVEL;
+}
+
+void codec_pack(struct codec *codec, size_t code_bytes)
 {
 	size_t done = 0;
 
 	if (!codec->compressor)
 		codec->compressor = ZSTD_createCCtx();
 	ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel,
-			       codec->plain.count < SMALL_BYTES ? SMALL_LEVEL : LARGE_LEVEL);
+			       codec_level(codec->plain.count, code_bytes));
 	ZSTD_CCtx_setPledgedSrcSize(codec->compressor, codec->plain.count);
 	codec->packed.count = 0;
 	vec_for_each(place, &codec->breaks) {
@@ -134,7 +144,7 @@ void codec_encode(struct codec *codec, const struct chunk *chunk)
 	for (enum table_id id = 0; id < TABLES; id++)
 		if (chunk->rows.by_id[id].count)
 			codec_encode_table(codec, chunk, id);
-	codec_pack(codec);
+	codec_pack(codec, chunk->rows.by_id[TABLE_CODE_BYTES].count);
 }
 
 static size_t codec_row_bytes(const struct chunk *chunk)

@@ -19,8 +19,8 @@ struct codec {
 
 void codec_deinit(struct codec *codec);
 
-/* Compresses `plain` into `packed`. */
-void codec_pack(struct codec *codec);
+/* Compresses `plain`, of which `code_bytes` are machine code, into `packed`. */
+void codec_pack(struct codec *codec, size_t code_bytes);
 /* Decompresses a payload into `plain`. */
 bool codec_unpack(struct codec *codec, const void *payload, size_t size, struct error *err);
 

@@ -43,7 +43,7 @@ bool index_encode(const struct index *index, struct codec *codec)
 		buffer_varint(out, entry->from);
 		buffer_varint(out, entry->to);
 	}
-	codec_pack(codec);
+	codec_pack(codec, 0);
 	return MAX(out->count, codec->packed.count) <= FORMAT_BLOCK_LIMIT;
 }
 

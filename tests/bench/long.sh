@@ -10,7 +10,7 @@ for millions in 1 10; do
 done
 
 # Each key, and text that only the screen which answers it has.
-keys=(2:▾ 4:taped 3:self "1:$HOT")
+keys=(2:▾ 4:taped 3:self 5:Lost 8:Detail "1:$HOT")
 for _ in $(rounds); do
 	meter -- "$SAMPLETOP" report 1.data >/dev/null
 	cpu=${CPU[0]} peak=${PEAK[0]}

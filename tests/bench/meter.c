@@ -28,7 +28,7 @@
 #include "base/clock.h"
 
 enum {
-	PATIENCE = 300, /* seconds */
+	PATIENCE = 900, /* seconds */
 	TAIL = 4096	/* the output kept between reads, for text that arrives in pieces */
 };
 

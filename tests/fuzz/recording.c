@@ -28,7 +28,7 @@ static void mutate_payload(struct codec *codec, struct block_header *header, con
 		return;
 	vec_reserve(plain, plain->count + GROWTH);
 	plain->count = LLVMFuzzerMutate((uint8_t *)plain->at, plain->count, plain->count + GROWTH);
-	codec_pack(codec);
+	codec_pack(codec, 0);
 	*payload = codec->packed.at;
 	header->size = (uint32_t)codec->packed.count;
 }

@@ -103,6 +103,31 @@ static void model_check_strip(const struct model *model, const struct query *que
 	}
 }
 
+static void model_check_cpus(const struct model *model, const struct query *query, unsigned picks)
+{
+	AUTO_SHEET sheet = view_find("cpus", NULL)->build(query);
+	int cpu = sheet_find_column(sheet, "cpu"), samples = sheet_find_column(sheet, "samples"),
+	    top = sheet_find_column(sheet, "top_function");
+	uint64_t counts[2] = { 0 }, leaves[2][LETTERS] = { 0 };
+
+	vec_for_each(sample, &model->samples) {
+		const char *stack = model->stacks[sample->stack];
+		uint64_t weight = model_weight(model, sample, query->filter, picks);
+
+		counts[sample->cpu] += weight > 0;
+		leaves[sample->cpu][stack[strlen(stack) - 1] - 'a'] += weight;
+	}
+	ck_assert_uint_eq(sheet->rows.count, !!counts[0] + !!counts[1]);
+	vec_for_each(row, &sheet->rows) {
+		const struct cell *cells = (*row)->cells;
+		const uint64_t *weights = leaves[cells[cpu].count];
+
+		ck_assert_uint_eq(cells[samples].count, counts[cells[cpu].count]);
+		for (size_t letter = 0; letter < LETTERS; letter++)
+			ck_assert_uint_ge(weights[*cells[top].text - 'a'], weights[letter]);
+	}
+}
+
 static void model_check(const struct model *model, const struct profile *profile, uint64_t *seed)
 {
 	uint64_t random = unit_random(seed), wanted = 0;
@@ -133,6 +158,7 @@ static void model_check(const struct model *model, const struct profile *profile
 		if (label->role == LABEL_CODE)
 			model_check_label(model, tree, &filter, picks, label);
 	model_check_strip(model, &query, picks);
+	model_check_cpus(model, &query, picks);
 }
 
 TEST(queries_of_a_growing_profile_agree_with_a_plain_count)

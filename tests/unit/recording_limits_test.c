@@ -16,7 +16,7 @@ static void add_chunk(struct buffer *file, uint32_t segment, const uint64_t *num
 
 	for (size_t i = 0; i < count; i++)
 		buffer_varint(&codec.plain, numbers[i]);
-	codec_pack(&codec);
+	codec_pack(&codec, 0);
 	stored_add_block(file, BLOCK_CHUNK, segment, codec.packed.at, codec.packed.count);
 	codec_deinit(&codec);
 }
