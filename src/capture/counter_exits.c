@@ -8,6 +8,9 @@
 #include "base/file.h"
 #include "capture/perf_ring.h"
 
+/* A header, a task, and a reading of a group. */
+#define REPORT_MOST (40 + 16 * COUNTER_GROUP_MAX)
+
 /* Tasks exit on many CPUs at once, and the kernel orders the reports of one event only. */
 struct exit_ring {
 	struct perf_ring ring;
@@ -125,7 +128,9 @@ uint64_t counter_exits_drain(struct counter_exits *exits, struct counter_parts *
 	exits->lost = 0;
 	vec_for_each(ring, &exits->rings) {
 		exits->ring = ring;
-		perf_ring_drain(&ring->ring, exits_take, exits);
+		/* A loss is told with the next report, and there may be none. */
+		if (perf_ring_drain(&ring->ring, exits_take, exits) + REPORT_MOST > ring->ring.size)
+			exits->lost++;
 	}
 	return exits->lost;
 }

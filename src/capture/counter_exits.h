@@ -12,7 +12,7 @@ bool counter_exits_work(void);
 struct counter_exits *counter_exits_open(const struct counter_seat *seat,
 					 const struct counter_plan *plan);
 void counter_exits_destroy(struct counter_exits *exits);
-/* Adds the reports to `parts`. Returns how many were lost. */
+/* Adds the reports to `parts`. Returns 0 unless some were lost. */
 uint64_t counter_exits_drain(struct counter_exits *exits, struct counter_parts *parts);
 /*
  * Takes what the seat has counted, its descendants included. With `settle`, adds to `gains` all

@@ -2,7 +2,6 @@
 /* Seats the counter groups on the target, and reads them. */
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 
 #include "base/file.h"
 #include "capture/counter_exits.h"
@@ -304,9 +303,7 @@ static void counter_warn(const struct counter_source *self, struct raw_batch *ba
 	if (self->lost)
 		raw_batch_add_notice(
 			batch, now,
-			"%" PRIu64
-			" records came too fast to be read, so the split by process is inexact",
-			self->lost);
+			"records came too fast to be read, so the split by process is inexact");
 	if (self->descendants && self->kind == SEAT_EXITS)
 		raw_batch_add_notice(
 			batch, now,

@@ -27,6 +27,11 @@ as_plain_user() {
 	fi
 }
 
+need_exit_reports() {
+	[ "$(uname -r | awk -F. '{ print $1 * 100 + $2 }')" -ge 619 ] ||
+		skip "this kernel splits counts only system-wide, which a guest suite tests"
+}
+
 test_known_faults_while_hopping_between_cpus() {
 	sampletop stat -o all.csv -- "$SUITE_TMP/hopper" faults 80000 >cpus
 	expect_near "$(total all.csv @scaled "$FAULTS")" 80000 2 faults
@@ -45,8 +50,7 @@ test_known_faults_by_cpu() {
 }
 
 test_known_faults_by_process() {
-	[ "$(uname -r | awk -F. '{ print $1 * 100 + $2 }')" -ge 619 ] ||
-		skip "this kernel splits counts only system-wide, which a guest suite tests"
+	need_exit_reports
 	cp "$SUITE_TMP/hopper" large
 	cp "$SUITE_TMP/hopper" small
 	sampletop stat --by process -e page-faults -o parts.csv -- \
@@ -206,6 +210,14 @@ test_output_to_a_stream_by_name_keeps_what_is_there() {
 	expect_equal "$(head -n 3 log | cut -d' ' -f1 | xargs)" 'earlier spoken Counters'
 	sampletop stat -e faults -o log -- true
 	expect_no_match earlier log
+}
+
+test_reports_that_a_full_ring_drops_are_told_of() {
+	need_exit_reports
+	expect_status 0 "$SAMPLETOP" stat --by process -e faults -- sh -c \
+		'kill -STOP $PPID; i=0; while [ $((i += 1)) -le $0 ]; do (:); done; kill -CONT $PPID' \
+		$(($(getconf PAGESIZE) / 4 + 200))
+	expect_match 'the split by process is inexact' err
 }
 
 run_tests
