@@ -258,11 +258,10 @@ static bool live_run(struct live *live, struct error *err)
 /* By any name, such as /dev/stdout. Sharing /dev/null does no harm. */
 static bool path_is_stdout(const char *path)
 {
-	struct stat named, out;
+	struct stat out;
 
-	return !strcmp(path, "-") ||
-	       (!stat(path, &named) && !fstat(STDOUT_FILENO, &out) && !S_ISCHR(out.st_mode) &&
-		named.st_dev == out.st_dev && named.st_ino == out.st_ino);
+	return !strcmp(path, "-") || (file_is_open_as(path, STDOUT_FILENO) &&
+				      !fstat(STDOUT_FILENO, &out) && !S_ISCHR(out.st_mode));
 }
 
 struct session *session_start(struct session_options *options, struct error *err)

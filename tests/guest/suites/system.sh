@@ -99,6 +99,13 @@ test_counts_by_process_cgroup_and_cpu() {
 	expect_between "$(total out.csv @scaled '@scope == "1"')" 1000 1150 "CPU 1's"
 }
 
+test_a_setuid_program_keeps_its_arguments() {
+	install -o 65534 -m 4755 /tmp/large priv
+	"${RECORD[@]}" -a -- sh -c './priv spin 1500; true' >/dev/null
+	view processes
+	expect_equal "$(cells processes.csv @arguments '@process ~ /^priv/')" './priv spin 1500'
+}
+
 test_tracepoints_are_counted() {
 	sampletop stat -e 'sched:sched_process_exec,syscalls:sys_enter_madv*' -o out.csv -- \
 		sh -c '/tmp/small faults 2560; true' >cpus
