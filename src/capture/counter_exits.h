@@ -6,7 +6,7 @@
 
 struct counter_exits;
 
-/* Linux 5.13 to 6.18 accept the request for such reports, and send none. */
+/* Linux 6.1 and 6.12 take the request and send no report; 7.3 gives such an event no ring. */
 bool counter_exits_work(void);
 /* For one open seat of kind SEAT_EXITS. NULL with errno. */
 struct counter_exits *counter_exits_open(const struct counter_seat *seat,

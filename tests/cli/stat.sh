@@ -27,8 +27,10 @@ as_plain_user() {
 	fi
 }
 
+# As a plain user, for whom `--by process` never falls back on watching whole CPUs.
 need_exit_reports() {
-	[ "$(uname -r | awk -F. '{ print $1 * 100 + $2 }')" -ge 619 ] ||
+	as_plain_user stat --by process -e faults -- sh -c '(:)' >out 2>err
+	! grep -q 'counted with their ancestor' err ||
 		skip "this kernel splits counts only system-wide, which a guest suite tests"
 }
 
@@ -53,12 +55,19 @@ test_known_faults_by_process() {
 	need_exit_reports
 	cp "$SUITE_TMP/hopper" large
 	cp "$SUITE_TMP/hopper" small
-	sampletop stat --by process -e page-faults -o parts.csv -- \
+	as_plain_user stat --by process -e page-faults -o parts.csv -- \
 		sh -c './large faults 40000 & sh -c "./small faults 20000; true"; wait' >cpus
 	expect_near "$(total parts.csv @scaled '@scope ~ /^large \([0-9]+\)$/')" 40000 2 large
 	expect_near "$(total parts.csv @scaled '@scope ~ /^small/')" 20000 2 small
 	expect_between "$(total parts.csv @scaled '@scope ~ /^sh /')" 1 1000 "the shells'"
 	expect_equal "$(total parts.csv 1)" 4
+}
+
+test_descendants_are_counted_apart_or_said_not_to_be() {
+	expect_status 0 as_plain_user stat --by process -e page-faults -o parts.csv -- \
+		sh -c '"$0" faults 20000; true' "$SUITE_TMP/hopper"
+	expect_near "$(total parts.csv @scaled)" 20000 3 faults
+	grep -q '^hopper' parts.csv || expect_match 'descendants \(1\) are counted with their ancestor' err
 }
 
 test_intervals_add_up_to_the_total() {
@@ -214,7 +223,7 @@ test_output_to_a_stream_by_name_keeps_what_is_there() {
 
 test_reports_that_a_full_ring_drops_are_told_of() {
 	need_exit_reports
-	expect_status 0 "$SAMPLETOP" stat --by process -e faults -- sh -c \
+	expect_status 0 as_plain_user stat --by process -e faults -- sh -c \
 		'kill -STOP $PPID; i=0; while [ $((i += 1)) -le $0 ]; do (:); done; kill -CONT $PPID' \
 		$(($(getconf PAGESIZE) / 4 + 200))
 	expect_match 'the split by process is inexact' err
