@@ -51,7 +51,7 @@ struct cfi *cfi_open(int fd, enum cfi_section which)
 
 	cfi->bytes = (struct cfi_bytes){ (const uint8_t *)elf_getident(cfi->elf, NULL),
 					 image_data(section), header.sh_addr, is_eh };
-	if (cfi->bytes.data && !cfi_entries_are_sane(&cfi->bytes))
+	if (cfi->bytes.data && !cfi_entries_prepare(&cfi->bytes))
 		cfi->bytes.data = NULL;
 	if (is_eh && (cfi->bytes.data || cfi_can_use_segment(cfi->elf, fd)))
 		cfi->table = dwarf_getcfi_elf(cfi->elf);

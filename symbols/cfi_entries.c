@@ -94,23 +94,28 @@ enum {
 	CIE_AUGMENTS = 0x200,
 };
 
-/* Adds its range, or without `ranges`, checks it. */
+/* Adds its range, or without `ranges`, prepares it. */
 static bool visit_function(const Dwarf_FDE *fde, uint64_t cie, const struct cfi_bytes *bytes,
 			   struct cfi_ranges *ranges)
 {
 	struct cursor cursor = cursor_over(fde->start, (size_t)(fde->end - fde->start));
 	uint8_t encoding = (uint8_t)cie;
 	uint64_t start = read_encoded(&cursor, encoding, bytes);
+	const uint8_t *size_field = cursor.at;
 	uint64_t size = read_encoded(&cursor, encoding, bytes);
 
 	if ((encoding & 0x70) == DW_EH_PE_pcrel)
 		start += bytes->address + (uint64_t)(fde->start - (uint8_t *)bytes->data->d_buf);
+	/* The linker leaves the entries of discarded functions at address 0. */
+	if (!start && size) {
+		memset((uint8_t *)size_field, 0, (size_t)(cursor.at - size_field));
+		size = 0;
+	}
 	if (cie & CIE_AUGMENTS)
 		cursor_take(&cursor, cursor_varint(&cursor));
 	if (!ranges)
 		return instructions_are_sane(cursor, encoding, bytes);
-	/* The linker leaves the entries of discarded functions at address 0. */
-	if (start && size)
+	if (size)
 		vec_push(ranges, (struct cfi_range){ start, size });
 	return true;
 }
@@ -155,7 +160,7 @@ static bool visit_entries(const struct cfi_bytes *bytes, struct cfi_ranges *rang
 	return sane;
 }
 
-bool cfi_entries_are_sane(const struct cfi_bytes *bytes)
+bool cfi_entries_prepare(const struct cfi_bytes *bytes)
 {
 	return visit_entries(bytes, NULL);
 }

@@ -20,8 +20,12 @@ struct cfi_ranges {
 	size_t count, capacity;
 };
 
-/* libdw allocates by the numbers of registers, so one damaged byte could cost gigabytes. */
-bool cfi_entries_are_sane(const struct cfi_bytes *bytes);
+/*
+ * Before libdw sees them: empties those of discarded functions, which it would take for the code
+ * that they reach over. False if they are not sane: it allocates by the numbers of registers, so
+ * one damaged byte could cost gigabytes.
+ */
+bool cfi_entries_prepare(const struct cfi_bytes *bytes);
 /* The extents of functions: libdw gives only those of single rows. */
 void cfi_ranges_read(struct cfi_ranges *ranges, const struct cfi_bytes *bytes);
 bool cfi_ranges_find(const struct cfi_ranges *ranges, uint64_t address, uint64_t *start,

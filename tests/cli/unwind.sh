@@ -59,6 +59,12 @@ test_eh_frame_header_without_its_table() {
 	step through_libc realigned_alloca
 }
 
+# The linker leaves its entry at address 0, from where it reaches over the code that is kept.
+test_debug_frame_of_a_large_dropped_function() {
+	echo 'void dropped(void) { __asm__(".skip 65536"); }' >dropped.c
+	step_with_tables clang -g "${NO_TABLES[@]}" -fPIE -pie -ffunction-sections -Wl,--gc-sections -include dropped.c
+}
+
 test_no_section_headers() {
 	compile shapes shapes.c gcc
 	# e_shoff, and e_shnum with e_shstrndx
