@@ -5,12 +5,14 @@
 
 #include "base/cpuset.h"
 #include "base/text.h"
+#include "capture/pmu.h"
 
 /* The kernel's mapping has the name of a symbol after this. */
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define MISC_BUILD_ID_SIZE (1 << 15)
 
 enum {
+	CORE_TYPE_LIMIT = 8,
 	ARGUMENT_LIMIT = 1 << 16,
 	BUILD_ID_LIMIT = 1 << 20
 };
@@ -161,17 +163,13 @@ static void read_topology(struct perfdata_header *header, struct cursor *bytes)
 
 static void read_core_types(struct perfdata_header *header, struct cursor *bytes)
 {
-	static const char *const types[] = { "cpu_core", "cpu_atom", "cpu_lowpower" };
 	uint32_t count = cursor_u32(bytes);
 
-	for (size_t i = 0; i < MIN(count, ARRAY_SIZE(types)); i++) {
-		const char *name = take_text(bytes), *type = NULL;
+	for (size_t i = 0; i < MIN(count, CORE_TYPE_LIMIT); i++) {
+		const char *type = pmu_core_type(take_text(bytes));
 		struct cpuset set = { 0 };
 		struct error ignored;
 
-		for (size_t t = 0; t < ARRAY_SIZE(types); t++)
-			if (!strcmp(name, types[t]))
-				type = types[t];
 		if (!cpuset_parse(&set, take_text(bytes), &ignored))
 			continue;
 		for (unsigned cpu = 0; cpu < header->cpus.count; cpu++)

@@ -76,6 +76,18 @@ void pmu_list_deinit(struct pmu_list *list)
 	vec_free(&list->pmus);
 }
 
+const char *pmu_core_type(const char *name)
+{
+	static const char *const types[][2] = { { "cpu_core", "P-core" },
+						{ "cpu_atom", "E-core" },
+						{ "cpu_lowpower", "LP E-core" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (!strcmp(name, types[i][0]))
+			return types[i][1];
+	return NULL;
+}
+
 static bool pmu_name_matches(const char *name, const char *word)
 {
 	size_t length = strlen(word);

@@ -34,6 +34,8 @@ void name_list_deinit(struct name_list *names);
 void pmu_list_read(struct pmu_list *list, const char *sysfs);
 void pmu_list_deinit(struct pmu_list *list);
 
+/* What people call the cores of this PMU, as a constant; NULL unless it is one of Intel's. */
+const char *pmu_core_type(const char *name);
 /* "imc", "uncore_imc" and "uncore_imc_*" all mean uncore_imc_0. */
 bool pmu_matches(const struct pmu *pmu, const char *word);
 /* Adds the names of its events. */

@@ -284,4 +284,11 @@ test_the_highest_rate() {
 		100000 rate
 }
 
+test_blocked_time_of_a_plain_user_has_durations_and_says_why_no_stacks() {
+	plain_user --core=0 record -q --off-cpu -- sleep 0.3
+	fold --event off-cpu 2>err
+	expect_between "$(awk '{ n += $NF } END { print n }' folded)" 290000 9000000 microseconds
+	expect_match 'Blocked time has durations only' err
+}
+
 run_tests

@@ -137,4 +137,31 @@ test_repeated_signals_end_a_recording_that_nobody_reads() {
 	expect_equal "$status" 143
 }
 
+test_stdio_prints_reports_on_a_terminal() {
+	need tmux
+	term_start 100 100 "$SAMPLETOP --stdio -o run -- true && $SAMPLETOP replay --stdio -i run"
+	term_wait '\[exit 0\]'
+	expect_equal "$(grep -c '^Target: *true' screen)" 2
+}
+
+test_under_nohup_a_hangup_ends_nothing() {
+	expect_status 5 nohup "$SAMPLETOP" record -q -- sh -c 'kill -HUP $PPID; sleep 0.3; exit 5'
+	expect_match '"elapsed_ns": ?([3-9][0-9]{8}|[0-9]{10})' <(sampletop report --format json)
+}
+
+# asks_for_a_file FLAG...: the command sends SIGUSR2, and waits for an answer in `err`
+asks_for_a_file() {
+	expect_status 0 sampletop record -q --duration 60 "$@" -- \
+		sh -c 'kill -USR2 $PPID; until [ -s err ]; do sleep 0.01; done'
+}
+
+test_a_request_for_a_file_that_cannot_be_met_is_answered() {
+	asks_for_a_file
+	expect_match 'SIGUSR2 does nothing without --keep' err
+	asks_for_a_file --keep 50MB -o -
+	expect_match 'standard output takes one recording' err
+	sampletop report out >text
+	expect_match '^Target: +sh ' text
+}
+
 run_tests

@@ -78,6 +78,12 @@ test_a_rate_above_the_limit() {
 	refused 1 'limit is [0-9]+ Hz' --backend perf -e cpu-clock -c 10
 }
 
+test_events_that_cannot_be_sampled() {
+	refused 2 'more than 63 events' --backend perf -e "$(printf 'faults,%.0s' {1..64})"
+	refused 1 'cannot sample software/config=999/: this kernel does not have it' \
+		--backend perf -e software/config=999/
+}
+
 test_an_output_that_cannot_be_written() {
 	refused 1 'no/such/file' -o no/such/file
 	refused 1 'no/such/file' --keep 10m -o no/such/file
@@ -116,6 +122,48 @@ test_an_unusable_terminal() {
 		term kill-server
 		wait_for test ! -S "$TEST_TMP.tmux" -o -z "$(term list-sessions 2>/dev/null)"
 	done
+}
+
+# misused REGEX ARGUMENT...
+misused() {
+	expect_status 2 sampletop "${@:2}"
+	expect_match "^sampletop: .*$1" err
+	expect_equal "$(wc -l <err) $(wc -c <out)" '1 0'
+}
+
+test_wrong_usage_of_the_other_subcommands() {
+	misused 'to profile a program, run: sampletop -- python3' python3
+	misused "unexpected 'b'; usage: sampletop list" list a b
+	misused "unknown check 'wifi'; there are: sampling" doctor wifi
+	misused 'sampletop record -o -' top -o - -- true
+	misused '--keep must be above 0' record --keep 0MB -- true
+	misused '--keep takes a size' record --keep 5GHz -- true
+	misused 'both a and b were given' replay -i a b
+	misused 'convert reads one file' convert -i a b -o c
+	misused 'convert needs both files' convert a
+	misused 'use .sampletop diff.' report a b
+	misused 'cannot be above 100' report --percent-limit 101
+	misused 'samples or period' report --weight heavy
+	misused "--time takes a time.*'soon'" report --time soon,
+	misused 'holds one event' report --by event --format folded
+	misused 'the cpus view cannot compare' report --baseline 0,1 --view cpus
+	misused 'a comparison is of one event' diff a b --by event
+	misused 'only one of the recordings' diff - -
+}
+
+test_recordings_of_different_events_do_not_compare() {
+	sampletop record -q -e faults -c 1 -o faults.data -- true
+	sampletop record -q -e cpu-clock -o time.data -- "$(workload shares)" 0.05
+	expect_status 1 sampletop diff faults.data time.data
+	expect_match 'cannot compare with faults.data: .*the same -e' err
+}
+
+test_a_terminal_neither_gives_nor_takes_binary_data() {
+	need tmux
+	term_start 200 24 "$SAMPLETOP report -; $SAMPLETOP report --format pprof"
+	term_wait '\[exit 2\]'
+	expect_match 'standard input: it is a terminal' screen
+	expect_match 'pprof is binary' screen
 }
 
 run_tests

@@ -241,4 +241,10 @@ test_flags_of_the_command_are_not_taken_for_a_target() {
 	expect_no_match 'whole system|pid 7' text
 }
 
+test_one_part_of_a_recording_with_threads_is_refused() {
+	perf record -q --threads -e cpu-clock:u -o parts -- true || skip "this perf has no --threads"
+	expect_status 1 folded parts/data
+	expect_match 'one part of what .perf record --threads. wrote' err
+}
+
 run_tests

@@ -211,4 +211,16 @@ test_diff_opens_the_screen_on_a_terminal() {
 	term_wait '\[exit 0\]'
 }
 
+test_flags_that_shape_a_tree() {
+	local tree=(--view tree --format csv --no-inline)
+	report -g | cmp - <(report --view tree)
+	report "${tree[@]}" --bottom-up >out
+	expect_match '^first,' <(sed -n 2p out)
+	report "${tree[@]}" --percent-limit 20% >out
+	expect_match '^second,' out
+	expect_no_match '^third,' out
+	report "${tree[@]}" --percent-limit 0 --fold-recursion >out
+	expect_match '^third,' out
+}
+
 run_tests

@@ -229,4 +229,10 @@ test_reports_that_a_full_ring_drops_are_told_of() {
 	expect_match 'the split by process is inexact' err
 }
 
+test_intervals_that_cannot_be_written_end_the_counting() {
+	spawn sleep 600
+	expect_status 1 sampletop stat -p $! -I 10 -o /dev/full
+	expect_match 'cannot write /dev/full: No space left' err
+}
+
 run_tests

@@ -91,6 +91,11 @@ TEST(terms_and_tracepoints_of_a_256_cpu_machine)
 	expect_refusal(root, "sched_switch", "did you mean 'sched:sched_switch'?");
 	expect_refusal(root, "cpu/umask=256/", "does not fit in its 8 bits");
 	expect_refusal(root, "cpu/umsk=1/", "did you mean 'umask'?");
+	expect(root, "cpu/config=0x1234/", "{cpu/config=0x1234/ 4:1234}");
+	expect_refusal(root, "cpu/colour=1/", "the terms are event, inv, ldlat, umask, config");
+	expect_refusal(root, "cs/colour=1/", "in 'cs/colour=1/': unknown term");
+	sysfs_put(root, "bus/event_source/devices/cpu/format/wide=config9:0-7");
+	expect_refusal(root, "cpu/wide=1/", "this version cannot encode");
 	expect_refusal(root, "cpu/event=x/", "must be a number");
 	expect_refusal(root, "gpu/event=1/", "PMUs are cpu, uncore_imc_0");
 	expect_refusal(root, "{cycles,imc/cas_count_read/}", "different PMUs");
@@ -155,6 +160,13 @@ TEST(mistakes_are_named)
 	expect_refusal(root, "cs/name=/", "the name is empty");
 	expect_refusal(root, "cpu/event=1", "lacks the '/'");
 	expect_refusal(root, "sched:sched_switch", "tracefs is not mounted");
+}
+
+TEST(a_long_name_is_refused_before_any_search)
+{
+	AUTO_FREE char *name = mem_printf("%0257d", 0);
+
+	expect_refusal("/none", name, "longer than 256");
 }
 
 TEST(any_text_gives_groups_or_a_message)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/clock.h"
 #include "capture/perfdata_deferred.h"
+#include "capture/perfdata_feature.h"
 #include "perfdata_made.h"
 #include "unit.h"
 
@@ -302,6 +303,7 @@ TEST(files_past_the_limits_are_refused)
 	made_event(&made, 0);
 	add_samples(&made, 1);
 	assert_refused(changed(&made, 0, __builtin_bswap64(0x32454c4946524550)), "big-endian");
+	assert_refused(changed(&made, 0, 0x454c494646524550), "of version 1");
 	assert_refused(changed(&made, 16, 0), "events is damaged");
 	assert_refused(changed(&made, 32, (uint64_t)1 << 40), "events is missing");
 	assert_refused(changed(&made, 48, UINT64_MAX), "header is damaged");
@@ -313,4 +315,49 @@ TEST(files_past_the_limits_are_refused)
 		made_event(&made, 0);
 	assert_refused(made_as_pipe(&made), "more events than the limit");
 	made_free(&made);
+}
+
+/* Reads one of perf's features that holds a count, unless that is 0, and then texts. */
+static void read_feature(struct perfdata_header *header, unsigned feature, uint32_t count,
+			 const char *const *texts)
+{
+	struct buffer bytes = { 0 };
+
+	buffer_add(&bytes, &count, count ? sizeof(count) : 0);
+	for (; *texts; texts++) {
+		uint32_t size = strlen(*texts) + 1;
+
+		buffer_add(&bytes, &size, sizeof(size));
+		buffer_add(&bytes, *texts, size);
+	}
+	perfdata_feature_read(header, feature, cursor_over(bytes.at, bytes.count));
+	vec_free(&bytes);
+}
+
+TEST(the_architecture_and_core_types_of_another_machine)
+{
+	enum {
+		ARCH = 6,
+		CPU_COUNT = 7,
+		CORE_TYPES = 30
+	};
+	static const struct {
+		const char *name;
+		enum arch arch;
+	} machines[] = { { "aarch64", ARCH_ARM64 },
+			 { "i686", ARCH_I386 },
+			 { "armv7l", ARCH_ARM32 },
+			 { "riscv64", ARCH_UNKNOWN } };
+	CLEANUP(perfdata_header_deinit) struct perfdata_header header = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(machines); i++) {
+		read_feature(&header, ARCH, 0, (const char *[]){ machines[i].name, NULL });
+		ck_assert_int_eq(header.arch, machines[i].arch);
+	}
+	read_feature(&header, CPU_COUNT, 4, (const char *[]){ NULL });
+	read_feature(&header, CORE_TYPES, 2,
+		     (const char *[]){ "cpu_core", "0-1", "cpu_atom", "2-9", NULL });
+	ck_assert_str_eq(header.cpus.at[1].type, "P-core");
+	ck_assert_str_eq(header.cpus.at[3].type, "E-core");
+	ck_assert(!header.is_partial);
 }

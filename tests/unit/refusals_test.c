@@ -11,12 +11,14 @@
 #include "base/text.h"
 #include "capture/counter_apart.h"
 #include "capture/perf_plan.h"
+#include "sysfs.h"
 #include "unit.h"
 
 static struct {
 	int (*refuse)(const struct perf_event_attr *attr, int group); /* 0 or errno */
 	unsigned refusals;	    /* left, for a rule that counts them */
 	unsigned group_sizes[1024]; /* by descriptor; 0 for one that is no event */
+	bool is_evicted;	    /* a pinned group did not fit, so reads give nothing */
 	unsigned spoiled_reads;	    /* so many give ECHILD */
 } kernel;
 
@@ -58,7 +60,7 @@ ssize_t read(int fd, void *into, size_t size)
 	 */
 	ssize_t got = readv(fd, &(struct iovec){ into, size }, 1);
 
-	if (got || !kernel.group_sizes[fd] || lseek(fd, 0, SEEK_CUR))
+	if (got || kernel.is_evicted || !kernel.group_sizes[fd] || lseek(fd, 0, SEEK_CUR))
 		return got;
 	if (kernel.spoiled_reads) {
 		kernel.spoiled_reads--;
@@ -233,6 +235,48 @@ TEST(what_a_counter_must_leave_out_shows_in_its_name)
 	ck_assert(strstr(run_counter_text(guests, 0, 1), "leave out guests with :H"));
 }
 
+static int refuse_a_third_member(UNUSED const struct perf_event_attr *attr, int group)
+{
+	return group >= 0 && kernel.group_sizes[group] == 2 ? EINVAL : 0;
+}
+
+TEST(a_group_that_is_too_large_is_left_out_whole)
+{
+	AUTO_RUN *run = run_create_on_one_cpu("{cs,faults,migrations},{cs,faults}");
+
+	kernel.refuse = refuse_a_third_member;
+	ck_assert(run_count(run, 0));
+	ck_assert(strstr(run_counter_text(run, 0, 1), "split the group"));
+	ck_assert_uint_eq(run_total(run, 0), 0);
+	ck_assert_uint_eq(run_total(run, 4), 7);
+}
+
+TEST(a_pinned_group_with_no_room_is_reported)
+{
+	AUTO_RUN *run = run_create_on_one_cpu("faults:D");
+
+	kernel.is_evicted = true;
+	ck_assert(run_count(run, 0));
+	ck_assert(strstr(run_counter_text(run, 0, 1), "the PMU had no room"));
+}
+
+static int refuse_seats(const struct perf_event_attr *attr, UNUSED int group)
+{
+	return attr->read_format ? EBUSY : 0;
+}
+
+TEST(counters_that_nobody_asked_for_end_no_run)
+{
+	AUTO_RUN *run = run_create(NULL);
+
+	kernel.refuse = refuse_seats;
+	ck_assert(!run_count(run, 0));
+	ck_assert(strstr(run->err.message, "sole use of its PMU"));
+	run->options.no_sampling = false;
+	ck_assert(run_count(run, 0));
+	ck_assert(strstr(run_counter_text(run, 0, 1), "sole use of its PMU"));
+}
+
 static void *wait_for_ever(void *unused)
 {
 	pause();
@@ -257,6 +301,9 @@ TEST(a_process_is_counted_apart_with_all_its_threads_or_not_at_all)
 	kernel.refuse = NULL;
 	counter_apart_add(&apart, &run->setup, getpid(), 0);
 	ck_assert_uint_eq(apart.seats.count, 2);
+	counter_apart_remove(&apart, getpid(), run->setup.batch, SEC);
+	ck_assert_uint_eq(run_total(run, 0), 14);
+	ck_assert_uint_eq(apart.seats.count, 0);
 	counter_apart_deinit(&apart);
 }
 
@@ -280,4 +327,16 @@ TEST(the_highest_precision_goes_to_the_sampled_event_alone)
 	ck_assert(perf_plan_init(&plan, &run->setup, &events, &run->err));
 	ck_assert_uint_eq(plan.kinds.at[0].attr.precise_ip, 2);
 	ck_assert_int_eq(refuse_as_x86(&plan.kinds.at[1].attr, 0), 0);
+}
+
+TEST(an_uncore_event_is_not_sampled)
+{
+	AUTO_RUN *run = run_create(NULL);
+	CLEANUP(sysfs_remove) char *root = sysfs_create_server();
+	CLEANUP(event_list_deinit) struct event_list events = { 0 };
+	CLEANUP(perf_plan_deinit) struct perf_plan plan = { 0 };
+
+	ck_assert(event_list_parse(&events, "imc/cas_count_read/", root, &run->err));
+	ck_assert(!perf_plan_init(&plan, &run->setup, &events, &run->err));
+	ck_assert(strstr(run->err.message, "count it with --count"));
 }
