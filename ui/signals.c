@@ -12,7 +12,7 @@
 
 static const int queued[] = { SIGWINCH, SIGTSTP, SIGCONT, SIGINT, SIGTERM, SIGHUP };
 static const int fatal[] = { SIGSEGV, SIGBUS,  SIGILL,	SIGFPE,	 SIGABRT, SIGTRAP, SIGSYS,
-			     SIGQUIT, SIGXCPU, SIGXFSZ, SIGALRM, SIGUSR1, SIGUSR2, SIGPIPE };
+			     SIGQUIT, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2, SIGPIPE };
 
 /* What the handlers need. */
 static struct {
@@ -50,6 +50,11 @@ static void on_queued(int number)
 	errno = saved;
 }
 
+/* Unlike SIG_IGN, this is not passed on to a command. */
+static void on_harmless(int number UNUSED)
+{
+}
+
 static void take(int number, void (*handler)(int))
 {
 	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART | SA_ONSTACK };
@@ -82,6 +87,8 @@ int signals_catch(int tty, const struct termios *modes, const char *farewell, st
 	sigemptyset(&state.caught);
 	for (size_t i = 0; i < ARRAY_SIZE(queued); i++)
 		take(queued[i], on_queued);
+	/* An export past the limit on file size then fails like one on a full disk. */
+	take(SIGXFSZ, on_harmless);
 	/* One that the program handles or ignores does not end it. */
 	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
 		if (is_default(fatal[i]))

@@ -326,6 +326,35 @@ test_diff_opens_the_same_screens() {
 	term_wait '\+ more +- less'
 }
 
+test_flags_open_as_steps_that_esc_takes_back() {
+	open_screen 120 30 "diff '$SUITE_TMP/host.data' '$SUITE_TMP/host.data' --comm webd --time 2,4"
+	term_wait '› .*webd.* › 00:02\.0–00:04\.0'
+	term_keys Escape
+	term_wait_gone '› 00:02'
+	term_keys Escape
+	term_wait_gone '› .*webd'
+}
+
+test_an_event_that_the_old_recording_lacks_is_said_to_be_so() {
+	WAITS=1 make_fixture waits.data
+	open_screen 120 30 "diff '$SUITE_TMP/host.data' waits.data"
+	term_wait Verdict
+	term_keys e
+	term_wait 'old recording has no off-cpu'
+}
+
+test_a_limit_on_file_size_fails_a_save_or_an_export_and_not_the_screen() {
+	term_start 120 30 "ulimit -f 1; TERM=tmux-256color '$SAMPLETOP' replay '$SUITE_TMP/host.data'"
+	term_wait 'replay [0-9]'
+	term_keys w
+	term_wait 'cannot write sampletop.data: File too large'
+	term_keys x Enter
+	term_wait 'cannot write sampletop.txt: File too large'
+	term_keys Escape q
+	term_wait '\[exit 0\]'
+	expect_equal "$(compgen -G 'sampletop*' || true)" ''
+}
+
 test_columns_stay_straight_and_names_stay_text() {
 	local name
 	open_replay 120 40
