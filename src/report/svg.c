@@ -91,12 +91,7 @@ static void svg_write_text(FILE *out, const char *raw)
 	AUTO_FREE char *text = text_printable(raw);
 
 	for (const char *at = text; *at; at++) {
-		/* U+FFFE and U+FFFF are UTF-8, but not XML. */
-		bool is_void = !strncmp(at, "\xef\xbf", 2) && (at[2] & 0xfe) == 0xbe;
-
-		if (is_void)
-			fprintf(out, "\\xef\\xbf\\x%02x", (unsigned char)*(at += 2));
-		else if (strchr("<>&\"'", *at))
+		if (strchr("<>&\"'", *at))
 			fprintf(out, "&#%d;", *at);
 		else
 			fputc(*at, out);

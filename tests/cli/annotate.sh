@@ -292,6 +292,30 @@ test_screen_follows_a_call_and_returns() {
 	wait_for is_selected '(callq?|bl) .* outer'
 }
 
+test_screen_follows_a_jump_returns_and_scrolls() {
+	need_x86
+	need tmux
+	term_start 120 40 "$SAMPLETOP replay $SUITE_TMP/shared/sampletop.data"
+	open_on outer
+	term_keys m m g
+	wait_for is_selected '[0-9a-f]{4}  '
+	term_keys Enter
+	term_wait 'No known call or jump'
+	local before address target
+	before=$(annotate outer --show assembly | grep -E ' [0-9a-f]+:  ' | grep -nm1 -E ':  j[a-z]+ +0x')
+	address=$(sed -E 's/.* ([0-9a-f]+):  j.*/\1/' <<<"$before")
+	target=$(sed -E 's/.*:  j[a-z]+ +0x([0-9a-f]+).*/\1/' <<<"$before")
+	term_keys -N $((${before%%:*} - 1)) Down
+	term_keys Enter
+	wait_for is_selected " $target  "
+	term_keys Escape
+	wait_for is_selected " $address  j"
+	term_keys Right
+	wait_for is_selected " $address  0x"
+	term_keys Left
+	wait_for is_selected " $address  j"
+}
+
 figures() { term_screen | grep -E '%.* [0-9a-f]{4}  '; }
 figures_differ() { ! figures | cmp -s - "$1"; }
 

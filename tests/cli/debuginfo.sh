@@ -184,6 +184,33 @@ test_dwz() {
 	expect_names_alone 'common.debug is missing'
 }
 
+test_dwz_file_of_another_build_is_not_used() {
+	share_with_twin --dwarf-5
+	mv program first
+	gcc -g -O2 -o program "$SOURCES/main.c" "$SOURCES/outer.c" -fno-pie -no-pie -fwrapv
+	gcc -g -O2 -o twin "$SOURCES/main.c" "$SOURCES/outer.c" -fwrapv
+	dwz --dwarf-5 -m common.debug -M common.debug program twin
+	mv first program
+	expect_names_alone 'common.debug is missing'
+}
+
+test_split_dwarf_of_another_build_is_not_used() {
+	build gcc -g -gsplit-dwarf
+	gcc -g -gsplit-dwarf -O1 -c "$SOURCES/main.c" "$SOURCES/outer.c"
+	expect_names_alone 'dwo is missing, or from another build'
+}
+
+test_a_section_too_large_to_unpack_is_named() {
+	build gcc -g
+	# The header of a zlib section of 3 GiB, with enough bytes after it to be believed.
+	printf 'ZLIB\0\0\0\0\300\0\0\0' >packed
+	truncate -s 33M packed
+	objcopy --strip-debug program
+	objcopy --add-section .ydebug_info=packed program
+	LC_ALL=C sed -i 's/\.ydebug_info/.zdebug_info/' program
+	expect_names_alone 'unpacks to more than 2.* GiB'
+}
+
 test_minidebuginfo() {
 	need xz
 	build gcc -g

@@ -277,4 +277,30 @@ test_claims_past_the_limits_are_refused_within_a_second_and_a_gibibyte() {
 	done
 }
 
+test_odd_places_for_the_output_are_refused_and_lose_nothing() {
+	echo earlier >data
+	mkdir data.old
+	expect_status 1 sampletop record -o data -- true
+	expect_match 'data.old: that is a folder' err
+	expect_equal "$(cat data)" earlier
+	ln -s nowhere/file dangling
+	expect_status 1 sampletop record -o dangling -- true
+	expect_match 'a link that leads nowhere' err
+}
+
+test_a_run_that_never_starts_puts_both_earlier_files_back() {
+	echo newer >data
+	echo older >data.old
+	sampletop record -o data -- ./absent 2>err && fail "it ran"
+	expect_equal "$(echo data*) $(cat data data.old | xargs)" 'data data.old newer older'
+}
+
+test_a_terminal_is_refused_as_the_output() {
+	need tmux
+	term_start 160 10 "'$SAMPLETOP' record -o - -- touch launched"
+	term_wait '\[exit 2\]'
+	expect_match 'to a terminal; send it to a file or a pipe' screen
+	[ ! -e launched ] || fail "the command was launched"
+}
+
 run_tests

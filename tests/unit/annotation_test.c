@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The sums and rows of an annotation, on a made-up profile of arm64 code. */
+#include <errno.h>
+
 #include "profile/builder.h"
 #include "query/annotation/annotation.h"
+#include "query/annotation/choice.h"
+#include "sketch.h"
 #include "unit.h"
 
 enum {
@@ -50,7 +54,8 @@ static void add_sample(struct maker *maker, uint32_t stack, uint64_t weight)
 }
 
 /* Every sample is taken two levels down in the recursion. */
-static void add_segment(struct profile *profile, uint32_t number, bool with_code)
+static void add_segment_of(enum module_kind kind, struct profile *profile, uint32_t number,
+			   bool with_code)
 {
 	struct maker maker = { 0 };
 	struct builder *builder = &maker.builder;
@@ -60,7 +65,7 @@ static void add_segment(struct profile *profile, uint32_t number, bool with_code
 	maker.module = builder_new_id(builder, TABLE_MODULE);
 	builder_add(builder, TABLE_MODULE,
 		    &(struct module_row){ maker.module, builder_text(builder, "/absent/program"),
-					  .kind = MODULE_FILE, .arch = ARCH_ARM64 });
+					  .kind = kind, .arch = ARCH_ARM64 });
 	if (with_code)
 		builder_code(builder, maker.module, WALK, code, sizeof(code));
 
@@ -76,6 +81,11 @@ static void add_segment(struct profile *profile, uint32_t number, bool with_code
 	ck_assert_msg(profile_add(profile, chunk, &err), "%s", err.message);
 	chunk_release(chunk);
 	builder_deinit(builder);
+}
+
+static void add_segment(struct profile *profile, uint32_t number, bool with_code)
+{
+	add_segment_of(MODULE_FILE, profile, number, with_code);
 }
 
 static void update(struct annotation *annotation, const struct profile *profile,
@@ -139,4 +149,81 @@ TEST(addresses_stand_in_until_the_code_arrives)
 	ck_assert_uint_eq(annotation->rows.at[1].id, id);
 	annotation_destroy(annotation);
 	profile_deinit(&profile);
+}
+
+TEST(a_note_says_why_each_kind_of_code_is_missing)
+{
+	static const struct {
+		enum module_kind kind;
+		const char *words;
+	} cases[] = { { MODULE_KERNEL, "only by root" },
+		      { MODULE_JIT, "made at run time" },
+		      { MODULE_GUEST, "a guest's code" },
+		      { MODULE_UNKNOWN, "no known mapping" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct annotation *annotation = annotation_create("walk", "/absent/program");
+		struct profile profile = { 0 };
+
+		add_segment_of(cases[i].kind, &profile, 0, false);
+		update(annotation, &profile, ANNOTATION_ASSEMBLY);
+		ASSERT_HOLDS(annotation->notes.at[0], cases[i].words);
+		annotation_destroy(annotation);
+		profile_deinit(&profile);
+	}
+}
+
+TEST(a_callee_without_samples_or_code_has_a_note_alone)
+{
+	struct annotation *annotation = annotation_create("idle", "/absent/program");
+	struct profile profile = { 0 };
+
+	add_segment(&profile, 0, true);
+	update(annotation, &profile, ANNOTATION_BOTH);
+	ck_assert_uint_eq(annotation->rows.count, 0);
+	ASSERT_HOLDS(annotation->notes.at[0], "has no samples in the selection");
+	annotation_destroy(annotation);
+	profile_deinit(&profile);
+}
+
+TEST(a_name_that_fits_too_many_functions_or_none_is_explained)
+{
+	struct buffer others = { 0 };
+	struct error err;
+	struct site site;
+
+	SKETCH(sketch, .time = 0);
+	sketch_run(&sketch, "main;job1;job2;job3;job4;job5;job6;job7", 1);
+
+	const struct query query = { .profile = sketch_flush(&sketch),
+				     .filter = &(struct filter){ 0 } };
+
+	ck_assert(!choose_function(&query, "job", &site, &others, &err));
+	ASSERT_HOLDS(err.message, "job5 in sketch; and 2 more");
+	ck_assert(!choose_function(&query, "elsewhere", &site, &others, &err));
+	ASSERT_HOLDS(err.message, "sampletop report lists those");
+	vec_free(&others);
+}
+
+static void assert_sought_at(const char *rule, const char *path, const char *wanted)
+{
+	CLEANUP(source_map_deinit) struct source_map map = { 0 };
+
+	ck_assert(source_map_add(&map, rule, &(struct error){ 0 }));
+
+	struct source_file *source = source_file_open(&map, path);
+
+	ck_assert_int_eq(source->error, ENOENT);
+	ck_assert_str_eq(source->path, wanted);
+	source_file_destroy(source);
+}
+
+TEST(a_rule_for_source_fits_whole_folders)
+{
+	assert_sought_at(" /absent/app// = /absent/new/ ", "/absent/app/a.c", "/absent/new/a.c");
+	assert_sought_at("/absent/app=/absent/new", "/absent/apple/a.c", "/absent/apple/a.c");
+	assert_sought_at("/other=/absent/new", "/absent/a.c", "/absent/a.c");
+	assert_sought_at("/=/absent/new", "/absent/a.c", "/absent/new/absent/a.c");
+	assert_sought_at(".=/absent/new", "lib/a.c", "/absent/new/lib/a.c");
+	assert_sought_at(".=/absent/new", "/absent/a.c", "/absent/a.c");
 }

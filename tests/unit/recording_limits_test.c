@@ -113,6 +113,31 @@ TEST(a_frame_of_zstd_before_its_standard_is_refused)
 	assert_refused(&file, "not one zstd frame");
 }
 
+TEST(an_index_that_points_outside_the_file_is_not_used)
+{
+	struct buffer file = { 0 };
+	struct codec codec = { 0 };
+	/* One entry: the segment, its times, its samples and its positions. */
+	const uint64_t index[] = { 1, 7, 0, 9, 2, 16, GIB };
+
+	ADD_CHUNK(&file, 0, 0, 9, TABLE_SAMPLE, 0, 2, 3, 1, 4, 6);
+
+	uint64_t position = file.count;
+
+	for (size_t i = 0; i < ARRAY_SIZE(index); i++)
+		buffer_varint(&codec.plain, index[i]);
+	codec_pack(&codec, 0);
+	stored_add_block(&file, BLOCK_INDEX, 0, codec.packed.at, codec.packed.count);
+	stored_add_block(&file, BLOCK_END, 0, &position, sizeof(position));
+
+	struct stored read = stored_read_times(file.at, file.count, 1, 8);
+
+	ck_assert(read.ok && read.samples == 2 && !read.damage);
+	stored_free(&read);
+	codec_deinit(&codec);
+	vec_free(&file);
+}
+
 TEST(small_files_that_would_fill_the_memory_are_refused)
 {
 	struct buffer file = { 0 };
@@ -131,6 +156,11 @@ TEST(malformed_chunks_are_refused)
 
 	stored_add_block(&file, BLOCK_CHUNK, 0, "not zstd", 8);
 	assert_refused(&file, "not one zstd frame");
+	/* A frame of 9 bytes, whose one block has 2. */
+	stored_add_block(&file, BLOCK_CHUNK, 0, "\x28\xb5\x2f\xfd\x20\x09\x11\0\0\0\0", 11);
+	assert_refused(&file, "does not decompress");
+	ADD_CHUNK(&file, 0, 0, 0, TABLE_SAMPLE, 0, 1, 2, 99, 0);
+	assert_refused(&file, "time column of the sample table");
 	ADD_CHUNK(&file, 0, 0, 0, TABLE_SAMPLE, 0, 1, 50);
 	assert_refused(&file, "runs past the end");
 	ADD_CHUNK(&file, 0, 0, 0, TABLE_SAMPLE, 0, 5, 2, 1, 1);

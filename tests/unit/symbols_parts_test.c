@@ -4,13 +4,15 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "symbols/arch/arch.h"
 #include "symbols/demangle.h"
 #include "symbols/expression.h"
-#include "symbols/jit/table.h"
+#include "symbols/jit/formats.h"
 #include "symbols/path.h"
 #include "symbols/symtab.h"
 #include "tests/unit/unit.h"
@@ -152,6 +154,67 @@ TEST(expressions)
 	ck_assert_uint_eq(RUN(OP(lit1, 0, 0), OP(lit0, 0, 1), OP(div, 0, 2)), FAILS);
 	ck_assert_uint_eq(RUN(OP(lit1, 0, 0), OP(plus, 0, 1)), FAILS);
 	ck_assert_uint_eq(RUN(OP(lit1, 0, 0), OP(skip, -3, 1)), FAILS);
+}
+
+#define OF(a, b, atom) RUN(OP(consts, a, 0), OP(consts, b, 2), OP(atom, 0, 4))
+
+TEST(each_operation_of_an_expression)
+{
+	ck_assert(OF(12, 10, or) == 14 && OF(12, 10, xor) == 6 && OF(12, 10, mod) == 2);
+	ck_assert(OF(-16, 60, shr) == 15 && OF(-16, 2, shra) == -4ull && !OF(1, 64, shl));
+	ck_assert(OF(3, 3, eq) == 1 && !OF(3, 3, ne) && OF(-1, 3, le) == 1 && !OF(-1, 3, gt));
+	ck_assert(OF(0, 5, not ) == ~5ull && OF(0, 5, neg) == -5ull && OF(0, -5, abs) == 5);
+	ck_assert(OF(1, 2, dup) == 2 && OF(1, 2, over) == 1 && OF(1, 2, drop) == 1);
+	ck_assert(OF(1, 0, mod) == FAILS && OF(1, 2, rot) == FAILS && OF(1, 2, xderef) == FAILS);
+	ck_assert_uint_eq(RUN(OP(lit1, 0, 0), OP(skip, -4, 1)), FAILS); /* it fills the stack */
+}
+
+static bool arm64_is_outside_frame(const uint32_t *words, size_t count, size_t at)
+{
+	const struct code_window code = { (const uint8_t *)words, 4 * count, 4 * at, true, false };
+
+	return architecture_arm64.infer_rule(&code, &(struct rule){ 0 });
+}
+
+TEST(arm64_code_without_tables)
+{
+	static const uint32_t words[] = {
+		0xb40000c0, /* cbz x0, 1f */
+		0xa9bf7bfd, /* stp x29, x30, [sp, #-16]! */
+		0x910003fd, /* mov x29, sp */
+		0x94000100, /* bl */
+		0xa8c17bfd, /* ldp x29, x30, [sp], #16 */
+		0xd65f03c0, /* ret */
+		0xd65f03c0, /* 1: ret */
+		0xd503201f, /* nop, of the next function */
+	};
+	const struct code_window all = { (const uint8_t *)words, sizeof(words), .has_start = true };
+
+	for (size_t at = 0; at < 7; at++)
+		ck_assert(arm64_is_outside_frame(words, 7, at) == (at != 3 && at != 4));
+	ck_assert_uint_eq(architecture_arm64.measure(&all), 7 * sizeof(*words));
+}
+
+TEST(a_jitdump_moves_code_and_needs_its_magic)
+{
+	/* Two 32-bit fields share each word that has a shift. */
+	const uint64_t words[] = { /* The header. */
+				   0x4a695444 | 1ull << 32, 40, 0, 0, 0,
+				   /* At time 10, "f" is loaded. */
+				   0 | 64ull << 32, 10, 0, 0, 0x1000, 0x20, 1, 'f',
+				   /* At time 20, it moves. */
+				   1 | 64ull << 32, 20, 0, 0, 0x1000, 0x5000, 0x20, 1
+	};
+	AUTO_CLOSE int fd = memfd_create("dump", 0);
+	struct jit_table table = { 0 };
+
+	ck_assert(file_write_all(fd, words, sizeof(words)));
+	jit_read_dump(&(struct jit_file){ .fd = fd }, &table, 30);
+	ck_assert_str_eq(jit_table_find(&table, 0x501f, 25)->name, "f");
+	ck_assert_int_eq(pwrite(fd, "x", 1, 0), 1);
+	jit_read_dump(&(struct jit_file){ .fd = fd }, &table, 30);
+	ck_assert_uint_eq(table.functions.count, 2);
+	jit_table_deinit(&table);
 }
 
 TEST(generated_code_is_found_by_time)
