@@ -219,12 +219,17 @@ static struct module *kernel_part(struct kernel *kernel, const char *name)
 	return kernel->parts.at[kernel->parts.count - 1];
 }
 
+void symbols_load_kernel(struct symbols *symbols)
+{
+	if (!symbols->kernel->loaded)
+		kernel_load(symbols->kernel);
+}
+
 struct frame symbols_kernel_frame(struct symbols *symbols, uint64_t address)
 {
 	struct kernel *kernel = symbols->kernel;
 
-	if (!kernel->loaded)
-		kernel_load(kernel);
+	symbols_load_kernel(symbols);
 	if (address + kernel->shift - kernel->text_start < kernel->text_end - kernel->text_start)
 		return (struct frame){ kernel->core, address };
 	kernel_refresh(kernel, address);

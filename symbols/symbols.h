@@ -41,6 +41,8 @@ bool symbols_add_guest(struct symbols *symbols, const char *vm, const char *path
 		       struct error *err);
 /* Offline: where the recorded kernel or one of its modules lay, as perf.data describes it. */
 void symbols_map_kernel(struct symbols *symbols, const struct mapping *mapping);
+/* Reads the kernel's names, which takes a tenth of a second. The first kernel frame does it too. */
+void symbols_load_kernel(struct symbols *symbols);
 struct frame symbols_kernel_frame(struct symbols *symbols, uint64_t address);
 /* Never named from the host's symbols. */
 struct frame symbols_guest_frame(struct symbols *symbols, const char *vm, uint32_t pid,

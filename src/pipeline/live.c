@@ -239,6 +239,10 @@ static bool live_run(struct live *live, struct error *err)
 	bool ok = live_open_sources(live, first, err) && live_open_output(live, err);
 	sigset_t signals = session_signals();
 
+	/* Later this would delay the opening of a command's first files, which may soon be gone. */
+	if (ok && live->options->target.kind == TARGET_COMMAND &&
+	    !live->options->capture.no_sampling && !(live->drain.sources.run.flags & RUN_NO_KERNEL))
+		symbols_load_kernel(live->symbols);
 	if (ok && !live->options->interactive)
 		pthread_sigmask(SIG_BLOCK, &signals, NULL);
 	ok = ok && sources_start(&live->drain.sources, first, err);

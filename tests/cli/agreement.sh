@@ -10,7 +10,7 @@ suite_setup() {
 	need perf
 }
 
-# agree LEAST COMMAND...: each function that perf names with 1% or more has that share here too,
+# agree LEAST COMMAND...: each function that perf names with 0.5% or more has that share here too,
 # within sampling noise, and there are at least LEAST of those.
 agree() {
 	HOME=$PWD sampletop record -q -e cpu-clock:u -F 4000 -- \
@@ -30,7 +30,7 @@ agree() {
 		END {
 			for (name in theirs) {
 				# Aliases, and the variants that glibc picks by CPU, have several names.
-				if (theirs[name] < 1 || name ~ /^(_|cfree|malloc|pthread_)/)
+				if (theirs[name] < 0.5 || name ~ /^(_|cfree|malloc|pthread_)/)
 					continue
 				share = 100 * ours[name] / all
 				noise = 0.3 + 500 * sqrt(2 * theirs[name] / 100 / all)

@@ -112,7 +112,9 @@ test_chroot() {
 	need_root
 	mkdir jail
 	compile jail/program shapes.c gcc -static
-	profile -- sh -c 'chroot jail /program 600000 plain & sleep 1; kill $!'
+	# It outlives the recording, so its root is there however late that is looked at.
+	profile -- sh -c 'chroot jail /program 600000 plain >/dev/null 2>&1 & echo $! >pid; sleep 1'
+	kill "$(<pid)"
 	expect_stacks ';leaf' '^program;_start;.*;main;plain;leaf'
 }
 

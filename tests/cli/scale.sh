@@ -32,12 +32,12 @@ test_overload_is_told_and_keeps_the_shares() {
 	expect_between "$(share_error stacks)" 0 3 "the error in points"
 }
 
-test_an_hour_of_short_processes_forgets_the_oldest() {
+test_two_hours_of_short_processes_forget_the_oldest() {
 	local made descriptors
-	simulation BIRTHS=100000 top -F 49 --duration 3600 --memory 32M
+	simulation BIRTHS=100000 top -F 49 --duration 7200 --memory 32M
 	expect_status 0 "${SIMULATION[@]}"
 	read -r made descriptors <simulated
-	expect_between "$made" 4150 4200 processes
+	expect_between "$made" 8300 8400 processes
 	expect_between "$descriptors" 3 $((256 + 4 * $(nproc --all))) descriptors
 	expect_match 'compiled_[0-9]{5}|demo' out
 	expect_no_match 'compiled_[0-9]{1,3}\b' out

@@ -13,8 +13,9 @@ static inline __attribute__((always_inline)) void spend(double milliseconds, uns
 {
 	clock_t until = clock() + (clock_t)(milliseconds * CLOCKS_PER_SEC / 1000);
 
-	while (clock() < until)
-		for (unsigned i = 0; i < 200000; i++)
+	/* Rounds of one length could fall in step with the sampler. */
+	for (unsigned round = 0; clock() < until; round++)
+		for (unsigned i = 500000 + round * round * 7919 % 1000000; i; i--)
 			sink += step;
 }
 
