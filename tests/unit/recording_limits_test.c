@@ -171,6 +171,12 @@ TEST(malformed_chunks_are_refused)
 	assert_refused(&file, "two sample tables");
 	ADD_CHUNK(&file, 0, 0, 0, TABLE_STACK, STACK_ROOTS, 1, 2, 0, STACK_ROOTS);
 	assert_refused(&file, "impossible parent");
+	ADD_CHUNK(&file, 0, 0, 0, TABLE_STACK, 1, 1, 0);
+	assert_refused(&file, "stack rows are out of order");
+	ADD_CHUNK(&file, 0, 0, 0, TABLE_THREAD, 0, 1, 0);
+	assert_refused(&file, "thread rows are out of order");
+	ADD_CHUNK(&file, 0, 0, 0, TABLE_TEXT, 1, 1, 2, 0, 'x');
+	assert_refused(&file, "a name has no end");
 }
 
 /* A recording with one stack, one chain of inlined calls and one name, of these lengths. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The resolver in one thread, with made-up events and their clock. */
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "profile/profile.h"
 #include "resolve/resolver.h"
@@ -223,4 +225,78 @@ TEST(the_exit_that_a_setuid_exec_reports_does_not_end_the_process)
 	ck_assert_str_eq(rows->text.at + process_of(rows, 0)->name, "ping");
 	ck_assert_uint_eq(process_of(rows, 0)->end, 0);
 	ck_assert_uint_eq(rows->notices.count, 0);
+}
+
+TEST(a_wait_that_another_follows_unended_counts_for_nothing)
+{
+	BENCH(bench, 0);
+
+	add(&bench, RAW_SWITCH_OUT, 100, 10)->sample.state = RAW_STATE_SLEEPING;
+	add(&bench, RAW_SWITCH_OUT, 700, 10)->sample.state = RAW_STATE_SLEEPING;
+	add(&bench, RAW_SWITCH_IN, 750, 10);
+	bench_push(&bench, 5 * SEC);
+	ck_assert_uint_eq(blocked_time(&bench.profile), 50 * MSEC);
+}
+
+TEST(exec_by_another_thread_ends_the_rest_and_their_waits)
+{
+	BENCH(bench, 0);
+
+	add_fork(&bench, 1, 11, 10);
+	for (uint32_t tid = 12; tid <= 13; tid++) {
+		struct raw_event *clone = raw_batch_add(bench.batch, RAW_FORK, 2 * MSEC, 11, tid);
+
+		clone->fork.parent_pid = clone->fork.parent_tid = 11;
+	}
+	raw_batch_add(bench.batch, RAW_SWITCH_OUT, 3 * MSEC, 11, 13)->sample.state =
+		RAW_STATE_SLEEPING;
+	add(&bench, RAW_EXIT, 4, 11);
+
+	struct raw_event *exec = add(&bench, RAW_COMM, 5, 11);
+
+	exec->comm.name = "next";
+	exec->comm.is_exec = true;
+	add_sample(&bench, 6, 11);
+	bench_push(&bench, 5 * SEC);
+
+	const union tables *rows = bench_push(&bench, 9 * SEC);
+
+	ck_assert_uint_le(blocked_time(&bench.profile), 2 * MSEC);
+	ck_assert_str_eq(rows->text.at + process_of(rows, 0)->name, "next");
+	ck_assert_uint_eq(process_of(rows, 0)->end, 0);
+	vec_for_each(thread, &rows->threads)
+		if (thread->tid > 11)
+			ck_assert_uint_eq(thread->end, 5 * MSEC);
+}
+
+TEST(segments_that_wait_too_long_for_debug_info_say_so)
+{
+	struct profile profile = { 0 };
+	struct symbols *symbols = symbols_create(&(struct symbols_options){ .arch = ARCH_HOST });
+	struct resolver *resolver =
+		resolver_create(&(struct resolver_options){ .symbols = symbols,
+							    .arch = ARCH_HOST,
+							    .segment_time = SEC,
+							    .context = &profile,
+							    .emit = bench_emit });
+	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+	struct bench bench = { .batch = raw_batch_create() };
+	size_t notices = 0;
+
+	add(&bench, RAW_MMAP, 0, (uint32_t)getpid())->mmap =
+		(struct mapping){ .start = 0x1000, .length = 0x1000, .path = program };
+	for (uint64_t second = 0; second < 10; second++)
+		add_sample(&bench, 1 + second * 1001, (uint32_t)getpid());
+	bench.batch->watermark = UINT64_MAX;
+	resolver_push(resolver, bench.batch);
+	resolver_flush(resolver);
+	ck_assert(resolver_wants_names(resolver));
+	vec_for_each(segment, &profile.segments)
+		vec_for_each(notice, &(*segment)->rows.notices)
+			notices += !!strstr(segment_text(*segment, notice->text), "came too late");
+	/* Of ten, one is open and six may wait. */
+	ck_assert_uint_eq(notices, 3);
+	resolver_destroy(resolver);
+	symbols_destroy(symbols);
+	profile_deinit(&profile);
 }
