@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 #include <time.h>
 
 #define USEC ((uint64_t)1000)
@@ -22,6 +23,8 @@ __attribute__((weak)) uint64_t clock_offset;
 
 /* Sets clock_offset. Call it before any thread starts. */
 void clock_init(void);
+/* The same of any process, or of this one for 0. Leaves `offset` alone if /proc does not tell. */
+void clock_read_offset(pid_t pid, uint64_t *offset);
 
 /* The clock of raw events: the kernel's own CLOCK_MONOTONIC. */
 static inline uint64_t clock_now(void)

@@ -127,7 +127,7 @@ void jit_read_dump(struct jit_file *file, struct jit_table *table, uint64_t unti
 		ssize_t got = pread(file->fd, bytes, sizeof(bytes), (off_t)file->offset);
 		struct cursor record = cursor_over(bytes, (size_t)MAX(got, 0));
 		uint32_t kind = cursor_u32(&record), size = cursor_u32(&record);
-		uint64_t time = cursor_u64(&record);
+		uint64_t time = cursor_u64(&record) - file->clock_offset;
 
 		if (file->own_clock)
 			time = 0;

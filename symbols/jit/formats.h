@@ -7,9 +7,10 @@
 /* Starts with an open `fd`, and zeros. */
 struct jit_file {
 	int fd;
-	uint64_t offset; /* of what comes next */
-	uint64_t tail;	 /* a hash of what came last in a map */
-	bool own_clock;	 /* a jitdump whose times are not ours */
+	uint64_t offset;       /* of what comes next */
+	uint64_t tail;	       /* a hash of what came last in a map */
+	uint64_t clock_offset; /* what the times of a jitdump are ahead of ours */
+	bool own_clock;	       /* a jitdump whose times are not ours */
 };
 
 /* Reads the new lines of a perf-PID.map, which were written between the two times. */

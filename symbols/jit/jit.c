@@ -246,6 +246,7 @@ void jit_add_dump(struct jit *jit, const struct sighting *sighting)
 	growing.time = 0;
 	jit->dump.fd = locate_file(&growing);
 	jit_owner_identify(&jit->owner);
+	jit->dump.clock_offset = jit->owner.clock_offset;
 	if (jit->dump.fd >= 0 && !jit_owner_wrote(&jit->owner, jit->dump.fd))
 		file_close_at(&jit->dump.fd);
 }

@@ -18,6 +18,7 @@ void jit_owner_identify(struct jit_owner *owner)
 	if (uid < 0)
 		return;
 	owner->uid = (uint32_t)uid;
+	clock_read_offset(pid, &owner->clock_offset);
 
 	long inner = proc_status_number(pid, "NStgid");
 
@@ -31,7 +32,9 @@ void jit_owner_identify(struct jit_owner *owner)
 void jit_owner_init(struct jit_owner *owner, uint32_t pid, bool offline,
 		    const struct jit_owner *parent)
 {
-	*owner = (struct jit_owner){ pid, pid, parent ? parent->uid : geteuid(), 0, offline };
+	*owner = (struct jit_owner){ pid, pid, parent ? parent->uid : geteuid(), 0, offline, 0 };
+	if (!offline)
+		owner->clock_offset = parent ? parent->clock_offset : clock_offset;
 	jit_owner_identify(owner);
 }
 

@@ -9,6 +9,7 @@ struct jit_owner {
 	uint32_t uid;
 	uint64_t start; /* on CLOCK_MONOTONIC, or 0 if unknown */
 	bool offline;
+	uint64_t clock_offset; /* what its time namespace adds to that clock */
 };
 
 /* `parent` may be NULL. */

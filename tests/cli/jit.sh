@@ -35,6 +35,15 @@ test_jitdump_with_a_reused_address() {
 	expect_generations '' 100
 }
 
+test_jitdump_in_a_time_namespace() {
+	local offset
+	unshare --time --fork true || skip "this user cannot make a time namespace"
+	for offset in 100000 -20; do
+		profile -- unshare --time --fork --monotonic=$offset "$SUITE_TMP/jit" dump
+		expect_generations '' 100
+	done
+}
+
 test_trampolines_without_a_frame_pointer() {
 	profile_runtime "$SUITE_TMP/jit" python 300
 	expect_generations py:: 90
