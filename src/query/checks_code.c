@@ -151,7 +151,11 @@ static void checks_add_stacks(struct checks *checks, struct suspects *suspects)
 					      summary->ends[STACK_END_COMPLETE], NULL);
 
 	whole.warns = summary_percent(summary, summary->cut) >= SUMMARY_CUT_PERCENT;
-	whole.detail = whole.warns ? "Totals of outer functions are too low." : NULL;
+	if (whole.warns)
+		whole.detail = "Totals of outer functions are too low.";
+	else if (summary->ends[STACK_END_NOT_ASKED] && summary->complete_percent >= 0)
+		whole.detail = sheet_printf(checks->sheet, "%.1f%% of those with a call graph.",
+					    summary->complete_percent);
 	checks_add(checks, 0, whole);
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
 		if (!summary->ends[end] || end == STACK_END_COMPLETE)
