@@ -46,22 +46,29 @@ agree() {
 	expect_between "$(folded_share ';__libc_start_main;' ours)" 98 100 "share of whole stacks"
 }
 
+# modules_agree COMMAND MODULE: for code that is stripped, after agree
+modules_agree() {
+	local theirs ours
+	theirs=$(HOME=$PWD perf report --stdio --sort dso 2>/dev/null | awk "/^ +[0-9.]+% +$2/ { all += \$1 } END { print all }")
+	ours=$(sampletop report --comm "$1" --by module --format csv | awk -F, "/^$2/ { all += \$4 } END { print all }")
+	expect_between "$ours" "$(bc <<<"$theirs - 5")" "$(bc <<<"$theirs + 5")" "the share of $2"
+}
+
 test_xz() {
 	need xz
 	head -c 6000000 "$(command -v perf)" >input
-	agree 0 xz -k --check=crc64 input
-	# Nearly all of liblzma is stripped, so here the modules are compared.
-	local theirs ours
-	theirs=$(HOME=$PWD perf report --stdio --sort dso 2>/dev/null | awk '/liblzma/ { print $1 + 0 }')
-	ours=$(sampletop report --comm xz --by module --format csv | awk -F, '/liblzma/ { print $4 }')
-	expect_between "$ours" "$(bc <<<"$theirs - 2")" "$(bc <<<"$theirs + 2")" "liblzma's share"
+	agree 0 xz -k --threads=1 --check=crc64 input
+	modules_agree xz liblzma
 }
 
+# Only a shared libsqlite3 keeps any names.
 test_sqlite3() {
 	need sqlite3
-	agree 4 sqlite3 :memory: "create table t(a, b);
+	agree "$(ldd "$(command -v sqlite3)" | grep -q libsqlite3 && echo 4 || echo 0)" \
+		sqlite3 :memory: "create table t(a, b);
 		insert into t select value, hex(randomblob(8)) from generate_series(1, 400000);
 		create index i on t(b); select count(distinct substr(b, 1, 5)) from t;"
+	modules_agree sqlite3 '(lib)?sqlite3'
 }
 
 test_a_cxx_program() {

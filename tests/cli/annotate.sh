@@ -163,7 +163,7 @@ test_a_binary_without_debug_information() {
 # RDSSP does nothing on a CPU without shadow stacks, and capstone 4 takes it for a NOP.
 test_unknown_instructions_keep_their_bytes_and_samples() {
 	need_x86
-	cc -O2 -g -o program -xc - <<<'int main(void) {
+	cc -O1 -g -o program -xc - <<<'int main(void) {
 		for (int i = 0; i < 5000000; i++)
 			asm volatile(".rept 40; .byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8; .endr" ::: "rax");
 	}'
@@ -179,7 +179,7 @@ test_calls_through_the_offset_table_are_named() {
 	need_x86
 	record_copy -fno-plt -fPIC -Wl,--no-relax
 	sampletop annotate main >listing
-	expect_match 'callq +\*.*\(%rip\)  # strtol$' listing
+	expect_match 'callq +\*.*\(%rip\)  # (__isoc23_)?strtol$' listing
 	expect_match 'callq +\*.*\(%rip\)  # outer$' listing
 }
 

@@ -2,6 +2,7 @@
 // C++ work in the standard library's templates.
 #include <algorithm>
 #include <cstdio>
+#include <functional>
 #include <map>
 #include <random>
 #include <string>
