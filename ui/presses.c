@@ -34,7 +34,16 @@ static int mouse_key(mmask_t state)
 	return state & BUTTON1_RELEASED ? PRESS_BUTTON_UP : 0;
 }
 
-/* One KEY_MOUSE stands for all the events that came together, and the newest is given first. */
+/* ncurses 6.4 gives the newest event first, and 6.6 the oldest. The button's state tells which. */
+static bool is_reversed(const struct presses *ahead, const MEVENT *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (events[i].bstate & (BUTTON1_PRESSED | BUTTON1_RELEASED))
+			return ahead->button_is_down == !!(events[i].bstate & BUTTON1_PRESSED);
+	return false;
+}
+
+/* One KEY_MOUSE stands for all the events that came together. */
 static void add_mouse(struct presses *ahead)
 {
 	MEVENT events[MOUSE_EVENTS_MOST];
@@ -42,10 +51,15 @@ static void add_mouse(struct presses *ahead)
 
 	while (count < ARRAY_SIZE(events) && getmouse(&events[count]) != ERR)
 		count++;
-	while (count--) {
-		const MEVENT *event = &events[count];
+
+	bool reversed = is_reversed(ahead, events, count);
+
+	for (size_t i = 0; i < count; i++) {
+		const MEVENT *event = &events[reversed ? count - 1 - i : i];
 		struct press press = { mouse_key(event->bstate), event->x, event->y };
 
+		if (press.key == PRESS_BUTTON || press.key == PRESS_BUTTON_UP)
+			ahead->button_is_down = press.key == PRESS_BUTTON;
 		if (press.key)
 			vec_push(ahead, press);
 	}

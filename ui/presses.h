@@ -40,6 +40,7 @@ struct press {
 struct presses {
 	struct press *at;
 	size_t count, capacity;
+	bool button_is_down; /* after the last of them */
 };
 
 /* Needs an open terminal. */

@@ -76,8 +76,12 @@ test_guide_a_blocked_request() {
 
 test_guide_a_regression() {
 	need_profiling
+	printf '#!/bin/sh\nexec %s 600 300 100\n' "$(workload thirds)" >steady
+	chmod +x steady
+	# shellcheck disable=SC2317 # run_guide calls it; its own program varies with the load
+	workload() { echo steady; }
 	run_guide 'A REGRESSION'
-	expect_match ' spin$' out
+	expect_match ' spend' out
 }
 
 test_guide_a_remote_machine() {

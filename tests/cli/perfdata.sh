@@ -202,6 +202,7 @@ test_convert_needs_nothing_afterwards() {
 test_convert_can_leave_out_the_command_line() {
 	build inner
 	perf record -q -e cpu-clock:u -- ./nest hunter2
+	grep -qa hunter2 perf.data || skip "this perf does not record its command line"
 	sampletop convert perf.data -o with
 	sampletop convert perf.data -o without --no-args
 	python3 "$ROOT/tests/cli/read_recording.py" --bytes with >text

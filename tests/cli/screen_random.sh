@@ -5,10 +5,15 @@
 # shellcheck source=tests/screen/lib.bash
 . "$(dirname "$0")/../screen/lib.bash"
 
-suite_setup() { need python3; }
+suite_setup() {
+	need python3
+	# ncurses 6.6 keeps a block of its own past delscreen().
+	echo leak:libncursesw >"$SUITE_TMP/known"
+}
 
 monkey() {
-	python3 "$ROOT/tests/screen/monkey.py" "${SEED:-1}" "${PRESSES:-$1}" \
+	LSAN_OPTIONS=suppressions=$SUITE_TMP/known:print_suppressions=0 \
+		python3 "$ROOT/tests/screen/monkey.py" "${SEED:-1}" "${PRESSES:-$1}" \
 		"$BUILD/san/sampletop" "${@:2}"
 }
 

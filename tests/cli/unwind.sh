@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Stacks: at every instruction, against other unwinders, and as sampled.
-# needs: binutils clang lld mold musl-tools elfutils gdb
+# needs: binutils clang lld mold musl-tools elfutils gdb binutils-gold
 # shellcheck source=tests/symbols/lib.bash
 . "$(dirname "$0")/../symbols/lib.bash"
 # shellcheck source=tests/symbols/shapes.bash
