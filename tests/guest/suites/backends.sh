@@ -182,6 +182,7 @@ test_a_group_through_the_module() {
 
 # The kernel's killer takes the sleeper, which has asked for it.
 test_running_out_of_memory_pauses_the_module_and_says_so() {
+	[ -e /proc/sysrq-trigger ] || skip "this kernel has no SysRq to call the OOM killer with"
 	spawn choom -n 1000 -- sleep 600
 	wait_for grep -q 1000 "/proc/$!/oom_score_adj"
 	sampletop record --backend kmod -c "$PERIOD" -- sh -c \
