@@ -99,10 +99,21 @@ term_keys() { term send-keys "$@"; }
 # shellcheck disable=SC2120
 term_screen() { term capture-pane -p "$@"; }
 
+# Puts the screen in the file `screen`, once it stands still: tmux may be amid a frame.
+term_capture() {
+	term_screen >screen || return
+	for _ in 1 2 3 4 5; do
+		mv screen screen.earlier
+		sleep 0.02
+		term_screen >screen || return
+		! cmp -s screen screen.earlier || break
+	done
+}
+
 # term_wait REGEX: until the screen shows it, which is then in the file `screen`
 term_wait() {
 	local until=$((SECONDS + ${PATIENCE:-60}))
-	until term_screen >screen && grep -aqE -- "$1" screen; do
+	until term_capture && grep -aqE -- "$1" screen; do
 		[ "$SECONDS" -lt "$until" ] || fail "no '$1' on the screen:"$'\n'"$(cat screen)"
 		sleep 0.05
 	done

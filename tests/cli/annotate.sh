@@ -248,7 +248,7 @@ test_screen_opens_at_the_hottest_place_and_switches() {
 	term_start 120 40 "$SAMPLETOP replay $SUITE_TMP/shared/sampletop.data"
 	open_on outer
 	wait_for is_selected " $hottest "
-	expect_match '╰─* +[0-9a-f]+  jne' screen
+	term_wait '╰─* +[0-9a-f]+  jne'
 	term_keys i
 	term_wait 'div +r'
 	term_keys m

@@ -28,7 +28,7 @@ term_wait_gone() { wait_for screen_lacks "$1"; }
 # The row under the column titles of the Functions view, in the file `screen`.
 top_row() { grep -aA1 -m1 -E '^ +(Self|Change)' screen | tail -n 1; }
 
-top_row_is() { term_screen >screen && top_row | grep -aqE -- "$1"; }
+top_row_is() { term_capture && top_row | grep -aqE -- "$1"; }
 
 # The highlighted row of a table.
 selected_row() {

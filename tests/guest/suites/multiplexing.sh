@@ -85,18 +85,25 @@ test_overflows_beside_six_groups_through_perf() {
 	expect_near "$SAMPLED" "$DUE" 5 samples
 }
 
-test_overflows_through_the_module() {
-	sample_cycles kmod instructions:uD
-	expect_near "$SAMPLED" "$DUE" 5 samples
-	expect_equal "$LOST" 0
+# QEMU drops an interrupt that is pending while the kernel reprograms the PMU: seldom beside one
+# counter, and in about one run of three beside six groups. What is lost then includes other tasks' time.
+expect_each_overflow_sampled_or_lost() {
+	expect_between "$SAMPLED" 1 "$((${DUE%.*} * 105 / 100))" samples
+	expect_between $((SAMPLED + LOST)) "$((${DUE%.*} * 95 / 100))" 1e9 "samples and losses"
+	sampletop report --view health >sheet
+	[ "$LOST" = 0 ] || expect_match 'module missed a tick' sheet
 }
 
-# In about one run of three QEMU drops an interrupt here. What is lost then includes other tasks' time.
+test_overflows_are_sampled_or_lost_through_the_module() {
+	sample_cycles kmod instructions:uD
+	expect_each_overflow_sampled_or_lost
+	expect_between "$SAMPLED" "$((${DUE%.*} / 2))" 1e9 samples
+}
+
 test_overflows_beside_six_groups_are_sampled_or_lost_through_the_module() {
 	sample_cycles kmod "instructions:uD,$SIX"
 	expect_scaled_to_the_reference counters.csv
-	expect_between "$SAMPLED" 0 "$((${DUE%.*} * 105 / 100))" samples
-	expect_between $((SAMPLED + LOST)) "$((${DUE%.*} * 95 / 100))" 1e9 "samples and losses"
+	expect_each_overflow_sampled_or_lost
 }
 
 test_the_default_groups_are_those_that_the_pmu_has() {
