@@ -20,7 +20,7 @@ open_replay() {
 	term_wait 'replay [0-9]'
 }
 
-screen_lacks() { term_screen >screen && ! grep -aqE -- "$1" screen; }
+screen_lacks() { term_capture && ! grep -aqE -- "$1" screen; }
 
 # term_wait_gone REGEX
 term_wait_gone() { wait_for screen_lacks "$1"; }
