@@ -93,16 +93,18 @@ static bool suspects_gather(struct suspects *suspects, const struct query *query
 
 		struct suspect *all = suspects->all.at;
 
-		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
-			uint32_t path = scan.path_of[sample->stack],
+		scan_count_stacks(&scan);
+		vec_for_each(stack, &scan.stacks) {
+			uint32_t path = scan.path_of[*stack],
 				 site = scan.paths->nodes.at[path].site;
+			uint64_t samples = scan.stack_samples.at[*stack];
 			struct suspect *inner = &all[suspects->of_site.at[site]];
 
-			inner->samples += scan.samples;
-			inner->unnamed += scan.paths->sites.at[site].unnamed ? scan.samples : 0;
-			if (stack_end_is_cut(end_of[sample->stack]))
+			inner->samples += samples;
+			inner->unnamed += scan.paths->sites.at[site].unnamed ? samples : 0;
+			if (stack_end_is_cut(end_of[*stack]))
 				all[suspects->of_site.at[suspects->outermost.at[path]]]
-					.ends[end_of[sample->stack]] += scan.samples;
+					.ends[end_of[*stack]] += samples;
 		}
 	}
 	return scan_finish(&scan);

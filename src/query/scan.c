@@ -59,6 +59,8 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags)
 
 bool scan_finish(struct scan *scan)
 {
+	vec_free(&scan->stacks);
+	vec_free(&scan->stack_samples);
 	vec_free(&scan->thread_verdicts);
 	vec_free(&scan->sites);
 	vec_free(&scan->path_verdicts);
@@ -203,6 +205,27 @@ bool scan_next_segment(struct scan *scan)
 		return scan_go_on(scan);
 	}
 	return false;
+}
+
+uint64_t scan_count_stacks(struct scan *scan)
+{
+	size_t count = cache_of(scan->segment)->end_of.count;
+	uint64_t weight = 0;
+
+	vec_for_each(stack, &scan->stacks)
+		scan->stack_samples.at[*stack] = 0;
+	scan->stacks.count = 0;
+	vec_extend(&scan->stack_samples, sub_or_zero(count, scan->stack_samples.count));
+
+	uint64_t *samples = scan->stack_samples.at;
+
+	for (const struct sample_row *sample; (sample = scan_next(scan));) {
+		if (!samples[sample->stack])
+			vec_push(&scan->stacks, sample->stack);
+		samples[sample->stack] += scan->samples;
+		weight += scan->weight;
+	}
+	return weight;
 }
 
 void scan_split_at(struct scan *scan, uint64_t time)

@@ -51,6 +51,10 @@ struct scan {
 	bool cancelled;
 	struct steps steps; /* may be set after scan_init() */
 
+	/* After scan_count_stacks(): the ids of those with samples, and how many, by id. */
+	VEC(uint32_t) stacks;
+	VEC(uint64_t) stack_samples;
+
 	/* The rest is private. */
 	const struct query *query;
 	const struct sample_row *next, *end, *limit; /* `end` moves to `limit` in stretches */
@@ -74,6 +78,8 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags);
 /* Frees it. False if it was cancelled. */
 bool scan_finish(struct scan *scan);
 bool scan_next_segment(struct scan *scan);
+/* Takes all the samples of the segment just entered, and returns their weight. */
+uint64_t scan_count_stacks(struct scan *scan);
 /* Takes the samples of the segment just entered one by one, if any lie on both sides of `time`. */
 void scan_split_at(struct scan *scan, uint64_t time);
 /* Tells the query's `progress` of it, for slow work on samples. If false, no more will come. */

@@ -104,17 +104,18 @@ static bool summary_count_samples(struct summary *summary, const struct query *q
 		const uint8_t *end_of = cache_of(scan.segment)->end_of.at;
 		const struct paths *paths = scan.paths;
 
-		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
+		summary->weight += scan_count_stacks(&scan);
+		vec_for_each(stack, &scan.stacks) {
 			const struct site *site =
-				&paths->sites.at[paths->nodes.at[scan.path_of[sample->stack]].site];
+				&paths->sites.at[paths->nodes.at[scan.path_of[*stack]].site];
 			uintptr_t module = (uintptr_t)site->module;
+			uint64_t samples = scan.stack_samples.at[*stack];
 
-			summary->samples += scan.samples;
-			summary->weight += scan.weight;
-			summary->ends[end_of[sample->stack]] += scan.samples;
+			summary->samples += samples;
+			summary->ends[end_of[*stack]] += samples;
 			if (site->unnamed) {
-				summary->unnamed += scan.samples;
-				map_put(&unnamed, module, map_get(&unnamed, module) + scan.samples);
+				summary->unnamed += samples;
+				map_put(&unnamed, module, map_get(&unnamed, module) + samples);
 			}
 		}
 	}
