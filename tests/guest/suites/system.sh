@@ -3,7 +3,7 @@
 # The whole system as a target: CPUs, cgroups, containers, hotplug and blocked time.
 # guests: 6.12 6.1 sid
 # programs: workloads/hopper workloads/contended
-# timeout: 400
+# timeout: 600
 # clock: slow instructions
 # shellcheck disable=SC2016 # the shells that are profiled expand these
 # shellcheck source=tests/lib.sh
@@ -37,15 +37,24 @@ cpus_show_their_own_work() {
 	end_jobs
 	view cpus
 	expect_between "$(total cpus.csv @busy_percent '@cpu == 1')" 90 100 "the busy CPU's share"
-	expect_between "$(total cpus.csv @idle_percent '@cpu == 0')" 1 100 "the other's idle time"
 	expect_equal "$(cells cpus.csv '@top_process @top_function' '@cpu == 1')" "large ($!)steady"
-	sampletop report --by comm,function --format csv >functions
-	expect_no_match 'swapper.*(idle|halt)' functions
 	view counters
 	expect_near "$(total counters.csv @ratio '@event == "cpu-clock"')" 2 10 CPUs
 	expect_equal "$(cells counters.csv @times_of)" 'cpu cpu cpu cpu'
 }
 
+# The profiler can fill an emulated CPU, so it is kept off the one that should idle.
+idle_time_shows_only_by_cpu() {
+	taskset -pc 1 $BASHPID >/dev/null
+	"${RECORD[@]}" --backend "$1" -a --duration 2
+	view cpus
+	expect_between "$(total cpus.csv @idle_percent '@cpu == 0')" 50 100 "idle time"
+	sampletop report --by comm,function --format csv >functions
+	expect_no_match 'swapper.*(idle|halt)' functions
+}
+
+test_idle_time_through_perf() { idle_time_shows_only_by_cpu perf; }
+test_idle_time_through_the_module() { idle_time_shows_only_by_cpu kmod; }
 test_cpus_through_perf() { cpus_show_their_own_work perf; }
 test_cpus_through_the_module() { cpus_show_their_own_work kmod; }
 
