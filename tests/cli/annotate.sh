@@ -55,7 +55,8 @@ test_a_loop_has_its_arrow() {
 test_calls_are_named_and_have_their_share() {
 	annotate main >listing
 	expect_match ':  (callq?|bl) .*# clock@plt$' listing
-	expect_between "$(awk '/:  (callq?|bl) .*# outer$/ { print $1 + 0 }' listing)" 80 100
+	# Calls is the last share: a sample on the call itself puts two more before it.
+	expect_between "$(sed -nE 's/.* ([0-9.]+)% .*:  (callq?|bl) .*# outer$/\1/p' listing)" 80 100
 }
 
 test_lines_have_the_figures_of_the_report() {
