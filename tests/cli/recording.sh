@@ -135,11 +135,15 @@ test_the_earlier_recording_is_kept() {
 }
 
 test_cut_and_damaged_files_give_the_rest_and_say_so() {
-	local whole=$SUITE_TMP/whole size all
+	local whole=$SUITE_TMP/whole size all sixteenths
 	size=$(stat -c %s "$whole") all=$(samples_in "$whole")
-	head -c $((size * 3 / 4)) "$whole" >half
-	expect_status 0 folded half
-	expect_match 'cut short' err
+	# The end of a file may hold only names and code.
+	for sixteenths in {12..4}; do
+		head -c $((size * sixteenths / 16)) "$whole" >half
+		expect_status 0 folded half
+		expect_match 'cut short' err
+		[ "$(samples_in half)" = "$all" ] || break
+	done
 	expect_between "$(samples_in half)" 1 $((all - 1))
 	cp "$whole" holed
 	printf XXXX | dd of=holed bs=1 seek=$((size * 3 / 4)) conv=notrunc status=none
