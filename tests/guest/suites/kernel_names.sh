@@ -27,10 +27,10 @@ test_slide_is_found_from_samples() {
 	[ "$text" != 81000000 ] || skip "this kernel was not moved"
 	perl -pe "s/^ffffffff(\\S+)/sprintf 'ffffffff%08x', hex(\$1) - 0x$text + 0x81000000/e" kallsyms >System.map
 	echo 2 >/proc/sys/kernel/kptr_restrict
-	sampletop record -F 500 --call-graph none -- sh -c 'ls -lR /sys/devices/system | wc'
+	sampletop record -F 500 --call-graph none -- sh -c 'for i in 1 2 3; do ls -lR /sys/devices/system; done | wc'
 	echo 0 >/proc/sys/kernel/kptr_restrict
 	sampletop report --format folded | sed -n 's/.*;\[kernel\]+0x\([0-9a-f]*\)_.*/\1/p' >addresses
-	expect_between "$(wc -l <addresses)" 50 100000
+	expect_between "$(wc -l <addresses)" 100 100000
 	"$BUILD/symbols/inspect" guest kallsyms <addresses >true-names
 	"$BUILD/symbols/inspect" guest System.map <addresses >names
 	expect_between "$(grep -c '+0x' true-names)" 0 20

@@ -84,9 +84,10 @@ sample_cycles() {
 expect_a_whole_run() {
 	for _ in 1 2 3 4; do
 		"$@"
-		((SAMPLED * 100 < ${DUE%.*} * 95)) || break
+		((LOST || SAMPLED * 100 < ${DUE%.*} * 95)) || break
 	done
 	expect_near "$SAMPLED" "$DUE" 5 samples
+	expect_equal "$LOST" 0
 }
 
 # The module counts what a stall loses, other tasks' time included. perf_event_open does not.
