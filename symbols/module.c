@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "symbols/demangle.h"
+#include "symbols/elf/demangle.h"
 
 void *module_create(struct symbols *symbols, size_t size, const struct module_ops *ops,
 		    enum module_kind kind, const char *path)

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/buffer.h"
-#include "symbols/root.h"
+#include "symbols/files/root.h"
 #include "symbols/symbols.h"
 
 struct module_ops {

@@ -2,7 +2,7 @@
 #include "symbols/space.h"
 
 #include "base/text.h"
-#include "symbols/binary.h"
+#include "symbols/elf/binary.h"
 #include "symbols/jit/jit.h"
 
 #define DELETED " (deleted)"

@@ -4,8 +4,8 @@
 #include <libelf.h>
 #include <sys/resource.h>
 
-#include "symbols/guest.h"
-#include "symbols/kernel.h"
+#include "symbols/kernel/guest.h"
+#include "symbols/kernel/kernel.h"
 #include "symbols/module.h"
 
 enum {

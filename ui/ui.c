@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "report/report.h"
-#include "ui/screen.h"
+#include "ui/frame/screen.h"
 
 #define EAGER_PAUSE (100 * MSEC)
 #define USUAL_PAUSE SEC

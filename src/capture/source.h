@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "capture/raw.h"
-#include "capture/target.h"
+#include "capture/target/target.h"
 
 enum backend {
 	BACKEND_AUTO,

@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "capture/kmod_source.h"
-#include "capture/perf_plan.h"
+#include "capture/module/source.h"
+#include "capture/perf/plan.h"
 
 #define FIRST_READING (100 * MSEC)
 #define CHECK_INTERVAL (200 * MSEC)

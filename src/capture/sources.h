@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* All the sources of one live run, driven as one, and the row that describes the run. */
 #pragma once
-#include "capture/event.h"
+#include "capture/events/event.h"
 #include "capture/source.h"
 
 struct sources {

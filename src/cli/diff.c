@@ -4,7 +4,7 @@
 
 #include "cli/report_flags.h"
 #include "cli/source_flags.h"
-#include "query/change.h"
+#include "query/tree/change.h"
 #include "ui/ui.h"
 
 struct diff {

@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "cli/checkup.h"
+#include "cli/doctor_checks.h"
 #include "cli/command.h"
 
 enum {

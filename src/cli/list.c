@@ -5,8 +5,8 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "capture/diagnosis.h"
-#include "capture/event_names.h"
+#include "capture/doctor/diagnosis.h"
+#include "capture/events/names.h"
 #include "cli/command.h"
 
 static const char *const list_titles[EVENT_KINDS] = {

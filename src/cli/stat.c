@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "cli/capture_flags.h"
 #include "cli/watch.h"
-#include "query/readings.h"
+#include "query/views/readings.h"
 #include "report/report.h"
 #include "report/table.h"
 

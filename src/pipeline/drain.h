@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The thread that empties the sources' rings into the pool, until the run is over. */
 #pragma once
-#include "capture/launch.h"
+#include "capture/target/launch.h"
 #include "capture/sources.h"
 #include "pipeline/pool.h"
 #include "pipeline/thread.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The threads that turn the pool's batches into chunks: one resolves, and one reads debug info. */
 #pragma once
-#include "pipeline/lanes.h"
+#include "pipeline/unwind_workers.h"
 #include "pipeline/pool.h"
 #include "pipeline/recorder.h"
 #include "resolve/resolver.h"

@@ -4,7 +4,7 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "capture/perfdata_source.h"
+#include "capture/perfdata/source.h"
 #include "recording/format.h"
 #include "resolve/resolver.h"
 

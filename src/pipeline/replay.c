@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "capture/perfdata_header.h"
+#include "capture/perfdata/header.h"
 #include "pipeline/handoff.h"
 #include "pipeline/import.h"
 #include "pipeline/session.h"

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "query/cache.h"
+#include "query/scan/cache.h"
 
 struct window query_window(const struct query *query)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* One object: the summary, and the view's rows. sampletop-report(1) describes it. */
-#include "query/summary.h"
+#include "query/views/summary.h"
 #include "report/formats.h"
 #include "report/table.h"
 

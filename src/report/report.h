@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "query/tree.h"
-#include "query/view.h"
+#include "query/tree/tree.h"
+#include "query/views/view.h"
 
 struct report {
 	struct query query;

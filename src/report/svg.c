@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "query/change.h"
+#include "query/tree/change.h"
 #include "report/formats.h"
 
 enum {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The report for people: a summary, then a table for each event. */
-#include "query/change.h"
-#include "query/summary.h"
+#include "query/tree/change.h"
+#include "query/views/summary.h"
 #include "report/formats.h"
 #include "report/table.h"
 

@@ -2,7 +2,7 @@
 #include "resolve/name_job.h"
 
 #include "resolve/resolver.h"
-#include "symbols/debuginfo.h"
+#include "symbols/dwarf/debuginfo.h"
 
 struct name_ask {
 	uint64_t offset;

@@ -2,7 +2,7 @@
 /* Frames on their way to debug info and back. resolver.h has the step between: namer_run(). */
 #pragma once
 
-#include "resolve/draft.h"
+#include "resolve/open_segment.h"
 
 struct name_job;
 

@@ -2,7 +2,7 @@
 #include "resolve/resolver.h"
 
 #include "base/clock.h"
-#include "resolve/drafts.h"
+#include "resolve/open_segments.h"
 #include "resolve/name_job.h"
 #include "resolve/order.h"
 #include "resolve/rows.h"

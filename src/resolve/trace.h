@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/raw.h"
-#include "resolve/draft.h"
+#include "resolve/open_segment.h"
 
 struct trace {
 	VEC(struct frame) frames; /* outermost first */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "symbols/rule.h"
+#include "symbols/unwind/rule.h"
 #include "symbols/types.h"
 
 /* A piece of a PLT. */

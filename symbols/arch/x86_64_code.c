@@ -7,8 +7,8 @@
  */
 #include "base/vec.h"
 #include "symbols/arch/x86_64_state.h"
-#include "symbols/capstone_handle.h"
-#include "symbols/x86_encoding.h"
+#include "symbols/disasm/capstone_handle.h"
+#include "symbols/disasm/x86_encoding.h"
 
 #define GOAL_RETURN SIZE_MAX
 #define GOAL_NONE (SIZE_MAX - 1)

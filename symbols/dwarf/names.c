@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "symbols/demangle.h"
+#include "symbols/elf/demangle.h"
 
 /* Bounds, because references can form cycles. */
 enum {

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "symbols/image.h"
+#include "symbols/elf/image.h"
 #include "symbols/dwarf/unit.h"
 
 enum {

@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "symbols/debugfile.h"
-#include "symbols/debuginfo.h"
+#include "symbols/files/debugfile.h"
+#include "symbols/dwarf/debuginfo.h"
 
 struct dw_reader;
 

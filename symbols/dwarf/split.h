@@ -2,7 +2,7 @@
 /* Split DWARF: finds the full unit that a skeleton stands for, in a .dwp package or a .dwo. */
 #pragma once
 
-#include "symbols/debugfile.h"
+#include "symbols/files/debugfile.h"
 #include "symbols/dwarf/die.h"
 
 /* Starts as `{ 0 }`. */

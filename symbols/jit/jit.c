@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "symbols/jit/formats.h"
 #include "symbols/jit/owner.h"
-#include "symbols/path.h"
+#include "symbols/files/path.h"
 
 #define ADDRESS_MASK (((uint64_t)1 << 48) - 1)
 /* Code without a name is grouped in blocks of this size. */

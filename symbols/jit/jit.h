@@ -2,7 +2,7 @@
 /* The module of one process's generated code. Its offsets are an address and a generation. */
 #pragma once
 
-#include "symbols/locate.h"
+#include "symbols/files/locate.h"
 #include "symbols/space.h"
 
 struct jit;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "capture/event.h"
+#include "capture/events/event.h"
 #include "support/fuzz.h"
 
 char *real_nearest(const char *sysfs, const char *word) __asm__("__real_event_name_nearest");

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/text.h"
-#include "capture/perfdata_header.h"
+#include "capture/perfdata/header.h"
 #include "support/fuzz.h"
 
 /*

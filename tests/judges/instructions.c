@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "base/mem.h"
-#include "symbols/reopened.h"
-#include "symbols/disassembly.h"
+#include "symbols/elf/reopened.h"
+#include "symbols/disasm/disassembly.h"
 
 static void print_range(struct reopened *binary, struct disassembler *disassembler, uint64_t start,
 			size_t size)

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "base/vec.h"
-#include "symbols/reopened.h"
+#include "symbols/elf/reopened.h"
 
 struct question {
 	struct reopened *binary;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "ui/view.h"
+#include "ui/frame/view.h"
 
 /* Where a key works, unless that is in every tab. */
 static void print_scope(unsigned scope)

@@ -18,7 +18,7 @@
 
 #include "base/file.h"
 #include "symbols/arch/arch.h"
-#include "symbols/binary.h"
+#include "symbols/elf/binary.h"
 #include "symbols/space.h"
 
 struct subject {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/mem.h"
-#include "symbols/disassembly.h"
+#include "symbols/disasm/disassembly.h"
 #include "unit.h"
 
 enum {

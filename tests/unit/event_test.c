@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* perf's event syntax, against made-up sysfs trees. */
 #include "base/buffer.h"
-#include "capture/event.h"
+#include "capture/events/event.h"
 #include "sysfs.h"
 #include "unit.h"
 

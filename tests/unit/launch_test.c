@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "capture/launch.h"
+#include "capture/target/launch.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -4,7 +4,7 @@
 #include <zstd.h>
 
 #include "base/file.h"
-#include "capture/perfdata_stream.h"
+#include "capture/perfdata/stream.h"
 #include "pipeline/session.h"
 #include "unit.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/clock.h"
-#include "capture/perfdata_deferred.h"
-#include "capture/perfdata_feature.h"
+#include "capture/perfdata/deferred.h"
+#include "capture/perfdata/feature.h"
 #include "perfdata_made.h"
 #include "unit.h"
 

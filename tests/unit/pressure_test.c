@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What capture does when rings are small or unwinding falls behind. */
 #include "base/clock.h"
-#include "capture/stack_size.h"
+#include "capture/perf/stack_size.h"
 #include "pipeline/pool.h"
 #include "tests/unit/unit.h"
 

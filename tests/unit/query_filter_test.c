@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Filters on what a system-wide profile holds, and queries of a profile that forgets its start. */
 #include "base/clock.h"
-#include "query/cache.h"
-#include "query/summary.h"
+#include "query/scan/cache.h"
+#include "query/views/summary.h"
 #include "sketch.h"
 #include "unit.h"
 

@@ -3,8 +3,8 @@
 #include <jansson.h>
 
 #include "base/clock.h"
-#include "query/summary.h"
-#include "query/tables.h"
+#include "query/views/summary.h"
+#include "query/tree/tables.h"
 #include "sketch.h"
 #include "synthetic.h"
 #include "unit.h"

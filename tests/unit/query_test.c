@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/clock.h"
-#include "query/summary.h"
-#include "query/tables.h"
+#include "query/views/summary.h"
+#include "query/tree/tables.h"
 #include "sketch.h"
 #include "unit.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/clock.h"
-#include "query/tables.h"
+#include "query/tree/tables.h"
 #include "sketch.h"
 #include "unit.h"
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* From sources and made-up readings to the sheets that show them. */
-#include "query/readings.h"
+#include "query/views/readings.h"
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "capture/counter_gain.h"
-#include "capture/cpu_source.h"
-#include "capture/cpu_times.h"
+#include "capture/counters/delta.h"
+#include "capture/readings/cpus.h"
+#include "capture/readings/cpu_times.h"
 #include "resolve/resolver.h"
 #include "synthetic.h"
 #include "sysfs.h"

@@ -9,8 +9,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/counter_apart.h"
-#include "capture/perf_plan.h"
+#include "capture/counters/per_process.h"
+#include "capture/perf/plan.h"
 #include "sysfs.h"
 #include "unit.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "query/scale.h"
+#include "query/views/scale.h"
 
-#include "query/ratio.h"
+#include "query/views/ratio.h"
 #include "unit.h"
 
 TEST(a_counter_that_always_ran_is_exact)

@@ -2,9 +2,9 @@
 /* The parts of the screen that need no terminal. */
 #include "base/clock.h"
 #include "tests/unit/unit.h"
-#include "ui/keys.h"
-#include "ui/name.h"
-#include "ui/timeline.h"
+#include "ui/frame/keys.h"
+#include "ui/widgets/name.h"
+#include "ui/frame/time_window.h"
 
 static void assert_shortened(const char *name, int width, const char *wanted)
 {

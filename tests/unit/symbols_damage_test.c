@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "symbols/path.h"
+#include "symbols/files/path.h"
 #include "symbols/symbols.h"
 #include "tests/unit/unit.h"
 

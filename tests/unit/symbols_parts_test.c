@@ -10,11 +10,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "symbols/arch/arch.h"
-#include "symbols/demangle.h"
-#include "symbols/expression.h"
+#include "symbols/elf/demangle.h"
+#include "symbols/unwind/expression.h"
 #include "symbols/jit/formats.h"
-#include "symbols/path.h"
-#include "symbols/symtab.h"
+#include "symbols/files/path.h"
+#include "symbols/elf/symtab.h"
 #include "tests/unit/unit.h"
 
 static bool opens(int root, const char *path)

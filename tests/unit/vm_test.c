@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "capture/vm.h"
+#include "capture/vm/vm.h"
 
-#include "capture/vm_reasons.h"
-#include "query/container.h"
+#include "capture/vm/reasons.h"
+#include "query/views/container.h"
 #include "unit.h"
 
 static void assert_text(char *got, const char *want)

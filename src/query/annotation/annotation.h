@@ -7,7 +7,7 @@
 #pragma once
 
 #include "query/query.h"
-#include "query/source_file.h"
+#include "query/annotation/source_file.h"
 
 enum annotation_mode {
 	ANNOTATION_BOTH,

@@ -2,7 +2,7 @@
 #include "query/annotation/choice.h"
 
 #include "base/text.h"
-#include "query/scan.h"
+#include "query/scan/scan.h"
 
 enum {
 	OTHERS_MOST = 5,

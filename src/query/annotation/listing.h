@@ -3,8 +3,8 @@
 #pragma once
 
 #include "query/annotation/annotation.h"
-#include "symbols/reopened.h"
-#include "symbols/disassembly.h"
+#include "symbols/elf/reopened.h"
+#include "symbols/disasm/disassembly.h"
 
 /* A line of a function. Equal places are one object, and so are their equal strings. */
 struct place {

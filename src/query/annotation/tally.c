@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Sums the selected samples by the addresses of one function. */
 #include "query/annotation/listing.h"
-#include "query/scan.h"
+#include "query/scan/scan.h"
 
 enum {
 	INLINE_DEPTH_MOST = 256

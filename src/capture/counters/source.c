@@ -1,0 +1,398 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Seats the counter groups on the target, and reads them. */
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "capture/counters/exits.h"
+#include "capture/counters/switches.h"
+#include "capture/doctor/diagnosis.h"
+#include "capture/readings/pace.h"
+
+/* The resolver knows a process for a few seconds after its end. */
+#define PARTS_INTERVAL (500 * MSEC)
+
+enum {
+	/* Up to here each thread is counted on each CPU. A fork copies all of those events. */
+	SEATS_BY_CPU_MAX = 128,
+	EXIT_RINGS_MAX = 128,
+	SPARE_DESCRIPTORS = 1024
+};
+
+enum member {
+	MEMBER_TARGET = 1,
+	MEMBER_DESCENDANT,
+	MEMBER_ENDED
+};
+
+/* A seat, and whichever splits its counts by process. */
+struct counter_post {
+	struct counter_seat seat;
+	struct counter_exits *exits;
+	struct counter_switches *switches;
+};
+
+struct counter_source {
+	struct source source;
+	struct source_setup setup;
+	struct counter_plan plan;
+	VEC(struct counter_post) posts; /* those of one process and CPU are adjacent */
+	struct counter_gain *gains;
+	struct pace pace;
+	uint64_t started;
+	bool stopped;
+
+	/* For --by process. */
+	enum seat_kind kind;
+	struct counter_parts parts;
+	struct map family; /* by pid: enum member */
+	VEC(struct ended_process {
+		uint32_t pid;
+		uint64_t time;
+	}) ended;	    /* their last counts may still be in a ring */
+	size_t descendants; /* that live */
+	uint64_t lost;
+};
+
+#define COUNTERS(base) CONTAINER_OF(base, struct counter_source, source)
+
+static const struct target whole_cpus = { .kind = TARGET_CPUS };
+static const struct target_place any_task = { .tid = -1 };
+
+static enum seat_kind counter_choose_kind(const struct counter_source *self)
+{
+	const struct target *target = self->setup.target;
+
+	if (!self->setup.options->count_by_process || target->kind == TARGET_THREADS)
+		return SEAT_PLAIN;
+	if (!target_is_tasks(target))
+		return SEAT_SWITCHES;
+	if (!target->chosen_cpus && !self->plan.needs_cpus &&
+	    target->places.count * self->plan.event_count <= EXIT_RINGS_MAX && counter_exits_work())
+		return SEAT_EXITS;
+	return diagnosis_may_watch_cpus() ? SEAT_SWITCHES : SEAT_PLAIN;
+}
+
+static void counter_add_post(struct counter_source *self, const struct target *target,
+			     struct target_place place, int cpu, enum seat_kind kind)
+{
+	vec_push(&self->posts,
+		 (struct counter_post){ .seat = { target, place, cpu, kind, .clock = -1 } });
+}
+
+static void counter_add_posts(struct counter_source *self, int cpu)
+{
+	const struct target *target = self->setup.target;
+
+	if (self->kind == SEAT_SWITCHES && target_is_tasks(target))
+		counter_add_post(self, &whole_cpus, any_task, cpu, self->kind);
+	else
+		vec_for_each(place, &target->places)
+			counter_add_post(self, target, *place, cpu, self->kind);
+}
+
+static bool counter_needs_cpus(const struct counter_source *self)
+{
+	const struct target *target = self->setup.target;
+
+	if (self->kind != SEAT_PLAIN)
+		return self->kind == SEAT_SWITCHES;
+	return !target_is_tasks(target) || target->chosen_cpus || self->plan.needs_cpus ||
+	       self->setup.options->count_by_cpu ||
+	       target->places.count * cpuset_count(&target->cpus) <= SEATS_BY_CPU_MAX;
+}
+
+static void counter_lay_out(struct counter_source *self)
+{
+	struct cpuset uncore = { 0 };
+
+	self->kind = counter_choose_kind(self);
+	if (counter_needs_cpus(self))
+		cpuset_for_each(cpu, &self->setup.target->cpus)
+			counter_add_posts(self, (int)cpu);
+	else
+		counter_add_posts(self, -1);
+	vec_for_each(group, &self->plan.groups)
+		if (group->events->uncore)
+			cpuset_for_each(cpu, &group->events->cpus)
+				cpuset_add(&uncore, cpu);
+	cpuset_for_each(cpu, &uncore)
+		counter_add_post(self, &whole_cpus, any_task, (int)cpu, SEAT_UNCORE);
+	vec_for_each(place, &self->setup.target->places)
+		map_put(&self->family, (uint64_t)place->pid, MEMBER_TARGET);
+}
+
+static void counter_close_post(struct counter_post *post)
+{
+	int number = errno;
+
+	if (post->exits)
+		counter_exits_destroy(post->exits);
+	if (post->switches)
+		counter_switches_destroy(post->switches);
+	post->exits = NULL;
+	post->switches = NULL;
+	counter_seat_close(&post->seat);
+	errno = number;
+}
+
+static bool counter_open_post(struct counter_source *self, struct counter_post *post)
+{
+	struct counter_seat *seat = &post->seat;
+
+	if (!counter_seat_open(seat, &self->plan))
+		return false;
+	if (seat->kind == SEAT_EXITS)
+		post->exits = counter_exits_open(seat, &self->plan);
+	else if (seat->kind == SEAT_SWITCHES)
+		post->switches = counter_switches_open(seat, &self->plan, self->setup.epoll);
+	else
+		return true;
+	if (post->exits || post->switches)
+		return true;
+	counter_close_post(post);
+	return false;
+}
+
+static void counter_enable_post(struct counter_post *post)
+{
+	if (post->switches)
+		counter_switches_start(post->switches);
+	counter_seat_enable(&post->seat);
+}
+
+static void counter_close_posts(struct counter_source *self)
+{
+	vec_for_each(post, &self->posts)
+		counter_close_post(post);
+	vec_free(&self->posts);
+}
+
+/* Counters that nobody asked for must leave descriptors for the other sources and for symbols. */
+static bool counter_can_spare(size_t needed, size_t limit)
+{
+	AUTO_CLOSE int lowest_free = open("/", O_PATH | O_CLOEXEC);
+
+	return lowest_free >= 0 &&
+	       (size_t)lowest_free + needed + MIN(limit / 2, SPARE_DESCRIPTORS) <= limit;
+}
+
+static bool counter_open_posts(struct counter_source *self, struct error *err)
+{
+	size_t limit = file_raise_limit(), needed = self->posts.count * self->plan.event_count;
+	bool opened = !self->plan.is_optional || counter_can_spare(needed, limit);
+
+	errno = EMFILE;
+	for (size_t i = 0; opened && i < self->posts.count; i++)
+		opened = counter_open_post(self, &self->posts.at[i]) ||
+			 target_place_is_gone(self->posts.at[i].seat.target, errno);
+	if (opened)
+		return true;
+
+	int number = errno;
+	const char *problem = event_refusal(self->plan.groups.at[0].events->members.at, number);
+
+	counter_close_posts(self);
+	if (self->plan.is_optional) {
+		counter_plan_abandon(&self->plan, problem);
+		return true;
+	}
+	if (number == EMFILE)
+		return error_set(
+			err,
+			"too few file descriptors: the counters alone need %zu, and the limit is %zu; count fewer events, or %s",
+			needed, limit, diagnosis_of_perf(EMFILE).remedy);
+	return error_set(err, "cannot count %s: %s", self->setup.target->name, problem);
+}
+
+static bool counter_start(struct source *source, struct raw_batch *batch UNUSED, uint64_t now,
+			  struct error *err UNUSED)
+{
+	struct counter_source *self = COUNTERS(source);
+
+	self->started = self->pace.taken = self->parts.flushed = now;
+	vec_for_each(post, &self->posts)
+		counter_enable_post(post);
+	return true;
+}
+
+static void counter_flush_parts(struct counter_source *self, struct raw_batch *batch, uint64_t now)
+{
+	bool picks = self->kind == SEAT_SWITCHES && target_is_tasks(self->setup.target);
+	size_t gone = 0;
+
+	counter_parts_flush(&self->parts, &self->plan, picks ? &self->family : NULL, batch, now);
+	for (; gone < self->ended.count && self->ended.at[gone].time + PARTS_INTERVAL < now; gone++)
+		if (map_get(&self->family, self->ended.at[gone].pid) == MEMBER_ENDED)
+			map_remove(&self->family, self->ended.at[gone].pid);
+	vec_remove(&self->ended, 0, gone);
+}
+
+static void counter_drain(struct source *source, struct raw_batch *batch, uint64_t now)
+{
+	struct counter_source *self = COUNTERS(source);
+
+	if (self->kind == SEAT_PLAIN)
+		return;
+	/* These were gathered in earlier rounds, whose forks are known by now. */
+	if (now - self->parts.flushed >= PARTS_INTERVAL)
+		counter_flush_parts(self, batch, now);
+	vec_for_each(post, &self->posts) {
+		if (post->exits)
+			self->lost += counter_exits_drain(post->exits, &self->parts);
+		if (post->switches)
+			self->lost += counter_switches_drain(post->switches, &self->parts);
+	}
+}
+
+static void counter_task_changed(struct source *source, struct raw_batch *batch UNUSED,
+				 const struct raw_event *event)
+{
+	struct counter_source *self = COUNTERS(source);
+
+	if (!self->setup.options->count_by_process || !target_is_tasks(self->setup.target) ||
+	    event->pid != event->tid)
+		return;
+	if (event->kind == RAW_FORK) {
+		map_put(&self->family, event->pid, MEMBER_DESCENDANT);
+		self->descendants++;
+	} else if (event->kind == RAW_EXIT &&
+		   map_get(&self->family, event->pid) == MEMBER_DESCENDANT) {
+		self->descendants -= self->kind != SEAT_PLAIN;
+		map_put(&self->family, event->pid, MEMBER_ENDED);
+		vec_push(&self->ended, (struct ended_process){ event->pid, event->time });
+	}
+}
+
+static void counter_read_post(struct counter_source *self, struct counter_post *post,
+			      struct raw_batch *batch)
+{
+	struct counter_seat *seat = &post->seat;
+	/* A task's own counts are known only while no descendant's are mixed into them. */
+	bool settle = self->stopped || !self->descendants;
+	AUTO_FREE struct counter_gain *own =
+		post->exits ? mem_alloc(self->plan.counters.count, sizeof(*own)) : NULL;
+	enum seat_state state = counter_seat_read(seat, &self->plan, own ? own : self->gains);
+
+	if (post->exits) {
+		self->lost += counter_exits_drain(post->exits, &self->parts);
+		counter_exits_hold(post->exits, own, settle, self->gains);
+	}
+	if (post->switches)
+		self->lost += counter_switches_read(post->switches, &self->parts);
+	/* The whole CPU's counts are not those of the target's tasks. */
+	if (post->switches && target_is_tasks(self->setup.target))
+		memset(self->gains, 0, self->plan.counters.count * sizeof(*self->gains));
+	if (state == SEAT_BLAMED)
+		counter_plan_describe(&self->plan, batch, self->pace.taken);
+	if (state == SEAT_STOPPED)
+		raw_batch_add_notice(
+			batch, self->pace.taken,
+			"CPU %d went offline; its counters start again at the first reading after its return",
+			seat->cpu);
+	/* A CPU's events end when it goes offline, and none can be opened until it is back. */
+	if (!target_is_tasks(seat->target) && (state == SEAT_STOPPED || !seat->groups.count)) {
+		counter_close_post(post);
+		if (counter_open_post(self, post))
+			counter_enable_post(post);
+	}
+}
+
+static void counter_warn(const struct counter_source *self, struct raw_batch *batch, uint64_t now)
+{
+	if (self->lost)
+		raw_batch_add_notice(
+			batch, now,
+			"records came too fast to be read, so the split by process is inexact");
+	if (self->descendants && self->kind == SEAT_EXITS)
+		raw_batch_add_notice(
+			batch, now,
+			"descendants that are still running (%zu) are counted with their ancestor",
+			self->descendants);
+	if (self->descendants && self->kind == SEAT_PLAIN)
+		raw_batch_add_notice(
+			batch, now,
+			"descendants (%zu) are counted with their ancestor; to count them apart, run with sudo",
+			self->descendants);
+}
+
+static void counter_read(struct source *source, struct raw_batch *batch, uint64_t now)
+{
+	struct counter_source *self = COUNTERS(source);
+
+	/* So that a day's totals take little memory. */
+	if (self->setup.options->totals_only && !self->stopped &&
+	    now - self->pace.taken < (now - self->started) / 32)
+		return;
+
+	uint64_t span = pace_begin(&self->pace, now);
+
+	if (!span)
+		return;
+	vec_for_each(post, &self->posts) {
+		const struct counter_seat *seat = &post->seat;
+
+		counter_read_post(self, post, batch);
+		if (post + 1 == self->posts.at + self->posts.count ||
+		    post[1].seat.cpu != seat->cpu || post[1].seat.place.pid != seat->place.pid)
+			counter_gains_flush(
+				self->gains, &self->plan, batch,
+				(struct gain_label){ now, span, seat->place.pid, seat->cpu });
+	}
+	counter_flush_parts(self, batch, now);
+	/* An empty row ends the reading, so that time in which nothing ran counts in the rates. */
+	raw_batch_add_row(batch, now, TABLE_COUNT,
+			  &(struct count_row){ .span = span, .cpu = CPU_NONE }, NULL);
+	if (self->stopped)
+		counter_warn(self, batch, now);
+	pace_end(&self->pace);
+}
+
+static void counter_stop(struct source *source)
+{
+	struct counter_source *self = COUNTERS(source);
+
+	self->stopped = self->pace.forced = true;
+	vec_for_each(post, &self->posts)
+		if (!post->switches) /* the slice that is running is read last */
+			counter_seat_disable(&post->seat);
+}
+
+static void counter_destroy(struct source *source)
+{
+	struct counter_source *self = COUNTERS(source);
+
+	counter_close_posts(self);
+	counter_plan_deinit(&self->plan);
+	counter_parts_deinit(&self->parts);
+	map_deinit(&self->family);
+	vec_free(&self->ended);
+	free(self->gains);
+	free(self);
+}
+
+struct source *counter_source_open(const struct source_setup *setup, struct error *err)
+{
+	static const struct source_ops ops = { .start = counter_start,
+					       .drain = counter_drain,
+					       .task_changed = counter_task_changed,
+					       .read = counter_read,
+					       .stop = counter_stop,
+					       .destroy = counter_destroy };
+	struct counter_source *self = mem_new(struct counter_source);
+
+	self->source.ops = &ops;
+	self->setup = *setup;
+	self->pace.forced = setup->options->no_sampling;
+	if (counter_plan_make(&self->plan, setup, err)) {
+		self->gains = mem_alloc(self->plan.counters.count, sizeof(*self->gains));
+		if (self->plan.groups.count)
+			counter_lay_out(self);
+		if (counter_open_posts(self, err)) {
+			counter_plan_describe(&self->plan, setup->batch, 0);
+			return &self->source;
+		}
+	}
+	counter_destroy(&self->source);
+	return NULL;
+}

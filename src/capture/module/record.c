@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "capture/module/record.h"
+
+/* For each register in perf's order, its place in the module's. */
+#ifdef __aarch64__
+#define REGISTER_COUNT 33
+#define REGISTER_SP 31
+#define REGISTER_MASK ((1ULL << REGISTER_COUNT) - 1)
+#define REGISTER_PLACE(i) (i)
+#else
+#define REGISTER_COUNT 17
+#define REGISTER_SP 7
+#define REGISTER_MASK 0xff01ffULL
+#define REGISTER_PLACE(i) \
+	((const uint8_t[]){ 0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15 })[i]
+#endif
+
+static enum sample_mode mode_of(const struct sampletop_sample *from)
+{
+	switch (from->mode) {
+	case SAMPLETOP_MODE_USER:
+		return MODE_USER;
+	case SAMPLETOP_MODE_INTERRUPT:
+		return MODE_INTERRUPT;
+	case SAMPLETOP_MODE_GUEST:
+		return MODE_GUEST_KERNEL; /* the resolver tells the two apart by address */
+	default:
+		return MODE_KERNEL;
+	}
+}
+
+static enum raw_state state_of(const struct sampletop_sample *from)
+{
+	switch (from->state) {
+	case SAMPLETOP_TASK_RUNNABLE:
+		return RAW_STATE_RUNNABLE;
+	case SAMPLETOP_TASK_IO_WAIT:
+		return RAW_STATE_IO;
+	default:
+		return RAW_STATE_SLEEPING;
+	}
+}
+
+static void take_members(struct kmod_decoder *decoder, struct cursor *record,
+			 const struct sampletop_sample *from, struct raw_sample *sample)
+{
+	sample->members = decoder->members;
+	for (unsigned i = 0; i < from->nr_counters; i++) {
+		struct raw_member member = { .event = i + 1, .delta = cursor_u64(record) };
+
+		if (from->header.type == SAMPLETOP_RECORD_SAMPLE && i < SAMPLETOP_MAX_COUNTERS &&
+		    from->counters_valid >> i & 1)
+			decoder->members[sample->member_count++] = member;
+	}
+}
+
+/* Runs count from `skew` bytes below the stack pointer. Several are packed into one. */
+static void take_stack(struct kmod_decoder *decoder, struct cursor *record, uint32_t skew,
+		       struct raw_sample *sample)
+{
+	uint32_t end = skew;
+
+	decoder->stack.count = decoder->gaps.count = 0;
+	while (record->left) {
+		uint32_t offset = cursor_u32(record), size = cursor_u32(record);
+		struct cursor run = cursor_split(record, size);
+
+		if (offset > end)
+			vec_push(&decoder->gaps, (struct stack_gap){ end - skew, offset - end });
+		else
+			cursor_take(&run, end - offset);
+		end = offset + size;
+		if (!decoder->stack.count && !record->left) {
+			sample->stack = run.at;
+		} else {
+			buffer_add(&decoder->stack, run.at, run.left);
+			sample->stack = decoder->stack.at;
+		}
+		sample->stack_size += run.left;
+	}
+	sample->gaps = decoder->gaps.at;
+	sample->gap_count = decoder->gaps.count;
+}
+
+static void take_user_state(struct kmod_decoder *decoder, struct cursor *record,
+			    const struct sampletop_sample *from, enum call_graph call_graph,
+			    struct raw_sample *sample)
+{
+	const __u64 *registers = cursor_take_array(record, REGISTER_COUNT + from->nr_user, 8);
+
+	if (!registers)
+		return;
+	sample->is_32bit = from->flags & SAMPLETOP_SAMPLE_32_BIT;
+	sample->shed = from->stack_end == SAMPLETOP_END_RING_FULL;
+	if (sample->mode == MODE_USER)
+		sample->ip = registers[REGISTER_COUNT - 1];
+	if (call_graph == CALL_GRAPH_FP) {
+		sample->user_chain = &registers[REGISTER_COUNT - 1];
+		sample->user_count = MIN(from->nr_user + 1, UINT16_MAX);
+	} else if (call_graph == CALL_GRAPH_DWARF) {
+		for (unsigned i = 0; i < REGISTER_COUNT; i++)
+			decoder->registers[i] = registers[REGISTER_PLACE(i)];
+		sample->registers = decoder->registers;
+		sample->register_mask = REGISTER_MASK;
+		take_stack(decoder, record, registers[REGISTER_SP] % 8, sample);
+	}
+}
+
+bool kmod_record_decode(struct kmod_decoder *decoder, struct cursor record,
+			enum call_graph call_graph, struct raw_event *event)
+{
+	const struct sampletop_sample *from = cursor_take(&record, sizeof(*from));
+	struct raw_sample *sample = &event->sample;
+
+	/* In a pid namespace, a thread that has been waited for has no ids for its last moment. */
+	if (!from || from->tid == SAMPLETOP_NONE)
+		return false;
+	*event = (struct raw_event){
+		.time = from->header.time,
+		.pid = from->pid,
+		.tid = from->tid,
+		.cpu = from->header.cpu,
+		.sample = { .weight = from->weight, .mode = mode_of(from), .vcpu = from->vcpu + 1 },
+	};
+	if (from->header.type == SAMPLETOP_RECORD_SWITCH_IN) {
+		event->kind = RAW_SWITCH_IN;
+	} else if (from->header.type == SAMPLETOP_RECORD_SWITCH_OUT) {
+		event->kind = RAW_SWITCH_OUT;
+		sample->state = state_of(from);
+		if (from->state == SAMPLETOP_TASK_DEAD)
+			return false;
+	}
+	take_members(decoder, &record, from, sample);
+
+	const __u64 *kernel = cursor_take_array(&record, from->nr_kernel, 8);
+
+	if (kernel && from->nr_kernel) {
+		sample->ip = kernel[0];
+		sample->kernel_chain = kernel;
+		sample->kernel_count = call_graph == CALL_GRAPH_NONE ? 0 : from->nr_kernel;
+	}
+	/* An address with no name keeps the time from counting as the caller's own. */
+	if (from->flags & SAMPLETOP_SAMPLE_KERNEL_WITHHELD)
+		sample->ip = UINT64_MAX;
+	if (from->nr_regs == REGISTER_COUNT)
+		take_user_state(decoder, &record, from, call_graph, sample);
+	if (from->mode == SAMPLETOP_MODE_GUEST)
+		sample->ip = from->guest_address;
+	return !record.failed;
+}
+
+void kmod_decoder_deinit(struct kmod_decoder *decoder)
+{
+	vec_free(&decoder->stack);
+	vec_free(&decoder->gaps);
+}

@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Mapping and task records, from rings of their own and from /proc. */
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "capture/doctor/diagnosis.h"
+#include "capture/perf/set.h"
+#include "capture/target/proc_scan.h"
+#include "capture/source.h"
+
+#define RING_MOST (512 * KIB)
+#define RING_LEAST (16 * KIB)
+#define RESCAN_INTERVAL SEC
+/* How long a process may take from its exec record to having arguments. */
+#define EXEC_PATIENCE SEC
+
+struct sideband {
+	struct source source;
+	struct perf_set set;
+	struct raw_batch *batch; /* of the drain under way */
+	unsigned parts;		 /* enum proc_scan_part */
+	pid_t unnamed_command;	 /* a launched command that has not yet called exec */
+	struct map processes;	 /* of a target of tasks: the pids that may be alive */
+	struct map unread;	 /* pids whose facts are due, and until when to try */
+	struct map loading;	 /* of whole CPUs: pids whose latest record is that of an exec */
+	bool lost;
+	uint64_t scanned;
+};
+
+#define SIDEBAND(base) CONTAINER_OF(base, struct sideband, source)
+
+/* What to scan: any process where the target is CPUs, and otherwise its own and their children. */
+static void sideband_list(struct sideband *sideband, struct pid_list *pids, bool new_children)
+{
+	struct pid_list all = { 0 };
+
+	if (!target_is_tasks(&sideband->set.target)) {
+		proc_list(0, pids);
+		return;
+	}
+	if (new_children)
+		proc_list(0, &all);
+	vec_for_each(pid, &all) {
+		struct proc_stat stat;
+
+		if (proc_read_stat(*pid, *pid, &stat) && map_get(&sideband->processes, stat.parent))
+			map_put(&sideband->processes, *pid, 1);
+	}
+	vec_free(&all);
+	map_for_each(slot, &sideband->processes)
+		vec_push(pids, (pid_t)slot->key);
+}
+
+static void sideband_scan(struct sideband *sideband, struct raw_batch *batch, uint64_t time)
+{
+	struct pid_list pids = { 0 };
+
+	sideband_list(sideband, &pids, sideband->lost);
+	proc_scan(batch, time, &pids, sideband->parts);
+	vec_free(&pids);
+	sideband->lost = false;
+}
+
+static bool sideband_start(struct source *source, struct raw_batch *batch, UNUSED uint64_t now,
+			   UNUSED struct error *err)
+{
+	struct sideband *sideband = SIDEBAND(source);
+
+	/* Changes made during the scan have records too, and those are applied after it. */
+	perf_set_start(&sideband->set);
+	if (!sideband->unnamed_command)
+		sideband_scan(sideband, batch, 0);
+	return true;
+}
+
+/* The exec of a setuid program drops its events, and the kernel reports that as an exit. */
+static bool sideband_is_false_exit(struct sideband *sideband, const struct raw_event *event,
+				   bool is_exec)
+{
+	bool was_loading = map_get(&sideband->loading, event->pid);
+	struct proc_stat stat;
+
+	map_put(&sideband->loading, event->pid, is_exec);
+	return was_loading && event->kind == RAW_EXIT && event->pid == event->tid &&
+	       proc_read_stat((pid_t)event->pid, (pid_t)event->tid, &stat) && !stat.is_exiting;
+}
+
+static void sideband_take(void *context, UNUSED const struct perf_kind *kind,
+			  struct perf_record *record)
+{
+	struct sideband *sideband = context;
+	const struct raw_event *event = &record->event;
+	bool is_exec = event->kind == RAW_COMM && event->comm.is_exec;
+
+	/* Tasks outside our pid namespace all have pid 0. */
+	if (!event->pid || event->pid == UINT32_MAX)
+		return;
+	if (!target_is_tasks(&sideband->set.target) &&
+	    sideband_is_false_exit(sideband, event, is_exec))
+		return;
+	/* Counting needs no files: only the news that a program was loaded with its events on. */
+	if (event->kind == RAW_MMAP && !(sideband->parts & SCAN_MAPPINGS))
+		record->event.mmap = (struct mapping){ .path = "" };
+	raw_batch_add_copy(sideband->batch, event);
+	if (is_exec || (event->kind == RAW_FORK && event->pid == event->tid)) {
+		map_put(&sideband->unread, event->pid, event->time + EXEC_PATIENCE);
+		if (target_is_tasks(&sideband->set.target))
+			map_put(&sideband->processes, event->pid, 1);
+	}
+	/* These are known even if it ends before /proc can be read. */
+	if (is_exec && (pid_t)event->pid == sideband->unnamed_command) {
+		sideband->unnamed_command = 0;
+		if (sideband->parts & SCAN_ARGUMENTS)
+			raw_batch_add(sideband->batch, RAW_TASK, event->time, event->pid,
+				      event->pid)
+				->task.arguments =
+				proc_scan_join(sideband->batch, sideband->set.target.command);
+	}
+}
+
+static void sideband_read_facts(struct sideband *sideband, struct raw_batch *batch)
+{
+	struct map again = { 0 };
+
+	map_for_each(slot, &sideband->unread) {
+		/* Later than the exec that they follow, and earlier than any that replaces them. */
+		uint64_t now = clock_now();
+
+		if (!proc_scan_facts(batch, now, (pid_t)slot->key, sideband->parts) &&
+		    now < slot->value)
+			map_put(&again, slot->key, slot->value);
+	}
+	map_deinit(&sideband->unread);
+	sideband->unread = again;
+}
+
+static void sideband_drain(struct source *source, struct raw_batch *batch, uint64_t now)
+{
+	struct sideband *sideband = SIDEBAND(source);
+	size_t first = batch->events.count;
+
+	sideband->batch = batch;
+	sideband->lost |=
+		perf_set_drain(&sideband->set, &(struct perf_reader){ .context = sideband,
+								      .event = sideband_take,
+								      .batch = batch,
+								      .cause = LOSS_TASK_RECORDS,
+								      .now = now,
+								      .audit_if_full = true });
+	for (size_t i = first; i < batch->events.count; i++) {
+		const struct raw_event *event = batch->events.at[i];
+
+		if (event->kind == RAW_EXIT && event->pid == event->tid)
+			map_remove(&sideband->unread, event->pid);
+	}
+	if (sideband->unread.count)
+		sideband_read_facts(sideband, batch);
+	if (sideband->lost && now >= sideband->scanned + RESCAN_INTERVAL) {
+		sideband_scan(sideband, batch, now);
+		sideband->scanned = clock_now();
+	}
+}
+
+static void sideband_read(struct source *source, UNUSED struct raw_batch *batch,
+			  UNUSED uint64_t now)
+{
+	struct sideband *sideband = SIDEBAND(source);
+
+	sideband->lost |= perf_set_revive(&sideband->set);
+	proc_forget_ended(&sideband->processes);
+	proc_forget_ended(&sideband->loading);
+}
+
+static void sideband_destroy(struct source *source)
+{
+	struct sideband *sideband = SIDEBAND(source);
+
+	perf_set_deinit(&sideband->set);
+	map_deinit(&sideband->processes);
+	map_deinit(&sideband->unread);
+	map_deinit(&sideband->loading);
+	free(sideband);
+}
+
+static const struct source_ops sideband_ops = {
+	.start = sideband_start,
+	.drain = sideband_drain,
+	.read = sideband_read,
+	.destroy = sideband_destroy,
+};
+
+static size_t power_of_2_within(size_t limit)
+{
+	return limit ? (size_t)1 << (63 - __builtin_clzll(limit)) : 0;
+}
+
+/* Root in a container may lack the capability that lifts the limit. No page is touched here. */
+static bool may_lock(size_t size)
+{
+	void *area = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+
+	return area != MAP_FAILED && !munmap(area, size);
+}
+
+/* What locked memory leaves beside the greatest ring that samples can have. */
+static size_t sideband_ring_size(const struct target *target)
+{
+	size_t cpus = cpuset_count(&target->cpus), page = (size_t)getpagesize();
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	if (limit.rlim_cur == RLIM_INFINITY || may_lock(limit.rlim_cur + page))
+		return RING_MOST;
+
+	size_t allowed =
+		(size_t)file_read_number(516, "/proc/sys/kernel/perf_event_mlock_kb") * KIB;
+	size_t share = sub_or_zero(
+		(allowed * (size_t)sysconf(_SC_NPROCESSORS_ONLN) + limit.rlim_cur) / cpus,
+		2 * page);
+	size_t left = share - power_of_2_within(sub_or_zero(share, RING_LEAST));
+
+	return CLAMP(power_of_2_within(left), RING_LEAST, RING_MOST);
+}
+
+/* Any thread can map code for the others, and a task can map it on one CPU and run it on another.
+ */
+static bool sideband_widen(struct target *wide, const struct target *target, struct error *err)
+{
+	*wide = (struct target){ .kind = target->kind, .command = target->command };
+	if (!target_is_tasks(target)) {
+		wide->kind = TARGET_CPUS;
+		vec_push(&wide->places, (struct target_place){ .tid = -1 });
+	} else if (target->kind == TARGET_COMMAND) {
+		vec_push(&wide->places, target->places.at[0]);
+	} else {
+		struct map seen = { 0 };
+
+		wide->kind = TARGET_PROCESSES;
+		vec_for_each(place, &target->places)
+			map_put(&seen, place->pid, 1);
+		map_for_each(slot, &seen)
+			vec_push(&wide->ids, (pid_t)slot->key);
+		map_deinit(&seen);
+		target_add_new_threads(wide);
+	}
+	return cpuset_read(&wide->cpus, CPUSET_PRESENT, err);
+}
+
+static struct perf_event_attr sideband_attr(const struct source_setup *setup)
+{
+	bool mappings = !setup->options->no_sampling;
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.exclude_kernel = 1,
+					.exclude_hv = 1,
+					.mmap = mappings || target_is_tasks(setup->target),
+					.mmap2 = mappings,
+					.build_id = mappings,
+					.comm = 1,
+					.comm_exec = 1,
+					.task = 1 };
+
+	/* Linux 5.12 added build ids. */
+	if (diagnosis_try_event(attr))
+		attr.build_id = 0;
+	return attr;
+}
+
+static bool sideband_attach(struct sideband *sideband, const struct source_setup *setup,
+			    struct error *err)
+{
+	CLEANUP(target_deinit) struct target wide = { 0 };
+
+	if (!sideband_widen(&wide, setup->target, err) ||
+	    !perf_set_init(&sideband->set, &wide, sideband_ring_size(&wide), RING_LEAST / 4, true,
+			   setup->epoll, err))
+		return false;
+	vec_push(&sideband->set.kinds, (struct perf_kind){ .attr = sideband_attr(setup) });
+	if (!perf_set_attach(&sideband->set))
+		return diagnosis_perf_refused(errno, err);
+	vec_for_each(place, &wide.places)
+		if (place->pid)
+			map_put(&sideband->processes, place->pid, 1);
+	return true;
+}
+
+struct source *sideband_source_open(const struct source_setup *setup, struct error *err)
+{
+	struct sideband *sideband = mem_new(struct sideband);
+
+	sideband->source.ops = &sideband_ops;
+	sideband->parts = (setup->options->no_arguments ? 0 : SCAN_ARGUMENTS) |
+			  (setup->options->no_sampling ? 0 : SCAN_MAPPINGS);
+	if (setup->target->kind == TARGET_COMMAND)
+		sideband->unnamed_command = setup->target->ids.at[0];
+	if (sideband_attach(sideband, setup, err))
+		return &sideband->source;
+	sideband_destroy(&sideband->source);
+	error_set(err, "cannot profile %s: %s", setup->target->name, err->message);
+	return NULL;
+}

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A perf.data's header as the rows that describe a run. */
+#pragma once
+
+#include "capture/perfdata/header.h"
+#include "capture/raw.h"
+
+/* Starts as `{ .header = ... }`. */
+struct perfdata_run {
+	struct perfdata_header *header;
+	bool no_arguments;
+	uint64_t origin;
+	unsigned rows; /* of events, so far */
+};
+
+/*
+ * Gives the event a row, and those that are read with it the next ones. While every event can
+ * have one, they are in the header's order. False if there is no room.
+ */
+bool perfdata_run_place(struct perfdata_run *run, struct perfdata_event *event);
+/* Adds the rows of the run, its events and its CPUs. `flags` are enum run_flag. */
+void perfdata_run_describe(struct perfdata_run *run, struct raw_batch *batch, unsigned flags);

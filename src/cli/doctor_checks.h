@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The table of what `sampletop doctor` checks. */
+#pragma once
+
+#include "capture/doctor/probe.h"
+
+struct checkup {
+	const char *name;
+	struct finding (*run)(void);
+	bool needs_sampling;	 /* it cannot be tried if the first check failed */
+	const char *consequence; /* what a user goes without, unless all is well */
+};
+
+/* The first is `sampling`, and a row with no name ends them. */
+extern const struct checkup checkups[];

@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "query/health/health.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "query/health/checks.h"
+#include "query/views/times.h"
+
+static const struct {
+	const char *name, *detail;
+} causes[LOSS_COUNT] = {
+	[LOSS_RING_FULL] = { "ring buffer full",
+			     "Lower -F, or allow more locked memory (ulimit -l)." },
+	[LOSS_POOL_FULL] = { "unwinding fell behind", "Lower -F, or use --call-graph fp." },
+	[LOSS_SAMPLER] = { "module missed a tick", "It could not take a sample at that moment." },
+	[LOSS_STACK_SHED] = { "Stacks dropped",
+			      "These samples count, but have no callers; lower -F." },
+	[LOSS_TASK_RECORDS] = { "Task records lost", "Short-lived processes may lack names." },
+	[LOSS_THROTTLED] = { "Throttled", "The rate was held down this often; lower -F." },
+	[LOSS_DAMAGE] = { "Damaged", "This much of the recording could not be read." },
+};
+
+static void health_add_samples(struct checks *checks)
+{
+	const struct summary *summary = &checks->summary;
+	bool of_waits = summary->event_flags & EVENT_OFF_CPU;
+	bool few = summary->samples < SUMMARY_FEW_SAMPLES && !of_waits;
+	const char *detail = "Waits are measured, not sampled.";
+
+	/* Two standard deviations of a share of 10%. */
+	if (!of_waits && summary->samples >= 40)
+		detail = sheet_printf(checks->sheet, "%sA share of 10%% is right to %#.2g points.",
+				      few ? "Too few: run longer, or raise -F. " : "",
+				      60 / sqrt((double)summary->samples));
+	else if (!of_waits && summary->samples)
+		detail = "Too few to conclude from: run longer, or raise -F.";
+	else if (!of_waits)
+		detail = "None yet: the target has hardly run, or the filters let nothing pass.";
+	checks_add(checks, 0,
+		   (struct check){ .name = "Samples",
+				   .detail = detail,
+				   .type = CELL_COUNT,
+				   .value = cell_count(summary->samples),
+				   .warns = few });
+}
+
+static void health_add_rate(struct checks *checks)
+{
+	const struct summary *summary = &checks->summary;
+	uint64_t asked = query_event_row(checks->query->profile, summary->event).frequency;
+	uint64_t sampled_time = summary->user + summary->kernel - summary->unsampled_kernel;
+
+	if (!asked || summary->event_flags & EVENT_OFF_CPU || sampled_time < 50 * MSEC ||
+	    filter_picks_stacks(checks->query->filter))
+		return;
+
+	double rate = (double)summary->samples * 1e9 / (double)sampled_time;
+
+	checks_add(checks, 0,
+		   (struct check){
+			   .name = "True rate",
+			   .detail = sheet_printf(checks->sheet,
+						  "For each second of CPU time; %s was asked for.",
+						  summary->rate),
+			   .type = CELL_NUMBER,
+			   .unit = "Hz",
+			   .value = cell_number(rate),
+			   .share = cell_number(100 * rate / (double)asked) });
+}
+
+static void health_add_kernel(struct checks *checks)
+{
+	const struct summary *summary = &checks->summary;
+
+	if (!(summary->run_flags & RUN_NO_KERNEL))
+		return;
+	checks_add(
+		checks, 0,
+		(struct check){
+			.name = "Kernel, not sampled",
+			.detail =
+				"Run as root, with no :u on the event, to see the kernel's functions.",
+			.type = CELL_DURATION,
+			.value = { .count = summary->kernel, .set = summary->has_times },
+			.share = cell_percent(summary->kernel, summary->user + summary->kernel),
+			.warns = summary_misses_kernel(summary) });
+}
+
+static void health_add_cpu(struct checks *checks, uint32_t depth, uint32_t cpu, struct check check)
+{
+	const char *number = sheet_printf(checks->sheet, "%u", cpu);
+
+	check.name = sheet_printf(checks->sheet, "CPU %u", cpu);
+	checks_add(checks, depth, check)->narrowing =
+		(struct narrowing){ .kind = FILTER_CPU, .value = number };
+}
+
+static void health_add_cause(struct checks *checks, enum loss_cause cause)
+{
+	const struct summary *summary = &checks->summary;
+	bool of_samples = loss_is_of_samples(cause);
+	uint64_t count = summary->losses[cause];
+	VEC(uint64_t) by_cpu = { 0 };
+
+	if (!count)
+		return;
+	checks_add(checks, of_samples,
+		   (struct check){ .name = causes[cause].name,
+				   .detail = causes[cause].detail,
+				   .type = cause == LOSS_DAMAGE ? CELL_SIZE : CELL_COUNT,
+				   .value = cell_count(count),
+				   .share = cell_percent(
+					   count, of_samples ? summary->taken + summary->lost : 0),
+				   .warns = cause == LOSS_THROTTLED || cause == LOSS_DAMAGE });
+	vec_for_each(segment, &checks->query->profile->segments) {
+		vec_for_each(loss, &(*segment)->rows.losses) {
+			if (loss->cause != cause || loss->cpu == CPU_NONE ||
+			    !summary_takes_loss(checks->query->filter, loss))
+				continue;
+			vec_extend(&by_cpu, sub_or_zero(loss->cpu + 1U, by_cpu.count));
+			by_cpu.at[loss->cpu] += loss->count;
+		}
+	}
+	for (uint32_t cpu = 0; cpu < by_cpu.count; cpu++)
+		if (by_cpu.at[cpu])
+			health_add_cpu(checks, of_samples + 1, cpu,
+				       (struct check){ .type = CELL_COUNT,
+						       .value = cell_count(by_cpu.at[cpu]) });
+	vec_free(&by_cpu);
+}
+
+static void health_add_losses(struct checks *checks)
+{
+	double percent = summary_lost_percent(&checks->summary);
+	bool warns = percent >= SUMMARY_LOST_PERCENT;
+
+	checks_add(checks, 0,
+		   (struct check){ .name = "Lost samples",
+				   .detail = warns ? "Busy moments count for too little." : NULL,
+				   .type = CELL_COUNT,
+				   .value = cell_count(checks->summary.lost),
+				   .share = cell_number(percent),
+				   .warns = warns });
+	for (enum loss_cause cause = 0; cause < LOSS_COUNT; cause++)
+		health_add_cause(checks, cause);
+}
+
+static void health_add_counters(struct checks *checks)
+{
+	const struct segment *run = profile_description(checks->query->profile);
+	size_t count = run ? run->rows.counters.count : 0;
+	AUTO_FREE struct count_row *sums = mem_alloc(count + 1, sizeof(*sums));
+	bool has_heading = false;
+
+	vec_for_each(segment, &checks->query->profile->segments) {
+		if (!times_reach(checks->query->filter, *segment))
+			continue;
+		vec_for_each(row, &(*segment)->rows.counts) {
+			if (row->counter < count &&
+			    filter_overlap(checks->query->filter, row->time, row->span)) {
+				sums[row->counter].enabled += row->enabled;
+				sums[row->counter].running += MIN(row->running, row->enabled);
+			}
+		}
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct counter_row *counter = &run->rows.counters.at[i];
+		const struct count_row *sum = &sums[i];
+
+		if (counter->leader != i || sum->running >= sum->enabled - sum->enabled / 100)
+			continue;
+		if (!has_heading)
+			checks_add(
+				checks, 0,
+				(struct check){
+					.name = "Multiplexed groups",
+					.detail =
+						"They were counted for this share of the time, and are scaled up." });
+		has_heading = true;
+		checks_add(checks, 1,
+			   (struct check){ .name = segment_text(run, counter->name),
+					   .detail = sum->running ? NULL
+						     : counter->problem
+							     ? segment_text(run, counter->problem)
+							     : "Not counted.",
+					   .share = cell_percent(sum->running, sum->enabled),
+					   .warns = !sum->running });
+	}
+}
+
+static void sampler_add(struct sampler_row *sum, const struct sampler_row *row)
+{
+	sum->least = sum->calls ? MIN(sum->least, row->least) : row->least;
+	sum->greatest = MAX(sum->greatest, row->greatest);
+	sum->calls += row->calls;
+	sum->total += row->total;
+	sum->span += row->span;
+}
+
+static struct check health_check_sampler(struct sheet *sheet, const struct sampler_row *sum)
+{
+	return (struct check){
+		.name = "Module's handler",
+		.detail = sheet_printf(sheet, "The mean of %s calls, from %s to %s.",
+				       text_count(sum->calls).text, text_duration(sum->least).text,
+				       text_duration(sum->greatest).text),
+		.type = CELL_DURATION,
+		.value = cell_count(sum->total / sum->calls),
+		.share = cell_percent(sum->total, sum->span),
+	};
+}
+
+static void health_add_samplers(struct checks *checks)
+{
+	const struct filter *filter = checks->query->filter;
+	VEC(struct sampler_row) by_cpu = { 0 };
+	struct sampler_row all = { 0 };
+
+	vec_for_each(segment, &checks->query->profile->segments) {
+		vec_for_each(row, &(*segment)->rows.samplers) {
+			if (!row->calls || row->cpu >= CPU_NONE ||
+			    !filter_overlap(filter, row->time, row->span) ||
+			    !filter_takes_cpu(filter, row->cpu))
+				continue;
+			vec_extend(&by_cpu, sub_or_zero(row->cpu + 1, by_cpu.count));
+			sampler_add(&by_cpu.at[row->cpu], row);
+			sampler_add(&all, row);
+		}
+	}
+	if (all.calls)
+		checks_add(checks, 0, health_check_sampler(checks->sheet, &all))->flags &=
+			~ROW_OPEN;
+	for (uint32_t cpu = 0; all.calls && cpu < by_cpu.count; cpu++)
+		if (by_cpu.at[cpu].calls)
+			health_add_cpu(checks, 1, cpu,
+				       health_check_sampler(checks->sheet, &by_cpu.at[cpu]));
+	vec_free(&by_cpu);
+}
+
+static void health_add_cost(struct checks *checks)
+{
+	const struct summary *summary = &checks->summary;
+	const struct profile *profile = checks->query->profile;
+
+	if (summary->cost_percent >= 0) {
+		checks_add(checks, 0,
+			   (struct check){ .name = "Profiler's CPU time",
+					   .detail = summary_costs_much(summary)
+							     ? "The share is of one core; lower -F."
+							     : "The share is of one core.",
+					   .type = CELL_DURATION,
+					   .value = cell_count(summary->own_cpu),
+					   .share = cell_number(summary->cost_percent),
+					   .warns = summary_costs_much(summary) });
+		checks_add(checks, 0,
+			   (struct check){ .name = "Profiler's memory",
+					   .detail = "Resident, at its most.",
+					   .type = CELL_SIZE,
+					   .value = cell_count(summary->own_memory) });
+	}
+	if (profile->evicted_below)
+		checks_add(
+			checks, 0,
+			(struct check){ .name = "History dropped",
+					.detail = "The start of the run no longer fits the budget.",
+					.type = CELL_DURATION,
+					.value = cell_count(profile->start) });
+}
+
+static void health_note(void *sheet, const char *notice)
+{
+	sheet_note(sheet, "%s", notice);
+}
+
+struct sheet *health_sheet(const struct query *query)
+{
+	struct checks checks;
+
+	if (!checks_init(&checks, query))
+		return NULL;
+	health_add_samples(&checks);
+	health_add_rate(&checks);
+	if (!checks_add_code(&checks)) {
+		sheet_destroy(checks_finish(&checks));
+		return NULL;
+	}
+	health_add_kernel(&checks);
+	health_add_losses(&checks);
+	health_add_counters(&checks);
+	health_add_samplers(&checks);
+	health_add_cost(&checks);
+	query_notices(query->profile, health_note, checks.sheet);
+	return checks_finish(&checks);
+}

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "query/scan/cache.h"
+
+#include "query/tree/tree.h"
+
+struct shared_paths {
+	unsigned holders;
+	uint32_t born; /* the number of the newest segment when it was made */
+	struct paths paths;
+};
+
+enum {
+	NO_PATHS = 2
+};
+
+static void cache_drop_digests(struct cache *cache, size_t kind)
+{
+	for (size_t keys = 0; keys < DIGEST_KEY_SETS; keys++)
+		digest_deinit(&cache->digests[kind][keys]);
+}
+
+static void cache_drop_paths(struct cache *cache, bool by_line)
+{
+	struct shared_paths *shared = cache->shared[by_line];
+
+	if (shared && !--shared->holders) {
+		paths_deinit(&shared->paths);
+		free(shared);
+	}
+	cache->shared[by_line] = NULL;
+	path_map_deinit(&cache->maps[by_line]);
+	cache_drop_digests(cache, by_line);
+}
+
+static void cache_destroy(void *pointer)
+{
+	struct cache *cache = pointer;
+
+	cache_drop_paths(cache, false);
+	cache_drop_paths(cache, true);
+	cache_drop_digests(cache, NO_PATHS);
+	vec_free(&cache->end_of);
+	free(cache);
+}
+
+static void cache_add_stacks(struct cache *cache, const struct segment *segment)
+{
+	size_t count = segment->rows.stacks.count;
+
+	vec_reserve(&cache->end_of, count);
+
+	uint8_t *end_of = cache->end_of.at;
+
+	for (size_t id = cache->end_of.count; id < count; id++) {
+		if (id >= STACK_ROOTS)
+			end_of[id] = end_of[segment->rows.stacks.at[id].parent];
+		else
+			end_of[id] = id < STACK_END_COUNT ? (uint8_t)id : STACK_END_DAMAGED;
+	}
+	cache->end_of.count = count;
+}
+
+static void cache_add_samples(struct cache *cache, const struct segment *segment)
+{
+	uint64_t first = cache->first, last = cache->last, events = cache->events;
+
+	for (size_t i = cache->counted; i < segment->rows.samples.count; i++) {
+		const struct sample_row *sample = &segment->rows.samples.at[i];
+
+		events |= (uint64_t)1 << sample->event;
+		first = MIN(first, digest_sample_start(sample));
+		last = MAX(last, sample->time);
+	}
+	cache->first = first;
+	cache->last = last;
+	cache->events = events;
+	cache->counted = segment->rows.samples.count;
+}
+
+struct cache *cache_of(const struct segment *segment)
+{
+	/* The cache is no part of what the segment says. */
+	struct segment *owner = (struct segment *)segment;
+	struct cache *cache = owner->cache;
+
+	if (!cache) {
+		owner->cache = cache = mem_new(struct cache);
+		owner->cache_destroy = cache_destroy;
+		cache->first = UINT64_MAX;
+	}
+	cache_add_stacks(cache, segment);
+	cache_add_samples(cache, segment);
+	return cache;
+}
+
+static struct shared_paths *cache_find_paths(const struct profile *profile, bool by_line)
+{
+	for (size_t i = profile->segments.count; i--;) {
+		const struct cache *cache = profile->segments.at[i]->cache;
+
+		if (cache && cache->shared[by_line])
+			return cache->shared[by_line];
+	}
+	return NULL;
+}
+
+static void cache_hold_paths(struct cache *cache, struct shared_paths *shared)
+{
+	if (cache->shared[shared->paths.by_line])
+		return;
+	cache->shared[shared->paths.by_line] = shared;
+	shared->holders++;
+}
+
+struct paths *cache_paths(const struct profile *profile, bool by_line)
+{
+	if (!profile->segments.count)
+		return NULL;
+
+	const struct segment *newest = profile->segments.at[profile->segments.count - 1];
+	struct shared_paths *shared = cache_find_paths(profile, by_line);
+
+	/* Paths only grow. Starting again once a whole history is evicted bounds them by two. */
+	if (shared && shared->born < profile->evicted_below) {
+		vec_for_each(segment, &profile->segments)
+			if ((*segment)->cache)
+				cache_drop_paths((*segment)->cache, by_line);
+		shared = NULL;
+	}
+	if (!shared) {
+		shared = mem_new(struct shared_paths);
+		shared->born = newest->number;
+		paths_init(&shared->paths, by_line);
+	}
+	cache_hold_paths(cache_of(newest), shared);
+	return &shared->paths;
+}
+
+const uint32_t *cache_path_of(const struct segment *segment, struct paths *paths)
+{
+	struct cache *cache = cache_of(segment);
+	struct path_map *map = &cache->maps[paths->by_line];
+
+	cache_hold_paths(cache, CONTAINER_OF(paths, struct shared_paths, paths));
+	if (path_map_update(map, paths, segment))
+		cache_drop_digests(cache, paths->by_line);
+	return map->path_of.at;
+}
+
+const struct digest *cache_digest(const struct segment *segment, const struct paths *paths,
+				  unsigned keys, bool is_over)
+{
+	struct cache *cache = cache_of(segment);
+	struct digest *digest = &cache->digests[paths ? paths->by_line : NO_PATHS][keys];
+	struct digest_rule rule = { .keys = keys };
+
+	if (paths) {
+		rule.path_of = cache->maps[paths->by_line].path_of.at;
+		rule.paths = paths->nodes.at;
+	}
+	digest_update(digest, segment, rule, is_over);
+	return digest;
+}
+
+/* A screen holds a tree of the paths, and a second while it makes the next. */
+static size_t cache_paths_cost(const struct paths *paths)
+{
+	return paths_size(paths) + 2 * (paths->nodes.count * sizeof(struct tree_node) +
+					paths->sites.count * sizeof(struct tree_label));
+}
+
+void cache_account(const struct profile *profile)
+{
+	bool charged[2] = { false, false };
+
+	/* The newest holder pays for the paths: evicting an older one would not free them. */
+	for (size_t i = profile->segments.count; i--;) {
+		struct segment *segment = profile->segments.at[i];
+		const struct cache *cache = segment->cache;
+
+		if (!cache)
+			continue;
+		segment->cache_size = sizeof(*cache) + cache->end_of.capacity;
+		for (size_t kind = 0; kind <= NO_PATHS; kind++)
+			for (size_t keys = 0; keys < DIGEST_KEY_SETS; keys++)
+				segment->cache_size += digest_size(&cache->digests[kind][keys]);
+		for (size_t by_line = 0; by_line < 2; by_line++) {
+			segment->cache_size += path_map_size(&cache->maps[by_line]);
+			if (cache->shared[by_line] && !charged[by_line]) {
+				segment->cache_size +=
+					cache_paths_cost(&cache->shared[by_line]->paths);
+				charged[by_line] = true;
+			}
+		}
+	}
+}

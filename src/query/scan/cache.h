@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What queries keep beside each segment, so that a refresh looks only at what is new. */
+#pragma once
+
+#include "profile/profile.h"
+#include "query/scan/digest.h"
+#include "query/scan/paths.h"
+
+struct cache {
+	uint64_t first, last; /* the times of its samples, with the starts of its waits */
+	uint64_t events;      /* a bit for each that has samples */
+	VEC(uint8_t) end_of;  /* by stack id: enum stack_end */
+
+	size_t counted; /* the samples that all this covers */
+	/* By `by_line`. All the segments of a profile hold the same paths. */
+	struct shared_paths *shared[2];
+	struct path_map maps[2];
+	/* By `by_line`, or last for those without paths; then by their keys. */
+	struct digest digests[3][DIGEST_KEY_SETS];
+};
+
+/* Brought up to date. */
+struct cache *cache_of(const struct segment *segment);
+/* The paths of the profile, or NULL if it has no segment. They last until it changes. */
+struct paths *cache_paths(const struct profile *profile, bool by_line);
+/* Each stack's place in paths that cache_paths() gave. */
+const uint32_t *cache_path_of(const struct segment *segment, struct paths *paths);
+/* Brought up to date; with `paths`, after cache_path_of(). */
+const struct digest *cache_digest(const struct segment *segment, const struct paths *paths,
+				  unsigned keys, bool is_over);
+/* Charges the caches' memory to the profile's budget. */
+void cache_account(const struct profile *profile);

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * A segment's samples in blocks, with those of a block that a query cannot tell apart merged. A
+ * long run repeats itself, so this spares a query most of its samples.
+ */
+#pragma once
+#include "query/scan/paths.h"
+
+struct digest_block {
+	uint64_t first, last; /* the times of its samples, with the starts of its waits */
+	uint32_t end;	      /* the index of the sample after it */
+	uint32_t merged_end;  /* the same in `merged`, where it has none if too few were alike */
+};
+
+/* Starts as `{ 0 }`. */
+struct digest {
+	VEC(struct digest_block) blocks;
+	/* The first of each kind, with the sum of their weights; and how many they were. */
+	VEC(struct sample_row) merged;
+	VEC(uint32_t) counts;
+};
+
+enum digest_key {
+	DIGEST_THREAD = 1 << 0, /* and its mode */
+	DIGEST_CPU = 1 << 1,
+	DIGEST_LEAF = 1 << 2, /* a path's last site, in place of all of it */
+	DIGEST_KEY_SETS = 1 << 3
+};
+
+/* Samples always keep apart by their event and kind of wait. */
+struct digest_rule {
+	const uint32_t *path_of; /* and by path, unless this is NULL */
+	const struct path *paths;
+	unsigned keys; /* and by these */
+};
+
+static inline uint64_t digest_sample_start(const struct sample_row *sample)
+{
+	return sub_or_zero(sample->time, sample->wait ? sample->weight : 0);
+}
+
+/* Adds blocks for new samples. A few may be left over, unless the segment `is_over`. */
+void digest_update(struct digest *digest, const struct segment *segment, struct digest_rule rule,
+		   bool is_over);
+void digest_deinit(struct digest *digest);
+size_t digest_size(const struct digest *digest);

@@ -1,0 +1,378 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "query/scan/scan.h"
+
+#include "query/scan/cache.h"
+
+enum {
+	STRETCH = 1 << 15 /* samples between two calls of `progress` */
+};
+
+struct site_verdict {
+	bool known, hidden;
+	bool in_module; /* it passes every FILTER_MODULE and FILTER_FILE term */
+	uint32_t holds; /* as in `path_holds` */
+};
+
+static uint64_t scan_events(const struct query *query, unsigned flags)
+{
+	if (flags & SCAN_ALL_EVENTS)
+		return UINT64_MAX;
+
+	uint32_t leader = query_event(query);
+	uint64_t events = (uint64_t)1 << leader;
+
+	for (uint32_t event = 0; flags & SCAN_MEMBERS && event < EVENTS_MAX; event++) {
+		struct event_row row = query_event_row(query->profile, event);
+
+		if (row.flags & EVENT_MEMBER && row.leader == leader)
+			events |= (uint64_t)1 << event;
+	}
+	return events;
+}
+
+void scan_init(struct scan *scan, const struct query *query, unsigned flags)
+{
+	const struct filter *filter = query->filter;
+
+	*scan = (struct scan){
+		.query = query,
+		.flags = flags,
+		.events = scan_events(query, flags),
+		.waits = ~0U,
+		.plain = true,
+		.picks_tasks = filter_picks_tasks(filter),
+		.picks_cpus = filter_has(filter, FILTER_CPU),
+		.picks_stacks = filter_picks_stacks(filter),
+	};
+	vec_for_each(term, &filter->terms) {
+		if (term->kind != FILTER_HIDE && term->kind != FILTER_HIDE_MODULE)
+			scan->plain = false;
+		for (enum wait_kind wait = 0; term->kind == FILTER_WAIT && wait < WAIT_COUNT;
+		     wait++)
+			if (!filter_term_matches(term, key_wait_name(wait)))
+				scan->waits &= ~(1U << wait);
+	}
+	if (scan->picks_stacks || flags & (SCAN_PATHS | SCAN_LINES))
+		scan->paths = cache_paths(query->profile,
+					  flags & SCAN_LINES || filter_has(filter, FILTER_FILE));
+}
+
+bool scan_finish(struct scan *scan)
+{
+	vec_free(&scan->stacks);
+	vec_free(&scan->stack_samples);
+	vec_free(&scan->thread_verdicts);
+	vec_free(&scan->sites);
+	vec_free(&scan->path_verdicts);
+	vec_free(&scan->path_holds);
+	cache_account(scan->query->profile);
+	return !scan->cancelled;
+}
+
+static bool scan_misses(const struct scan *scan, uint64_t first, uint64_t last)
+{
+	const struct filter *filter = scan->query->filter;
+
+	return last < filter->from || (filter->to && first >= filter->to);
+}
+
+static bool scan_covers(const struct scan *scan, uint64_t first, uint64_t last)
+{
+	return filter_takes_time(scan->query->filter, first) &&
+	       filter_takes_time(scan->query->filter, last);
+}
+
+static void scan_set_samples(struct scan *scan, size_t start, size_t end, bool covered)
+{
+	scan->next = scan->segment->rows.samples.at + start;
+	scan->end = scan->next + MIN(end - start, STRETCH);
+	scan->limit = scan->segment->rows.samples.at + end;
+	scan->count = NULL;
+	scan->covered = covered;
+	scan->whole = scan->plain && covered;
+}
+
+static void scan_set_block(struct scan *scan, const struct digest_block *block,
+			   const struct digest_block *before)
+{
+	bool covered = scan_covers(scan, block->first, block->last);
+
+	scan_set_samples(scan, before->end, block->end, covered);
+	if (!covered || block->merged_end == before->merged_end)
+		return;
+	if (scan->steps.count &&
+	    steps_seek(&scan->steps, block->first) != steps_seek(&scan->steps, block->last))
+		return;
+	scan->next = scan->digest->merged.at + before->merged_end;
+	scan->end = scan->limit = scan->digest->merged.at + block->merged_end;
+	scan->count = scan->digest->counts.at + before->merged_end;
+}
+
+bool scan_go_on(struct scan *scan)
+{
+	const struct query *query = scan->query;
+	double done = (double)sub_or_zero(scan->next_segment, 1) /
+		      (double)MAX(query->profile->segments.count, 1);
+
+	scan->cancelled = scan->cancelled || !query_go_on(query, done);
+	if (scan->cancelled)
+		scan->end = scan->limit = scan->next;
+	return !scan->cancelled;
+}
+
+bool scan_next_block(struct scan *scan)
+{
+	static const struct digest_block none;
+
+	if ((scan->end == scan->limit && !scan->digest) || !scan_go_on(scan))
+		return false;
+	if (scan->end < scan->limit) {
+		scan->end += MIN(scan->limit - scan->end, STRETCH);
+		return true;
+	}
+	while (scan->digest) {
+		size_t index = scan->next_block++, count = scan->segment->rows.samples.count;
+		const struct digest_block *blocks = scan->digest->blocks.at;
+		const struct digest_block *before = index ? &blocks[index - 1] : &none;
+
+		if (index == scan->digest->blocks.count) {
+			scan->digest = NULL;
+			scan_set_samples(scan, before->end, count, false);
+			return before->end < count;
+		}
+		if (!scan_misses(scan, blocks[index].first, blocks[index].last)) {
+			scan_set_block(scan, &blocks[index], before);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void scan_use_digest(struct scan *scan)
+{
+	const struct filter *filter = scan->query->filter;
+	bool is_over = scan->next_segment < scan->query->profile->segments.count;
+	unsigned keys = 0;
+
+	if (scan->picks_tasks || scan->flags & SCAN_THREADS)
+		keys |= DIGEST_THREAD;
+	if (scan->picks_cpus || scan->flags & SCAN_CPUS)
+		keys |= DIGEST_CPU;
+	if (scan->flags & SCAN_LEAVES && !scan->picks_stacks && !filter->no_inline &&
+	    !filter_has(filter, FILTER_HIDE) && !filter_has(filter, FILTER_HIDE_MODULE))
+		keys |= DIGEST_LEAF;
+	scan->digest = cache_digest(scan->segment, scan->paths, keys, is_over);
+	scan->next_block = 0;
+	scan->end = scan->limit = scan->next;
+}
+
+static bool scan_enter(struct scan *scan, const struct segment *segment)
+{
+	const struct cache *cache = cache_of(segment);
+
+	if (!(cache->events & scan->events) || scan_misses(scan, cache->first, cache->last))
+		return false;
+	scan->segment = segment;
+	scan_set_samples(scan, 0, segment->rows.samples.count,
+			 scan_covers(scan, cache->first, cache->last));
+	if (scan->picks_tasks) {
+		scan->thread_verdicts.count = 0;
+		vec_extend(&scan->thread_verdicts, segment->rows.threads.count);
+	}
+	if (scan->paths) {
+		scan->path_of = cache_path_of(segment, scan->paths);
+		vec_extend(&scan->sites, scan->paths->sites.count - scan->sites.count);
+	}
+	if (scan->paths && scan->picks_stacks)
+		vec_extend(&scan->path_verdicts,
+			   scan->paths->nodes.count - scan->path_verdicts.count);
+	if (scan->flags & SCAN_MERGED)
+		scan_use_digest(scan);
+	return true;
+}
+
+bool scan_next_segment(struct scan *scan)
+{
+	const struct query *query = scan->query;
+	size_t count = query->profile->segments.count;
+
+	while (!scan->cancelled && scan->next_segment < count) {
+		size_t index = scan->next_segment++;
+
+		if (!scan_enter(scan, query->profile->segments.at[index]))
+			continue;
+		/* After the segment is cached, so that each attempt gets further than the last. */
+		return scan_go_on(scan);
+	}
+	return false;
+}
+
+uint64_t scan_count_stacks(struct scan *scan)
+{
+	size_t count = cache_of(scan->segment)->end_of.count;
+	uint64_t weight = 0;
+
+	vec_for_each(stack, &scan->stacks)
+		scan->stack_samples.at[*stack] = 0;
+	scan->stacks.count = 0;
+	vec_extend(&scan->stack_samples, sub_or_zero(count, scan->stack_samples.count));
+
+	uint64_t *samples = scan->stack_samples.at;
+
+	for (const struct sample_row *sample; (sample = scan_next(scan));) {
+		if (!samples[sample->stack])
+			vec_push(&scan->stacks, sample->stack);
+		samples[sample->stack] += scan->samples;
+		weight += scan->weight;
+	}
+	return weight;
+}
+
+void scan_split_at(struct scan *scan, uint64_t time)
+{
+	const struct cache *cache = scan->segment->cache;
+
+	if (time < cache->first || time >= cache->last)
+		return;
+	scan->digest = NULL;
+	scan_set_samples(scan, 0, scan->segment->rows.samples.count,
+			 scan_covers(scan, cache->first, cache->last));
+}
+
+bool scan_prepare(const struct query *query)
+{
+	static const unsigned kinds[] = { SCAN_PROCESSES, SCAN_PROCESSES_BY_CPU,
+					  SCAN_LEAVES_BY_CPU };
+	struct scan scan;
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		scan_init(&scan, query, kinds[i]);
+		while (scan_next_segment(&scan))
+			;
+		if (!scan_finish(&scan))
+			return false;
+	}
+	return true;
+}
+
+/* Terms past the 32nd share the last bit. */
+static uint32_t scan_term_bit(size_t index)
+{
+	return 1U << MIN(index, 31);
+}
+
+static const struct site_verdict *scan_judge_site(struct scan *scan, uint32_t id)
+{
+	struct site_verdict *verdict = &scan->sites.at[id];
+
+	if (verdict->known)
+		return verdict;
+
+	const struct filter *filter = scan->query->filter;
+	const struct site *site = &scan->paths->sites.at[id];
+	bool left_out = filter->no_inline && site->inlined;
+	size_t focuses = 0;
+
+	*verdict = (struct site_verdict){ .known = true, .hidden = left_out, .in_module = true };
+	vec_for_each(term, &filter->terms) {
+		if (term->kind == FILTER_HIDE)
+			verdict->hidden |= filter_term_matches(term, site->function);
+		if (term->kind == FILTER_HIDE_MODULE)
+			verdict->hidden |= filter_term_matches(term, site->module);
+		if (term->kind == FILTER_MODULE)
+			verdict->in_module &= filter_term_matches(term, site->module);
+		if (term->kind == FILTER_FILE)
+			verdict->in_module &= filter_term_matches(term, site->file);
+		if (term->kind == FILTER_FUNCTION && !left_out &&
+		    filter_term_matches(term, site->function))
+			verdict->holds |= scan_term_bit(focuses);
+		focuses += term->kind == FILTER_FUNCTION;
+	}
+	return verdict;
+}
+
+bool scan_hides(struct scan *scan, uint32_t site)
+{
+	return scan_judge_site(scan, site)->hidden;
+}
+
+uint32_t scan_leaf_site(struct scan *scan, uint32_t path)
+{
+	const struct path *nodes = scan->paths->nodes.at;
+
+	while (path >= STACK_ROOTS && scan_hides(scan, nodes[path].site))
+		path = nodes[path].parent;
+	return nodes[path].site;
+}
+
+struct site scan_leaf(struct scan *scan, const struct sample_row *sample)
+{
+	return scan->paths->sites.at[scan_leaf_site(scan, scan->path_of[sample->stack])];
+}
+
+static enum verdict scan_judge_path(struct scan *scan, uint32_t path)
+{
+	uint32_t wanted = 0;
+	size_t focuses = 0;
+
+	vec_for_each(term, &scan->query->filter->terms)
+		if (term->kind == FILTER_FUNCTION)
+			wanted |= scan_term_bit(focuses++);
+	for (size_t id = scan->path_holds.count; id <= path; id++) {
+		const struct path *node = &scan->paths->nodes.at[id];
+
+		vec_push(&scan->path_holds,
+			 id < STACK_ROOTS ? 0
+					  : scan->path_holds.at[node->parent] |
+						    scan_judge_site(scan, node->site)->holds);
+	}
+	if (scan->path_holds.at[path] != wanted)
+		return VERDICT_NO;
+	return scan_judge_site(scan, scan_leaf_site(scan, path))->in_module ? VERDICT_YES
+									    : VERDICT_NO;
+}
+
+static bool scan_takes_path(struct scan *scan, uint32_t path)
+{
+	if (!scan->path_verdicts.at[path])
+		scan->path_verdicts.at[path] = scan_judge_path(scan, path);
+	return scan->path_verdicts.at[path] == VERDICT_YES;
+}
+
+static bool scan_takes_thread(struct scan *scan, uint32_t thread)
+{
+	uint8_t *verdict = &scan->thread_verdicts.at[thread];
+
+	if (!*verdict)
+		*verdict = filter_takes_thread(scan->query->filter, scan->segment, thread)
+				   ? VERDICT_YES
+				   : VERDICT_NO;
+	return *verdict == VERDICT_YES;
+}
+
+static bool scan_takes_time(struct scan *scan, const struct sample_row *sample)
+{
+	const struct filter *filter = scan->query->filter;
+
+	if (sample->wait && sample->weight) {
+		uint64_t start = sub_or_zero(sample->time, sample->weight);
+
+		/* A wait that began before the run keeps its whole weight, unless it is cut. */
+		if (start < filter->from || (filter->to && sample->time > filter->to))
+			scan->weight = filter_overlap(filter, sample->time, sample->weight);
+		return scan->weight;
+	}
+	return filter_takes_time(filter, sample->time);
+}
+
+bool scan_judge(struct scan *scan, const struct sample_row *sample)
+{
+	const struct filter *filter = scan->query->filter;
+
+	if (!scan->covered && !scan_takes_time(scan, sample))
+		return false;
+	return scan->plain ||
+	       (scan->waits >> sample->wait & 1 && filter_takes_cpu(filter, sample->cpu) &&
+		(!scan->picks_tasks || scan_takes_thread(scan, sample->thread)) &&
+		(!scan->picks_stacks || scan_takes_path(scan, scan->path_of[sample->stack])));
+}

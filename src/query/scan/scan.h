@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Goes through the samples that a query selects:
+ *
+ *	struct scan scan;
+ *
+ *	scan_init(&scan, query, 0);
+ *	while (scan_next_segment(&scan))
+ *		for (const struct sample_row *sample; (sample = scan_next(&scan));)
+ *			... scan.segment, scan.weight, scan_leaf(&scan, sample) ...
+ *	if (!scan_finish(&scan))
+ *		... cancelled ...
+ */
+#pragma once
+
+#include "query/scan/paths.h"
+#include "query/scan/steps.h"
+
+enum scan_flag {
+	SCAN_ALL_EVENTS = 1 << 0,
+	SCAN_MEMBERS = 1 << 1, /* also the members of the event's group */
+	SCAN_PATHS = 1 << 2,   /* `path_of` and scan_leaf() will be used */
+	SCAN_LINES = 1 << 3,   /* the same, with a site for each line */
+	/*
+	 * Many samples may come as one (see `samples`), which is far faster. They agree in event,
+	 * kind of wait and step; in path, with the flags above; and in what those below name.
+	 */
+	SCAN_MERGED = 1 << 4,
+	SCAN_THREADS = 1 << 5, /* and their modes */
+	SCAN_CPUS = 1 << 6,
+	SCAN_LEAVES = 1 << 7, /* of a path, they need to agree in scan_leaf() only */
+
+	/* The scans of the views of processes and CPUs, which scan_prepare() makes fast. */
+	SCAN_PROCESSES = SCAN_MERGED | SCAN_THREADS,
+	SCAN_PROCESSES_BY_CPU = SCAN_PROCESSES | SCAN_CPUS,
+	SCAN_LEAVES_BY_CPU = SCAN_MERGED | SCAN_PATHS | SCAN_LEAVES | SCAN_CPUS,
+};
+
+enum verdict {
+	VERDICT_UNKNOWN,
+	VERDICT_NO,
+	VERDICT_YES
+};
+
+struct scan {
+	const struct segment *segment;
+	uint64_t weight;  /* of the last sample; a wait's is cut to the window */
+	uint64_t samples; /* how many it stands for */
+	struct paths *paths;
+	const uint32_t *path_of; /* by the segment's stack id */
+	bool cancelled;
+	struct steps steps; /* may be set after scan_init() */
+
+	/* After scan_count_stacks(): the ids of those with samples, and how many, by id. */
+	VEC(uint32_t) stacks;
+	VEC(uint64_t) stack_samples;
+
+	/* The rest is private. */
+	const struct query *query;
+	const struct sample_row *next, *end, *limit; /* `end` moves to `limit` in stretches */
+	const uint32_t *count;			     /* of `next`, while that is in the digest */
+	const struct digest *digest;
+	size_t next_segment, next_block;
+	uint64_t events;
+	unsigned flags, waits;
+	bool picks_tasks, picks_stacks, picks_cpus;
+	bool whole;   /* every sample up to `end` passes, if its event does */
+	bool covered; /* they all lie in the window */
+	bool plain;   /* the filter has no term that drops samples */
+	VEC(uint8_t) thread_verdicts;
+	VEC(struct site_verdict) sites;
+	VEC(uint8_t) path_verdicts;
+	VEC(uint32_t)
+	path_holds; /* a bit for each FILTER_FUNCTION term that a path's frames match */
+};
+
+void scan_init(struct scan *scan, const struct query *query, unsigned flags);
+/* Frees it. False if it was cancelled. */
+bool scan_finish(struct scan *scan);
+bool scan_next_segment(struct scan *scan);
+/* Takes all the samples of the segment just entered, and returns their weight. */
+uint64_t scan_count_stacks(struct scan *scan);
+/* Takes the samples of the segment just entered one by one, if any lie on both sides of `time`. */
+void scan_split_at(struct scan *scan, uint64_t time);
+/* Tells the query's `progress` of it, for slow work on samples. If false, no more will come. */
+bool scan_go_on(struct scan *scan);
+/* Does ahead what the first scan of each kind would have to. False if it was cancelled. */
+bool scan_prepare(const struct query *query);
+/* For scan_next(). */
+bool scan_next_block(struct scan *scan);
+bool scan_judge(struct scan *scan, const struct sample_row *sample);
+
+/* The same, with a short way for what is decided by verdicts that are known already. */
+static inline bool scan_takes(struct scan *scan, const struct sample_row *sample)
+{
+	unsigned verdict = VERDICT_YES;
+
+	if (!scan->covered || scan->picks_cpus || sample->wait)
+		return scan_judge(scan, sample);
+	if (scan->picks_tasks)
+		verdict = scan->thread_verdicts.at[sample->thread];
+	if (scan->picks_stacks && verdict == VERDICT_YES)
+		verdict = scan->path_verdicts.at[scan->path_of[sample->stack]];
+	return verdict ? verdict == VERDICT_YES && scan->waits & 1 : scan_judge(scan, sample);
+}
+
+static inline const struct sample_row *scan_next(struct scan *scan)
+{
+	while (scan->next < scan->end || scan_next_block(scan)) {
+		const struct sample_row *sample = scan->next++;
+
+		scan->weight = sample->weight;
+		scan->samples = scan->count ? *scan->count++ : 1;
+		if (scan->events >> sample->event & 1 && (scan->whole || scan_takes(scan, sample)))
+			return sample;
+	}
+	return NULL;
+}
+
+/* Adds the last sample's weight to its step, or to all the steps that its wait lasted through. */
+static inline void scan_spread(struct scan *scan, const struct sample_row *sample,
+			       uint64_t *weights)
+{
+	struct steps *steps = &scan->steps;
+
+	if (sample->wait && !scan->count)
+		strip_spread(weights, steps->count, steps->window,
+			     strip_reading(sample->time, sample->weight), sample->weight);
+	else
+		weights[steps_seek(steps, sample->time)] += scan->weight;
+}
+
+/* Whether the filter leaves this site of scan->paths out of stacks. */
+bool scan_hides(struct scan *scan, uint32_t site);
+/* The innermost frame that is not hidden. Its strings last until the profile changes. */
+struct site scan_leaf(struct scan *scan, const struct sample_row *sample);
+/* The same for a path, as a place in paths->sites. */
+uint32_t scan_leaf_site(struct scan *scan, uint32_t path);

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "query/tree/tables.h"
+
+#include <math.h>
+
+#include "query/tree/layout.h"
+
+/* A label, and what it is ranked by: the greatest first, in the order of the fields. */
+struct rank {
+	const struct tree_label *label;
+	int tier;
+	double first, second;
+};
+
+static int rank_compare(const void *left, const void *right)
+{
+	const struct rank *a = left, *b = right;
+	int order = COMPARE(b->tier, a->tier);
+
+	if (!order)
+		order = COMPARE(b->first, a->first);
+	if (!order)
+		order = COMPARE(b->second, a->second);
+	if (!order)
+		order = strcmp(a->label->name, b->label->name);
+	return order ? order : COMPARE(a->label->id, b->label->id);
+}
+
+static struct rank rank_of_change(const struct tree *tree, const struct tree_label *label)
+{
+	struct change own = change_of_self(tree, label), calls = change_of_calls(tree, label);
+	double moved = fabs(calls.after - calls.before);
+
+	if (own.is_real || !calls.is_real)
+		return (struct rank){ label, 2 * own.is_real, fabs(own.after - own.before), moved };
+	/* A function's callers all move by as much as it does, but that is less of their size. */
+	return (struct rank){ label, 1, moved * moved / MAX(calls.after, calls.before),
+			      !label->site.inlined };
+}
+
+static struct rank rank_of(const struct tree *tree, const struct tree_label *label)
+{
+	uint64_t self = label->self[SIDE_NOW].weight;
+
+	if (tree->has_baseline)
+		return rank_of_change(tree, label);
+
+	/* Events keep apart, and the waits of idle threads follow all the others. */
+	int tier = !self ? 0 : label->idle > self / 2 ? 1 : 2;
+
+	return (struct rank){ label, tier - 3 * (int)tree->groups.at[label->group].event,
+			      (double)self, (double)label->total[SIDE_NOW].weight };
+}
+
+static bool ranking_lists(const struct layout *layout, const struct tree_label *label,
+			  double least_percent)
+{
+	const struct tree *tree = layout->tree;
+	uint64_t weight = MAX(label->total[SIDE_NOW].weight, label->total[SIDE_BASELINE].weight);
+	uint64_t whole = layout->wholes[tree->groups.at[label->group].event];
+
+	if (keys_have_frames(&tree->by) ? label->role < LABEL_CODE : label->role != LABEL_GROUP)
+		return false;
+	return 100 * (double)weight >= least_percent * (double)whole;
+}
+
+static void tables_note_comparison(struct sheet *sheet, const struct tree *tree)
+{
+	if (!tree->has_baseline || tree->empty)
+		return;
+
+	struct change all = change_of(tree, tree->nodes.at[0].total);
+
+	if (all.before > 0 && all.is_real)
+		sheet_note(sheet, "The whole changed by %+.1f%%.", change_percent(tree, &all));
+	else if (all.before > 0)
+		sheet_note(sheet, "The whole changed by %+.1f%%, within noise or a drift of %g%%.",
+			   change_percent(tree, &all), tree->drift_percent);
+	if (tree->baseline_scale != 1)
+		sheet_note(
+			sheet,
+			"The baseline's amounts are scaled by %.3g, to the length of this window.",
+			tree->baseline_scale);
+}
+
+static void ranking_add_notes(struct sheet *sheet, const struct tree *tree)
+{
+	if (tree->unsampled_kernel)
+		sheet_note(
+			sheet,
+			"[kernel, not sampled] is a share of all CPU time; the other rows share the time in user mode.");
+	if (tree->idle_threads)
+		sheet_note(sheet, "%zu idle thread%s %s.", tree->idle_threads,
+			   tree->idle_threads == 1 ? " is" : "s are",
+			   tree->on_screen
+				   ? "folded into one row; choose a thread in Processes to see it"
+				   : "ranked after the others");
+	tables_note_comparison(sheet, tree);
+}
+
+struct sheet *ranking_sheet_above(const struct tree *tree, double least_percent)
+{
+	uint64_t kernel = tree->unsampled_kernel, cpu_time = kernel + tree->user_time;
+	VEC(struct rank) ranks = { 0 };
+	struct layout layout;
+
+	layout_init(&layout, tree, false);
+	vec_for_each(label, &tree->labels)
+		if (ranking_lists(&layout, label, least_percent))
+			vec_push(&ranks, rank_of(tree, label));
+	vec_sort(&ranks, rank_compare);
+
+	uint64_t as_weight = mul_div(tree->nodes.at[0].total[SIDE_NOW].weight, kernel, cpu_time);
+
+	for (size_t i = 0; i <= ranks.count; i++) {
+		if (kernel &&
+		    (i == ranks.count || ranks.at[i].label->self[SIDE_NOW].weight <= as_weight)) {
+			layout_add_unsampled(&layout, "[kernel, not sampled]", kernel, cpu_time);
+			kernel = 0;
+		}
+		if (i < ranks.count)
+			layout_add_label(&layout, ranks.at[i].label);
+	}
+	ranking_add_notes(layout.sheet, tree);
+	vec_free(&ranks);
+	return layout_finish(&layout);
+}
+
+struct sheet *ranking_sheet(const struct tree *tree)
+{
+	return ranking_sheet_above(tree, 0);
+}
+
+/* The neighbour that the call into `node` gives to `label`, plus 1; or 0. */
+static uint32_t neighbour_at(const struct tree *tree, uint32_t node, uint32_t label,
+			     enum neighbours which)
+{
+	uint32_t callee = tree->nodes.at[node].label;
+	uint32_t caller = tree->nodes.at[tree->nodes.at[node].parent].label;
+
+	if (which == NEIGHBOURS_CALLERS)
+		return callee == label ? caller + 1 : 0;
+	return caller == label ? callee + 1 : 0;
+}
+
+/* A stack counts once for each neighbour, however often it repeats that call. */
+static void neighbours_weigh(const struct tree *tree, uint32_t label, enum neighbours which,
+			     uint64_t *weights)
+{
+	const struct tree_node *nodes = tree->nodes.at;
+	AUTO_FREE uint32_t *counted = mem_alloc(tree->nodes.count, sizeof(*counted));
+
+	/* `counted` links each node to the nearest call at or above it that was counted. */
+	for (uint32_t node = 1; node < tree->nodes.count; node++) {
+		uint32_t neighbour = neighbour_at(tree, node, label, which);
+		uint32_t above = counted[node] = counted[nodes[node].parent];
+
+		if (!neighbour)
+			continue;
+		while (above && neighbour_at(tree, above, label, which) != neighbour)
+			above = counted[nodes[above].parent];
+		if (!above) {
+			counted[node] = node;
+			weights[neighbour - 1] += nodes[node].total[SIDE_NOW].weight;
+		}
+	}
+}
+
+struct sheet *neighbours_sheet(const struct tree *tree, uint64_t id, enum neighbours which)
+{
+	bool callers = which == NEIGHBOURS_CALLERS;
+	const struct sheet_column columns[] = {
+		{ "percent", "Share", CELL_PERCENT, 0, 0 },
+		{ "name", callers ? "Caller" : "Callee", CELL_TEXT, COLUMN_NAME, 0 },
+	};
+	struct sheet *sheet = sheet_create(columns, ARRAY_SIZE(columns));
+	AUTO_FREE uint64_t *weights = mem_alloc(tree->labels.count, sizeof(*weights));
+	uint32_t chosen = 0;
+
+	sheet->empty = "none";
+	while (chosen < tree->labels.count && tree->labels.at[chosen].id != id)
+		chosen++;
+	if (chosen == tree->labels.count)
+		return sheet;
+	neighbours_weigh(tree, chosen, which, weights);
+	for (size_t i = 0; i < tree->labels.count; i++) {
+		const struct tree_label *label = &tree->labels.at[i];
+
+		if (!weights[i] || label->role <= LABEL_GROUP)
+			continue;
+
+		struct sheet_row *row = sheet_add_row(sheet, label->id, 0);
+
+		row->cells[0] =
+			cell_percent(weights[i], tree->labels.at[chosen].total[SIDE_NOW].weight);
+		row->cells[1] = cell_text(sheet, label->name);
+		row->flags |= label->site.inlined ? ROW_INLINED : 0;
+		layout_mark(sheet, row, tree, label);
+	}
+	sheet_sort(sheet, 1, false);
+	sheet_sort(sheet, 0, true);
+	return sheet;
+}
+
+static bool outline_lists(const struct layout *layout, const struct tree_node *node,
+			  double least_percent)
+{
+	const struct tree *tree = layout->tree;
+	uint64_t wholes[SIDES] = {
+		layout->wholes[tree->groups.at[tree->labels.at[node->label].group].event],
+		tree->nodes.at[0].total[SIDE_BASELINE].weight,
+	};
+
+	for (enum side side = 0; side < SIDES; side++)
+		if (node->total[side].samples &&
+		    100 * (double)node->total[side].weight >= least_percent * (double)wholes[side])
+			return true;
+	return false;
+}
+
+/* The hottest path stops where a node's own time outweighs that of its hottest callee. */
+static bool outline_stays_hot(const struct tree *tree, const struct tree_node *node)
+{
+	return tree->bottom_up || tree->nodes.at[node->child].total[SIDE_NOW].weight >=
+					  node->self[SIDE_NOW].weight / 8;
+}
+
+struct sheet *tree_sheet(struct tree *tree, const struct map *opened, double least_percent)
+{
+	struct layout layout;
+	bool open = true;
+
+	layout_init(&layout, tree, true);
+	tree_sort_children(tree, 0, TREE_BY_WEIGHT);
+
+	uint32_t hottest = tree->nodes.at[0].child;
+
+	for (uint32_t id = 0; (id = tree_next(tree, id, open));) {
+		const struct tree_node *node = &tree->nodes.at[id];
+
+		open = outline_lists(&layout, node, least_percent);
+		if (!open)
+			continue;
+
+		struct sheet_row *row = layout_add_node(&layout, node);
+		enum row_state state = opened ? map_get(opened, node->id) : ROW_STATE_OPEN;
+
+		if (state == ROW_STATE_OPEN || id == hottest)
+			tree_sort_children(tree, id, TREE_BY_WEIGHT);
+		open = node->child && (state ? state == ROW_STATE_OPEN
+					     : id == hottest && outline_stays_hot(tree, node));
+		if (id == hottest)
+			hottest = node->child;
+		row->flags |= (node->child && opened ? ROW_PARENT : 0) | (open ? ROW_OPEN : 0);
+	}
+	if (least_percent > 0 && layout.sheet->rows.count)
+		sheet_note(layout.sheet,
+			   "Paths under %g%% are left out; --percent-limit 0 shows all.",
+			   least_percent);
+	tables_note_comparison(layout.sheet, tree);
+	return layout_finish(&layout);
+}

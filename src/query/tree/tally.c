@@ -1,0 +1,395 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "query/tree/tally.h"
+
+#include "base/buffer.h"
+#include "query/tree/blame.h"
+
+/* A group's newest sample, which gives it its names: a task's can change. */
+struct witness {
+	const struct segment *segment;
+	struct sample_row sample;
+};
+
+struct tally {
+	struct grower *grower;
+	struct tree *tree;
+	const struct query *query;
+	enum side side;
+	struct scan scan;
+	struct blame blame;
+	bool has_frames, has_groups, blames_callers;
+	bool by_function, merges_repeats, folds;
+	int8_t member_of[EVENTS_MAX]; /* the event's place in a label's members, plus 1 */
+
+	VEC(uint64_t) thread_ids; /* the part of a group's id that the segment's thread gives */
+	struct map group_ids;
+	VEC(struct witness) witnesses;
+
+	/* Nodes by path and labels by site, plus 1. With groups, the maps hold them. */
+	VEC(uint32_t) node_of, label_of;
+	struct map group_nodes, group_labels;
+	VEC(uint32_t) descent;
+	size_t calls; /* followed so far */
+
+	/* Sums by path for one step of the trend, and the paths that have one. */
+	VEC(struct amount) sums;
+	VEC(uint32_t) summed;
+	size_t step;
+};
+
+static uint64_t tally_group_id(struct tally *tally, const struct sample_row *sample)
+{
+	const struct keys *by = &tally->tree->by;
+	uint64_t *of_thread = &tally->thread_ids.at[sample->thread], of_sample = 0;
+	bool is_new = !*of_thread;
+
+	for (size_t i = 0; i < by->count; i++) {
+		enum key key = by->at[i];
+
+		if (key == KEY_CPU || key == KEY_EVENT || key == KEY_WAIT)
+			of_sample =
+				of_sample << 16 | key_identity(key, tally->scan.segment, sample);
+		else if (is_new && !key_is_of_frame(key))
+			*of_thread =
+				map_mix(*of_thread, key_identity(key, tally->scan.segment, sample));
+	}
+	return map_mix(*of_thread, of_sample);
+}
+
+static uint32_t tally_group(struct tally *tally, const struct sample_row *sample)
+{
+	struct tree *tree = tally->tree;
+	uint64_t id = tally_group_id(tally, sample);
+	uint32_t group = (uint32_t)map_get(&tally->group_ids, id);
+
+	if (!group) {
+		group = (uint32_t)tree->groups.count;
+		map_put(&tally->group_ids, id, group);
+		vec_push(&tree->groups, (struct tree_group){ .id = id });
+		vec_extend(&tally->witnesses, tree->groups.count - tally->witnesses.count);
+		tree->groups.at[group].node = grow_child(
+			tally->grower, 0, grow_label(tally->grower, group, LABEL_GROUP, ""), false);
+	}
+	tally->witnesses.at[group] = (struct witness){ tally->scan.segment, *sample };
+	return group;
+}
+
+static void tally_name_group(struct tally *tally, struct tree_group *group,
+			     const struct witness *witness)
+{
+	const struct profile *profile = tally->query->profile;
+	struct tree *tree = tally->tree;
+	struct buffer name = { 0 };
+
+	for (size_t i = 0; i < tree->by.count; i++) {
+		enum key key = tree->by.at[i];
+
+		if (key_is_of_frame(key))
+			continue;
+
+		struct key_value value = key_describe(key, profile, witness->segment,
+						      &witness->sample, &tree->arena);
+
+		group->values[key - KEY_PROCESS] = value;
+		if (*value.text)
+			buffer_printf(&name, "%s%s%s", name.count ? ", " : "",
+				      key == KEY_CPU	? "CPU "
+				      : key == KEY_VCPU ? "vCPU "
+							: "",
+				      value.text);
+	}
+	group->event =
+		keys_have(&tree->by, KEY_EVENT) ? witness->sample.event : tree->groups.at[0].event;
+	group->event_flags = query_event_row(profile, group->event).flags;
+	tree->labels.at[tree->nodes.at[group->node].label].name =
+		arena_strdup(&tree->arena, name.count ? buffer_text(&name) : "[none]");
+	vec_free(&name);
+}
+
+static uint32_t tally_label(struct tally *tally, uint32_t group, uint32_t site)
+{
+	uint64_t key = (uint64_t)group << 32 | site;
+	uint32_t place =
+		group ? (uint32_t)map_get(&tally->group_labels, key) : tally->label_of.at[site];
+
+	if (place)
+		return place - 1;
+	place = grow_site_label(tally->grower, group, &tally->scan.paths->sites.at[site]) + 1;
+	if (group)
+		map_put(&tally->group_labels, key, place);
+	else
+		tally->label_of.at[site] = place;
+	return place - 1;
+}
+
+/* The node of the stacks that are those of `node` calling the site. */
+static uint32_t tally_call(struct tally *tally, uint32_t group, uint32_t node, uint32_t site)
+{
+	if (scan_hides(&tally->scan, site))
+		return node;
+
+	uint32_t label = tally_label(tally, group, site);
+	const struct tree_node *nodes = tally->tree->nodes.at;
+
+	if (tally->merges_repeats && nodes[node].label == label)
+		return node;
+	for (uint32_t above = node; tally->folds && above; above = nodes[above].parent)
+		if (nodes[above].label == label)
+			return above;
+	return grow_child(tally->grower, node, label,
+			  tally->by_function && tally->scan.paths->sites.at[site].inlined);
+}
+
+static uint32_t tally_special(struct tally *tally, uint32_t group, uint32_t parent,
+			      enum label_role role, const char *name)
+{
+	return grow_child(tally->grower, parent, grow_label(tally->grower, group, role, name),
+			  false);
+}
+
+static inline uint32_t tally_recall(const struct tally *tally, uint32_t group, uint32_t path)
+{
+	return group ? (uint32_t)map_get(&tally->group_nodes, (uint64_t)group << 32 | path)
+		     : tally->node_of.at[path];
+}
+
+static void tally_remember(struct tally *tally, uint32_t group, uint32_t path, uint32_t node)
+{
+	if (group)
+		map_put(&tally->group_nodes, (uint64_t)group << 32 | path, (uint64_t)node + 1);
+	else
+		tally->node_of.at[path] = node + 1;
+}
+
+/* Climbs to a path that has a node, and adds the nodes on the way back down. */
+static uint32_t tally_new_path(struct tally *tally, uint32_t group, uint32_t path)
+{
+	const struct path *paths = tally->scan.paths->nodes.at;
+	uint32_t known, node = tally->tree->groups.at[group].node;
+
+	for (; !(known = tally_recall(tally, group, path)) && path >= STACK_ROOTS;
+	     path = paths[path].parent)
+		vec_push(&tally->descent, path);
+	if (known)
+		node = known - 1;
+	else if (stack_end_is_cut(path))
+		node = tally_special(tally, group, node, LABEL_TRUNCATED, "[truncated]");
+	while (tally->descent.count) {
+		path = tally->descent.at[--tally->descent.count];
+		node = tally_call(tally, group, node, paths[path].site);
+		tally_remember(tally, group, path, node);
+		if (++tally->calls % GROW_STRETCH == 0)
+			scan_go_on(&tally->scan);
+	}
+	return node;
+}
+
+/* Always a node of code, so that every sample has a row in the table. */
+static inline uint32_t tally_node(struct tally *tally, uint32_t group, uint32_t path)
+{
+	uint32_t known = tally_recall(tally, group, path);
+	uint32_t node = known ? known - 1 : tally_new_path(tally, group, path);
+
+	/* Only the root, a group and the root of cut stacks lie this high. */
+	if (tally->tree->nodes.at[node].depth > 2 ||
+	    tree_label_of(tally->tree, node)->role == LABEL_CODE)
+		return node;
+	return tally_special(tally, group, node, LABEL_CODE,
+			     path < STACK_ROOTS ? "[no stack]" : "[hidden]");
+}
+
+static void tally_add(struct tally *tally, const struct sample_row *sample)
+{
+	struct tree *tree = tally->tree;
+	struct amount amount = { tally->scan.samples, tally->scan.weight };
+	uint32_t group = tally->has_groups ? tally_group(tally, sample) : 0;
+	uint32_t node = tree->groups.at[group].node, blamed = node;
+	bool idle = blame_is_idle(&tally->blame, tally->scan.segment, sample);
+
+	if (idle && tree->on_screen) {
+		blamed = node = tally_special(tally, group, node, LABEL_IDLE, "[idle threads]");
+	} else if (tally->has_frames) {
+		uint32_t path = tally->scan.path_of[sample->stack];
+
+		blamed = node = tally_node(tally, group, path);
+		if (tally->blames_callers && sample->wait)
+			blamed = tally_node(tally, group,
+					    blame_read(&tally->blame, &tally->scan, path).caller);
+	}
+
+	struct tree_label *label = &tree->labels.at[tree->nodes.at[blamed].label];
+
+	if (tally->member_of[sample->event]) {
+		if (tally->member_of[sample->event] > 0)
+			label->members[tally->member_of[sample->event] - 1] += amount.weight;
+		return;
+	}
+	amount_add(&tree->nodes.at[node].self[tally->side], amount);
+	amount_add(&label->self[tally->side], amount);
+	if (tally->side != SIDE_NOW)
+		return;
+	if (sample->wait)
+		label->waits[sample->wait] += amount.weight;
+	if (idle)
+		label->idle += amount.weight;
+	if (tally->scan.steps.count)
+		scan_spread(&tally->scan, sample, label->trend);
+}
+
+static void tally_flush_sums(struct tally *tally)
+{
+	struct tree *tree = tally->tree;
+
+	vec_for_each(path, &tally->summed) {
+		if (tally->scan.cancelled)
+			break;
+
+		uint32_t node = tally_node(tally, 0, *path);
+		struct tree_label *label = &tree->labels.at[tree->nodes.at[node].label];
+		struct amount sum = tally->sums.at[*path];
+
+		amount_add(&tree->nodes.at[node].self[tally->side], sum);
+		amount_add(&label->self[tally->side], sum);
+		if (tally->scan.steps.count)
+			label->trend[tally->step] += sum.weight;
+		tally->sums.at[*path] = (struct amount){ 0 };
+	}
+	tally->summed.count = 0;
+}
+
+/* For the usual case, where only a sample's path matters: sums are far smaller than nodes. */
+static void tally_sum_segment(struct tally *tally)
+{
+	struct scan *scan = &tally->scan;
+
+	vec_extend(&tally->sums, scan->paths->nodes.count - tally->sums.count);
+	for (const struct sample_row *sample; (sample = scan_next(scan));) {
+		uint32_t path = scan->path_of[sample->stack];
+
+		if (sample->wait || tally->member_of[sample->event]) {
+			tally_add(tally, sample);
+			continue;
+		}
+		if (scan->steps.count && steps_seek(&scan->steps, sample->time) != tally->step) {
+			tally_flush_sums(tally);
+			tally->step = scan->steps.step;
+		}
+		if (!tally->sums.at[path].samples)
+			vec_push(&tally->summed, path);
+		amount_add(&tally->sums.at[path], (struct amount){ scan->samples, scan->weight });
+	}
+}
+
+static void tally_segment(struct tally *tally)
+{
+	const struct paths *paths = tally->scan.paths;
+
+	if (tally->has_groups) {
+		tally->thread_ids.count = 0;
+		vec_extend(&tally->thread_ids, tally->scan.segment->rows.threads.count);
+		for (const struct sample_row *sample; (sample = scan_next(&tally->scan));)
+			tally_add(tally, sample);
+	} else {
+		vec_extend(&tally->node_of, paths->nodes.count - tally->node_of.count);
+		vec_extend(&tally->label_of, paths->sites.count - tally->label_of.count);
+		/* There may be as many, and growing by steps would copy them again and again. */
+		vec_reserve(&tally->tree->nodes, paths->nodes.count);
+		vec_reserve(&tally->tree->labels, paths->sites.count);
+		tally_sum_segment(tally);
+	}
+}
+
+/* Members past the limit have no column, and are marked with -1. */
+static void tally_find_members(struct tally *tally)
+{
+	const struct profile *profile = tally->query->profile;
+	struct tree *tree = tally->tree;
+	uint32_t leader = tree->groups.at[0].event;
+
+	for (uint32_t event = 0; event < EVENTS_MAX; event++) {
+		struct event_row row = query_event_row(profile, event);
+
+		if (!(row.flags & EVENT_MEMBER) || row.leader != leader || event == leader)
+			continue;
+		tally->member_of[event] = -1;
+		if (tree->member_names.count == TREE_MEMBERS_MAX)
+			continue;
+		vec_push(&tree->member_names,
+			 arena_strdup(&tree->arena, query_event_name(profile, event)));
+		tally->member_of[event] = (int8_t)tree->member_names.count;
+	}
+}
+
+static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
+{
+	const struct tree *tree = tally->tree;
+	const struct keys *by = &tree->by;
+	bool ranks = tree_flags & TREE_RANKING;
+	unsigned flags = SCAN_MERGED | (keys_have(by, KEY_CPU) ? SCAN_CPUS : 0);
+
+	tally->has_frames = keys_have_frames(by);
+	tally->by_function = keys_have(by, KEY_FUNCTION);
+	tally->merges_repeats = !tally->by_function && !keys_have(by, KEY_LINE);
+	tally->blames_callers = ranks;
+	/* Folding drops the functions between two calls of one, which the table's totals count. */
+	tally->folds = tally->query->fold_recursion && !ranks;
+	for (size_t i = 0; i < by->count; i++)
+		tally->has_groups |= !key_is_of_frame(by->at[i]);
+	for (uint32_t group = 1; group < tree->groups.count; group++)
+		map_put(&tally->group_ids, tree->groups.at[group].id, group);
+	vec_extend(&tally->witnesses, tree->groups.count);
+
+	if (tally->has_groups || tree->event_flags & EVENT_OFF_CPU)
+		flags |= SCAN_THREADS;
+	if (tally->has_frames)
+		flags |= keys_have(by, KEY_FILE) || keys_have(by, KEY_LINE) ? SCAN_LINES
+									    : SCAN_PATHS;
+	if (keys_have(by, KEY_EVENT) && !tally->query->filter->event)
+		return flags | SCAN_ALL_EVENTS;
+	if (!ranks || tree->has_baseline)
+		return flags;
+	tally_find_members(tally);
+	return flags | SCAN_MEMBERS;
+}
+
+static void tally_deinit(struct tally *tally)
+{
+	blame_deinit(&tally->blame);
+	vec_free(&tally->thread_ids);
+	map_deinit(&tally->group_ids);
+	vec_free(&tally->witnesses);
+	vec_free(&tally->node_of);
+	vec_free(&tally->label_of);
+	map_deinit(&tally->group_nodes);
+	map_deinit(&tally->group_labels);
+	vec_free(&tally->descent);
+	vec_free(&tally->sums);
+	vec_free(&tally->summed);
+}
+
+bool tally_samples(struct grower *grower, const struct query *query, enum side side,
+		   unsigned tree_flags)
+{
+	struct tree *tree = grower->tree;
+	CLEANUP(tally_deinit)
+	struct tally tally = { .grower = grower, .tree = tree, .query = query, .side = side };
+	unsigned flags = tally_plan(&tally, tree_flags);
+	size_t named = tree->groups.count;
+
+	if (tree->event_flags & EVENT_OFF_CPU && tally.has_frames && !(flags & SCAN_ALL_EVENTS) &&
+	    (tree->on_screen || tally.blames_callers) &&
+	    !blame_find_idle(&tally.blame, query, flags))
+		return false;
+	if (side == SIDE_NOW)
+		tree->idle_threads = tally.blame.idle.count;
+	scan_init(&tally.scan, query, flags);
+	if (tree_flags & TREE_RANKING && tree->on_screen && !tree->has_baseline)
+		tally.scan.steps =
+			(struct steps){ .window = tree->windows[side], .count = TREND_STEPS };
+	while (scan_next_segment(&tally.scan))
+		tally_segment(&tally);
+	tally_flush_sums(&tally);
+	for (; named < tree->groups.count; named++)
+		tally_name_group(&tally, &tree->groups.at[named], &tally.witnesses.at[named]);
+	return scan_finish(&tally.scan);
+}

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "query/tree/tree.h"
+
+#include "base/clock.h"
+#include "query/tree/change.h"
+#include "query/tree/invert.h"
+#include "query/tree/tally.h"
+#include "query/views/times.h"
+
+static void tree_describe(struct tree *tree, const struct query *query, unsigned flags)
+{
+	uint32_t event = query_event(query);
+	struct event_row row = query_event_row(query->profile, event);
+
+	tree->by = query->by;
+	if (!tree->by.count || (!(flags & TREE_RANKING) && !keys_have_frames(&tree->by)))
+		keys_add(&tree->by, KEY_FUNCTION);
+	tree->has_baseline = query->baseline;
+	tree->on_screen = query->on_screen;
+	tree->windows[SIDE_NOW] = query_window(query);
+	tree->event_name = arena_strdup(&tree->arena, query_event_name(query->profile, event));
+	tree->event_flags = row.flags;
+	tree->baseline_scale = 1;
+	if (row.frequency && !(row.flags & EVENT_MEMBER) && !strstr(tree->event_name, "stalled") &&
+	    strstr(tree->event_name, "cycles"))
+		tree->sample_time = SEC / row.frequency;
+	vec_push(&tree->groups, (struct tree_group){ .event = event, .event_flags = row.flags });
+}
+
+static bool tree_add_baseline(struct grower *grower, const struct query *query, unsigned flags)
+{
+	struct query baseline = query_baseline(query);
+	struct window *windows = grower->tree->windows;
+
+	windows[SIDE_BASELINE] = query_window(&baseline);
+
+	uint64_t before = windows[SIDE_BASELINE].to - windows[SIDE_BASELINE].from;
+
+	if (!grower->by_name && before)
+		grower->tree->baseline_scale =
+			(double)(windows[SIDE_NOW].to - windows[SIDE_NOW].from) / (double)before;
+	return tally_samples(grower, &baseline, SIDE_BASELINE, flags);
+}
+
+static void tree_sum_nodes(struct tree *tree)
+{
+	struct tree_node *nodes = tree->nodes.at;
+
+	for (size_t id = tree->nodes.count; id--;) {
+		for (enum side side = 0; side < SIDES; side++) {
+			amount_add(&nodes[id].total[side], nodes[id].self[side]);
+			if (id)
+				amount_add(&nodes[nodes[id].parent].total[side],
+					   nodes[id].total[side]);
+		}
+	}
+}
+
+/* A label's total is that of its outermost nodes, so that recursion counts once. */
+static void tree_sum_labels(struct tree *tree)
+{
+	AUTO_FREE uint32_t *open = mem_alloc(tree->labels.count, sizeof(*open));
+	const struct tree_node *nodes = tree->nodes.at;
+	uint32_t id = 0;
+
+	do {
+		const struct tree_node *node = &nodes[id];
+
+		if (!open[node->label]++)
+			for (enum side side = 0; side < SIDES; side++)
+				amount_add(&tree->labels.at[node->label].total[side],
+					   node->total[side]);
+		if (node->child) {
+			id = node->child;
+			continue;
+		}
+		for (; id && !nodes[id].sibling; id = nodes[id].parent)
+			open[nodes[id].label]--;
+		open[nodes[id].label]--;
+		id = nodes[id].sibling;
+	} while (id);
+}
+
+static void tree_find_unsampled(struct tree *tree, const struct query *query)
+{
+	const struct filter *filter = query->filter;
+
+	if (!(query_run(query->profile).flags & RUN_NO_KERNEL) || query->baseline ||
+	    tree->groups.count > 1 || tree->event_flags & EVENT_OFF_CPU ||
+	    filter_picks_stacks(filter))
+		return;
+
+	struct times times = times_of(query);
+
+	tree->unsampled_kernel = times.kernel;
+	tree->user_time = times.user;
+}
+
+static const char *tree_why_empty(const struct tree *tree, const struct query *query)
+{
+	const struct profile *profile = query->profile;
+	bool ended = query_run(profile).flags & RUN_ENDED;
+
+	if (!(query_sampled_events(profile) >> tree->groups.at[0].event & 1)) {
+		if (!ended && query->on_screen)
+			return "No samples yet. If the target is waiting, --off-cpu shows where.";
+		return "No samples: the target hardly ran. Run it longer, raise -F, or see where it waits with --off-cpu.";
+	}
+	if (query->filter->terms.count)
+		return query->on_screen
+			       ? "No sample passes the filters. Esc takes the last one away."
+			       : "No sample passes the filters. `--by comm,module` shows what there is.";
+	return "No samples in this window of time. Widen or move it.";
+}
+
+static bool tree_invert(struct tree *tree, const struct query *query, unsigned flags)
+{
+	AUTO_FREE bool *starts = NULL;
+
+	vec_for_each(term, &query->filter->terms) {
+		if (!(flags & TREE_FROM_FOCUS) || term->kind != FILTER_FUNCTION ||
+		    !keys_have(&tree->by, KEY_FUNCTION))
+			continue;
+		/* The newest focus decides. */
+		if (!starts)
+			starts = mem_alloc(tree->labels.count, sizeof(*starts));
+		for (size_t i = 0; i < tree->labels.count; i++)
+			starts[i] = tree->labels.at[i].role == LABEL_CODE &&
+				    filter_term_matches(term, tree->labels.at[i].site.function);
+	}
+	return invert_tree(tree, query, starts);
+}
+
+static bool tree_fill(struct grower *grower, const struct query *query, unsigned flags)
+{
+	struct tree *tree = grower->tree;
+
+	if (!tally_samples(grower, query, SIDE_NOW, flags) ||
+	    (query->baseline && !tree_add_baseline(grower, query, flags)))
+		return false;
+	tree_sum_nodes(tree);
+	if (!query_go_on(query, 1))
+		return false;
+	tree_sum_labels(tree);
+	if (tree->has_baseline)
+		change_set_limits(tree, query);
+	if (!(flags & TREE_RANKING))
+		return !query->bottom_up || tree_invert(tree, query, flags);
+	tree_find_unsampled(tree, query);
+	return query_go_on(query, 1);
+}
+
+struct tree *tree_build(const struct query *query, unsigned flags)
+{
+	struct tree *tree = mem_new(struct tree);
+	CLEANUP(grower_deinit)
+	struct grower grower = {
+		.tree = tree,
+		.by_name = query->baseline && query_baseline(query).profile != query->profile,
+	};
+
+	tree_describe(tree, query, flags);
+	vec_push(&tree->nodes,
+		 (struct tree_node){ .label = grow_label(&grower, 0, LABEL_ROOT, "all") });
+	if (!tree_fill(&grower, query, flags)) {
+		tree_destroy(tree);
+		return NULL;
+	}
+	if (!tree->nodes.at[0].child)
+		tree->empty = tree_why_empty(tree, query);
+	return tree;
+}
+
+void tree_destroy(struct tree *tree)
+{
+	if (!tree)
+		return;
+	vec_free(&tree->nodes);
+	vec_free(&tree->labels);
+	vec_free(&tree->groups);
+	vec_free(&tree->member_names);
+	arena_deinit(&tree->arena);
+	free(tree);
+}
+
+static int tree_compare_names(const void *left, const void *right, void *context)
+{
+	const struct tree *tree = context;
+	const struct tree_node *a = &tree->nodes.at[*(const uint32_t *)left];
+	const struct tree_node *b = &tree->nodes.at[*(const uint32_t *)right];
+	int order = strcmp(tree->labels.at[a->label].name, tree->labels.at[b->label].name);
+
+	return order ? order : COMPARE(a->id, b->id);
+}
+
+static int tree_compare_weights(const void *left, const void *right, void *context)
+{
+	const struct tree *tree = context;
+	uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
+	const struct amount *a = tree->nodes.at[i].total, *b = tree->nodes.at[j].total;
+	int order = COMPARE(tree_label_of(tree, i)->role == LABEL_IDLE,
+			    tree_label_of(tree, j)->role == LABEL_IDLE);
+
+	for (enum side side = 0; !order && side < SIDES; side++)
+		order = COMPARE(b[side].weight, a[side].weight);
+	return order ? order : tree_compare_names(left, right, context);
+}
+
+void tree_sort_children(struct tree *tree, uint32_t node, enum tree_order order)
+{
+	struct tree_node *nodes = tree->nodes.at;
+	VEC(uint32_t) children = { 0 };
+
+	if (!nodes[node].child || !nodes[nodes[node].child].sibling)
+		return;
+	for (uint32_t child = nodes[node].child; child; child = nodes[child].sibling)
+		vec_push(&children, child);
+	qsort_r(children.at, children.count, sizeof(*children.at),
+		order == TREE_BY_NAME ? tree_compare_names : tree_compare_weights, tree);
+	nodes[node].child = 0;
+	for (size_t i = children.count; i--;) {
+		nodes[children.at[i]].sibling = nodes[node].child;
+		nodes[node].child = children.at[i];
+	}
+	vec_free(&children);
+}
+
+void tree_sort(struct tree *tree, enum tree_order order)
+{
+	for (uint32_t node = 0; node < tree->nodes.count; node++)
+		tree_sort_children(tree, node, order);
+}
+
+uint32_t tree_find(const struct tree *tree, uint64_t id)
+{
+	for (uint32_t node = 0; node < tree->nodes.count; node++)
+		if (tree->nodes.at[node].id == id)
+			return node;
+	return 0;
+}
+
+uint64_t tree_matched_weight(const struct tree *tree, const bool *matches)
+{
+	uint64_t weight = 0;
+	uint32_t node = 0;
+	bool matched;
+
+	do {
+		matched = matches[tree->nodes.at[node].label];
+		weight += matched ? tree->nodes.at[node].total[SIDE_NOW].weight : 0;
+	} while ((node = tree_next(tree, node, !matched)));
+	return weight;
+}
+
+struct narrowing tree_narrowing(const struct tree *tree, const struct tree_label *label)
+{
+	const struct tree_group *group = &tree->groups.at[label->group];
+
+	for (size_t i = tree->by.count; label->role == LABEL_GROUP && i--;)
+		if (!key_is_of_frame(tree->by.at[i]))
+			return group->values[tree->by.at[i] - KEY_PROCESS].narrowing;
+	if (label->role != LABEL_CODE || label->site.kind == SITE_NONE)
+		return (struct narrowing){ 0 };
+	if (keys_have(&tree->by, KEY_FUNCTION) || keys_have(&tree->by, KEY_LINE))
+		return (struct narrowing){ .kind = FILTER_FUNCTION, .value = label->site.function };
+	if (keys_have(&tree->by, KEY_FILE) && *label->site.file)
+		return (struct narrowing){ .kind = FILTER_FILE, .value = label->site.file };
+	return (struct narrowing){ .kind = FILTER_MODULE, .value = label->site.module };
+}

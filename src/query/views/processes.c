@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The Processes view. */
+#include "query/views/task_totals.h"
+#include "query/views/container.h"
+#include "query/views/readings.h"
+#include "query/site.h"
+#include "query/views/strip.h"
+
+enum {
+	PROCESSES_NAME,
+	PROCESSES_SHARE,
+	PROCESSES_SAMPLES,
+	PROCESSES_RUNNING,
+	PROCESSES_USER,
+	PROCESSES_KERNEL,
+	PROCESSES_RUNNABLE,
+	PROCESSES_BLOCKED,
+	PROCESSES_ESTIMATE,
+	PROCESSES_TREND,
+	PROCESSES_THREADS,
+	PROCESSES_KIND,
+	PROCESSES_PID,
+	PROCESSES_TID,
+	PROCESSES_PARENT,
+	PROCESSES_INNER_PID,
+	PROCESSES_CONTAINER,
+	PROCESSES_CGROUP,
+	PROCESSES_STATE,
+	PROCESSES_ARGUMENTS,
+	PROCESSES_COLUMNS
+};
+
+static const struct sheet_column processes_columns[PROCESSES_COLUMNS] = {
+	[PROCESSES_NAME] = { "process", "Process", CELL_TEXT, COLUMN_NAME, 0 },
+	[PROCESSES_SHARE] = { "percent", "Share", CELL_PERCENT, COLUMN_BAR, 0 },
+	[PROCESSES_SAMPLES] = { "samples", "Samples", CELL_COUNT, COLUMN_DATA, 0 },
+	[PROCESSES_RUNNING] = { "running_ns", "Running", CELL_DURATION, 0, 0 },
+	[PROCESSES_USER] = { "user_ns", "", CELL_DURATION, COLUMN_DATA, 0 },
+	[PROCESSES_KERNEL] = { "kernel_ns", "", CELL_DURATION, COLUMN_DATA, 0 },
+	[PROCESSES_RUNNABLE] = { "runnable_ns", "Runnable", CELL_DURATION, 0, 1 },
+	[PROCESSES_BLOCKED] = { "blocked_ns", "Blocked", CELL_DURATION, 0, 1 },
+	[PROCESSES_ESTIMATE] = { "estimate", "", CELL_ID, COLUMN_DATA, 0 },
+	[PROCESSES_TREND] = { "trend", "Trend", CELL_TREND, 0, 5 },
+	[PROCESSES_THREADS] = { "threads", "Threads", CELL_COUNT, 0, 7 },
+	[PROCESSES_KIND] = { "kind", "", CELL_TEXT, COLUMN_DATA, 0 },
+	[PROCESSES_PID] = { "pid", "", CELL_ID, COLUMN_DATA, 0 },
+	[PROCESSES_TID] = { "tid", "", CELL_ID, COLUMN_DATA, 0 },
+	[PROCESSES_PARENT] = { "parent_pid", "", CELL_ID, COLUMN_DATA, 0 },
+	[PROCESSES_INNER_PID] = { "inner_pid", "Inner pid", CELL_ID, 0, 6 },
+	[PROCESSES_CONTAINER] = { "container", "Container", CELL_TEXT, 0, 4 },
+	[PROCESSES_CGROUP] = { "cgroup", "", CELL_TEXT, COLUMN_DATA, 0 },
+	[PROCESSES_STATE] = { "state", "State", CELL_TEXT, 0, 3 },
+	[PROCESSES_ARGUMENTS] = { "arguments", "Arguments", CELL_TEXT, 0, 2 },
+};
+
+struct processes {
+	struct sheet *sheet;
+	struct census census;
+	bool has_estimates, has_threads;
+};
+
+/* Processes of one name, or of one cgroup. */
+struct process_group {
+	const char *name;
+	struct load load;
+	VEC(const struct census_process *) members;
+};
+
+static struct sheet_row *processes_add_row(struct processes *self, uint64_t id, uint32_t depth,
+					   const char *kind, const struct load *load)
+{
+	struct sheet_row *row = sheet_add_row(self->sheet, id, depth);
+	struct cell *cells = row->cells;
+
+	cells[PROCESSES_KIND] = (struct cell){ .text = kind, .set = true };
+	cells[PROCESSES_SHARE] = cell_percent(load->weight, self->census.weight);
+	cells[PROCESSES_SAMPLES] = cell_count(load->samples);
+	cells[PROCESSES_RUNNING] = load_cell(load, load->user + load->kernel, load->has_running);
+	cells[PROCESSES_USER] = load_cell(load, load->user, load->has_running);
+	cells[PROCESSES_KERNEL] = load_cell(load, load->kernel, load->has_running);
+	cells[PROCESSES_RUNNABLE] = load_cell(load, load->runnable, load->has_waits);
+	cells[PROCESSES_BLOCKED] = load_cell(load, load->blocked, load->has_waits);
+	cells[PROCESSES_ESTIMATE] = cell_count(cells[PROCESSES_RUNNING].estimate);
+	cells[PROCESSES_THREADS] = cell_count(load->threads);
+	if (load->weight)
+		cells[PROCESSES_TREND] = cell_trend(self->sheet, load->trend, LOAD_TREND_STEPS, 0);
+	self->has_threads |= load->threads > 1;
+	self->has_estimates |= cells[PROCESSES_RUNNING].estimate;
+	return row;
+}
+
+static void processes_name_task(struct processes *self, struct sheet_row *row,
+				struct narrowing narrowing, uint32_t id, uint64_t end)
+{
+	narrowing.value = sheet_printf(self->sheet, "%u", id);
+	narrowing.label = sheet_printf(self->sheet, "%s (%u)", narrowing.label, id);
+	row->narrowing = narrowing;
+	row->cells[PROCESSES_NAME] = (struct cell){ .text = narrowing.label, .set = true };
+	if (!end || end > self->census.window.to)
+		return;
+	row->cells[PROCESSES_STATE] = (struct cell){ .text = "ended", .set = true };
+	row->flags |= ROW_DIM;
+}
+
+static void processes_add_threads(struct processes *self, const struct census_process *process,
+				  uint32_t depth)
+{
+	for (const struct census_thread *thread = process->threads; thread; thread = thread->next) {
+		struct sheet_row *row = processes_add_row(self, map_mix(thread->id, KEY_THREAD),
+							  depth, "thread", &thread->load);
+
+		processes_name_task(
+			self, row,
+			(struct narrowing){ .kind = FILTER_TID,
+					    .label = *thread->name ? thread->name : process->name,
+					    .serial = thread->row.serial },
+			thread->row.tid, thread->row.end);
+		row->cells[PROCESSES_PID] = cell_count(process->row.pid);
+		row->cells[PROCESSES_TID] = cell_count(thread->row.tid);
+		row->cells[PROCESSES_THREADS] = (struct cell){ 0 };
+	}
+}
+
+static struct sheet_row *processes_add_process(struct processes *self,
+					       const struct census_process *process, uint32_t depth)
+{
+	struct sheet_row *row =
+		processes_add_row(self, process->id, depth, "process", &process->load);
+	const struct census_process *parent =
+		process->row.parent ? map_get_pointer(&self->census.by_serial, process->row.parent)
+				    : NULL;
+	AUTO_FREE char *container = container_name(process->cgroup);
+	struct cell *cells = row->cells;
+
+	processes_name_task(self, row,
+			    (struct narrowing){ .kind = FILTER_PID,
+						.label = process->name,
+						.serial = process->row.serial },
+			    process->row.pid, process->row.end);
+	cells[PROCESSES_PID] = cell_count(process->row.pid);
+	if (parent)
+		cells[PROCESSES_PARENT] = cell_count(parent->row.pid);
+	if (process->row.inner_pid)
+		cells[PROCESSES_INNER_PID] = cell_count(process->row.inner_pid);
+	cells[PROCESSES_CONTAINER] = cell_text(self->sheet, container);
+	cells[PROCESSES_CGROUP] = cell_text(self->sheet, process->cgroup);
+	cells[PROCESSES_ARGUMENTS] = cell_text(self->sheet, process->arguments);
+	return row;
+}
+
+static void processes_add_with_threads(struct processes *self, const struct census_process *process,
+				       uint32_t depth)
+{
+	processes_add_process(self, process, depth);
+	if (process->threads->next || process->threads->row.tid != process->row.pid)
+		processes_add_threads(self, process, depth + 1);
+}
+
+static void processes_add_group(struct processes *self, const struct process_group *group,
+				enum key key)
+{
+	struct sheet_row *row = processes_add_row(self, map_mix(site_hash(group->name), key), 0,
+						  key_name(key), &group->load);
+	AUTO_FREE char *container = key == KEY_CGROUP ? container_name(group->name) : NULL;
+	const char *name = container ? container : *group->name ? group->name : "[unknown]";
+
+	row->cells[PROCESSES_NAME] = cell_text(self->sheet, name);
+	if (key == KEY_CGROUP) {
+		row->cells[PROCESSES_CGROUP] = cell_text(self->sheet, group->name);
+		row->cells[PROCESSES_CONTAINER] = cell_text(self->sheet, container);
+	}
+	if (*group->name)
+		sheet_set_narrowing(
+			self->sheet, row,
+			(struct narrowing){ .kind = key == KEY_COMM ? FILTER_COMM : FILTER_CGROUP,
+					    .value = group->name,
+					    .label = name });
+	vec_for_each(member, &group->members)
+		processes_add_with_threads(self, *member, 1);
+}
+
+static void processes_add_groups(struct processes *self, enum key key)
+{
+	VEC(struct process_group) groups = { 0 };
+	CLEANUP(map_deinit) struct map places = { 0 };
+
+	vec_for_each(process, &self->census.processes) {
+		const char *name = key == KEY_COMM ? (*process)->name : (*process)->cgroup;
+
+		if (!map_get(&places, site_hash(name))) {
+			vec_push(&groups, (struct process_group){ .name = name });
+			map_put(&places, site_hash(name), groups.count);
+		}
+
+		struct process_group *group = &groups.at[map_get(&places, site_hash(name)) - 1];
+
+		load_add(&group->load, &(*process)->load);
+		vec_push(&group->members, *process);
+	}
+	vec_for_each(group, &groups) {
+		processes_add_group(self, group, key);
+		vec_free(&group->members);
+	}
+	vec_free(&groups);
+}
+
+/* Places count from 1; place 0 stands above the processes whose parents are not listed. */
+struct family {
+	size_t parent, child, sibling;
+};
+
+static struct family *processes_link_families(const struct census *census)
+{
+	size_t count = census->processes.count;
+	struct family *families = mem_alloc(count + 1, sizeof(*families));
+	CLEANUP(map_deinit) struct map places = { 0 };
+
+	for (size_t place = 1; place <= count; place++)
+		map_put(&places, census->processes.at[place - 1]->row.serial, place);
+	for (size_t place = 1; place <= count; place++) {
+		size_t parent = map_get(&places, census->processes.at[place - 1]->row.parent);
+
+		/* Only a damaged recording has a loop, and only a link forwards can close one. */
+		for (size_t above = parent >= place ? parent : 0; above;
+		     above = families[above].parent)
+			if (above == place)
+				parent = 0;
+		families[place].parent = parent;
+		families[place].sibling = families[parent].child;
+		families[parent].child = place;
+	}
+	return families;
+}
+
+static void processes_add_tree(struct processes *self)
+{
+	AUTO_FREE struct family *families = processes_link_families(&self->census);
+	uint32_t depth = 0;
+
+	for (size_t at = families[0].child; at;) {
+		processes_add_process(self, self->census.processes.at[at - 1], depth)->flags |=
+			ROW_OPEN;
+		if (families[at].child) {
+			at = families[at].child;
+			depth++;
+			continue;
+		}
+		for (; at && !families[at].sibling; depth--)
+			at = families[at].parent;
+		at = families[at].sibling;
+	}
+}
+
+static void processes_add_list(struct processes *self, const struct keys *by)
+{
+	if (keys_have(by, KEY_CGROUP) || keys_have(by, KEY_COMM)) {
+		processes_add_groups(self, keys_have(by, KEY_CGROUP) ? KEY_CGROUP : KEY_COMM);
+		return;
+	}
+	vec_for_each(process, &self->census.processes) {
+		if (keys_have(by, KEY_THREAD))
+			processes_add_threads(self, *process, 0);
+		else
+			processes_add_with_threads(self, *process, 0);
+	}
+}
+
+static struct sheet *processes_build(const struct query *query, bool as_tree)
+{
+	struct processes self = { 0 };
+
+	if (!census_take(&self.census, query)) {
+		census_deinit(&self.census);
+		return NULL;
+	}
+	self.sheet = sheet_create(processes_columns, PROCESSES_COLUMNS);
+	if (as_tree)
+		processes_add_tree(&self);
+	else
+		processes_add_list(&self, &query->by);
+	sheet_sort(self.sheet, PROCESSES_RUNNING, true);
+	sheet_sort(self.sheet, PROCESSES_SHARE, true);
+	strip_empty_columns(self.sheet);
+	if (self.has_threads)
+		sheet_note(self.sheet, "A process's times are summed over its threads.");
+	if (self.has_estimates)
+		sheet_note(
+			self.sheet,
+			"~ is partly estimated from samples: a thread's own times go when it ends.");
+	if (self.census.times_are_wider && self.sheet->rows.count)
+		sheet_note(self.sheet,
+			   "Shares follow the selection; times are all that these threads spent.");
+	self.sheet->empty = "No process is selected in this time.";
+	census_deinit(&self.census);
+	return self.sheet;
+}
+
+struct sheet *processes_sheet(const struct query *query)
+{
+	return processes_build(query, false);
+}
+
+struct sheet *process_tree_sheet(const struct query *query)
+{
+	return processes_build(query, true);
+}

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "query/views/summary.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "query/scan/cache.h"
+#include "query/scan/scan.h"
+#include "query/views/times.h"
+
+/* Cuts between characters. */
+static void summary_copy(char *to, size_t size, const char *raw)
+{
+	AUTO_FREE char *text = text_printable(raw);
+	size_t length = strnlen(text, size - 1);
+
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+	memcpy(to, text, length);
+	to[length] = '\0';
+}
+
+static void summary_describe(struct summary *summary, const struct query *query)
+{
+	const struct profile *profile = query->profile;
+	struct run_row run = query_run(profile);
+	struct event_row event = query_event_row(profile, summary->event = query_event(query));
+
+	summary_copy(summary->target, sizeof(summary->target), query_run_text(profile, run.target));
+	summary_copy(summary->backend, sizeof(summary->backend),
+		     query_run_text(profile, run.backend));
+	summary_copy(summary->event_name, sizeof(summary->event_name),
+		     query_run_text(profile, event.name));
+	summary->run_flags = run.flags;
+	summary->exit_status = run.exit_status;
+	summary->event_flags = event.flags;
+	summary->window = query_window(query);
+	summary->elapsed = summary->window.to - summary->window.from;
+	for (uint32_t other = 0; other < EVENTS_MAX; other++)
+		summary->has_waits |= query_event_row(profile, other).flags & EVENT_OFF_CPU;
+	if (event.flags & (EVENT_OFF_CPU | EVENT_MEMBER))
+		return;
+	if (event.frequency)
+		snprintf(summary->rate, sizeof(summary->rate), "%llu Hz",
+			 (unsigned long long)event.frequency);
+	else if (event.period)
+		snprintf(
+			summary->rate, sizeof(summary->rate), "every %s",
+			(event.flags & EVENT_TIME ? text_duration : text_count)(event.period).text);
+}
+
+static const char *summary_find_advice(const struct profile *profile, const char *path)
+{
+	for (size_t i = profile->segments.count; i--;) {
+		const struct segment *segment = profile->segments.at[i];
+
+		vec_for_each(module, &segment->rows.modules)
+			if (!strcmp(segment_text(segment, module->path), path))
+				return segment_text(segment, module->advice);
+	}
+	return "";
+}
+
+/* `unnamed` has the samples of each module, by the address of its path. */
+static void summary_advise(struct summary *summary, const struct profile *profile,
+			   const struct paths *paths, const struct map *unnamed)
+{
+	const char *path = "";
+
+	vec_for_each(site, &paths->sites)
+		if (map_get(unnamed, (uintptr_t)site->module) > map_get(unnamed, (uintptr_t)path))
+			path = site->module;
+
+	const char *advice = summary_find_advice(profile, path);
+	AUTO_FREE char *text = mem_printf("%s: %s", site_module_name(path), advice);
+
+	summary_copy(summary->advice, sizeof(summary->advice), *advice ? text : "");
+}
+
+/* Stacks that nothing shows to be whole or cut count against it, unless they are the rule. */
+static void summary_judge_stacks(struct summary *summary)
+{
+	uint64_t complete = summary->ends[STACK_END_COMPLETE];
+	uint64_t unchecked = summary->ends[STACK_END_UNCHECKED];
+
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		summary->cut += stack_end_is_cut(end) ? summary->ends[end] : 0;
+
+	uint64_t judged = complete + summary->cut;
+
+	summary->complete_percent =
+		judged > unchecked ? 100.0 * (double)complete / (double)(judged + unchecked) : -1;
+}
+
+static bool summary_count_samples(struct summary *summary, const struct query *query)
+{
+	CLEANUP(map_deinit) struct map unnamed = { 0 };
+	struct scan scan;
+
+	scan_init(&scan, query, SCAN_MERGED | SCAN_PATHS);
+	while (scan_next_segment(&scan)) {
+		const uint8_t *end_of = cache_of(scan.segment)->end_of.at;
+		const struct paths *paths = scan.paths;
+
+		summary->weight += scan_count_stacks(&scan);
+		vec_for_each(stack, &scan.stacks) {
+			const struct site *site =
+				&paths->sites.at[paths->nodes.at[scan.path_of[*stack]].site];
+			uintptr_t module = (uintptr_t)site->module;
+			uint64_t samples = scan.stack_samples.at[*stack];
+
+			summary->samples += samples;
+			summary->ends[end_of[*stack]] += samples;
+			if (site->unnamed) {
+				summary->unnamed += samples;
+				map_put(&unnamed, module, map_get(&unnamed, module) + samples);
+			}
+		}
+	}
+	summary_judge_stacks(summary);
+	if (summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT)
+		summary_advise(summary, query->profile, scan.paths, &unnamed);
+	return scan_finish(&scan);
+}
+
+bool summary_takes_loss(const struct filter *filter, const struct loss_row *loss)
+{
+	return loss->cause == LOSS_DAMAGE ||
+	       (filter_takes_time(filter, loss->time) &&
+		(loss->cpu == CPU_NONE || filter_takes_cpu(filter, loss->cpu)));
+}
+
+static void summary_read_segment(struct summary *summary, const struct filter *filter,
+				 const struct segment *segment, uint64_t *covered)
+{
+	vec_for_each(loss, &segment->rows.losses)
+		if (summary_takes_loss(filter, loss))
+			summary->losses[loss->cause] += loss->count;
+	if (!times_reach(filter, segment))
+		return;
+	vec_for_each(row, &segment->rows.usage) {
+		uint64_t overlap = filter_overlap(filter, row->time, row->span);
+
+		*covered += overlap;
+		summary->own_cpu += times_part(filter, row->own_cpu, row->time, row->span);
+		if (overlap)
+			summary->own_memory = MAX(summary->own_memory, row->own_memory);
+	}
+}
+
+static void summary_read(struct summary *summary, const struct query *query)
+{
+	struct times times = times_of(query);
+	uint64_t covered = 0;
+
+	vec_for_each(segment, &query->profile->segments)
+		summary_read_segment(summary, query->filter, *segment, &covered);
+	for (enum loss_cause cause = 0; loss_is_of_samples(cause); cause++)
+		summary->lost += summary->losses[cause];
+	summary->cost_percent = covered && summary->own_memory
+					? 100.0 * (double)summary->own_cpu / (double)covered
+					: -1;
+	summary->has_times = times.known;
+	if (!times.known)
+		return;
+
+	/* The newest samples of a live run are ahead of its readings. */
+	uint64_t span = covered ? covered : MAX(summary->elapsed, 1),
+		 busy = times.user + times.kernel;
+
+	summary->user = times.user;
+	summary->kernel = times.kernel;
+	summary->unsampled_kernel = summary->run_flags & RUN_NO_KERNEL ? times.kernel : 0;
+	summary->cores_busy = (double)busy / (double)span;
+	summary->mostly_blocked = !(summary->run_flags & RUN_SYSTEM_WIDE) &&
+				  !filter_picks_tasks(query->filter) && span >= 200 * MSEC &&
+				  busy < span / 2 && busy + times_runnable(query) < span / 2;
+}
+
+static PRINTF(2, 3) void summary_warn(struct summary *summary, const char *format, ...)
+{
+	va_list args;
+
+	if (summary->warning_count == SUMMARY_WARNINGS_MAX)
+		return;
+	va_start(args, format);
+	vsnprintf(summary->warnings[summary->warning_count++], sizeof(summary->warnings[0]), format,
+		  args);
+	va_end(args);
+}
+
+double summary_percent(const struct summary *summary, uint64_t samples)
+{
+	return summary->samples ? 100.0 * (double)samples / (double)summary->samples : 0;
+}
+
+double summary_lost_percent(const struct summary *summary)
+{
+	uint64_t taken = summary->taken + summary->lost;
+
+	return taken ? 100.0 * (double)summary->lost / (double)taken : 0;
+}
+
+/* Losses belong to no task or event, so they are set against all the samples of the window. */
+static bool summary_count_taken(struct summary *summary, const struct query *query)
+{
+	struct filter window = { .from = query->filter->from, .to = query->filter->to };
+	struct query all = *query;
+	struct scan scan;
+
+	all.filter = &window;
+	scan_init(&scan, &all, SCAN_ALL_EVENTS | SCAN_MERGED);
+	while (scan_next_segment(&scan))
+		while (scan_next(&scan))
+			summary->taken += scan.samples;
+	return scan_finish(&scan);
+}
+
+bool summary_misses_kernel(const struct summary *summary)
+{
+	return summary->unsampled_kernel > MAX((summary->user + summary->kernel) / 5, 20 * MSEC) &&
+	       !(summary->event_flags & EVENT_OFF_CPU);
+}
+
+/* Reading debug info takes a moment at the start, however cheap the rest is. */
+bool summary_costs_much(const struct summary *summary)
+{
+	return summary->cost_percent >= SUMMARY_COST_PERCENT * MAX(summary->cores_busy, 1) &&
+	       summary->elapsed >= 5 * SEC;
+}
+
+static void summary_judge(struct summary *summary)
+{
+	uint64_t cpu_time = summary->user + summary->kernel;
+	bool of_waits = summary->event_flags & EVENT_OFF_CPU;
+
+	if (summary->losses[LOSS_DAMAGE])
+		summary_warn(summary, "damaged recording");
+	if (summary_lost_percent(summary) >= SUMMARY_LOST_PERCENT)
+		summary_warn(summary, "%.1f%% lost", summary_lost_percent(summary));
+	if (summary->losses[LOSS_THROTTLED])
+		summary_warn(summary, "rate throttled");
+	if (summary_percent(summary, summary->cut) >= SUMMARY_CUT_PERCENT)
+		summary_warn(summary, "%.0f%% of stacks cut",
+			     summary_percent(summary, summary->cut));
+	if (summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT)
+		summary_warn(summary, "%.0f%% without names",
+			     summary_percent(summary, summary->unnamed));
+	if (summary_misses_kernel(summary))
+		summary_warn(summary, "%.0f%% in the kernel, not sampled",
+			     100.0 * (double)summary->unsampled_kernel / (double)cpu_time);
+	if (summary->samples && summary->samples < SUMMARY_FEW_SAMPLES && !of_waits)
+		summary_warn(summary, "few samples");
+	if (summary_costs_much(summary))
+		summary_warn(summary, "high cost");
+}
+
+bool summary_build(struct summary *summary, const struct query *query)
+{
+	*summary = (struct summary){ 0 };
+	summary_describe(summary, query);
+	if (!summary_count_samples(summary, query))
+		return false;
+	summary_read(summary, query);
+	if (summary->lost && !summary_count_taken(summary, query))
+		return false;
+	summary_judge(summary);
+	return true;
+}
+
+char *summary_times(const struct summary *summary)
+{
+	if (!summary->has_times)
+		return mem_strdup("");
+	return mem_printf("%.*f cores busy: %s user, %s kernel%s",
+			  summary->cores_busy < 0.095 ? 2 : 1, summary->cores_busy,
+			  text_duration(summary->user).text, text_duration(summary->kernel).text,
+			  summary->mostly_blocked ? ", mostly blocked" : "");
+}

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/elf/binary.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <xxhash.h>
+
+#include "base/file.h"
+#include "symbols/kernel/kernel.h"
+#include "symbols/module_file.h"
+enum {
+	/* Beyond the budget, for files that have samples or no name left to be opened by. */
+	RESERVE_DESCRIPTORS = 128
+};
+
+bool binary_is_intact(const struct binary *binary, int fd)
+{
+	struct stat now;
+
+	if (fstat(fd, &now) || now.st_size != binary->status.st_size)
+		return false;
+	if (now.st_mtim.tv_sec == binary->status.st_mtim.tv_sec &&
+	    now.st_mtim.tv_nsec == binary->status.st_mtim.tv_nsec)
+		return true;
+	/* It may merely have been touched. */
+	return binary->mapping.build_id_size &&
+	       locate_matches(fd, &(struct sighting){ .mapping = &binary->mapping });
+}
+
+/* Keeps a copy of the descriptor if the budget allows, with `reserve` more. */
+static void binary_keep(struct binary *binary, int fd, long reserve)
+{
+	atomic_long *spare = &binary->module.symbols->spare_descriptors;
+
+	if (*spare + reserve <= 0)
+		return;
+	binary->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	*spare -= binary->fd >= 0;
+}
+
+static int binary_find_again(struct binary *binary)
+{
+	struct sighting sighting = { &binary->mapping, binary->module.path, binary->root,
+				     binary->tid, 0 };
+
+	return locate_file(&sighting);
+}
+
+int module_file_open(struct module *module)
+{
+	struct binary *binary = binary_of(module);
+	int fd;
+
+	if (!binary || !binary->is_readable)
+		return -1;
+	pthread_mutex_lock(&binary->file_lock);
+	fd = binary->fd >= 0 ? fcntl(binary->fd, F_DUPFD_CLOEXEC, 0) : binary_find_again(binary);
+	if (fd >= 0 && !binary_is_intact(binary, fd))
+		file_close_at(&fd);
+	if (fd >= 0 && binary->fd < 0)
+		binary_keep(binary, fd, RESERVE_DESCRIPTORS);
+	pthread_mutex_unlock(&binary->file_lock);
+	return fd;
+}
+
+int module_file_root(struct module *module)
+{
+	return binary_of(module) ? root_fd(binary_of(module)->root) : -1;
+}
+
+size_t binary_read(struct binary *binary, uint64_t address, void *bytes, size_t size)
+{
+	const struct layout_segment *segment = layout_find(&binary->layout, address);
+	AUTO_CLOSE int fd = segment ? module_file_open(&binary->module) : -1;
+
+	if (fd < 0)
+		return 0;
+
+	uint64_t inside = address - segment->address;
+	ssize_t got = pread(fd, bytes, MIN(size, segment->size - inside),
+			    (off_t)(segment->offset + inside));
+
+	return binary_is_intact(binary, fd) ? (size_t)MAX(got, 0) : 0;
+}
+
+static void binary_deinit(struct module *module)
+{
+	struct binary *binary = binary_of(module);
+
+	binary_drop_tables(binary);
+	module->symbols->spare_descriptors += binary->fd >= 0;
+	file_close_at(&binary->fd);
+	root_release(binary->root);
+	vec_free(&binary->layout.segments);
+	pthread_mutex_destroy(&binary->file_lock);
+	pthread_mutex_destroy(&binary->lock);
+}
+
+static bool has_any_section(Elf *elf, const char *a, const char *b, const char *c)
+{
+	GElf_Shdr header;
+
+	return image_section(elf, a, &header) || image_section(elf, b, &header) ||
+	       image_section(elf, c, &header);
+}
+
+static void binary_describe(struct binary *binary, Elf *elf)
+{
+	struct module *module = &binary->module;
+	const struct layout *layout = &binary->layout;
+
+	binary->is_readable = true;
+	module->info.arch = layout->arch;
+	memcpy(binary->mapping.build_id, layout->build_id, BUILD_ID_MAX);
+	binary->mapping.build_id_size = layout->build_id_size;
+	if (module->info.kind == MODULE_VDSO)
+		return;
+	if (!has_any_section(elf, ".symtab", ".gnu_debugdata", ".gopclntab"))
+		module->info.flags |= MODULE_NO_SYMBOLS;
+	if (!architecture_of(layout->arch))
+		module_advise(module, MODULE_NO_UNWIND_INFO,
+			      "only 64-bit code is unwound, so its functions have no callers");
+	else if (!has_any_section(elf, ".eh_frame", ".debug_frame", ".gopclntab"))
+		module->info.flags |= MODULE_NO_UNWIND_INFO;
+}
+
+static void binary_read_headers(struct binary *binary, int fd)
+{
+	AUTO_IMAGE Elf *elf = image_open(fd);
+	char magic[SELFMAG];
+
+	image_read_layout(elf, &binary->layout);
+	if (binary->layout.segments.count) {
+		binary_describe(binary, elf);
+		/* Each copy of the vDSO has another date, so this one must stay. */
+		binary_keep(binary, fd,
+			    binary->module.info.kind == MODULE_VDSO ? INT32_MAX
+			    : binary->status.st_nlink		    ? 0
+								    : RESERVE_DESCRIPTORS);
+		return;
+	}
+	binary->is_foreign =
+		pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0;
+	module_advise(&binary->module, MODULE_UNREADABLE, "it is damaged, or no ELF file");
+}
+
+static bool is_vdso(const struct sighting *sighting)
+{
+	return !strcmp(sighting->path, "[vdso]");
+}
+
+/* A 32-bit process has another vDSO than ours, and so has another kernel. */
+static int open_vdso(struct symbols *symbols, const struct sighting *sighting)
+{
+	bool is_ours = sighting->mapping->start > UINT32_MAX &&
+		       (sighting->mapping->build_id_size || kernel_is_running(symbols->kernel));
+	int fd = is_ours ? locate_vdso() : -1;
+
+	if (fd >= 0 && sighting->mapping->build_id_size && !locate_matches(fd, sighting))
+		file_close_at(&fd);
+	if (fd < 0 && sighting->mapping->build_id_size)
+		fd = locate_file(sighting);
+	errno = ESTALE;
+	return fd;
+}
+
+static struct binary *binary_create(struct symbols *symbols, const struct sighting *sighting)
+{
+	static const struct module_ops ops = { binary_symbol, binary_deinit };
+	struct binary *binary =
+		module_create(symbols, sizeof(*binary), &ops,
+			      is_vdso(sighting) ? MODULE_VDSO : MODULE_FILE, sighting->path);
+
+	pthread_mutex_init(&binary->file_lock, NULL);
+	pthread_mutex_init(&binary->lock, NULL);
+	binary->fd = -1;
+	binary->root = root_hold(sighting->root);
+	binary->tid = sighting->tid;
+	binary->mapping = *sighting->mapping;
+	binary->mapping.path = binary->module.path;
+	return binary;
+}
+
+/* `old` is what this identity stood for until now, if anything. */
+static struct binary *binary_open(struct symbols *symbols, const struct sighting *sighting,
+				  struct binary *old)
+{
+	AUTO_CLOSE int fd =
+		is_vdso(sighting) ? open_vdso(symbols, sighting) : locate_file(sighting);
+	int why = errno;
+
+	if (old && (fd < 0 ? !old->is_readable : binary_is_intact(old, fd)))
+		return old;
+
+	struct binary *binary = binary_create(symbols, sighting);
+
+	/* It may have been overwritten since it was found. From here on, its date shows that. */
+	if (fd >= 0 && !fstat(fd, &binary->status) && !is_vdso(sighting) &&
+	    !locate_matches(fd, sighting)) {
+		file_close_at(&fd);
+		why = ESTALE;
+	}
+	if (fd >= 0)
+		binary_read_headers(binary, fd);
+	else if (why == ESTALE)
+		module_advise(&binary->module, MODULE_UNREADABLE,
+			      "the file that is there now is not the one that ran");
+	else
+		module_advise(&binary->module, MODULE_UNREADABLE, "it cannot be opened: %s",
+			      strerror(why));
+	module_set_build_id(&binary->module, binary->mapping.build_id,
+			    binary->mapping.build_id_size);
+	return binary;
+}
+
+/* The path counts too: a stripped copy has the same build id, and a hard link another name. */
+static uint64_t binary_key(const struct sighting *sighting)
+{
+	const struct mapping *mapping = sighting->mapping;
+	uint64_t identity =
+		mapping->build_id_size
+			? XXH3_64bits(mapping->build_id, MIN(mapping->build_id_size, BUILD_ID_MAX))
+			: map_mix((uint64_t)mapping->major << 32 | mapping->minor, mapping->inode);
+
+	if (is_vdso(sighting))
+		identity += mapping->start > UINT32_MAX;
+	return XXH3_64bits_withSeed(sighting->path, strlen(sighting->path), identity) | 1;
+}
+
+/* While we hold a file open, no other can get its inode. */
+static bool binary_is_current(struct binary *binary)
+{
+	pthread_mutex_lock(&binary->file_lock);
+
+	bool current = binary->fd >= 0 && binary_is_intact(binary, binary->fd);
+
+	pthread_mutex_unlock(&binary->file_lock);
+	return current;
+}
+
+struct binary *binary_get(struct symbols *symbols, const struct sighting *sighting)
+{
+	uint64_t key = binary_key(sighting);
+	struct binary *old = map_get_pointer(&symbols->binaries, key), *binary = old;
+
+	if (!old || (!symbols->options.offline && !binary_is_current(old)))
+		binary = binary_open(symbols, sighting, old);
+	if (old)
+		old->module.key = 0;
+	binary->module.key = key;
+	binary->module.last_used = ++symbols->clock;
+	map_put_pointer(&symbols->binaries, key, binary);
+	return binary;
+}

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A binary's names and unwind rules, each from the best source that it has. */
+#include "base/file.h"
+#include "base/text.h"
+#include "symbols/elf/binary.h"
+#include "symbols/files/debugfile.h"
+#include "symbols/elf/go.h"
+#include "symbols/elf/image_names.h"
+#include "symbols/module_file.h"
+
+#define CODE_BEFORE (16 * KIB)
+#define CODE_AFTER (8 * KIB)
+
+enum {
+	/* The code at an entry point is this short, and often has neither size nor rule. */
+	ENTRY_CODE_SIZE = 64,
+	RULES_MAX = 1 << 17,
+};
+
+void binary_drop_tables(struct binary *binary)
+{
+	symtab_deinit(&binary->names);
+	go_table_destroy(binary->go);
+	cfi_close(binary->cfi[CFI_EH_FRAME]);
+	cfi_close(binary->cfi[CFI_DEBUG_FRAME]);
+	map_deinit(&binary->rule_index);
+	vec_free(&binary->rules);
+}
+
+static int binary_open_debug_file(struct binary *binary, Elf *elf)
+{
+	struct debugfile_origin origin = { root_fd(binary->root), binary->module.path };
+
+	return elf ? debugfile_find(elf, &origin, NULL) : -1;
+}
+
+/* Whether what was just read through `fd` can be used. If not, the module says why. */
+static bool binary_check(struct binary *binary, int fd)
+{
+	if (fd >= 0 && binary_is_intact(binary, fd))
+		return true;
+	if (!(binary->module.info.flags & MODULE_UNREADABLE))
+		module_advise(&binary->module, MODULE_UNREADABLE,
+			      "it changed or vanished before it could be read");
+	return false;
+}
+
+static void binary_need_names(struct binary *binary)
+{
+	if (binary->has_names)
+		return;
+	binary->has_names = true;
+
+	AUTO_CLOSE int fd = module_file_open(&binary->module);
+	AUTO_IMAGE Elf *elf = image_open(fd);
+
+	binary->go = go_table_read(elf, &binary->names);
+	binary->has_all_names = image_names_add(elf, &binary->names);
+	if (!binary->has_all_names) {
+		AUTO_CLOSE int debug_fd = binary_open_debug_file(binary, elf);
+		AUTO_IMAGE Elf *debug = image_open(debug_fd);
+
+		binary->has_all_names = image_names_add(debug, &binary->names);
+	}
+	symtab_sort(&binary->names);
+	image_names_add_stubs(elf, binary->layout.arch, &binary->names);
+	symtab_sort(&binary->names);
+	if (!binary_check(binary, fd)) {
+		symtab_deinit(&binary->names);
+		go_table_destroy(binary->go);
+		binary->go = NULL;
+	}
+}
+
+static struct cfi *binary_cfi(struct binary *binary, enum cfi_section section)
+{
+	if (binary->has_cfi[section])
+		return binary->cfi[section];
+	binary->has_cfi[section] = true;
+
+	AUTO_CLOSE int fd = module_file_open(&binary->module);
+	struct cfi *cfi = cfi_open(fd, section);
+
+	if (!cfi && section == CFI_DEBUG_FRAME) {
+		AUTO_IMAGE Elf *elf = image_open(fd);
+		AUTO_CLOSE int debug_fd = binary_open_debug_file(binary, elf);
+
+		cfi = cfi_open(debug_fd, section);
+	}
+	if (binary_check(binary, fd))
+		binary->cfi[section] = cfi;
+	else
+		cfi_close(cfi);
+	return binary->cfi[section];
+}
+
+/* Assembly functions often have no size, and in a stripped file the next name may be far off. */
+static uint64_t binary_measure(struct binary *binary, const struct symtab_entry *entry)
+{
+	const struct architecture *arch = architecture_of(binary->layout.arch);
+	uint8_t bytes[4 * KIB];
+
+	if (!entry->open_ended || binary->has_all_names || !arch)
+		return entry->size;
+
+	size_t size =
+		binary_read(binary, entry->start, bytes, MIN((size_t)entry->size, sizeof(bytes)));
+
+	return arch->measure(
+		&(struct code_window){ .bytes = bytes, .size = size, .has_start = true });
+}
+
+/* Its size is 0 if nothing tells where the function starts and ends. */
+static struct symbol binary_find_function(struct binary *binary, uint64_t offset)
+{
+	struct symbol range = { .start = offset };
+
+	binary_need_names(binary);
+
+	const struct symtab_entry *entry = symtab_find(&binary->names, offset);
+
+	if ((!entry || entry->open_ended) &&
+	    !cfi_find_range(binary_cfi(binary, CFI_EH_FRAME), offset, &range.start, &range.size))
+		cfi_find_range(binary_cfi(binary, CFI_DEBUG_FRAME), offset, &range.start,
+			       &range.size);
+	/* A symbol without a size does not reach into the next function. */
+	if (!entry || (range.size && range.start > entry->start))
+		return range;
+
+	uint64_t size = range.size ? entry->size : binary_measure(binary, entry);
+
+	if (offset - entry->start >= size)
+		return range;
+	return (struct symbol){ symtab_name(&binary->names, entry), entry->start, size, false };
+}
+
+struct symbol binary_symbol(struct module *module, uint64_t offset)
+{
+	struct binary *binary = binary_of(module);
+
+	pthread_mutex_lock(&binary->lock);
+
+	struct symbol symbol = binary_find_function(binary, offset);
+
+	pthread_mutex_unlock(&binary->lock);
+	return symbol;
+}
+
+static bool binary_has_sigreturn(struct binary *binary, const struct architecture *arch,
+				 uint64_t address)
+{
+	uint8_t code[16];
+
+	return binary_read(binary, address, code, sizeof(code)) >= arch->sigreturn_size &&
+	       !memcmp(code, arch->sigreturn_code, arch->sigreturn_size);
+}
+
+bool binary_follows_call(struct binary *binary, uint64_t address)
+{
+	const struct architecture *arch = architecture_of(binary->layout.arch);
+	uint8_t code[8];
+
+	return !arch || binary_read(binary, address - 8, code, 8) != 8 ||
+	       arch->ends_with_call(code) || binary_has_sigreturn(binary, arch, address);
+}
+
+static struct rule binary_infer_rule(struct binary *binary, const struct architecture *arch,
+				     const struct symbol *function, uint64_t pc, bool after_call)
+{
+	const struct layout_segment *segment = layout_find(&binary->layout, pc);
+	bool has_start = function->size && pc - function->start <= CODE_BEFORE;
+	uint64_t start =
+		has_start ? function->start : pc - MIN(pc - segment->address, CODE_BEFORE / 4);
+	uint64_t end = pc + CODE_AFTER;
+	struct rule rule;
+
+	if (function->size)
+		end = MIN(end, function->start + function->size);
+
+	AUTO_FREE uint8_t *bytes = mem_alloc(end - start + 1, 1);
+	struct code_window code = { bytes, binary_read(binary, start, bytes, end - start),
+				    pc - start, has_start, after_call };
+	bool is_stub = function->name && text_ends_with(function->name, "@plt");
+
+	if (code.at <= code.size && (is_stub ? arch->stub_rule : arch->infer_rule)(&code, &rule))
+		return rule;
+	return (struct rule){ .kind = RULE_NONE };
+}
+
+static struct rule binary_rule_without_cfi(struct binary *binary, const struct architecture *arch,
+					   uint64_t offset, bool after_call)
+{
+	struct symbol function = binary_find_function(binary, offset);
+	uint64_t pc = offset + after_call, entry = binary->layout.entry;
+
+	if (binary->module.info.flags & MODULE_UNREADABLE || !layout_find(&binary->layout, pc))
+		return (struct rule){ .kind = RULE_UNREADABLE };
+	if (binary_has_sigreturn(binary, arch, pc) ||
+	    (!after_call && binary_has_sigreturn(binary, arch, pc - arch->sigreturn_size)))
+		return (struct rule){ .kind = RULE_SIGNAL, .by_return = true };
+	if (entry && offset - entry < ENTRY_CODE_SIZE &&
+	    (!function.name || function.start == entry || !strcmp(function.name, "_dl_start_user")))
+		return (struct rule){ .kind = RULE_OUTERMOST };
+	return binary_infer_rule(binary, arch, &function, pc, after_call);
+}
+
+/* makecontext() has a coroutine return to the start of a function that never called it. */
+static bool binary_ends_coroutine(struct binary *binary, uint64_t address)
+{
+	if (address % 16 || binary_follows_call(binary, address))
+		return false;
+
+	struct symbol function = binary_find_function(binary, address);
+
+	/* Go's scheduler makes it look as if any instruction had called it. */
+	return function.size && function.start == address && !binary->go;
+}
+
+static struct rule binary_make_rule(struct binary *binary, uint64_t offset, bool after_call)
+{
+	const struct architecture *arch = architecture_of(binary->layout.arch);
+	struct rule rule;
+
+	if (!arch)
+		return (struct rule){ .kind = RULE_UNREADABLE };
+	if (after_call && binary_ends_coroutine(binary, offset + 1))
+		return (struct rule){ .kind = RULE_OUTERMOST, .by_return = true };
+	if (cfi_find_rule(binary_cfi(binary, CFI_EH_FRAME), arch, offset, &rule))
+		return rule;
+	binary_need_names(binary);
+	if (go_table_find_rule(binary->go, arch, offset, &rule) ||
+	    cfi_find_rule(binary_cfi(binary, CFI_DEBUG_FRAME), arch, offset, &rule))
+		return rule;
+	return binary_rule_without_cfi(binary, arch, offset, after_call);
+}
+
+struct rule binary_rule(struct binary *binary, uint64_t offset, bool after_call)
+{
+	pthread_mutex_lock(&binary->lock);
+
+	/* A return address - 1 lies inside an instruction, so it is never a sampled address too. */
+	uint64_t index = map_get(&binary->rule_index, offset);
+
+	if (!index) {
+		if (binary->rules.count == RULES_MAX) {
+			binary->rules.count = 0;
+			map_deinit(&binary->rule_index);
+		}
+		vec_push(&binary->rules, binary_make_rule(binary, offset, after_call));
+		index = binary->rules.count;
+		map_put(&binary->rule_index, offset, index);
+	}
+
+	struct rule rule = binary->rules.at[index - 1];
+
+	pthread_mutex_unlock(&binary->lock);
+	return rule;
+}

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/elf/symtab.h"
+
+#include "symbols/types.h"
+
+#define SYMBOL_SIZE_MAX (((uint64_t)1 << 29) - 1)
+#define NAMES_MAX (256 * MIB)
+
+enum {
+	/* How many other entry points an assembly function may have inside it. */
+	NESTING_MAX = 16
+};
+
+void symtab_deinit(struct symtab *table)
+{
+	vec_free(&table->entries);
+	vec_free(&table->names);
+}
+
+void symtab_add(struct symtab *table, const char *name, uint64_t start, uint64_t size,
+		enum symtab_rank rank, bool open_ended)
+{
+	if (!*name || table->names.count > NAMES_MAX)
+		return;
+	vec_push(&table->entries,
+		 (struct symtab_entry){ start, MIN(size, SYMBOL_SIZE_MAX), rank, open_ended,
+					(uint32_t)table->names.count });
+	buffer_add(&table->names, name, strnlen(name, NAME_MAX_BYTES));
+	buffer_add(&table->names, "", 1);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	const struct symtab_entry *x = a, *y = b;
+
+	return COMPARE(x->start, y->start);
+}
+
+/* `read` before `__read` and `__GI___libc_read`, and `free` before `cfree`. */
+static bool symtab_prefers(const struct symtab *table, const struct symtab_entry *a,
+			   const struct symtab_entry *b)
+{
+	const char *x = symtab_name(table, a), *y = symtab_name(table, b);
+	int order[] = {
+		COMPARE(a->open_ended, b->open_ended),
+		COMPARE(a->rank == RANK_LABEL, b->rank == RANK_LABEL),
+		COMPARE(a->rank == RANK_LOCAL, b->rank == RANK_LOCAL),
+		COMPARE(strspn(x, "_"), strspn(y, "_")),
+		COMPARE(strcspn(x, "@"), strcspn(y, "@")),
+		COMPARE(a->rank, b->rank),
+		strcmp(x, y),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		if (order[i])
+			return order[i] < 0;
+	return false;
+}
+
+static bool symtab_is_sorted(const struct symtab *table)
+{
+	for (size_t i = 1; i < table->entries.count; i++)
+		if (table->entries.at[i - 1].start > table->entries.at[i].start)
+			return false;
+	return true;
+}
+
+void symtab_sort(struct symtab *table)
+{
+	struct symtab_entry *last = NULL;
+	uint64_t sized_end = 0;
+	size_t kept = 0;
+
+	if (!symtab_is_sorted(table))
+		vec_sort(&table->entries, compare_starts);
+	vec_for_each(slot, &table->entries) {
+		struct symtab_entry entry = *slot;
+
+		/* A label inside a function is no function. */
+		if (entry.open_ended && entry.start < sized_end)
+			continue;
+		if (!entry.open_ended)
+			sized_end = MAX(sized_end, entry.start + entry.size);
+		if (last && last->start == entry.start) {
+			if (symtab_prefers(table, &entry, last))
+				*last = entry;
+			continue;
+		}
+		if (last && last->open_ended)
+			last->size = MIN((uint64_t)last->size, entry.start - last->start);
+		last = &table->entries.at[kept++];
+		*last = entry;
+	}
+	table->entries.count = kept;
+}
+
+const struct symtab_entry *symtab_find(const struct symtab *table, uint64_t address)
+{
+	size_t low = 0, high = table->entries.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (table->entries.at[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t back = 1; back <= MIN(low, NESTING_MAX); back++) {
+		const struct symtab_entry *entry = &table->entries.at[low - back];
+
+		if (address - entry->start < entry->size)
+			return entry;
+	}
+	return NULL;
+}
+
+uint64_t symtab_address_of(const struct symtab *table, const char *name)
+{
+	vec_for_each(entry, &table->entries)
+		if (!strcmp(symtab_name(table, entry), name))
+			return entry->start;
+	return 0;
+}

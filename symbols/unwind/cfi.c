@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "symbols/unwind/cfi.h"
+
+#include <dwarf.h>
+#include <sys/stat.h>
+
+#include "base/arena.h"
+#include "symbols/unwind/cfi_entries.h"
+#include "symbols/unwind/expression.h"
+
+struct cfi {
+	Elf *elf;
+	Dwarf *dwarf; /* for .debug_frame */
+	Dwarf_CFI *table;
+	struct cfi_bytes bytes;
+	struct cfi_ranges ranges;
+	bool has_ranges;
+	struct arena programs;
+};
+
+/* libdw would read and decompress all the debug sections. */
+static void cfi_open_debug_frame(struct cfi *cfi, Elf_Scn *wanted)
+{
+	GElf_Shdr header;
+
+	image_for_each_section(section, &header, cfi->elf)
+		if (section != wanted && header.sh_type != SHT_STRTAB)
+			image_hide(section);
+	cfi->dwarf = dwarf_begin_elf(cfi->elf, DWARF_C_READ, NULL);
+	cfi->table = dwarf_getcfi(cfi->dwarf);
+}
+
+/* Without section headers, libdw finds the table through its segment and reads to the end. */
+static bool cfi_can_use_segment(Elf *elf, int fd)
+{
+	struct stat status;
+
+	return !elf_nextscn(elf, NULL) && !fstat(fd, &status) &&
+	       (uint64_t)status.st_size <= IMAGE_SECTION_MAX;
+}
+
+struct cfi *cfi_open(int fd, enum cfi_section which)
+{
+	struct cfi *cfi = mem_new(struct cfi);
+	bool is_eh = which == CFI_EH_FRAME;
+	GElf_Shdr header = { 0 };
+
+	cfi->elf = image_open(fd);
+
+	Elf_Scn *section = image_section(cfi->elf, is_eh ? ".eh_frame" : ".debug_frame", &header);
+
+	cfi->bytes = (struct cfi_bytes){ (const uint8_t *)elf_getident(cfi->elf, NULL),
+					 image_data(section), header.sh_addr, is_eh };
+	if (cfi->bytes.data && !cfi_entries_prepare(&cfi->bytes))
+		cfi->bytes.data = NULL;
+	if (is_eh && (cfi->bytes.data || cfi_can_use_segment(cfi->elf, fd)))
+		cfi->table = dwarf_getcfi_elf(cfi->elf);
+	else if (cfi->bytes.data)
+		cfi_open_debug_frame(cfi, section);
+	if (!cfi->table) {
+		cfi_close(cfi);
+		return NULL;
+	}
+	elf_cntl(cfi->elf, ELF_C_FDDONE);
+	return cfi;
+}
+
+void cfi_close(struct cfi *cfi)
+{
+	if (!cfi)
+		return;
+	if (cfi->dwarf)
+		dwarf_end(cfi->dwarf);
+	else
+		dwarf_cfi_end(cfi->table);
+	elf_end(cfi->elf);
+	vec_free(&cfi->ranges);
+	arena_deinit(&cfi->programs);
+	free(cfi);
+}
+
+bool cfi_find_range(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_t *size)
+{
+	if (!cfi || !cfi->bytes.data)
+		return false;
+	if (!cfi->has_ranges)
+		cfi_ranges_read(&cfi->ranges, &cfi->bytes);
+	cfi->has_ranges = true;
+	return cfi_ranges_find(&cfi->ranges, address, start, size);
+}
+
+/* One row of the table. Short expressions lie in `room`, and the rest are libdw's. */
+struct row {
+	struct rule_program program;
+	Dwarf_Op room[32][3];
+	bool is_signal;
+};
+
+static bool row_read(struct row *row, Dwarf_Frame *frame, const struct architecture *arch)
+{
+	int return_column = dwarf_frame_info(frame, NULL, NULL, &row->is_signal);
+	struct rule_program *program = &row->program;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (return_column < 0 || dwarf_frame_cfa(frame, &ops, &count) || !count)
+		return false;
+	*program = (struct rule_program){ .cfa = { ops, count } };
+	/* OCaml marks its stack switches so too, but only the kernel saves scratch register 0. */
+	if (row->is_signal)
+		row->is_signal =
+			!dwarf_frame_register(frame, 0, row->room[0], &ops, &count) && count;
+	for (int number = 0; number < 32; number++) {
+		bool is_return = number == arch->return_address;
+
+		if (!is_return && !(arch->preserved >> number & 1) && number != arch->sp)
+			continue;
+		if (dwarf_frame_register(frame, is_return ? return_column : number,
+					 row->room[number], &ops, &count))
+			return false;
+		/* libdw calls some registers undefined that were merely never mentioned. */
+		if (!count && !(is_return && ops))
+			continue;
+		/* That the stack pointer becomes the CFA goes without saying. */
+		if (number == arch->sp && count == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
+		    ops[1].atom == DW_OP_stack_value)
+			continue;
+		program->registers[number] = (struct expression){ ops, count };
+		program->changed |= 1u << number;
+	}
+	return true;
+}
+
+static bool program_to_offsets(const struct rule_program *program, const struct architecture *arch,
+			       struct rule *rule)
+{
+	const Dwarf_Op *cfa = program->cfa.ops;
+
+	if (program->cfa.count != 1 || cfa->atom != DW_OP_bregx || cfa->number >= 32 ||
+	    (int64_t)cfa->number2 != (int32_t)cfa->number2 || program->changed >> arch->sp & 1)
+		return false;
+	*rule = (struct rule){ .kind = RULE_OFFSETS,
+			       .cfa_register = (uint8_t)cfa->number,
+			       .cfa_offset = (int32_t)cfa->number2 };
+	for (uint32_t left = program->changed; left; left &= left - 1) {
+		unsigned number = (unsigned)__builtin_ctz(left);
+		const struct expression *place = &program->registers[number];
+
+		if (place->count > 2 || place->ops[0].atom != DW_OP_call_frame_cfa ||
+		    (place->count == 2 && place->ops[1].atom != DW_OP_plus_uconst) ||
+		    !rule_save(rule, number, place->count == 2 ? (int64_t)place->ops[1].number : 0))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * A function cannot keep its return address or its stack pointer above its CFA. glibc's lazy
+ * binding on arm64 says so, because it leaves out the two words that the PLT pushed.
+ */
+static struct rule rule_mend(struct rule rule, const struct architecture *arch)
+{
+	int count = __builtin_popcount(rule.saved);
+	bool is_low = rule.saved >> arch->return_address & 1 ? rule.slots[count - 1] == 1
+							     : rule.cfa_offset == -16;
+
+	if (!arch->has_link_register || rule.cfa_register != arch->sp || !is_low ||
+	    rule.cfa_offset > INT32_MAX - 16)
+		return rule;
+	rule.cfa_offset += 16;
+	for (int i = 0; i < count; i++)
+		rule.slots[i] = (int16_t)(rule.slots[i] - 2);
+	return rule;
+}
+
+static void expression_keep(struct expression *expression, struct arena *arena)
+{
+	if (expression->count)
+		expression->ops =
+			arena_copy(arena, expression->ops, expression->count * sizeof(Dwarf_Op));
+}
+
+static struct rule row_to_rule(struct row *row, const struct architecture *arch,
+			       struct arena *arena)
+{
+	struct rule_program *program = &row->program;
+	struct rule rule;
+
+	if (row->is_signal)
+		return (struct rule){ .kind = RULE_SIGNAL, .by_return = true };
+	if (program->changed >> arch->return_address & 1 &&
+	    !program->registers[arch->return_address].count)
+		return (struct rule){ .kind = RULE_OUTERMOST };
+	if (program_to_offsets(program, arch, &rule))
+		return rule_mend(rule, arch);
+	expression_keep(&program->cfa, arena);
+	for (size_t i = 0; i < ARRAY_SIZE(program->registers); i++)
+		expression_keep(&program->registers[i], arena);
+	return (struct rule){ .kind = RULE_PROGRAM,
+			      .program = arena_copy(arena, program, sizeof(*program)) };
+}
+
+bool cfi_find_rule(struct cfi *cfi, const struct architecture *arch, uint64_t address,
+		   struct rule *rule)
+{
+	AUTO_FREE Dwarf_Frame *frame = NULL;
+	struct row row;
+
+	if (!cfi || dwarf_cfi_addrframe(cfi->table, address, &frame) ||
+	    !row_read(&row, frame, arch))
+		return false;
+	*rule = row_to_rule(&row, arch, &cfi->programs);
+	return true;
+}

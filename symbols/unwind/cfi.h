@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* One section of call frame information, read through libdw. For one thread at a time. */
+#pragma once
+
+#include "symbols/arch/arch.h"
+#include "symbols/elf/image.h"
+
+struct cfi;
+
+enum cfi_section {
+	CFI_EH_FRAME,
+	CFI_DEBUG_FRAME,
+};
+
+/* Reads all that it needs from the file now. NULL if the file has no such section. */
+struct cfi *cfi_open(int fd, enum cfi_section section);
+/* These take a NULL `cfi` too. */
+void cfi_close(struct cfi *cfi);
+/* False where it says nothing. The rule lasts as long as `cfi`. */
+bool cfi_find_rule(struct cfi *cfi, const struct architecture *arch, uint64_t address,
+		   struct rule *rule);
+/* The extent of the function that holds the address. */
+bool cfi_find_range(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_t *size);

@@ -1,8 +1,0 @@
-// SPDX-License-Identifier: GPL-2.0-or-later
-/* The breadcrumb: the steps that led to the selection, which Esc takes back. */
-#pragma once
-
-#include "ui/draw.h"
-#include "ui/scene.h"
-
-void crumbs_draw(const struct scene *scene, struct pen pen);

@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What a key does when the view has no use for it. */
+#include "base/clock.h"
+#include "ui/frame/peak.h"
+#include "ui/frame/screen.h"
+
+static void pause_or_play(struct scene *scene)
+{
+	struct timeline *timeline = &scene->timeline;
+
+	if (timeline->playing)
+		timeline->playing = false;
+	else if (scene_is_live(scene) || timeline->paused)
+		timeline->paused = !timeline->paused;
+	else
+		timeline_play(timeline, clock_now());
+}
+
+static void find_peak(struct screen *screen)
+{
+	screen_work(screen, "Searching");
+	peak_select(&screen->scene);
+	screen_work(screen, NULL);
+}
+
+static bool act_on_time(struct screen *screen, enum action action)
+{
+	struct scene *scene = &screen->scene;
+	struct timeline *timeline = &scene->timeline;
+
+	switch (action) {
+	case ACTION_PAUSE:
+		pause_or_play(scene);
+		break;
+	case ACTION_EARLIER:
+	case ACTION_LATER:
+		timeline_move(timeline, action == ACTION_LATER ? 1 : -1);
+		break;
+	case ACTION_NARROW:
+	case ACTION_WIDEN:
+		timeline_resize(timeline, action == ACTION_WIDEN ? 1 : -1);
+		break;
+	case ACTION_WHOLE:
+		timeline_switch_whole(timeline);
+		break;
+	case ACTION_NOW:
+		timeline_now(timeline);
+		break;
+	case ACTION_PEAK:
+		find_peak(screen);
+		break;
+	default:
+		return false;
+	}
+	scene_time_changed(scene);
+	return true;
+}
+
+static void switch_baseline(struct scene *scene)
+{
+	scene_set_baseline(scene, !scene->has_baseline);
+	if (scene->has_baseline)
+		scene_say(
+			scene, STYLE_PLAIN,
+			"This window is the baseline. Move with [ and ] to compare another; b ends it.");
+}
+
+static void next_event(struct scene *scene)
+{
+	struct query query = scene_query(scene);
+	uint64_t sampled = query_sampled_events(query.profile);
+	uint32_t current = query_event(&query);
+
+	for (uint32_t step = 1; step < EVENTS_MAX; step++) {
+		uint32_t event = (current + step) % EVENTS_MAX;
+
+		if (sampled >> event & 1) {
+			scene->filter.event = event + 1;
+			scene->stale = true;
+			return;
+		}
+	}
+	scene_say(scene, STYLE_PLAIN, "No other event has samples. Add one with -e or --off-cpu.");
+}
+
+static bool has_pointed(struct scene *scene, const char *name)
+{
+	if (!name)
+		scene_say(scene, STYLE_PLAIN, "Select a function first.");
+	return name;
+}
+
+static void narrow_to_pointed(struct scene *scene, enum filter_kind kind)
+{
+	const char *name =
+		kind == FILTER_HIDE_MODULE ? scene->pointed.module : scene->pointed.function;
+
+	if (has_pointed(scene, name))
+		scene_narrow(scene, &(struct narrowing){ .kind = kind, .value = name });
+}
+
+static bool act_on_selection(struct scene *scene, enum action action)
+{
+	switch (action) {
+	case ACTION_FOCUS:
+		narrow_to_pointed(scene, FILTER_FUNCTION);
+		break;
+	case ACTION_HIDE:
+		narrow_to_pointed(scene, FILTER_HIDE);
+		break;
+	case ACTION_HIDE_MODULE:
+		narrow_to_pointed(scene, FILTER_HIDE_MODULE);
+		break;
+	case ACTION_EVENT:
+		next_event(scene);
+		break;
+	case ACTION_BASELINE:
+		switch_baseline(scene);
+		break;
+	case ACTION_UNITS:
+		scene->amounts = !scene->amounts;
+		break;
+	default:
+		return false;
+	}
+	return true;
+}
+
+static bool act_on_views(struct screen *screen, const struct input *input)
+{
+	switch (input->action) {
+	case ACTION_VIEW:
+		screen_show_tab(screen, (size_t)(input->press.key - '1'));
+		break;
+	case ACTION_NEXT_VIEW:
+		screen_show_tab(screen, screen->tab + 1);
+		break;
+	case ACTION_PREVIOUS_VIEW:
+		screen_show_tab(screen, screen->tab + VIEW_TABS - 1);
+		break;
+	case ACTION_ANNOTATE:
+		if (has_pointed(&screen->scene, screen->scene.pointed.function))
+			screen_cover(screen, &annotation_view);
+		break;
+	case ACTION_LOG:
+		screen_cover(screen, &log_view);
+		break;
+	case ACTION_HELP:
+		screen_cover(screen, &help_view);
+		break;
+	case ACTION_BACK:
+		if (!screen_uncover(screen) && !scene_back(&screen->scene))
+			screen->scene.stale |= screen->cancelled;
+		break;
+	default:
+		return false;
+	}
+	return true;
+}
+
+static void quit(struct screen *screen)
+{
+	if (screen->scene.session->command_running)
+		screen->asking = ASKING_QUIT;
+	else
+		screen->done = true;
+}
+
+static void act_on_program(struct screen *screen, enum action action)
+{
+	switch (action) {
+	case ACTION_SEARCH:
+		typing_set(&screen->search, "");
+		screen->asking = ASKING_SEARCH;
+		break;
+	case ACTION_EXPORT:
+		export_open(&screen->export, &screen->scene, screen_shown(screen)->view,
+			    screen_shown(screen)->state);
+		screen->asking = ASKING_EXPORT;
+		break;
+	case ACTION_SAVE:
+		saving_begin(&screen->saving, &screen->scene);
+		break;
+	case ACTION_REDRAW:
+		terminal_forget(screen->terminal);
+		screen->scene.stale |= screen->cancelled;
+		break;
+	case ACTION_QUIT:
+		quit(screen);
+		break;
+	default:
+		break;
+	}
+}
+
+/* The rows follow each letter. Moving keys keep the text, and then do their own work. */
+static bool answer_search(struct screen *screen, struct press press)
+{
+	bool leaves = press.key == PRESS_ESCAPE || press.key == PRESS_CONTROL('c') ||
+		      (press.key == PRESS_BACKSPACE && !*screen->search.text);
+
+	if (leaves)
+		typing_set(&screen->search, "");
+	if (leaves || !typing_edit(&screen->search, press.key))
+		screen->asking = ASKING_NOTHING;
+	scene_search(&screen->scene, screen->search.text);
+	return leaves || screen->asking || press.key == PRESS_ENTER;
+}
+
+static void answer_export(struct screen *screen, struct press press)
+{
+	screen_work(screen, "Exporting");
+	if (!export_press(&screen->export, &screen->scene, press.key, &screen->written))
+		screen->asking = ASKING_NOTHING;
+	screen_work(screen, NULL);
+}
+
+/* Whether a question took the key. */
+static bool answer(struct screen *screen, struct press press)
+{
+	switch (screen->asking) {
+	case ASKING_SEARCH:
+		return answer_search(screen, press);
+	case ASKING_EXPORT:
+		answer_export(screen, press);
+		return true;
+	case ASKING_QUIT:
+		screen->asking = ASKING_NOTHING;
+		screen->done = press.key == 'y' || press.key == 'Y' || press.key == 'q' ||
+			       press.key == PRESS_ENTER || press.key == PRESS_CONTROL('c');
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* An Esc that comes before a change of selection has shown any progress is one more step back. */
+static bool cancel_work(struct screen *screen, enum action action)
+{
+	if (action == ACTION_BACK && screen->saving.writer && !screen->asking) {
+		saving_cancel(&screen->saving);
+		return true;
+	}
+	if (action != ACTION_BACK || screen->asking || !screen->interrupted || screen->routine ||
+	    (screen->scene.stale && !screen->work_shown))
+		return false;
+	screen->scene.stale = screen->scene.view_stale = screen->interrupted = false;
+	screen->cancelled = true;
+	return true;
+}
+
+static void dispatch(struct screen *screen, struct input input)
+{
+	struct scene *scene = &screen->scene;
+	struct shown *shown = screen_shown(screen);
+
+	if (header_act(&screen->header, scene, &input))
+		return;
+	if (!screen->cancelled && shown->view->act(shown->state, scene, &input))
+		return;
+	if (!act_on_views(screen, &input) && !act_on_selection(scene, input.action) &&
+	    !act_on_time(screen, input.action))
+		act_on_program(screen, input.action);
+}
+
+void screen_press(struct screen *screen, struct press press)
+{
+	struct scene *scene = &screen->scene;
+	struct input input = keys_translate(press, screen_shown(screen)->view->scope);
+
+	if (press.key == PRESS_HANGUP)
+		screen->done = true;
+	if (input.action == ACTION_SUSPEND)
+		terminal_suspend(screen->terminal);
+	if (press.key == PRESS_HANGUP || press.key == PRESS_RESIZE ||
+	    input.action == ACTION_SUSPEND || (screen->asking && press.key == PRESS_BUTTON_UP))
+		return;
+	if (press.key != PRESS_BUTTON_UP)
+		*scene->message = '\0';
+	if (cancel_work(screen, input.action))
+		return;
+
+	/* A refresh that a key interrupted is put aside, to see whether the key asks for more. */
+	bool was_routine = screen->routine;
+
+	scene->stale &= !was_routine;
+	screen->routine = false;
+	if (!answer(screen, press))
+		dispatch(screen, input);
+	if (was_routine)
+		screen_refresh(screen);
+}

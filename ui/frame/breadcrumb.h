@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The breadcrumb: the steps that led to the selection, which Esc takes back. */
+#pragma once
+
+#include "ui/term/draw.h"
+#include "ui/frame/ui_state.h"
+
+void crumbs_draw(const struct scene *scene, struct pen pen);

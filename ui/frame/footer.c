@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "ui/frame/footer.h"
+
+#include <stdio.h>
+
+struct hint {
+	struct short_text keys;
+	const char *text, *short_text;
+	unsigned spare;
+};
+
+struct hints {
+	struct hint at[ACTIONS];
+	size_t count;
+	int gap;
+};
+
+/* Some keys switch, and say what they would switch to. */
+static const char *hint_text(const struct binding *binding, const struct scene *scene)
+{
+	const struct timeline *timeline = &scene->timeline;
+
+	switch (binding->action) {
+	case ACTION_PAUSE:
+		if (timeline->paused)
+			return "resume";
+		return scene_is_live(scene) || timeline->playing ? binding->hint : "play";
+	case ACTION_UNITS:
+		return scene->amounts ? "shares" : binding->hint;
+	case ACTION_NOW:
+		return scene_is_live(scene) && (timeline->to || timeline->paused) ? binding->hint
+										  : NULL;
+	case ACTION_EVENT:
+		return scene->has_other_events ? binding->hint : NULL;
+	case ACTION_LOG:
+		return scene->session->log.count ? binding->hint : NULL;
+	case ACTION_NEXT:
+		return scene->search.text || binding->scope != SCOPE_FLAME ? binding->hint : NULL;
+	case ACTION_SWAP:
+		return scene->has_baseline || scene->old ? binding->hint : NULL;
+	default:
+		return binding->hint;
+	}
+}
+
+static void collect(struct hints *hints, enum scope scope, const struct scene *scene)
+{
+	for (const struct binding *binding = bindings; binding->action; binding++) {
+		struct hint hint = { keys_name(binding->keys[0]), hint_text(binding, scene),
+				     binding->short_hint, binding->spare };
+
+		/* Away from the first view, a view's own keys matter more than these. */
+		if (scope != SCOPE_FUNCTIONS &&
+		    (binding->action == ACTION_SAVE || binding->action == ACTION_ANNOTATE))
+			hint.spare = 2;
+		if (binding->hint_keys)
+			snprintf(hint.keys.text, sizeof(hint.keys.text), "%s", binding->hint_keys);
+		if (binding->scope & scope && hint.text)
+			hints->at[hints->count++] = hint;
+	}
+}
+
+static bool fits(const struct hints *hints, const struct pen *pen)
+{
+	int width = -hints->gap;
+
+	for (size_t i = 0; i < hints->count; i++)
+		width += draw_width(pen->theme, hints->at[i].keys.text) + 1 +
+			 draw_width(pen->theme, hints->at[i].text) + hints->gap;
+	return width <= pen_room(pen);
+}
+
+/* Drops the most spare hint above `least`. Among equals the last goes, but help and quit stay. */
+static bool drop(struct hints *hints, unsigned least)
+{
+	size_t worst = 0;
+
+	if (hints->count <= 2)
+		return false;
+	for (size_t i = 1; i < hints->count - 2; i++)
+		if (hints->at[i].spare >= hints->at[worst].spare)
+			worst = i;
+	if (hints->at[worst].spare < least)
+		return false;
+	hints->count--;
+	memmove(hints->at + worst, hints->at + worst + 1,
+		(hints->count - worst) * sizeof(*hints->at));
+	return true;
+}
+
+static void fit(struct hints *hints, const struct pen *pen)
+{
+	while (!fits(hints, pen) && drop(hints, 3))
+		;
+	if (!fits(hints, pen))
+		hints->gap = 2;
+	while (!fits(hints, pen) && drop(hints, 2))
+		;
+	if (!fits(hints, pen))
+		for (size_t i = 0; i < hints->count; i++)
+			hints->at[i].text = hints->at[i].short_text ?: hints->at[i].text;
+	while (!fits(hints, pen) && drop(hints, 0))
+		;
+}
+
+static void draw_hint(struct pen *pen, const char *key, const char *hint, int gap)
+{
+	pen_text(pen, STYLE_KEY, key);
+	pen_printf(pen, STYLE_PLAIN, " %s", hint);
+	pen_skip(pen, gap);
+}
+
+void footer_draw_hint(struct pen *pen, const char *key, const char *hint)
+{
+	draw_hint(pen, key, hint, 3);
+}
+
+void footer_draw_keys(struct pen pen, enum scope scope, const struct scene *scene)
+{
+	struct hints hints = { .gap = 3 };
+
+	collect(&hints, scope, scene);
+	pen_skip(&pen, 1);
+	fit(&hints, &pen);
+	for (size_t i = 0; i < hints.count; i++)
+		draw_hint(&pen, hints.at[i].keys.text, hints.at[i].text, hints.gap);
+}
+
+void footer_draw_search(struct pen pen, const struct typing *typing)
+{
+	struct pen text = pen_take(&pen, pen_room(&pen) - (pen_room(&pen) >= 60 ? 24 : 0));
+
+	pen_text(&text, STYLE_KEY, " /");
+	typing_draw(typing, &text);
+	footer_draw_hint(&pen, "Enter", "keep");
+	footer_draw_hint(&pen, "Esc", "clear");
+}
+
+void footer_draw_question(struct pen pen, const char *question)
+{
+	pen_printf(&pen, STYLE_BADGE, " %s ", question);
+	pen_skip(&pen, 2);
+	footer_draw_hint(&pen, "y", "yes");
+	footer_draw_hint(&pen, "n", "no");
+}
+
+void footer_draw_progress(struct pen pen, const char *work, double done)
+{
+	pen_printf(&pen, STYLE_BOLD, " %s… %3.0f%% ", work, 100 * done);
+
+	struct pen track = pen;
+
+	pen_repeat(&track, 20, STYLE_DIM, "·");
+	pen_bar(&pen, 20, STYLE_ACCENT, done);
+	pen_skip(&pen, 3);
+	footer_draw_hint(&pen, "Esc", "cancel");
+}

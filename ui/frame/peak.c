@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "ui/frame/peak.h"
+
+#include "base/clock.h"
+#include "query/views/summary.h"
+
+/* A shorter part holds too few samples to tell a peak from chance. */
+#define LEAST_PART (20 * MSEC)
+
+enum {
+	MOST_PARTS = 1 << 16
+};
+
+struct stretch {
+	size_t first, end;
+};
+
+/* The run of parts that rises most above both the mean and half the greatest. */
+static struct stretch highest_stretch(const uint64_t *weights, size_t count)
+{
+	struct stretch best = { 0 };
+	double mean = 0, greatest = 0, sum = 0, best_sum = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		mean += (double)weights[i] / (double)count;
+		greatest = MAX(greatest, (double)weights[i]);
+	}
+	for (size_t i = 0, first = 0; i < count; i++) {
+		sum += (double)weights[i] - MAX(mean, greatest / 2);
+		if (sum > best_sum) {
+			best_sum = sum;
+			best = (struct stretch){ first, i + 1 };
+		} else if (sum <= 0) {
+			sum = 0;
+			first = i + 1;
+		}
+	}
+	return best;
+}
+
+static bool function_activity(struct scene *scene, uint64_t *weights, size_t count)
+{
+	struct query query = scene_query(scene);
+	struct filter filter;
+
+	filter_copy(&filter, query.filter);
+	filter_narrow(&filter, &(struct narrowing){ .kind = FILTER_FUNCTION,
+						    .value = scene->pointed.function });
+	query.filter = &filter;
+
+	bool finished = activity_build(&query, scene->timeline.extent, weights, count);
+
+	filter_deinit(&filter);
+	return finished;
+}
+
+void peak_select(struct scene *scene)
+{
+	struct window extent = scene->timeline.extent;
+	uint64_t length = sub_or_zero(extent.to, extent.from);
+	size_t count = CLAMP(length / LEAST_PART, 1, MOST_PARTS);
+	AUTO_FREE uint64_t *weights = mem_alloc(count, sizeof(*weights));
+
+	if (!scene->pointed.function) {
+		scene_say(scene, STYLE_PLAIN, "Select a function first.");
+		return;
+	}
+	if (!function_activity(scene, weights, count))
+		return;
+
+	struct stretch peak = highest_stretch(weights, count);
+
+	if (!peak.end) {
+		scene_say(scene, STYLE_PLAIN, "%.200s has no peak.", scene->pointed.function);
+		return;
+	}
+	timeline_select(&scene->timeline,
+			(struct window){ extent.from + mul_div(length, peak.first, count),
+					 extent.from + mul_div(length, peak.end, count) });
+}

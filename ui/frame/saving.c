@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "ui/frame/saving.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "recording/writer.h"
+
+static void stop(struct saving *saving)
+{
+	writer_close(saving->writer);
+	saving->writer = NULL;
+}
+
+void saving_deinit(struct saving *saving)
+{
+	stop(saving);
+	free(saving->path);
+}
+
+char *saving_unused_name(const char *extension)
+{
+	const char *ending = extension + (*extension == '.');
+	char *name = mem_printf("sampletop.%s", ending);
+
+	for (unsigned number = 2; !lstat(name, &(struct stat){ 0 }); number++) {
+		free(name);
+		name = mem_printf("sampletop-%u.%s", number, ending);
+	}
+	return name;
+}
+
+void saving_begin(struct saving *saving, struct scene *scene)
+{
+	const struct profile *profile = &scene->session->profile;
+	struct error err = { 0 };
+
+	if (saving->writer)
+		return;
+	if (!profile->segments.count) {
+		scene_say(scene, STYLE_PLAIN, "There is nothing to save yet.");
+		return;
+	}
+	free(saving->path);
+	saving->path = saving_unused_name("data");
+	saving->first = saving->next = profile->segments.at[0]->number;
+	saving->last = profile->segments.at[profile->segments.count - 1]->number;
+	saving->writer = writer_open(saving->path, &err);
+	if (!saving->writer)
+		scene_say(scene, STYLE_BAD, "%.500s", err.message);
+}
+
+static const struct segment *next_segment(const struct saving *saving,
+					  const struct profile *profile)
+{
+	vec_for_each(segment, &profile->segments)
+		if ((*segment)->number >= saving->next)
+			return *segment;
+	return NULL;
+}
+
+static bool write_segment(struct saving *saving, const struct segment *segment, struct error *err)
+{
+	struct chunk *chunk = segment_to_chunk(segment);
+	bool ok = writer_add(saving->writer, chunk, err);
+
+	chunk_release(chunk);
+	saving->next = segment->number + 1;
+	return ok;
+}
+
+void saving_step(struct saving *saving, struct scene *scene, struct buffer *written)
+{
+	const struct segment *segment = next_segment(saving, &scene->session->profile);
+	bool is_last = !segment || segment->number >= saving->last;
+	struct error err = { 0 };
+
+	if ((segment && !write_segment(saving, segment, &err)) ||
+	    (is_last && !writer_finish(saving->writer, &err))) {
+		scene_say(scene, STYLE_BAD, "%.500s", err.message);
+		stop(saving);
+	} else if (is_last) {
+		scene_say(scene, STYLE_PLAIN, "Saved %s. Open it with: sampletop replay %s",
+			  saving->path, saving->path);
+		buffer_printf(written, "%s\n", scene->message);
+		stop(saving);
+	}
+}
+
+void saving_cancel(struct saving *saving)
+{
+	stop(saving);
+	unlink(saving->path);
+}
+
+double saving_done(const struct saving *saving)
+{
+	return (saving->next - saving->first) / (saving->last - saving->first + 1.0);
+}

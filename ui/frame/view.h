@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A view of the screen: a table of operations on a state of its own, which starts zeroed. Only
+ * `update` looks at the profile. `draw` and `act` use what it kept, so they never take long, and
+ * they may be called before any update has finished.
+ */
+#pragma once
+
+#include "ui/frame/keys.h"
+#include "ui/frame/ui_state.h"
+
+struct ui_view {
+	const char *title;
+	const char *about; /* how to read it, for the help */
+	enum scope scope;
+	size_t state_size;
+
+	void (*draw)(void *state, struct scene *scene, struct area area);
+	/* Whether it took the input. To be updated afterwards, it sets scene->view_stale. */
+	bool (*act)(void *state, struct scene *scene, const struct input *input);
+
+	/* The rest is optional. */
+
+	/* It is about to be shown; scene->pointed is what the last view was on. */
+	void (*enter)(void *state, struct scene *scene);
+	/* False if the query was cancelled. It then keeps what it had. */
+	bool (*update)(void *state, struct scene *scene);
+	/* Adds its grouping and direction to a query, and names the `report --view` to match. */
+	const char *(*shape)(const void *state, struct query *query);
+	void (*deinit)(void *state);
+};
+
+/* The operations of a tab, which has them all, under these names. */
+#define TAB_VIEW(title_, scope_, state)                                                  \
+	.title = (title_), .scope = (scope_), .state_size = sizeof(state), .draw = draw, \
+	.act = act, .enter = enter, .update = update, .shape = shape, .deinit = deinit
+
+/* The tabs. */
+extern const struct ui_view functions_view, tree_view, flame_view;
+extern const struct ui_view processes_view, cpus_view, vms_view, counters_view, health_view;
+
+enum {
+	VIEW_TABS = 8
+};
+
+extern const struct ui_view *const view_tabs[VIEW_TABS];
+
+/* These open over a tab, with a new state each time. An Esc that they do not take closes them. */
+extern const struct ui_view annotation_view, help_view, log_view;

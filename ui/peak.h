@@ -1,8 +1,0 @@
-// SPDX-License-Identifier: GPL-2.0-or-later
-/* Finding when a function was hottest. */
-#pragma once
-
-#include "ui/scene.h"
-
-/* Selects that stretch of time for the function under the cursor, or says why it cannot. */
-void peak_select(struct scene *scene);

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "ui/widgets/strip.h"
+
+#include "base/clock.h"
+#include "query/views/summary.h"
+
+/* A part holds several samples, or a steady load would look ragged. */
+#define LEAST_PART (10 * MSEC)
+
+enum {
+	MOST_WINDOWS = 60, /* in a longer run, the strip shows the part around the window */
+	BRACKETS = 2,
+};
+
+static struct window choose_span(const struct timeline *timeline)
+{
+	struct window extent = timeline->extent;
+	uint64_t length = mul_div(timeline->width, MOST_WINDOWS, 1);
+
+	if (!length || length >= sub_or_zero(extent.to, extent.from))
+		return extent;
+
+	/* It moves in steps, so that the window is seen to travel along it. */
+	uint64_t step = length / 4;
+	uint64_t to = (timeline_window(timeline).to / step + 2) * step;
+
+	to = CLAMP(to, extent.from + length, extent.to);
+	return (struct window){ to - length, to };
+}
+
+bool strip_update(struct strip *strip, struct scene *scene)
+{
+	struct query query = scene_query(scene);
+	struct window span = choose_span(&scene->timeline);
+	size_t count = CLAMP(sub_or_zero(span.to, span.from) / LEAST_PART, 1, STRIP_PARTS);
+	uint64_t id = map_mix(map_mix(scene_filter_id(scene), query.profile->revision),
+			      map_mix(span.from, span.to));
+	uint64_t weights[STRIP_PARTS] = { 0 };
+
+	if (id == strip->built_for)
+		return true;
+	if (span.to > span.from && !activity_build(&query, span, weights, count))
+		return false;
+	memcpy(strip->weights, weights, sizeof(weights));
+	strip->span = span;
+	strip->count = count;
+	strip->built_for = id;
+	return true;
+}
+
+/* The weight in one of `columns`, with a share of each part that it only overlaps. */
+static double column_weight(const struct strip *strip, int column, int columns)
+{
+	double parts = (double)strip->count / columns;
+	double from = column * parts, to = from + parts, sum = 0;
+
+	for (size_t i = (size_t)from; i < strip->count && (double)i < to; i++)
+		sum += (double)strip->weights[i] * (MIN((double)i + 1, to) - MAX((double)i, from));
+	return sum;
+}
+
+struct cells {
+	int first, end;
+};
+
+/* At least one column, if the window touches the span. */
+static struct cells window_cells(const struct strip *strip, struct window window, int count)
+{
+	struct window span = strip->span;
+	uint64_t length = sub_or_zero(span.to, span.from);
+	uint64_t from = MIN(sub_or_zero(window.from, span.from), length);
+	uint64_t to = MIN(sub_or_zero(window.to, span.from), length);
+	int first = MIN((int)mul_div(from, (uint64_t)count, length), count - 1);
+
+	if (from == to)
+		return (struct cells){ 0, 0 };
+	return (struct cells){ first, MAX((int)mul_div(to, (uint64_t)count, length), first + 1) };
+}
+
+static bool holds(struct cells cells, int column)
+{
+	return column >= cells.first && column < cells.end;
+}
+
+void strip_draw(struct strip *strip, const struct scene *scene, struct pen pen)
+{
+	int count = pen_room(&pen) - BRACKETS;
+	double greatest = 0;
+
+	strip->area = (struct area){ pen.theme, pen.x, pen.y, pen_room(&pen), 1 };
+	if (count <= 0)
+		return;
+
+	struct cells window = window_cells(strip, timeline_window(&scene->timeline), count);
+	struct cells baseline = window_cells(strip, scene->baseline_window, count);
+
+	if (!window.end)
+		window.end = count;
+	for (int column = 0; column < count; column++)
+		greatest = MAX(greatest, column_weight(strip, column, count));
+	for (int column = 0; column < count; column++) {
+		double weight = column_weight(strip, column, count);
+		enum style style = holds(window, column) ? STYLE_ACCENT : STYLE_DIM;
+
+		if (scene->has_baseline && holds(baseline, column) && !holds(window, column))
+			style = STYLE_WARM;
+		if (column == window.first)
+			pen_text(&pen, STYLE_BOLD, "[");
+		if (weight > 0)
+			pen_level(&pen, style, weight / greatest);
+		else
+			pen_text(&pen, STYLE_DIM, "·");
+		if (column + 1 == window.end)
+			pen_text(&pen, STYLE_BOLD, "]");
+	}
+}
+
+/* The time at the left edge of the screen's column `x`. */
+static uint64_t time_at(const struct strip *strip, const struct scene *scene, int x)
+{
+	int count = MAX(strip->area.width - BRACKETS, 1);
+	struct cells window = window_cells(strip, timeline_window(&scene->timeline), count);
+	int column = x - strip->area.x;
+
+	column -= column > window.first;
+	column -= column > window.end;
+	return strip->span.from + mul_div(sub_or_zero(strip->span.to, strip->span.from),
+					  (uint64_t)CLAMP(column, 0, count), (uint64_t)count);
+}
+
+static void end_drag(struct strip *strip, struct scene *scene, int x)
+{
+	struct window window = { time_at(strip, scene, MIN(x, strip->drag_from)),
+				 time_at(strip, scene, MAX(x, strip->drag_from) + 1) };
+
+	strip->dragging = false;
+	if (x == strip->drag_from)
+		timeline_centre(&scene->timeline, window.from / 2 + window.to / 2);
+	else
+		timeline_select(&scene->timeline, window);
+}
+
+bool strip_act(struct strip *strip, struct scene *scene, const struct input *input)
+{
+	bool inside = area_holds(&strip->area, input->press.x, input->press.y);
+
+	if (input->action == ACTION_CLICK) {
+		strip->dragging = inside;
+		strip->drag_from = input->press.x;
+		return inside;
+	}
+	if (input->action == ACTION_RELEASE && strip->dragging)
+		end_drag(strip, scene, input->press.x);
+	else if (input->action == ACTION_WHEEL_UP && inside)
+		timeline_resize(&scene->timeline, -1);
+	else if (input->action == ACTION_WHEEL_DOWN && inside)
+		timeline_resize(&scene->timeline, 1);
+	else
+		return false;
+	scene_time_changed(scene);
+	return true;
+}
