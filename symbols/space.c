@@ -127,22 +127,21 @@ static bool is_anonymous(const char *path)
 }
 
 /* The module of a mapping, or NULL if it holds generated code. */
-static struct binary *space_open(struct space *space, const struct sighting *sighting)
+static struct binary *space_open(struct space *space, const struct mapped_file *mapped)
 {
-	bool is_dump = jit_is_dump(sighting->path);
-	struct binary *binary = is_dump || is_anonymous(sighting->path)
-					? NULL
-					: binary_get(space->symbols, sighting);
+	bool is_dump = jit_is_dump(mapped->path);
+	struct binary *binary =
+		is_dump || is_anonymous(mapped->path) ? NULL : binary_get(space->symbols, mapped);
 
 	if (binary && !binary->is_foreign) {
 		if (!space->runtime_advice)
-			space->runtime_advice = jit_advice_for(sighting->path);
+			space->runtime_advice = jit_advice_for(mapped->path);
 		return binary;
 	}
 	if (!space->jit)
-		space->jit = jit_create(space, NULL, sighting->time);
+		space->jit = jit_create(space, NULL, mapped->time);
 	if (is_dump)
-		jit_add_dump(space->jit, sighting);
+		jit_add_dump(space->jit, mapped);
 	return NULL;
 }
 
@@ -159,8 +158,8 @@ void space_map(struct space *space, const struct mapping *mapping, uint32_t tid,
 	if (live && (!space->jit || !is_anonymous(path)))
 		roots_update(&space->symbols->roots, &space->root, tid);
 
-	struct sighting sighting = { mapping, path, space->root, live ? tid : 0, live ? time : 0 };
-	struct binary *binary = space_open(space, &sighting);
+	struct mapped_file mapped = { mapping, path, space->root, live ? tid : 0, live ? time : 0 };
+	struct binary *binary = space_open(space, &mapped);
 
 	if (binary) {
 		size_t index = space_search(space, region.start);

@@ -41,7 +41,7 @@ static void pull(struct loop *loop)
 {
 	if (!session_pull(loop->session, loop->err)) {
 		loop->failed = true;
-		scene_say(&loop->screen.scene, STYLE_BAD, "%s", loop->err->message);
+		ui_state_say(&loop->screen.ui, STYLE_BAD, "%s", loop->err->message);
 	}
 	loop->log_may_differ = loop->screen.over.view == &log_view;
 }
@@ -57,7 +57,7 @@ static uint64_t refresh_pause(const struct loop *loop)
 	/* On a busy machine too, loading gets most of this thread's time. */
 	if (loop->session->state == SESSION_LOADING)
 		return MAX(EAGER_PAUSE, 8 * loop->screen.update_time);
-	if (loop->screen.scene.timeline.playing)
+	if (loop->screen.ui.time_window.playing)
 		return MAX(EAGER_PAUSE, cost);
 
 	uint64_t young =
@@ -72,12 +72,12 @@ static uint64_t refresh_pause(const struct loop *loop)
 static uint64_t until_refresh(const struct loop *loop)
 {
 	const struct session *session = loop->session;
-	const struct timeline *timeline = &loop->screen.scene.timeline;
+	const struct time_window *time_window = &loop->screen.ui.time_window;
 	bool has_grown = session->profile.revision != loop->revision;
 
 	if (session->state != loop->state || session->command_running != loop->command_running)
 		return 0;
-	if (!timeline->playing && !loop->log_may_differ && (!has_grown || timeline->paused))
+	if (!time_window->playing && !loop->log_may_differ && (!has_grown || time_window->paused))
 		return UINT64_MAX;
 	return sub_or_zero(loop->refreshed_at + loop->screen.update_time + refresh_pause(loop),
 			   clock_now());
@@ -86,19 +86,20 @@ static uint64_t until_refresh(const struct loop *loop)
 static void refresh(struct loop *loop)
 {
 	struct session *session = loop->session;
-	struct scene *scene = &loop->screen.scene;
+	struct ui_state *ui = &loop->screen.ui;
 
 	if (loop->command_running && !session->command_running && session->command_status)
-		scene_say(scene, STYLE_WARNING, "The command ended with status %d. %s",
-			  session->command_status,
-			  session->log.count ? "Press o for its output." : "It printed nothing.");
+		ui_state_say(ui, STYLE_WARNING, "The command ended with status %d. %s",
+			     session->command_status,
+			     session->log.count ? "Press o for its output."
+						: "It printed nothing.");
 	loop->revision = session->profile.revision;
 	loop->state = session->state;
 	loop->command_running = session->command_running;
 	loop->log_may_differ = false;
 	loop->refreshed_at = clock_now();
-	if (scene->timeline.playing)
-		timeline_advance(&scene->timeline, loop->refreshed_at);
+	if (ui->time_window.playing)
+		time_window_advance(&ui->time_window, loop->refreshed_at);
 	screen_refresh(&loop->screen);
 }
 
@@ -125,7 +126,7 @@ static void run(struct loop *loop)
 		}
 		screen_update(screen);
 		if (screen->saving.writer)
-			saving_step(&screen->saving, &screen->scene, &screen->written);
+			saving_step(&screen->saving, &screen->ui, &screen->written);
 		if (changed)
 			screen_draw(screen);
 		changed = screen->interrupted || screen->saving.writer;
@@ -155,7 +156,7 @@ static void end_session(struct loop *loop)
 
 	if (session->state == SESSION_ENDED && !session->command_running)
 		return;
-	scene_say(&loop->screen.scene, STYLE_PLAIN, "Finishing…");
+	ui_state_say(&loop->screen.ui, STYLE_PLAIN, "Finishing…");
 	screen_draw(&loop->screen);
 	session_signal_command(session, SIGTERM);
 	session_signal_command(session, SIGCONT);
@@ -177,9 +178,9 @@ static void end_session(struct loop *loop)
 
 static void leave_top(struct screen *screen)
 {
-	scene_follow(&screen->scene);
+	ui_state_follow(&screen->ui);
 
-	struct query query = scene_query(&screen->scene);
+	struct query query = ui_state_query(&screen->ui);
 
 	query.progress = NULL;
 	query.on_screen = false;
@@ -202,7 +203,7 @@ bool ui_run(struct session *session, const struct ui_options *options, struct er
 	screen_update(&loop.screen);
 	run(&loop);
 	while (loop.screen.saving.writer)
-		saving_step(&loop.screen.saving, &loop.screen.scene, &loop.screen.written);
+		saving_step(&loop.screen.saving, &loop.screen.ui, &loop.screen.written);
 	end_session(&loop);
 	terminal_close(terminal);
 	leave_top(&loop.screen);

@@ -45,15 +45,15 @@ static void doctor_print_remedy(const char *remedy)
 		printf("%*s  %s\n", MARGIN, "", command);
 }
 
-static void doctor_print(const struct checkup *checkup, const struct finding *finding)
+static void doctor_print(const struct doctor_check *check, const struct finding *finding)
 {
 	static const char *const verdicts[] = { "ok", "limited", "FAILED" };
 	AUTO_FREE char *cause = text_printable(finding->diagnosis.cause);
 	AUTO_FREE char *text = finding->verdict == VERDICT_OK
 				       ? mem_strdup(cause)
-				       : mem_printf("%s: %s.", checkup->consequence, cause);
+				       : mem_printf("%s: %s.", check->consequence, cause);
 
-	printf("%-8s %-9s ", verdicts[finding->verdict], checkup->name);
+	printf("%-8s %-9s ", verdicts[finding->verdict], check->name);
 	doctor_wrap(text);
 	if (finding->diagnosis.remedy[0])
 		doctor_print_remedy(finding->diagnosis.remedy);
@@ -71,11 +71,11 @@ static bool doctor_check_name(const char *word, struct error *err)
 {
 	struct buffer names = { 0 };
 
-	for (const struct checkup *checkup = checkups; checkup->name; checkup++)
-		if (!strcasecmp(word, checkup->name))
+	for (const struct doctor_check *check = doctor_checks; check->name; check++)
+		if (!strcasecmp(word, check->name))
 			return true;
-	for (const struct checkup *checkup = checkups; checkup->name; checkup++)
-		buffer_printf(&names, "%s%s", names.count ? ", " : "", checkup->name);
+	for (const struct doctor_check *check = doctor_checks; check->name; check++)
+		buffer_printf(&names, "%s%s", names.count ? ", " : "", check->name);
 	error_usage(err, "unknown check '%s'; there are: %s", word, buffer_text(&names));
 	vec_free(&names);
 	return false;
@@ -91,21 +91,20 @@ static int doctor_run(struct args *args)
 		if (!doctor_check_name(args->words.at[i], &err))
 			return error_print(&err);
 
-	struct finding sampling = checkups[0].run();
+	struct finding sampling = doctor_checks[0].run();
 	bool all = !args->words.count, bad = all && sampling.verdict != VERDICT_OK;
 
-	for (const struct checkup *checkup = checkups; checkup->name; checkup++) {
+	for (const struct doctor_check *check = doctor_checks; check->name; check++) {
 		struct finding finding = sampling;
 
-		if (!all && !doctor_is_named(args, checkup->name))
+		if (!all && !doctor_is_named(args, check->name))
 			continue;
-		if (checkup->needs_sampling && sampling.verdict != VERDICT_OK) {
-			printf("%-8s %-9s not tried, because sampling failed\n", "-",
-			       checkup->name);
+		if (check->needs_sampling && sampling.verdict != VERDICT_OK) {
+			printf("%-8s %-9s not tried, because sampling failed\n", "-", check->name);
 		} else {
-			if (checkup != checkups)
-				finding = checkup->run();
-			doctor_print(checkup, &finding);
+			if (check != doctor_checks)
+				finding = check->run();
+			doctor_print(check, &finding);
 		}
 		bad |= !all && finding.verdict != VERDICT_OK;
 	}

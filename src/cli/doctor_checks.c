@@ -9,8 +9,8 @@
 #include "symbols/dwarf/debuginfo.h"
 #include "ui/ui.h"
 
-static void checkup_note_line(void *context, size_t index UNUSED,
-			      const struct debuginfo_place *places, size_t count UNUSED)
+static void doctor_check_note_line(void *context, size_t index UNUSED,
+				   const struct debuginfo_place *places, size_t count UNUSED)
 {
 	if (places->line)
 		*(struct finding *)context = FINDING_OK("found line %u of %s in the C library",
@@ -18,7 +18,7 @@ static void checkup_note_line(void *context, size_t index UNUSED,
 }
 
 /* Leaves `finding` as it is, unless the address in this process has a line. */
-static void checkup_find_line(const void *address, struct finding *finding)
+static void doctor_check_find_line(const void *address, struct finding *finding)
 {
 	Dl_info file;
 
@@ -36,13 +36,14 @@ static void checkup_find_line(const void *address, struct finding *finding)
 
 	struct frame frame = space_frame(space, (uintptr_t)address, 0);
 
-	debuginfo_lookup(debuginfo, frame.module, &frame.offset, 1, checkup_note_line, finding);
+	debuginfo_lookup(debuginfo, frame.module, &frame.offset, 1, doctor_check_note_line,
+			 finding);
 	debuginfo_destroy(debuginfo);
 	space_destroy(space);
 	symbols_destroy(symbols);
 }
 
-static struct finding checkup_debuginfo(void)
+static struct finding doctor_check_debuginfo(void)
 {
 	const char *servers = getenv("DEBUGINFOD_URLS");
 	struct finding finding = FINDING_LIMITED(diagnosis_make(
@@ -52,11 +53,11 @@ static struct finding checkup_debuginfo(void)
 		servers && *servers ? ", and doctor does not try DEBUGINFOD_URLS" : ""));
 
 	unsetenv("DEBUGINFOD_URLS"); /* a download would fill the user's cache */
-	checkup_find_line((const void *)gnu_get_libc_version, &finding);
+	doctor_check_find_line((const void *)gnu_get_libc_version, &finding);
 	return finding;
 }
 
-static struct finding checkup_terminal(void)
+static struct finding doctor_check_terminal(void)
 {
 	struct error err;
 
@@ -69,16 +70,17 @@ static struct finding checkup_terminal(void)
 	return FINDING_OK("TERM=%s can show the screen, in UTF-8", getenv("TERM"));
 }
 
-const struct checkup checkups[] = {
-	{ "sampling", trial_sampling, false, "Nothing can be profiled" },
-	{ "kernel", trial_kernel_samples, true, "No kernel frames" },
-	{ "system", trial_whole_system, true, "No -a, -C or --cgroup" },
-	{ "symbols", trial_kernel_symbols, false, "No names for kernel frames" },
-	{ "memory", trial_locked_memory, true, "Small rings, which cost more and may overflow" },
-	{ "pmu", trial_pmu, true, "Only time and software events" },
-	{ "module", trial_module, false, "Stacks end at 64 KiB, and cost more" },
-	{ "kvm", trial_kvm, true, "No view of VMs and their exits" },
-	{ "debuginfo", checkup_debuginfo, false, "No lines or inlined calls in system libraries" },
-	{ "terminal", checkup_terminal, false, "Plainer output" },
+const struct doctor_check doctor_checks[] = {
+	{ "sampling", probe_sampling, false, "Nothing can be profiled" },
+	{ "kernel", probe_kernel_samples, true, "No kernel frames" },
+	{ "system", probe_whole_system, true, "No -a, -C or --cgroup" },
+	{ "symbols", probe_kernel_symbols, false, "No names for kernel frames" },
+	{ "memory", probe_locked_memory, true, "Small rings, which cost more and may overflow" },
+	{ "pmu", probe_pmu, true, "Only time and software events" },
+	{ "module", probe_module, false, "Stacks end at 64 KiB, and cost more" },
+	{ "kvm", probe_kvm, true, "No view of VMs and their exits" },
+	{ "debuginfo", doctor_check_debuginfo, false,
+	  "No lines or inlined calls in system libraries" },
+	{ "terminal", doctor_check_terminal, false, "Plainer output" },
 	{ 0 },
 };

@@ -4,7 +4,7 @@
 
 #include "capture/doctor/probe.h"
 
-struct checkup {
+struct doctor_check {
 	const char *name;
 	struct finding (*run)(void);
 	bool needs_sampling;	 /* it cannot be tried if the first check failed */
@@ -12,4 +12,4 @@ struct checkup {
 };
 
 /* The first is `sampling`, and a row with no name ends them. */
-extern const struct checkup checkups[];
+extern const struct doctor_check doctor_checks[];

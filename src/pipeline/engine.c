@@ -18,7 +18,7 @@ void engine_init(struct engine *engine, struct pool *pool, struct recorder *reco
 				   .out = out,
 				   .jobs = MAILBOX_INIT,
 				   .answers = MAILBOX_INIT };
-	lanes_init(&engine->lanes);
+	unwind_workers_init(&engine->workers);
 }
 
 static void engine_emit(void *context, struct chunk *chunk)
@@ -34,10 +34,10 @@ static void engine_recycle(void *context, struct raw_batch *batch)
 	pool_recycle(((struct engine *)context)->pool, batch);
 }
 
-static void engine_spread(void *context, void (*work)(void *data, unsigned lane), void *data,
-			  unsigned lanes)
+static void engine_spread(void *context, void (*work)(void *data, unsigned worker), void *data,
+			  unsigned workers)
 {
-	lanes_spread(&((struct engine *)context)->lanes, work, data, lanes);
+	unwind_workers_spread(&((struct engine *)context)->workers, work, data, workers);
 }
 
 static void engine_stack_seen(void *context, size_t bytes)
@@ -141,7 +141,7 @@ bool engine_start(struct engine *engine, struct resolver_options options, struct
 	options.emit = engine_emit;
 	options.recycle = engine_recycle;
 	options.spread = engine_spread;
-	options.most_lanes = lanes_most();
+	options.max_workers = unwind_workers_max();
 	options.stack_seen = engine_stack_seen;
 	engine->origin = options.origin;
 	engine->resolver = resolver_create(&options);
@@ -156,7 +156,7 @@ void engine_deinit(struct engine *engine)
 	thread_join(&engine->naming);
 	if (engine->resolver)
 		resolver_destroy(engine->resolver);
-	lanes_deinit(&engine->lanes);
+	unwind_workers_deinit(&engine->workers);
 	mailbox_deinit(&engine->jobs);
 	mailbox_deinit(&engine->answers);
 }

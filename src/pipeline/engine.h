@@ -14,7 +14,7 @@ struct engine {
 	atomic_bool hurry;	   /* wait for no more debug info */
 
 	struct resolver *resolver;
-	struct lanes lanes;
+	struct unwind_workers workers;
 	struct mailbox jobs, answers;
 	struct thread_handle resolving, naming;
 	uint64_t origin, next_flush, next_job;

@@ -6,31 +6,31 @@
 #include "base/cpuset.h"
 
 enum {
-	LANES_MOST = 16
+	WORKERS_MAX = 16
 };
 
-struct lane_task {
-	void (*work)(void *data, unsigned lane);
+struct worker_task {
+	void (*work)(void *data, unsigned worker);
 	void *data;
-	unsigned lane;
+	unsigned worker;
 };
 
-void lanes_init(struct lanes *lanes)
+void unwind_workers_init(struct unwind_workers *workers)
 {
-	*lanes = (struct lanes){ .todo = MAILBOX_INIT, .done = MAILBOX_INIT };
+	*workers = (struct unwind_workers){ .todo = MAILBOX_INIT, .done = MAILBOX_INIT };
 }
 
-void lanes_deinit(struct lanes *lanes)
+void unwind_workers_deinit(struct unwind_workers *workers)
 {
-	mailbox_close(&lanes->todo);
-	vec_for_each(thread, &lanes->threads)
+	mailbox_close(&workers->todo);
+	vec_for_each(thread, &workers->threads)
 		thread_join(thread);
-	vec_free(&lanes->threads);
-	mailbox_deinit(&lanes->todo);
-	mailbox_deinit(&lanes->done);
+	vec_free(&workers->threads);
+	mailbox_deinit(&workers->todo);
+	mailbox_deinit(&workers->done);
 }
 
-unsigned lanes_most(void)
+unsigned unwind_workers_max(void)
 {
 	struct cpuset allowed = { 0 };
 
@@ -38,38 +38,38 @@ unsigned lanes_most(void)
 
 	unsigned count = cpuset_count(&allowed);
 
-	return CLAMP(count, 1, LANES_MOST);
+	return CLAMP(count, 1, WORKERS_MAX);
 }
 
-static void *lanes_run(void *data)
+static void *unwind_workers_run(void *data)
 {
-	struct lanes *lanes = data;
+	struct unwind_workers *workers = data;
 
-	for (struct lane_task *task; (task = mailbox_take(&lanes->todo, true));) {
-		task->work(task->data, task->lane);
-		mailbox_put(&lanes->done, task);
+	for (struct worker_task *task; (task = mailbox_take(&workers->todo, true));) {
+		task->work(task->data, task->worker);
+		mailbox_put(&workers->done, task);
 	}
 	return NULL;
 }
 
-void lanes_spread(struct lanes *lanes, void (*work)(void *data, unsigned lane), void *data,
-		  unsigned count)
+void unwind_workers_spread(struct unwind_workers *workers,
+			   void (*work)(void *data, unsigned worker), void *data, unsigned count)
 {
-	struct lane_task tasks[LANES_MOST], *task;
+	struct worker_task tasks[WORKERS_MAX], *task;
 	struct thread_handle thread;
 	struct error ignored;
 
-	while (lanes->threads.count + 1 < count &&
-	       thread_start(&thread, "unwind", lanes_run, lanes, &ignored))
-		vec_push(&lanes->threads, thread);
-	for (unsigned lane = 1; lane < count; lane++) {
-		tasks[lane] = (struct lane_task){ work, data, lane };
-		mailbox_put(&lanes->todo, &tasks[lane]);
+	while (workers->threads.count + 1 < count &&
+	       thread_start(&thread, "unwind", unwind_workers_run, workers, &ignored))
+		vec_push(&workers->threads, thread);
+	for (unsigned worker = 1; worker < count; worker++) {
+		tasks[worker] = (struct worker_task){ work, data, worker };
+		mailbox_put(&workers->todo, &tasks[worker]);
 	}
 	work(data, 0);
 	/* On a busy machine a thread may not even have woken by now. */
-	for (; (task = mailbox_take(&lanes->todo, false)); count--)
-		work(data, task->lane);
+	for (; (task = mailbox_take(&workers->todo, false)); count--)
+		work(data, task->worker);
 	while (--count)
-		mailbox_take(&lanes->done, true);
+		mailbox_take(&workers->done, true);
 }

@@ -4,15 +4,15 @@
 #include "pipeline/mailbox.h"
 #include "pipeline/thread.h"
 
-struct lanes {
+struct unwind_workers {
 	struct mailbox todo, done;
 	VEC(struct thread_handle) threads;
 };
 
-void lanes_init(struct lanes *lanes);
-void lanes_deinit(struct lanes *lanes);
+void unwind_workers_init(struct unwind_workers *workers);
+void unwind_workers_deinit(struct unwind_workers *workers);
 /* How many lanes are worth having on the CPUs that this process may use. */
-unsigned lanes_most(void);
+unsigned unwind_workers_max(void);
 /* As `spread` of struct resolver_options. The caller is lane 0. */
-void lanes_spread(struct lanes *lanes, void (*work)(void *data, unsigned lane), void *data,
-		  unsigned count);
+void unwind_workers_spread(struct unwind_workers *workers,
+			   void (*work)(void *data, unsigned worker), void *data, unsigned count);

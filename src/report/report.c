@@ -156,16 +156,16 @@ bool report_replace(const char *path, const struct report *report, struct error 
 	if (!real || (exists && access(real, W_OK)))
 		return error_errno(err, "cannot write %s", path);
 
-	AUTO_FREE char *draft = mem_printf("%s.%d.part", real, getpid());
-	FILE *out = fopen(draft, "wxe");
+	AUTO_FREE char *open = mem_printf("%s.%d.part", real, getpid());
+	FILE *out = fopen(open, "wxe");
 
 	if (!out)
 		return error_errno(err, "cannot write %s", path);
 	if (exists)
 		fchmod(fileno(out), old.st_mode & ACCESSPERMS);
 	if (report_write_file(out, path, report, err) &&
-	    (!rename(draft, real) || error_errno(err, "cannot write %s", path)))
+	    (!rename(open, real) || error_errno(err, "cannot write %s", path)))
 		return true;
-	unlink(draft);
+	unlink(open);
 	return false;
 }

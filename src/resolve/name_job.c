@@ -18,8 +18,8 @@ struct code_ask {
 
 /* One module's share. The namer reads only `module` and the asks. */
 struct name_part {
-	struct draft *draft;
-	struct draft_module *owner;
+	struct open_segment *segment;
+	struct open_segment_module *owner;
 	struct module *module;
 	VEC(struct name_ask) names;
 	VEC(struct code_ask) code;
@@ -36,18 +36,18 @@ struct namer {
 	struct debuginfo *debuginfo;
 };
 
-void name_job_gather(struct name_job **job, struct draft *draft)
+void name_job_gather(struct name_job **job, struct open_segment *segment)
 {
-	vec_for_each(slot, &draft->modules) {
-		struct draft_module *owner = *slot;
-		const struct draft_frame *frames = draft->frames.at;
+	vec_for_each(slot, &segment->modules) {
+		struct open_segment_module *owner = *slot;
+		const struct open_segment_frame *frames = segment->frames.at;
 
 		if (!owner->want_lines.count && !owner->want_code.count)
 			continue;
 		if (!*job)
 			*job = mem_new(struct name_job);
 
-		struct name_part part = { draft, owner, owner->module, .arena = &(*job)->arena };
+		struct name_part part = { segment, owner, owner->module, .arena = &(*job)->arena };
 
 		vec_for_each(id, &owner->want_lines)
 			vec_push(&part.names,
@@ -57,7 +57,7 @@ void name_job_gather(struct name_job **job, struct draft *draft)
 				 (struct code_ask){ frames[*id].start, frames[*id].size, NULL });
 		owner->want_lines.count = owner->want_code.count = 0;
 		vec_push(&(*job)->parts, part);
-		draft->in_job = true;
+		segment->in_job = true;
 	}
 }
 
@@ -74,8 +74,8 @@ void name_job_destroy(struct name_job *job)
 
 static void name_part_apply_places(struct name_part *part, const struct name_ask *ask)
 {
-	struct builder *builder = &part->draft->builder;
-	const struct draft_frame *frame = &part->draft->frames.at[ask->frame];
+	struct builder *builder = &part->segment->builder;
+	const struct open_segment_frame *frame = &part->segment->frames.at[ask->frame];
 	uint32_t location = 0;
 
 	for (size_t i = ask->place_count; i--;) {
@@ -95,7 +95,7 @@ static void name_part_apply_places(struct name_part *part, const struct name_ask
 		location = builder_location(builder, &row);
 	}
 	if (location)
-		draft_set_location(part->draft, part->owner, ask->frame, location);
+		open_segment_set_location(part->segment, part->owner, ask->frame, location);
 }
 
 static void name_part_apply_status(struct name_part *part)
@@ -105,14 +105,15 @@ static void name_part_apply_status(struct name_part *part)
 
 	if (!(part->status.flags & (MODULE_NO_SYMBOLS | MODULE_NO_DEBUG_INFO | MODULE_DOWNLOADING)))
 		flags &= ~MODULE_NO_SYMBOLS;
-	draft_set_status(part->draft, part->owner, flags,
-			 *part->status.advice || !flags ? part->status.advice : info->advice);
+	open_segment_set_status(part->segment, part->owner, flags,
+				*part->status.advice || !flags ? part->status.advice
+							       : info->advice);
 }
 
 void name_job_apply(struct name_job *job)
 {
 	vec_for_each(part, &job->parts) {
-		part->draft->in_job = false;
+		part->segment->in_job = false;
 		vec_for_each(ask, &part->names) {
 			if (!part->status.withdrawn)
 				name_part_apply_places(part, ask);
@@ -120,7 +121,7 @@ void name_job_apply(struct name_job *job)
 				vec_push(&part->owner->want_lines, ask->frame);
 		}
 		vec_for_each(ask, &part->code)
-			builder_code(&part->draft->builder, part->owner->row.id, ask->start,
+			builder_code(&part->segment->builder, part->owner->row.id, ask->start,
 				     ask->bytes, ask->size);
 		if (part->names.count)
 			name_part_apply_status(part);

@@ -7,7 +7,7 @@
 struct name_job;
 
 /* Moves the draft's wishes into `*job`, which it creates if there are any and that is NULL. */
-void name_job_gather(struct name_job **job, struct draft *draft);
+void name_job_gather(struct name_job **job, struct open_segment *segment);
 /* Adds the answers to their drafts. */
 void name_job_apply(struct name_job *job);
 void name_job_destroy(struct name_job *job);

@@ -9,7 +9,7 @@
 #include "profile/builder.h"
 #include "symbols/symbols.h"
 
-struct draft_frame {
+struct open_segment_frame {
 	size_t row; /* where it was last put among a chunk's frames */
 	uint64_t offset;
 	uint64_t start, size; /* of its function */
@@ -18,7 +18,7 @@ struct draft_frame {
 	bool was_leaf;
 };
 
-struct draft_module {
+struct open_segment_module {
 	struct module *module; /* held */
 	struct module_row row;
 	struct map frames; /* offset to id */
@@ -26,29 +26,31 @@ struct draft_module {
 	VEC(uint32_t) want_lines, want_code, provisional;
 };
 
-struct draft {
+struct open_segment {
 	struct builder builder;
 	uint32_t number;
-	VEC(struct draft_frame) frames; /* by id */
-	VEC(struct draft_module *) modules;
-	struct map module_index; /* struct module * to struct draft_module * */
+	VEC(struct open_segment_frame) frames; /* by id */
+	VEC(struct open_segment_module *) modules;
+	struct map module_index; /* struct module * to struct open_segment_module * */
 	bool no_lines;
 	bool in_job; /* a name job that is out points into it */
 };
 
-struct draft *draft_create(uint32_t number, uint64_t start, bool no_lines);
-void draft_destroy(struct draft *draft);
+struct open_segment *open_segment_create(uint32_t number, uint64_t start, bool no_lines);
+void open_segment_destroy(struct open_segment *segment);
 
 /* The frame's id. A new frame is named from its symbol table. */
-uint32_t draft_frame(struct draft *draft, struct frame frame);
+uint32_t open_segment_frame(struct open_segment *segment, struct frame frame);
 /* Asks for the code of the frame's function, unless `coded` has it, and adds it to that set. */
-void draft_note_leaf(struct draft *draft, struct frame frame, uint32_t id, struct map *coded);
+void open_segment_note_leaf(struct open_segment *segment, struct frame frame, uint32_t id,
+			    struct map *coded);
 /* Sends the frame's row again. */
-void draft_set_location(struct draft *draft, const struct draft_module *module, uint32_t frame,
-			uint32_t location);
+void open_segment_set_location(struct open_segment *segment,
+			       const struct open_segment_module *module, uint32_t frame,
+			       uint32_t location);
 /* Sends the module's row again, if this changes it. */
-void draft_set_status(struct draft *draft, struct draft_module *module, unsigned flags,
-		      const char *advice);
+void open_segment_set_status(struct open_segment *segment, struct open_segment_module *module,
+			     unsigned flags, const char *advice);
 /* Asks again for the names that had not appeared. Returns whether any are still missing. */
-bool draft_retry_provisional(struct draft *draft);
-bool draft_wants_names(const struct draft *draft);
+bool open_segment_retry_provisional(struct open_segment *segment);
+bool open_segment_wants_names(const struct open_segment *segment);

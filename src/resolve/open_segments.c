@@ -8,94 +8,97 @@ enum {
 	CLOSED_MAX = 6
 };
 
-void drafts_init(struct drafts *drafts, const struct resolver_options *options)
+void open_segments_init(struct open_segments *segments, const struct resolver_options *options)
 {
-	*drafts = (struct drafts){ .options = options,
-				   .current = draft_create(0, 0, options->no_lines) };
+	*segments =
+		(struct open_segments){ .options = options,
+					.current = open_segment_create(0, 0, options->no_lines) };
 }
 
-void drafts_deinit(struct drafts *drafts)
+void open_segments_deinit(struct open_segments *segments)
 {
-	if (drafts->job)
-		name_job_destroy(drafts->job);
-	vec_for_each(draft, &drafts->closed)
-		draft_destroy(*draft);
-	vec_free(&drafts->closed);
-	draft_destroy(drafts->current);
-	map_deinit(&drafts->coded);
+	if (segments->job)
+		name_job_destroy(segments->job);
+	vec_for_each(segment, &segments->closed)
+		open_segment_destroy(*segment);
+	vec_free(&segments->closed);
+	open_segment_destroy(segments->current);
+	map_deinit(&segments->coded);
 }
 
-bool drafts_is_full(const struct drafts *drafts)
+bool open_segments_is_full(const struct open_segments *segments)
 {
-	const struct builder *builder = &drafts->current->builder;
+	const struct builder *builder = &segments->current->builder;
 	size_t size = 0;
 
 	for (enum table_id id = 0; id < TABLES; id++)
 		size += builder->sizes[id] * schemas[id].row_size;
 	/* Names that come later need room too. */
-	return size >= drafts->options->segment_size || builder_fullness(builder) > 0.25;
+	return size >= segments->options->segment_size || builder_fullness(builder) > 0.25;
 }
 
-static void drafts_emit(const struct drafts *drafts, struct draft *draft, uint64_t end)
+static void open_segments_emit(const struct open_segments *segments, struct open_segment *segment,
+			       uint64_t end)
 {
-	if (builder_has_rows(&draft->builder) || end > draft->builder.chunk->end)
-		drafts->options->emit(drafts->options->context, builder_take(&draft->builder, end));
+	if (builder_has_rows(&segment->builder) || end > segment->builder.chunk->end)
+		segments->options->emit(segments->options->context,
+					builder_take(&segment->builder, end));
 }
 
-void drafts_flush(struct drafts *drafts, uint64_t time)
+void open_segments_flush(struct open_segments *segments, uint64_t time)
 {
-	vec_for_each(draft, &drafts->closed)
-		drafts_emit(drafts, *draft, 0);
-	drafts_emit(drafts, drafts->current, time);
+	vec_for_each(segment, &segments->closed)
+		open_segments_emit(segments, *segment, 0);
+	open_segments_emit(segments, segments->current, time);
 }
 
-static void drafts_drop(struct drafts *drafts, size_t index)
+static void open_segments_drop(struct open_segments *segments, size_t index)
 {
-	drafts_emit(drafts, drafts->closed.at[index], 0);
-	draft_destroy(drafts->closed.at[index]);
-	vec_remove(&drafts->closed, index, 1);
+	open_segments_emit(segments, segments->closed.at[index], 0);
+	open_segment_destroy(segments->closed.at[index]);
+	vec_remove(&segments->closed, index, 1);
 }
 
-void drafts_review(struct drafts *drafts)
+void open_segments_review(struct open_segments *segments)
 {
-	draft_retry_provisional(drafts->current);
-	for (size_t i = drafts->closed.count; i--;)
-		if (!draft_retry_provisional(drafts->closed.at[i]) &&
-		    !draft_wants_names(drafts->closed.at[i]))
-			drafts_drop(drafts, i);
+	open_segment_retry_provisional(segments->current);
+	for (size_t i = segments->closed.count; i--;)
+		if (!open_segment_retry_provisional(segments->closed.at[i]) &&
+		    !open_segment_wants_names(segments->closed.at[i]))
+			open_segments_drop(segments, i);
 }
 
 /* Drops the oldest draft that no job points into, and says so if it wanted debug info. */
-static void drafts_give_up(struct drafts *drafts, uint64_t time)
+static void open_segments_give_up(struct open_segments *segments, uint64_t time)
 {
-	struct builder *builder = &drafts->current->builder;
+	struct builder *builder = &segments->current->builder;
 	size_t index = 0;
 
-	while (drafts->closed.at[index]->in_job && index + 1 < drafts->closed.count)
+	while (segments->closed.at[index]->in_job && index + 1 < segments->closed.count)
 		index++;
-	if (draft_wants_names(drafts->closed.at[index])) {
+	if (open_segment_wants_names(segments->closed.at[index])) {
 		text_id text =
 			builder_text(builder, "Debug info came too late for a part of this run, "
 					      "which has no lines or inlined calls.");
 
 		builder_add(builder, TABLE_NOTICE, &(struct notice_row){ time, text });
 	}
-	drafts_drop(drafts, index);
+	open_segments_drop(segments, index);
 }
 
-void drafts_turn(struct drafts *drafts, uint64_t time)
+void open_segments_rotate(struct open_segments *segments, uint64_t time)
 {
-	struct draft *old = drafts->current;
+	struct open_segment *old = segments->current;
 
-	drafts_flush(drafts, time);
+	open_segments_flush(segments, time);
 	/* Only names are added from now on. */
 	map_deinit(&old->builder.stacks);
-	drafts->current = draft_create(old->number + 1, time, old->no_lines);
-	if (!drafts->options->code_once)
-		map_deinit(&drafts->coded);
-	drafts_review(drafts);
-	if (drafts->closed.count >= CLOSED_MAX &&
-	    !drafts->closed.at[drafts->closed.count - 1]->in_job)
-		drafts_give_up(drafts, time);
-	vec_push(&drafts->closed, old);
+	segments->current = open_segment_create(old->number + 1, time, old->no_lines);
+	if (!segments->options->code_once)
+		map_deinit(&segments->coded);
+	open_segments_review(segments);
+	if (segments->closed.count >= CLOSED_MAX &&
+	    !segments->closed.at[segments->closed.count - 1]->in_job)
+		open_segments_give_up(segments, time);
+	vec_push(&segments->closed, old);
 }

@@ -5,21 +5,21 @@
 #include "resolve/open_segment.h"
 #include "resolve/resolver.h"
 
-struct drafts {
+struct open_segments {
 	const struct resolver_options *options;
-	struct draft *current;
-	VEC(struct draft *) closed; /* oldest first */
-	struct name_job *job;	    /* the one that is out */
-	struct map coded;	    /* the functions whose code has been asked for */
+	struct open_segment *current;
+	VEC(struct open_segment *) closed; /* oldest first */
+	struct name_job *job;		   /* the one that is out */
+	struct map coded;		   /* the functions whose code has been asked for */
 };
 
-void drafts_init(struct drafts *drafts, const struct resolver_options *options);
-void drafts_deinit(struct drafts *drafts);
+void open_segments_init(struct open_segments *segments, const struct resolver_options *options);
+void open_segments_deinit(struct open_segments *segments);
 /* Whether the current segment is as large as a segment should be. */
-bool drafts_is_full(const struct drafts *drafts);
+bool open_segments_is_full(const struct open_segments *segments);
 /* Ends the current segment at `time`, and starts the next. */
-void drafts_turn(struct drafts *drafts, uint64_t time);
+void open_segments_rotate(struct open_segments *segments, uint64_t time);
 /* Asks again for provisional names, and lets go of closed drafts that wait for nothing. */
-void drafts_review(struct drafts *drafts);
+void open_segments_review(struct open_segments *segments);
 /* Emits every draft's new rows; the current one reaches to `time`. */
-void drafts_flush(struct drafts *drafts, uint64_t time);
+void open_segments_flush(struct open_segments *segments, uint64_t time);

@@ -9,9 +9,9 @@
 #include "resolve/waits.h"
 
 enum {
-	LANE_SHARE = 128, /* the fewest samples that are worth waking a thread for */
+	WORKER_SHARE = 128, /* the fewest samples that are worth waking a thread for */
 	PENDING_MAX = 4096,
-	LANES_MAX = 64,
+	WORKERS_MAX = 64,
 };
 
 #define REVIEW_INTERVAL SEC
@@ -29,14 +29,14 @@ struct resolver {
 	struct order order;
 	struct tasks tasks;
 	struct waits waits;
-	struct drafts drafts;
+	struct open_segments segments;
 	struct description description;
 	uint64_t time, reviewed; /* the profile's; `time` never goes back */
 
 	struct pending pending[PENDING_MAX];
 	size_t pending_count;
 	atomic_size_t pending_taken;
-	struct unwinder *unwinders[LANES_MAX];
+	struct unwinder *unwinders[WORKERS_MAX];
 };
 
 struct resolver *resolver_create(const struct resolver_options *options)
@@ -48,12 +48,12 @@ struct resolver *resolver_create(const struct resolver_options *options)
 		resolver->options.segment_time = 30 * SEC;
 	if (!options->segment_size)
 		resolver->options.segment_size = 16 * MIB;
-	resolver->options.most_lanes =
-		options->spread ? CLAMP(options->most_lanes, 1, LANES_MAX) : 1;
+	resolver->options.max_workers =
+		options->spread ? CLAMP(options->max_workers, 1, WORKERS_MAX) : 1;
 	resolver->tasks = (struct tasks){ .symbols = options->symbols,
 					  .lazy = options->lazy_tasks,
 					  .inherited = options->inherited_events };
-	drafts_init(&resolver->drafts, &resolver->options);
+	open_segments_init(&resolver->segments, &resolver->options);
 	return resolver;
 }
 
@@ -61,11 +61,11 @@ void resolver_destroy(struct resolver *resolver)
 {
 	for (size_t i = 0; i < PENDING_MAX; i++)
 		vec_free(&resolver->pending[i].trace.frames);
-	for (size_t i = 0; i < LANES_MAX && resolver->unwinders[i]; i++)
+	for (size_t i = 0; i < WORKERS_MAX && resolver->unwinders[i]; i++)
 		unwinder_destroy(resolver->unwinders[i]);
 	order_deinit(&resolver->order);
 	waits_deinit(&resolver->waits);
-	drafts_deinit(&resolver->drafts);
+	open_segments_deinit(&resolver->segments);
 	tasks_deinit(&resolver->tasks);
 	description_deinit(&resolver->description);
 	free(resolver);
@@ -73,9 +73,9 @@ void resolver_destroy(struct resolver *resolver)
 
 static void resolver_turn(struct resolver *resolver)
 {
-	waits_slice(&resolver->waits, resolver->drafts.current, resolver->time);
-	drafts_turn(&resolver->drafts, resolver->time);
-	description_repeat(&resolver->description, resolver->drafts.current);
+	waits_slice(&resolver->waits, resolver->segments.current, resolver->time);
+	open_segments_rotate(&resolver->segments, resolver->time);
+	description_repeat(&resolver->description, resolver->segments.current);
 }
 
 /* Moves the clock on, in whole microseconds, and starts a new segment if one is due. */
@@ -84,7 +84,7 @@ static void resolver_advance(struct resolver *resolver, uint64_t raw_time)
 	uint64_t time = sub_or_zero(raw_time, resolver->options.origin) / USEC * USEC;
 
 	resolver->time = MAX(resolver->time, time);
-	if (resolver->time - resolver->drafts.current->builder.chunk->start >=
+	if (resolver->time - resolver->segments.current->builder.chunk->start >=
 	    resolver->options.segment_time)
 		resolver_turn(resolver);
 }
@@ -103,7 +103,7 @@ static void sample_prefetch(const struct raw_sample *sample)
 		__builtin_prefetch((const char *)sample->stack + at);
 }
 
-static void resolver_unwind_lane(void *data, unsigned lane)
+static void resolver_unwind_worker(void *data, unsigned worker)
 {
 	struct resolver *resolver = data;
 
@@ -114,7 +114,7 @@ static void resolver_unwind_lane(void *data, unsigned lane)
 			sample_prefetch(&pending[1].event->sample);
 		if (pending->event->kind != RAW_SWITCH_IN &&
 		    !sample_is_guest(&pending->event->sample))
-			trace_unwind(&pending->trace, resolver->unwinders[lane],
+			trace_unwind(&pending->trace, resolver->unwinders[worker],
 				     resolver->options.arch, pending->thread->process->space,
 				     pending->event);
 	}
@@ -153,18 +153,18 @@ static void resolver_add_sample(struct resolver *resolver, struct pending *pendi
 				enum sample_mode mode)
 {
 	const struct raw_sample *sample = &pending->event->sample;
-	struct draft *draft = resolver->drafts.current;
+	struct open_segment *segment = resolver->segments.current;
 	struct thread *thread = pending->thread;
 	struct sample_row row = {
 		.time = resolver->time,
 		.weight = sample->weight,
-		.stack = trace_intern(&pending->trace, draft, &thread->memo),
+		.stack = trace_intern(&pending->trace, segment, &thread->memo),
 		.cpu = pending->event->cpu,
 		.event = sample->event,
 		.mode = mode,
 	};
 
-	if (mode == MODE_KERNEL && trace_role(&thread->memo, draft).interrupt)
+	if (mode == MODE_KERNEL && trace_role(&thread->memo, segment).interrupt)
 		row.mode = MODE_INTERRUPT;
 	/* Tasks outside our pid namespace are pid 0 too, but they have a user part. */
 	if (resolver->options.drop_idle && !pending->event->pid && row.mode == MODE_KERNEL &&
@@ -174,18 +174,18 @@ static void resolver_add_sample(struct resolver *resolver, struct pending *pendi
 		const struct trace_step *leaf =
 			&thread->memo.steps.at[thread->memo.steps.count - 1];
 
-		draft_note_leaf(draft, leaf->frame, leaf->id, &resolver->drafts.coded);
+		open_segment_note_leaf(segment, leaf->frame, leaf->id, &resolver->segments.coded);
 	}
-	waits_contradict(&resolver->waits, draft, thread->row.tid, resolver->time);
-	thread_set_vcpu(thread, draft, sample->vcpu);
-	row.thread = thread_id(thread, draft);
+	waits_contradict(&resolver->waits, segment, thread->row.tid, resolver->time);
+	thread_set_vcpu(thread, segment, sample->vcpu);
+	row.thread = thread_id(thread, segment);
 	thread->sampled = true;
-	builder_add(&draft->builder, TABLE_SAMPLE, &row);
+	builder_add(&segment->builder, TABLE_SAMPLE, &row);
 	for (size_t i = 0; i < sample->member_count; i++) {
 		row.event = (uint8_t)sample->members[i].event;
 		row.weight = sample->members[i].delta;
 		if (row.weight)
-			builder_add(&draft->builder, TABLE_SAMPLE, &row);
+			builder_add(&segment->builder, TABLE_SAMPLE, &row);
 	}
 }
 
@@ -195,7 +195,7 @@ static void resolver_settle_one(struct resolver *resolver, struct pending *pendi
 
 	resolver_advance(resolver, event->time);
 	if (event->kind == RAW_SWITCH_IN) {
-		waits_end(&resolver->waits, resolver->drafts.current, event->tid, resolver->time);
+		waits_end(&resolver->waits, resolver->segments.current, event->tid, resolver->time);
 		return;
 	}
 
@@ -204,7 +204,7 @@ static void resolver_settle_one(struct resolver *resolver, struct pending *pendi
 	if (event->kind == RAW_SAMPLE)
 		resolver_add_sample(resolver, pending, mode);
 	else
-		waits_begin(&resolver->waits, resolver->drafts.current, pending->thread, event,
+		waits_begin(&resolver->waits, resolver->segments.current, pending->thread, event,
 			    &pending->trace, resolver->time);
 }
 
@@ -212,18 +212,18 @@ static void resolver_settle_one(struct resolver *resolver, struct pending *pendi
 static void resolver_settle(struct resolver *resolver)
 {
 	const struct resolver_options *options = &resolver->options;
-	unsigned lanes = CLAMP(resolver->pending_count / LANE_SHARE, 1, options->most_lanes);
+	unsigned workers = CLAMP(resolver->pending_count / WORKER_SHARE, 1, options->max_workers);
 
-	for (unsigned lane = 0; lane < lanes; lane++)
-		if (!resolver->unwinders[lane])
-			resolver->unwinders[lane] = unwinder_create(options->symbols);
+	for (unsigned worker = 0; worker < workers; worker++)
+		if (!resolver->unwinders[worker])
+			resolver->unwinders[worker] = unwinder_create(options->symbols);
 	resolver->pending_taken = 0;
-	if (lanes > 1)
-		options->spread(options->context, resolver_unwind_lane, resolver, lanes);
+	if (workers > 1)
+		options->spread(options->context, resolver_unwind_worker, resolver, workers);
 	else
-		resolver_unwind_lane(resolver, 0);
+		resolver_unwind_worker(resolver, 0);
 	for (size_t i = 0; i < resolver->pending_count; i++) {
-		if (i % 16 == 0 && drafts_is_full(&resolver->drafts))
+		if (i % 16 == 0 && open_segments_is_full(&resolver->segments))
 			resolver_turn(resolver);
 		resolver_settle_one(resolver, &resolver->pending[i]);
 	}
@@ -242,14 +242,14 @@ static void resolver_add_row(struct resolver *resolver, const struct raw_event *
 			resolver->waits.event = (uint8_t)row->id;
 		}
 	}
-	rows_add(resolver->drafts.current, &resolver->tasks, event, resolver->time);
+	rows_add(resolver->segments.current, &resolver->tasks, event, resolver->time);
 }
 
 static void resolver_apply(struct resolver *resolver, const struct raw_event *event)
 {
 	if (resolver->pending_count)
 		resolver_settle(resolver);
-	if (drafts_is_full(&resolver->drafts))
+	if (open_segments_is_full(&resolver->segments))
 		resolver_turn(resolver);
 	resolver_advance(resolver, event->time);
 	switch (event->kind) {
@@ -261,9 +261,9 @@ static void resolver_apply(struct resolver *resolver, const struct raw_event *ev
 		break;
 	default:
 		if (event->kind == RAW_EXIT || event->kind == RAW_FORK)
-			waits_end(&resolver->waits, resolver->drafts.current, event->tid,
+			waits_end(&resolver->waits, resolver->segments.current, event->tid,
 				  resolver->time);
-		tasks_apply(&resolver->tasks, resolver->drafts.current, event, resolver->time);
+		tasks_apply(&resolver->tasks, resolver->segments.current, event, resolver->time);
 	}
 }
 
@@ -275,7 +275,7 @@ static void resolver_queue(struct resolver *resolver, const struct raw_event *ev
 	pending->thread = tasks_thread(&resolver->tasks, event->pid, event->tid);
 	/* One lane gains nothing from a long queue, whose traces would leave the cache. */
 	if (resolver->pending_count >=
-	    MIN(PENDING_MAX, (2 * resolver->options.most_lanes - 1) * LANE_SHARE))
+	    MIN(PENDING_MAX, (2 * resolver->options.max_workers - 1) * WORKER_SHARE))
 		resolver_settle(resolver);
 }
 
@@ -283,9 +283,9 @@ static void resolver_queue(struct resolver *resolver, const struct raw_event *ev
 static void resolver_review(struct resolver *resolver)
 {
 	resolver->reviewed = resolver->time;
-	waits_slice(&resolver->waits, resolver->drafts.current, resolver->time);
+	waits_slice(&resolver->waits, resolver->segments.current, resolver->time);
 	tasks_expire(&resolver->tasks, resolver->time);
-	drafts_review(&resolver->drafts);
+	open_segments_review(&resolver->segments);
 	symbols_collect(resolver->options.symbols);
 }
 
@@ -316,32 +316,32 @@ void resolver_push(struct resolver *resolver, struct raw_batch *batch)
 
 void resolver_flush(struct resolver *resolver)
 {
-	drafts_flush(&resolver->drafts, resolver->time);
+	open_segments_flush(&resolver->segments, resolver->time);
 }
 
 struct name_job *resolver_take_job(struct resolver *resolver)
 {
-	struct drafts *drafts = &resolver->drafts;
+	struct open_segments *segments = &resolver->segments;
 
-	if (drafts->job)
+	if (segments->job)
 		return NULL;
-	vec_for_each(draft, &drafts->closed)
-		name_job_gather(&drafts->job, *draft);
-	name_job_gather(&drafts->job, drafts->current);
-	return drafts->job;
+	vec_for_each(segment, &segments->closed)
+		name_job_gather(&segments->job, *segment);
+	name_job_gather(&segments->job, segments->current);
+	return segments->job;
 }
 
 void resolver_finish_job(struct resolver *resolver, struct name_job *job)
 {
 	name_job_apply(job);
 	name_job_destroy(job);
-	resolver->drafts.job = NULL;
+	resolver->segments.job = NULL;
 }
 
 bool resolver_wants_names(const struct resolver *resolver)
 {
-	vec_for_each(draft, &resolver->drafts.closed)
-		if (draft_wants_names(*draft))
+	vec_for_each(segment, &resolver->segments.closed)
+		if (open_segment_wants_names(*segment))
 			return true;
-	return draft_wants_names(resolver->drafts.current);
+	return open_segment_wants_names(resolver->segments.current);
 }

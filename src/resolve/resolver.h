@@ -33,9 +33,9 @@ struct resolver_options {
 	/* Gets back a batch that is done with. NULL destroys them. */
 	void (*recycle)(void *context, struct raw_batch *batch);
 	/* Calls work(data, 0) to work(data, lanes - 1) side by side, and waits. May be NULL. */
-	void (*spread)(void *context, void (*work)(void *data, unsigned lane), void *data,
-		       unsigned lanes);
-	unsigned most_lanes;
+	void (*spread)(void *context, void (*work)(void *data, unsigned worker), void *data,
+		       unsigned workers);
+	unsigned max_workers;
 	/* Told how many stack bytes each sample needed, or twice what it had if cut. May be NULL.
 	 */
 	void (*stack_seen)(void *context, size_t bytes);

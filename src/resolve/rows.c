@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "resolve/rows.h"
 
-static void rows_send(struct draft *draft, const struct raw_row *raw, uint32_t thread)
+static void rows_send(struct open_segment *segment, const struct raw_row *raw, uint32_t thread)
 {
 	const struct schema *schema = &schemas[raw->table];
 	size_t texts = 0;
@@ -10,22 +10,22 @@ static void rows_send(struct draft *draft, const struct raw_row *raw, uint32_t t
 	     field < schema->fields + schema->field_count; field++) {
 		if (field->refers && field->target == TABLE_TEXT)
 			field_set(field, raw->row,
-				  builder_text(&draft->builder, raw->texts[texts++]));
+				  builder_text(&segment->builder, raw->texts[texts++]));
 		else if (field->refers && field->target == TABLE_THREAD)
 			field_set(field, raw->row, thread);
 	}
-	builder_add(&draft->builder, raw->table, raw->row);
+	builder_add(&segment->builder, raw->table, raw->row);
 }
 
-void rows_add(struct draft *draft, struct tasks *tasks, const struct raw_event *event,
+void rows_add(struct open_segment *segment, struct tasks *tasks, const struct raw_event *event,
 	      uint64_t time)
 {
 	const struct schema *schema = &schemas[event->row.table];
 
 	if (schema->kind == TABLE_READINGS)
 		field_set(&schema->fields[0], event->row.row, time);
-	rows_send(draft, &event->row,
-		  event->pid ? thread_id(tasks_thread(tasks, event->pid, event->tid), draft) : 0);
+	rows_send(segment, &event->row,
+		  event->pid ? thread_id(tasks_thread(tasks, event->pid, event->tid), segment) : 0);
 }
 
 static void description_free_row(struct raw_row *row)
@@ -54,10 +54,10 @@ void description_keep(struct description *description, const struct raw_row *row
 		kept->texts[i] = row->texts[i] ? mem_strdup(row->texts[i]) : NULL;
 }
 
-void description_repeat(const struct description *description, struct draft *draft)
+void description_repeat(const struct description *description, struct open_segment *segment)
 {
 	vec_for_each(row, &description->rows)
-		rows_send(draft, row, 0);
+		rows_send(segment, row, 0);
 }
 
 void description_deinit(struct description *description)

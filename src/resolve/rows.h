@@ -11,9 +11,9 @@ struct description {
 };
 
 /* Adds a RAW_ROW to the draft, with its time, thread and texts filled in. */
-void rows_add(struct draft *draft, struct tasks *tasks, const struct raw_event *event,
+void rows_add(struct open_segment *segment, struct tasks *tasks, const struct raw_event *event,
 	      uint64_t time);
 
 void description_keep(struct description *description, const struct raw_row *row);
-void description_repeat(const struct description *description, struct draft *draft);
+void description_repeat(const struct description *description, struct open_segment *segment);
 void description_deinit(struct description *description);

@@ -19,13 +19,13 @@ static bool text_replace(char **text, const char *with)
 	return true;
 }
 
-static void process_send(struct process *process, struct draft *draft)
+static void process_send(struct process *process, struct open_segment *segment)
 {
-	struct builder *builder = &draft->builder;
+	struct builder *builder = &segment->builder;
 
-	if (process->segment != draft->number + 1)
+	if (process->segment != segment->number + 1)
 		process->row.id = builder_new_id(builder, TABLE_PROCESS);
-	process->segment = draft->number + 1;
+	process->segment = segment->number + 1;
 	process->row.name = builder_text(builder, process->name);
 	process->row.arguments = builder_text(builder, process->arguments);
 	process->row.cgroup = builder_text(builder, process->cgroup);
@@ -33,46 +33,47 @@ static void process_send(struct process *process, struct draft *draft)
 	builder_add(builder, TABLE_PROCESS, &process->row);
 }
 
-static void thread_send(struct thread *thread, struct draft *draft, bool new_row)
+static void thread_send(struct thread *thread, struct open_segment *segment, bool new_row)
 {
-	if (thread->process->segment != draft->number + 1)
-		process_send(thread->process, draft);
-	if (new_row || thread->segment != draft->number + 1) {
-		thread->row.id = builder_new_id(&draft->builder, TABLE_THREAD);
+	if (thread->process->segment != segment->number + 1)
+		process_send(thread->process, segment);
+	if (new_row || thread->segment != segment->number + 1) {
+		thread->row.id = builder_new_id(&segment->builder, TABLE_THREAD);
 		thread->sampled = false;
 	}
-	thread->segment = draft->number + 1;
+	thread->segment = segment->number + 1;
 	thread->row.process = thread->process->row.id;
-	thread->row.name = builder_text(&draft->builder, thread->name);
-	builder_add(&draft->builder, TABLE_THREAD, &thread->row);
+	thread->row.name = builder_text(&segment->builder, thread->name);
+	builder_add(&segment->builder, TABLE_THREAD, &thread->row);
 }
 
-uint32_t thread_id(struct thread *thread, struct draft *draft)
+uint32_t thread_id(struct thread *thread, struct open_segment *segment)
 {
-	if (thread->segment != draft->number + 1)
-		thread_send(thread, draft, false);
+	if (thread->segment != segment->number + 1)
+		thread_send(thread, segment, false);
 	return thread->row.id;
 }
 
-void thread_set_vcpu(struct thread *thread, struct draft *draft, uint32_t vcpu)
+void thread_set_vcpu(struct thread *thread, struct open_segment *segment, uint32_t vcpu)
 {
 	if (!vcpu || vcpu == thread->row.vcpu)
 		return;
 	thread->row.vcpu = vcpu;
-	thread_send(thread, draft, false);
+	thread_send(thread, segment, false);
 }
 
-static void process_changed(const struct tasks *tasks, struct process *process, struct draft *draft)
+static void process_changed(const struct tasks *tasks, struct process *process,
+			    struct open_segment *segment)
 {
 	if (process->segment || !tasks->lazy)
-		process_send(process, draft);
+		process_send(process, segment);
 }
 
-static void thread_changed(const struct tasks *tasks, struct thread *thread, struct draft *draft,
-			   bool renamed)
+static void thread_changed(const struct tasks *tasks, struct thread *thread,
+			   struct open_segment *segment, bool renamed)
 {
 	if (thread->segment || !tasks->lazy)
-		thread_send(thread, draft, renamed && thread->sampled);
+		thread_send(thread, segment, renamed && thread->sampled);
 }
 
 static struct process *process_create(struct tasks *tasks, uint32_t pid,
@@ -164,8 +165,8 @@ struct thread *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
 	return thread_create(tasks, process, tid, process->name, 0);
 }
 
-static void tasks_fork(struct tasks *tasks, struct draft *draft, const struct raw_event *event,
-		       uint64_t time)
+static void tasks_fork(struct tasks *tasks, struct open_segment *segment,
+		       const struct raw_event *event, uint64_t time)
 {
 	struct thread *parent = tasks_thread(tasks, event->fork.parent_pid, event->fork.parent_tid);
 	struct process *process = parent->process;
@@ -178,26 +179,27 @@ static void tasks_fork(struct tasks *tasks, struct draft *draft, const struct ra
 		process->row.start = time;
 		text_replace(&process->name, parent->name);
 	}
-	thread_changed(tasks, thread_create(tasks, process, event->tid, parent->name, time), draft,
-		       false);
+	thread_changed(tasks, thread_create(tasks, process, event->tid, parent->name, time),
+		       segment, false);
 }
 
-static void process_tell_escape(const struct process *process, struct draft *draft, uint64_t time)
+static void process_tell_escape(const struct process *process, struct open_segment *segment,
+				uint64_t time)
 {
 	AUTO_FREE char *sentence = mem_printf(
 		"The kernel ended the profiling of %s as it started, as it does for a program that "
 		"is setuid, has capabilities or cannot be read. Its time and its children's are "
 		"missing; sudo sampletop -a sees them.",
 		process->name);
-	uint64_t known = draft->builder.sizes[TABLE_TEXT];
-	text_id text = builder_text(&draft->builder, sentence);
+	uint64_t known = segment->builder.sizes[TABLE_TEXT];
+	text_id text = builder_text(&segment->builder, sentence);
 
 	/* Once a segment for each name. */
 	if (text >= known)
-		builder_add(&draft->builder, TABLE_NOTICE, &(struct notice_row){ time, text });
+		builder_add(&segment->builder, TABLE_NOTICE, &(struct notice_row){ time, text });
 }
 
-static void tasks_exit(struct tasks *tasks, struct draft *draft, struct thread *thread,
+static void tasks_exit(struct tasks *tasks, struct open_segment *segment, struct thread *thread,
 		       uint64_t time)
 {
 	struct process *process = thread->process;
@@ -205,24 +207,24 @@ static void tasks_exit(struct tasks *tasks, struct draft *draft, struct thread *
 	if (!thread_end(tasks, thread, time))
 		return;
 	if (process->is_loading && tasks->inherited)
-		process_tell_escape(process, draft, time);
+		process_tell_escape(process, segment, time);
 	process->leader_exited |= thread->row.tid == process->row.pid;
 	if (process->leader_exited && !process->living) {
 		process->row.end = thread->row.end;
-		process_changed(tasks, process, draft);
+		process_changed(tasks, process, segment);
 	}
-	thread_changed(tasks, thread, draft, false);
+	thread_changed(tasks, thread, segment, false);
 }
 
-static void tasks_rename(struct tasks *tasks, struct draft *draft, struct thread *thread,
+static void tasks_rename(struct tasks *tasks, struct open_segment *segment, struct thread *thread,
 			 const char *name)
 {
 	struct process *process = thread->process;
 
 	if (thread->row.tid == process->row.pid && text_replace(&process->name, name))
-		process_changed(tasks, process, draft);
+		process_changed(tasks, process, segment);
 	if (text_replace(&thread->name, name))
-		thread_changed(tasks, thread, draft, true);
+		thread_changed(tasks, thread, segment, true);
 }
 
 /* Gives a process a new leader, in place of one whose exit was reported. */
@@ -234,8 +236,8 @@ static struct thread *process_revive(struct tasks *tasks, struct process *proces
 	return thread_create(tasks, process, process->row.pid, name, time);
 }
 
-static struct thread *tasks_exec(struct tasks *tasks, struct draft *draft, struct thread *thread,
-				 uint64_t time)
+static struct thread *tasks_exec(struct tasks *tasks, struct open_segment *segment,
+				 struct thread *thread, uint64_t time)
 {
 	struct process *process = thread->process;
 	struct space *old = process->space;
@@ -252,12 +254,12 @@ static struct thread *tasks_exec(struct tasks *tasks, struct draft *draft, struc
 		struct thread *other = slot->pointer;
 
 		if (other->process == process && thread_end(tasks, other, time))
-			thread_changed(tasks, other, draft, false);
+			thread_changed(tasks, other, segment, false);
 	}
 	return process_revive(tasks, process, "", time);
 }
 
-static void tasks_map(struct tasks *tasks, struct draft *draft, struct thread *thread,
+static void tasks_map(struct tasks *tasks, struct open_segment *segment, struct thread *thread,
 		      const struct raw_event *event, uint64_t time)
 {
 	struct process *process = thread->process;
@@ -265,14 +267,14 @@ static void tasks_map(struct tasks *tasks, struct draft *draft, struct thread *t
 	/* The exec of a setuid program drops its events, and the kernel reports that as an exit. */
 	if (process->is_loading && process->row.end) {
 		thread = process_revive(tasks, process, thread->name, time);
-		process_changed(tasks, process, draft);
-		thread_changed(tasks, thread, draft, false);
+		process_changed(tasks, process, segment);
+		thread_changed(tasks, thread, segment, false);
 	}
 	process->is_loading = false;
 	space_map(process->space, &event->mmap, event->tid, event->time);
 }
 
-static void tasks_describe(struct tasks *tasks, struct draft *draft, struct thread *thread,
+static void tasks_describe(struct tasks *tasks, struct open_segment *segment, struct thread *thread,
 			   const struct raw_task *facts)
 {
 	struct process *process = thread->process;
@@ -291,31 +293,31 @@ static void tasks_describe(struct tasks *tasks, struct draft *draft, struct thre
 		changed = true;
 	}
 	if (changed)
-		process_changed(tasks, process, draft);
-	tasks_rename(tasks, draft, thread, facts->name);
-	thread_set_vcpu(thread, draft, facts->vcpu);
+		process_changed(tasks, process, segment);
+	tasks_rename(tasks, segment, thread, facts->name);
+	thread_set_vcpu(thread, segment, facts->vcpu);
 }
 
-void tasks_apply(struct tasks *tasks, struct draft *draft, const struct raw_event *event,
+void tasks_apply(struct tasks *tasks, struct open_segment *segment, const struct raw_event *event,
 		 uint64_t time)
 {
 	if (event->kind == RAW_FORK) {
-		tasks_fork(tasks, draft, event, time);
+		tasks_fork(tasks, segment, event, time);
 		return;
 	}
 
 	struct thread *thread = tasks_thread(tasks, event->pid, event->tid);
 
 	if (event->kind == RAW_MMAP) {
-		tasks_map(tasks, draft, thread, event, time);
+		tasks_map(tasks, segment, thread, event, time);
 	} else if (event->kind == RAW_EXIT) {
-		tasks_exit(tasks, draft, thread, time);
+		tasks_exit(tasks, segment, thread, time);
 	} else if (event->kind == RAW_TASK) {
-		tasks_describe(tasks, draft, thread, &event->task);
+		tasks_describe(tasks, segment, thread, &event->task);
 	} else {
 		if (event->comm.is_exec)
-			thread = tasks_exec(tasks, draft, thread, time);
-		tasks_rename(tasks, draft, thread, event->comm.name);
+			thread = tasks_exec(tasks, segment, thread, time);
+		tasks_rename(tasks, segment, thread, event->comm.name);
 	}
 }
 

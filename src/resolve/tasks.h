@@ -37,10 +37,10 @@ void tasks_deinit(struct tasks *tasks);
 /* The thread, which is created if this is the first that is heard of it. */
 struct thread *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid);
 /* Applies a RAW_MMAP, RAW_COMM, RAW_FORK, RAW_EXIT or RAW_TASK. `time` is the profile's. */
-void tasks_apply(struct tasks *tasks, struct draft *draft, const struct raw_event *event,
+void tasks_apply(struct tasks *tasks, struct open_segment *segment, const struct raw_event *event,
 		 uint64_t time);
 /* Forgets the threads that ended so long ago that nothing more will be heard of them. */
 void tasks_expire(struct tasks *tasks, uint64_t time);
 /* The thread's id in the draft, where it and its process are added if need be. */
-uint32_t thread_id(struct thread *thread, struct draft *draft);
-void thread_set_vcpu(struct thread *thread, struct draft *draft, uint32_t vcpu);
+uint32_t thread_id(struct thread *thread, struct open_segment *segment);
+void thread_set_vcpu(struct thread *thread, struct open_segment *segment, uint32_t vcpu);

@@ -94,19 +94,20 @@ void trace_finish(struct trace *trace, struct symbols *symbols, struct space *sp
 		vec_push(&trace->frames, space_frame(space, sample->ip, event->time));
 }
 
-uint32_t trace_intern(const struct trace *trace, struct draft *draft, struct trace_memo *memo)
+uint32_t trace_intern(const struct trace *trace, struct open_segment *segment,
+		      struct trace_memo *memo)
 {
 	const struct frame *frames = trace->frames.at;
 	size_t count = trace->frames.count, shared = 0;
 
 	/* The draft holds the modules of its frames, so within one draft their pointers are names.
 	 */
-	if (memo->segment == draft->number + 1 && memo->end == trace->end)
+	if (memo->segment == segment->number + 1 && memo->end == trace->end)
 		while (shared < MIN(count, memo->steps.count) &&
 		       memo->steps.at[shared].frame.offset == frames[shared].offset &&
 		       memo->steps.at[shared].frame.module == frames[shared].module)
 			shared++;
-	memo->segment = draft->number + 1;
+	memo->segment = segment->number + 1;
 	memo->end = trace->end;
 	memo->steps.count = count;
 	vec_reserve(&memo->steps, count);
@@ -114,20 +115,20 @@ uint32_t trace_intern(const struct trace *trace, struct draft *draft, struct tra
 	uint32_t stack = shared ? memo->steps.at[shared - 1].stack : trace->end;
 
 	for (size_t i = shared; i < count; i++) {
-		uint32_t id = draft_frame(draft, frames[i]);
+		uint32_t id = open_segment_frame(segment, frames[i]);
 
-		stack = builder_stack(&draft->builder, stack, id);
+		stack = builder_stack(&segment->builder, stack, id);
 		memo->steps.at[i] = (struct trace_step){ frames[i], id, stack };
 	}
 	return stack;
 }
 
-struct role trace_role(const struct trace_memo *memo, const struct draft *draft)
+struct role trace_role(const struct trace_memo *memo, const struct open_segment *segment)
 {
 	struct role role = { 0 };
 
 	vec_for_each(step, &memo->steps) {
-		const struct role *own = &draft->frames.at[step->id].role;
+		const struct role *own = &segment->frames.at[step->id].role;
 
 		role.interrupt |= own->interrupt;
 		if (own->wait)

@@ -30,6 +30,7 @@ void trace_unwind(struct trace *trace, struct unwinder *unwinder, enum arch arch
 void trace_finish(struct trace *trace, struct symbols *symbols, struct space *space,
 		  const struct raw_event *event);
 /* The stack's id. The memo then lists its frames' ids. */
-uint32_t trace_intern(const struct trace *trace, struct draft *draft, struct trace_memo *memo);
+uint32_t trace_intern(const struct trace *trace, struct open_segment *segment,
+		      struct trace_memo *memo);
 /* What the frames of the memo's stack say together; the innermost wait wins. */
-struct role trace_role(const struct trace_memo *memo, const struct draft *draft);
+struct role trace_role(const struct trace_memo *memo, const struct open_segment *segment);

@@ -27,20 +27,21 @@ void waits_deinit(struct waits *waits)
 	map_deinit(&waits->open);
 }
 
-static enum wait_kind wait_kind(const struct wait *wait, const struct draft *draft)
+static enum wait_kind wait_kind(const struct wait *wait, const struct open_segment *segment)
 {
 	if (wait->state == RAW_STATE_RUNNABLE)
 		return WAIT_CPU;
 
-	enum wait_kind kind = wait->kind ? wait->kind : trace_role(&wait->thread->memo, draft).wait;
+	enum wait_kind kind =
+		wait->kind ? wait->kind : trace_role(&wait->thread->memo, segment).wait;
 
 	if (kind)
 		return kind;
 	return wait->state == RAW_STATE_IO ? WAIT_IO : WAIT_UNKNOWN;
 }
 
-static void wait_emit(struct waits *waits, struct wait *wait, struct draft *draft, uint64_t time,
-		      bool open)
+static void wait_emit(struct waits *waits, struct wait *wait, struct open_segment *segment,
+		      uint64_t time, bool open)
 {
 	if (time <= wait->since)
 		return;
@@ -54,36 +55,37 @@ static void wait_emit(struct waits *waits, struct wait *wait, struct draft *draf
 		.flags = (wait->sliced ? SAMPLE_WAIT_CONTINUED : 0) | (open ? SAMPLE_WAIT_OPEN : 0),
 	};
 
-	row.stack = trace_intern(&wait->trace, draft, &wait->thread->memo);
-	row.wait = wait_kind(wait, draft);
-	row.thread = thread_id(wait->thread, draft);
+	row.stack = trace_intern(&wait->trace, segment, &wait->thread->memo);
+	row.wait = wait_kind(wait, segment);
+	row.thread = thread_id(wait->thread, segment);
 	wait->thread->sampled = true;
-	builder_add(&draft->builder, TABLE_SAMPLE, &row);
+	builder_add(&segment->builder, TABLE_SAMPLE, &row);
 	wait->since = time;
 	wait->sliced = true;
 }
 
-void waits_end(struct waits *waits, struct draft *draft, uint32_t tid, uint64_t time)
+void waits_end(struct waits *waits, struct open_segment *segment, uint32_t tid, uint64_t time)
 {
 	struct wait *wait = map_get_pointer(&waits->open, tid);
 
 	if (!wait)
 		return;
-	wait_emit(waits, wait, draft, time, false);
+	wait_emit(waits, wait, segment, time, false);
 	map_remove(&waits->open, tid);
 	wait_destroy(wait);
 }
 
-void waits_contradict(struct waits *waits, struct draft *draft, uint32_t tid, uint64_t time)
+void waits_contradict(struct waits *waits, struct open_segment *segment, uint32_t tid,
+		      uint64_t time)
 {
 	const struct wait *wait = map_get_pointer(&waits->open, tid);
 
 	/* A thread runs for a moment after the record of its switch. */
 	if (wait && time > wait->began + MSEC)
-		waits_end(waits, draft, tid, 0);
+		waits_end(waits, segment, tid, 0);
 }
 
-void waits_begin(struct waits *waits, struct draft *draft, struct thread *thread,
+void waits_begin(struct waits *waits, struct open_segment *segment, struct thread *thread,
 		 const struct raw_event *event, const struct trace *trace, uint64_t time)
 {
 	struct wait *wait = map_get_pointer(&waits->open, event->tid);
@@ -96,7 +98,7 @@ void waits_begin(struct waits *waits, struct draft *draft, struct thread *thread
 	}
 	/* Any other open wait missed its end, so how long it lasted is not known. */
 	if (wait)
-		waits_end(waits, draft, event->tid, wait->since);
+		waits_end(waits, segment, event->tid, wait->since);
 	if (!waits->wanted || !event->tid || thread->row.end)
 		return;
 	wait = mem_new(struct wait);
@@ -114,7 +116,7 @@ void waits_begin(struct waits *waits, struct draft *draft, struct thread *thread
 	map_put_pointer(&waits->open, event->tid, wait);
 }
 
-void waits_slice(struct waits *waits, struct draft *draft, uint64_t time)
+void waits_slice(struct waits *waits, struct open_segment *segment, uint64_t time)
 {
 	VEC(uint32_t) ended = { 0 };
 
@@ -124,9 +126,9 @@ void waits_slice(struct waits *waits, struct draft *draft, uint64_t time)
 		if (wait->thread->row.end)
 			vec_push(&ended, (uint32_t)slot->key);
 		else
-			wait_emit(waits, wait, draft, time, true);
+			wait_emit(waits, wait, segment, time, true);
 	}
 	vec_for_each(tid, &ended)
-		waits_end(waits, draft, *tid, 0);
+		waits_end(waits, segment, *tid, 0);
 	vec_free(&ended);
 }

@@ -11,11 +11,12 @@ struct waits {
 };
 
 void waits_deinit(struct waits *waits);
-void waits_begin(struct waits *waits, struct draft *draft, struct thread *thread,
+void waits_begin(struct waits *waits, struct open_segment *segment, struct thread *thread,
 		 const struct raw_event *event, const struct trace *trace, uint64_t time);
 /* The thread runs again, or is gone. */
-void waits_end(struct waits *waits, struct draft *draft, uint32_t tid, uint64_t time);
+void waits_end(struct waits *waits, struct open_segment *segment, uint32_t tid, uint64_t time);
 /* A sample shows the thread running: any open wait has missed its end, and is dropped. */
-void waits_contradict(struct waits *waits, struct draft *draft, uint32_t tid, uint64_t time);
+void waits_contradict(struct waits *waits, struct open_segment *segment, uint32_t tid,
+		      uint64_t time);
 /* Adds what each open wait has lasted so far, so that a thread that never wakes shows too. */
-void waits_slice(struct waits *waits, struct draft *draft, uint64_t time);
+void waits_slice(struct waits *waits, struct open_segment *segment, uint64_t time);

@@ -25,7 +25,7 @@ struct dw_abbrev_table {
 	struct dw_abbrev abbrevs[];
 };
 
-struct draft {
+struct open_segment {
 	VEC(struct dw_abbrev) abbrevs;
 	VEC(struct spec) specs;
 };
@@ -74,7 +74,7 @@ static enum dw_slot slot_of(uint64_t attribute)
 	}
 }
 
-static void parse_specs(struct draft *draft, struct dw_abbrev *abbrev,
+static void parse_specs(struct open_segment *open, struct dw_abbrev *abbrev,
 			const struct dw_format *format, struct cursor *bytes)
 {
 	for (;;) {
@@ -87,24 +87,25 @@ static void parse_specs(struct draft *draft, struct dw_abbrev *abbrev,
 			spec.constant = dw_signed(bytes);
 		spec.size = dw_form_size(spec.form, format);
 		abbrev->size = abbrev->size < 0 || spec.size < 0 ? -1 : abbrev->size + spec.size;
-		vec_push(&draft->specs, spec);
+		vec_push(&open->specs, spec);
 		if (++abbrev->spec_count > SPECS_MOST)
 			cursor_take(bytes, UINT64_MAX);
 	}
 }
 
 /* False if the bytes end before the table does. */
-static bool parse_table(struct draft *draft, const struct dw_format *format, struct cursor *bytes)
+static bool parse_table(struct open_segment *open, const struct dw_format *format,
+			struct cursor *bytes)
 {
-	draft->abbrevs.count = draft->specs.count = 0;
+	open->abbrevs.count = open->specs.count = 0;
 	for (uint64_t code; (code = cursor_varint(bytes));) {
-		struct dw_abbrev abbrev = { .code = code, .first_spec = draft->specs.count };
+		struct dw_abbrev abbrev = { .code = code, .first_spec = open->specs.count };
 
 		abbrev.tag = cursor_varint(bytes);
 		abbrev.has_children = cursor_u8(bytes);
-		parse_specs(draft, &abbrev, format, bytes);
+		parse_specs(open, &abbrev, format, bytes);
 		if (!bytes->failed && abbrev.tag)
-			vec_push(&draft->abbrevs, abbrev);
+			vec_push(&open->abbrevs, abbrev);
 	}
 	return !bytes->failed;
 }
@@ -117,34 +118,34 @@ static int compare_codes(const void *a, const void *b)
 static struct dw_abbrev_table *read_table(const struct dw_unit *unit)
 {
 	struct dw_section *section = &unit->object->sections[DW_ABBREV];
-	struct draft draft = { 0 };
+	struct open_segment open = { 0 };
 
-	vec_reserve(&draft.abbrevs, 128);
-	vec_reserve(&draft.specs, 512);
+	vec_reserve(&open.abbrevs, 128);
+	vec_reserve(&open.specs, 512);
 	/* Nothing says how long a table is. */
 	for (size_t size = 4 * KIB; size <= TABLE_BYTES_MOST && !unit->linked->overspent;
 	     size *= 4) {
 		struct cursor bytes = dw_section_read(section, unit->abbrev_offset, size);
 		size_t got = bytes.left;
-		bool whole = parse_table(&draft, &unit->format, &bytes);
+		bool whole = parse_table(&open, &unit->format, &bytes);
 
 		dw_object_spend(unit->linked, got - bytes.left);
 		if (whole || got < size)
 			break;
 	}
-	if (draft.abbrevs.count &&
-	    draft.abbrevs.at[draft.abbrevs.count - 1].code != draft.abbrevs.count)
-		vec_sort(&draft.abbrevs, compare_codes);
+	if (open.abbrevs.count &&
+	    open.abbrevs.at[open.abbrevs.count - 1].code != open.abbrevs.count)
+		vec_sort(&open.abbrevs, compare_codes);
 
-	size_t abbrevs_size = draft.abbrevs.count * sizeof(struct dw_abbrev);
-	size_t specs_size = draft.specs.count * sizeof(struct spec);
+	size_t abbrevs_size = open.abbrevs.count * sizeof(struct dw_abbrev);
+	size_t specs_size = open.specs.count * sizeof(struct spec);
 	struct dw_abbrev_table *table = mem_alloc(1, sizeof(*table) + abbrevs_size + specs_size);
 
-	table->count = draft.abbrevs.count;
-	memcpy(table->abbrevs, draft.abbrevs.at, abbrevs_size);
-	table->specs = memcpy(table->abbrevs + table->count, draft.specs.at, specs_size);
-	vec_free(&draft.abbrevs);
-	vec_free(&draft.specs);
+	table->count = open.abbrevs.count;
+	memcpy(table->abbrevs, open.abbrevs.at, abbrevs_size);
+	table->specs = memcpy(table->abbrevs + table->count, open.specs.at, specs_size);
+	vec_free(&open.abbrevs);
+	vec_free(&open.specs);
 	return table;
 }
 

@@ -24,7 +24,7 @@ bool binary_is_intact(const struct binary *binary, int fd)
 		return true;
 	/* It may merely have been touched. */
 	return binary->mapping.build_id_size &&
-	       locate_matches(fd, &(struct sighting){ .mapping = &binary->mapping });
+	       locate_matches(fd, &(struct mapped_file){ .mapping = &binary->mapping });
 }
 
 /* Keeps a copy of the descriptor if the budget allows, with `reserve` more. */
@@ -40,10 +40,10 @@ static void binary_keep(struct binary *binary, int fd, long reserve)
 
 static int binary_find_again(struct binary *binary)
 {
-	struct sighting sighting = { &binary->mapping, binary->module.path, binary->root,
-				     binary->tid, 0 };
+	struct mapped_file mapped = { &binary->mapping, binary->module.path, binary->root,
+				      binary->tid, 0 };
 
-	return locate_file(&sighting);
+	return locate_file(&mapped);
 }
 
 int module_file_open(struct module *module)
@@ -144,59 +144,58 @@ static void binary_read_headers(struct binary *binary, int fd)
 	module_advise(&binary->module, MODULE_UNREADABLE, "it is damaged, or no ELF file");
 }
 
-static bool is_vdso(const struct sighting *sighting)
+static bool is_vdso(const struct mapped_file *mapped)
 {
-	return !strcmp(sighting->path, "[vdso]");
+	return !strcmp(mapped->path, "[vdso]");
 }
 
 /* A 32-bit process has another vDSO than ours, and so has another kernel. */
-static int open_vdso(struct symbols *symbols, const struct sighting *sighting)
+static int open_vdso(struct symbols *symbols, const struct mapped_file *mapped)
 {
-	bool is_ours = sighting->mapping->start > UINT32_MAX &&
-		       (sighting->mapping->build_id_size || kernel_is_running(symbols->kernel));
+	bool is_ours = mapped->mapping->start > UINT32_MAX &&
+		       (mapped->mapping->build_id_size || kernel_is_running(symbols->kernel));
 	int fd = is_ours ? locate_vdso() : -1;
 
-	if (fd >= 0 && sighting->mapping->build_id_size && !locate_matches(fd, sighting))
+	if (fd >= 0 && mapped->mapping->build_id_size && !locate_matches(fd, mapped))
 		file_close_at(&fd);
-	if (fd < 0 && sighting->mapping->build_id_size)
-		fd = locate_file(sighting);
+	if (fd < 0 && mapped->mapping->build_id_size)
+		fd = locate_file(mapped);
 	errno = ESTALE;
 	return fd;
 }
 
-static struct binary *binary_create(struct symbols *symbols, const struct sighting *sighting)
+static struct binary *binary_create(struct symbols *symbols, const struct mapped_file *mapped)
 {
 	static const struct module_ops ops = { binary_symbol, binary_deinit };
 	struct binary *binary =
 		module_create(symbols, sizeof(*binary), &ops,
-			      is_vdso(sighting) ? MODULE_VDSO : MODULE_FILE, sighting->path);
+			      is_vdso(mapped) ? MODULE_VDSO : MODULE_FILE, mapped->path);
 
 	pthread_mutex_init(&binary->file_lock, NULL);
 	pthread_mutex_init(&binary->lock, NULL);
 	binary->fd = -1;
-	binary->root = root_hold(sighting->root);
-	binary->tid = sighting->tid;
-	binary->mapping = *sighting->mapping;
+	binary->root = root_hold(mapped->root);
+	binary->tid = mapped->tid;
+	binary->mapping = *mapped->mapping;
 	binary->mapping.path = binary->module.path;
 	return binary;
 }
 
 /* `old` is what this identity stood for until now, if anything. */
-static struct binary *binary_open(struct symbols *symbols, const struct sighting *sighting,
+static struct binary *binary_open(struct symbols *symbols, const struct mapped_file *mapped,
 				  struct binary *old)
 {
-	AUTO_CLOSE int fd =
-		is_vdso(sighting) ? open_vdso(symbols, sighting) : locate_file(sighting);
+	AUTO_CLOSE int fd = is_vdso(mapped) ? open_vdso(symbols, mapped) : locate_file(mapped);
 	int why = errno;
 
 	if (old && (fd < 0 ? !old->is_readable : binary_is_intact(old, fd)))
 		return old;
 
-	struct binary *binary = binary_create(symbols, sighting);
+	struct binary *binary = binary_create(symbols, mapped);
 
 	/* It may have been overwritten since it was found. From here on, its date shows that. */
-	if (fd >= 0 && !fstat(fd, &binary->status) && !is_vdso(sighting) &&
-	    !locate_matches(fd, sighting)) {
+	if (fd >= 0 && !fstat(fd, &binary->status) && !is_vdso(mapped) &&
+	    !locate_matches(fd, mapped)) {
 		file_close_at(&fd);
 		why = ESTALE;
 	}
@@ -214,17 +213,17 @@ static struct binary *binary_open(struct symbols *symbols, const struct sighting
 }
 
 /* The path counts too: a stripped copy has the same build id, and a hard link another name. */
-static uint64_t binary_key(const struct sighting *sighting)
+static uint64_t binary_key(const struct mapped_file *mapped)
 {
-	const struct mapping *mapping = sighting->mapping;
+	const struct mapping *mapping = mapped->mapping;
 	uint64_t identity =
 		mapping->build_id_size
 			? XXH3_64bits(mapping->build_id, MIN(mapping->build_id_size, BUILD_ID_MAX))
 			: map_mix((uint64_t)mapping->major << 32 | mapping->minor, mapping->inode);
 
-	if (is_vdso(sighting))
+	if (is_vdso(mapped))
 		identity += mapping->start > UINT32_MAX;
-	return XXH3_64bits_withSeed(sighting->path, strlen(sighting->path), identity) | 1;
+	return XXH3_64bits_withSeed(mapped->path, strlen(mapped->path), identity) | 1;
 }
 
 /* While we hold a file open, no other can get its inode. */
@@ -238,13 +237,13 @@ static bool binary_is_current(struct binary *binary)
 	return current;
 }
 
-struct binary *binary_get(struct symbols *symbols, const struct sighting *sighting)
+struct binary *binary_get(struct symbols *symbols, const struct mapped_file *mapped)
 {
-	uint64_t key = binary_key(sighting);
+	uint64_t key = binary_key(mapped);
 	struct binary *old = map_get_pointer(&symbols->binaries, key), *binary = old;
 
 	if (!old || (!symbols->options.offline && !binary_is_current(old)))
-		binary = binary_open(symbols, sighting, old);
+		binary = binary_open(symbols, mapped, old);
 	if (old)
 		old->module.key = 0;
 	binary->module.key = key;

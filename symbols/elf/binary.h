@@ -34,7 +34,7 @@ struct binary {
 };
 
 /* The module for a mapping of a file or of the vDSO. One that cannot be read says why. */
-struct binary *binary_get(struct symbols *symbols, const struct sighting *sighting);
+struct binary *binary_get(struct symbols *symbols, const struct mapped_file *mapped);
 
 /* NULL for other kinds. */
 static inline struct binary *binary_of(struct module *module)

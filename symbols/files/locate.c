@@ -42,9 +42,9 @@ static bool was_written_after(const struct stat *status, uint64_t time)
 	return time && written <= today && today - written + MSEC < sub_or_zero(clock_now(), time);
 }
 
-bool locate_matches(int fd, const struct sighting *sighting)
+bool locate_matches(int fd, const struct mapped_file *mapped)
 {
-	const struct mapping *mapping = sighting->mapping;
+	const struct mapping *mapping = mapped->mapping;
 	struct stat status;
 
 	if (mapping->build_id_size)
@@ -52,18 +52,18 @@ bool locate_matches(int fd, const struct sighting *sighting)
 	/* btrfs and overlayfs tell stat() another device, and overlayfs other high bits. */
 	return !fstat(fd, &status) &&
 	       (!mapping->inode || (uint32_t)status.st_ino == (uint32_t)mapping->inode) &&
-	       !was_written_after(&status, sighting->time);
+	       !was_written_after(&status, mapped->time);
 }
 
 struct search {
-	const struct sighting *sighting;
+	const struct mapped_file *mapped;
 	int fd, why;
 };
 
 /* Takes over `fd`. */
 static bool search_try(struct search *search, int fd)
 {
-	if (fd >= 0 && locate_matches(fd, search->sighting)) {
+	if (fd >= 0 && locate_matches(fd, search->mapped)) {
 		search->fd = fd;
 		return true;
 	}
@@ -73,10 +73,10 @@ static bool search_try(struct search *search, int fd)
 
 static bool search_try_path(struct search *search, int root)
 {
-	if (search->sighting->path[0] != '/')
+	if (search->mapped->path[0] != '/')
 		return false;
 
-	int fd = path_open_inside(root, search->sighting->path);
+	int fd = path_open_inside(root, search->mapped->path);
 
 	if (search->why == ENOENT)
 		search->why = fd < 0 ? errno : ESTALE;
@@ -86,7 +86,7 @@ static bool search_try_path(struct search *search, int root)
 /* map_files is for root only, but a memfd or a deleted file is often still open. */
 static bool search_try_descriptors(struct search *search)
 {
-	AUTO_FREE char *path = mem_printf("/proc/%u/fd", search->sighting->tid);
+	AUTO_FREE char *path = mem_printf("/proc/%u/fd", search->mapped->tid);
 	DIR *folder = opendir(path);
 	const struct dirent *entry;
 	char target[PATH_MAX];
@@ -98,7 +98,7 @@ static bool search_try_descriptors(struct search *search)
 		ssize_t size = readlinkat(dirfd(folder), entry->d_name, target, sizeof(target) - 1);
 
 		target[MAX(size, 0)] = '\0';
-		if (text_starts_with(target, search->sighting->path))
+		if (text_starts_with(target, search->mapped->path))
 			search_try(search, path_open("%s/%s", path, entry->d_name));
 	}
 	closedir(folder);
@@ -107,8 +107,8 @@ static bool search_try_descriptors(struct search *search)
 
 static bool search_try_process(struct search *search)
 {
-	const struct mapping *mapping = search->sighting->mapping;
-	uint32_t tid = search->sighting->tid;
+	const struct mapping *mapping = search->mapped->mapping;
+	uint32_t tid = search->mapped->tid;
 
 	return tid && (mapping->inode || mapping->build_id_size) &&
 	       (search_try(search, path_open("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid,
@@ -129,23 +129,23 @@ int locate_in_perf_cache(const char *build_id, const char *name)
 
 static bool search_try_perf_cache(struct search *search)
 {
-	const struct mapping *mapping = search->sighting->mapping;
+	const struct mapping *mapping = search->mapped->mapping;
 	AUTO_FREE char *id =
 		debugfile_format_id(mapping->build_id, MIN(mapping->build_id_size, BUILD_ID_MAX));
 
-	bool is_vdso = search->sighting->path[0] == '[';
+	bool is_vdso = search->mapped->path[0] == '[';
 
-	return !search->sighting->tid &&
+	return !search->mapped->tid &&
 	       search_try(search, locate_in_perf_cache(id, is_vdso ? "vdso" : "elf"));
 }
 
-int locate_file(const struct sighting *sighting)
+int locate_file(const struct mapped_file *mapped)
 {
-	struct search search = { sighting, -1, ENOENT };
+	struct search search = { mapped, -1, ENOENT };
 
 	/* /proc/PID/maps gives a chroot's paths as we see them, and events as the process does. */
-	if (!search_try_path(&search, root_fd(sighting->root)) && !search_try_process(&search) &&
-	    !(sighting->root && search_try_path(&search, -1)) && !search_try_perf_cache(&search))
+	if (!search_try_path(&search, root_fd(mapped->root)) && !search_try_process(&search) &&
+	    !(mapped->root && search_try_path(&search, -1)) && !search_try_perf_cache(&search))
 		errno = search.why;
 	return search.fd;
 }

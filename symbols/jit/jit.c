@@ -237,9 +237,9 @@ bool jit_is_dump(const char *path)
 	return !fnmatch("jit-[0-9]*.dump", basename(path), 0);
 }
 
-void jit_add_dump(struct jit *jit, const struct sighting *sighting)
+void jit_add_dump(struct jit *jit, const struct mapped_file *mapped)
 {
-	struct sighting growing = *sighting;
+	struct mapped_file growing = *mapped;
 
 	if (jit->dump.fd >= 0)
 		return;

@@ -21,7 +21,7 @@ struct jit_place jit_locate(struct jit *jit, uint64_t address, uint64_t time);
 
 /* A runtime announces its jitdump by mapping it. */
 bool jit_is_dump(const char *path);
-void jit_add_dump(struct jit *jit, const struct sighting *sighting);
+void jit_add_dump(struct jit *jit, const struct mapped_file *mapped);
 
 /* If this is the program or library of a known runtime, how to make it name its code; or NULL. */
 const char *jit_advice_for(const char *path);

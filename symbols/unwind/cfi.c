@@ -158,7 +158,7 @@ static bool program_to_offsets(const struct rule_program *program, const struct 
  * A function cannot keep its return address or its stack pointer above its CFA. glibc's lazy
  * binding on arm64 says so, because it leaves out the two words that the PLT pushed.
  */
-static struct rule rule_mend(struct rule rule, const struct architecture *arch)
+static struct rule rule_correct(struct rule rule, const struct architecture *arch)
 {
 	int count = __builtin_popcount(rule.saved);
 	bool is_low = rule.saved >> arch->return_address & 1 ? rule.slots[count - 1] == 1
@@ -192,7 +192,7 @@ static struct rule row_to_rule(struct row *row, const struct architecture *arch,
 	    !program->registers[arch->return_address].count)
 		return (struct rule){ .kind = RULE_OUTERMOST };
 	if (program_to_offsets(program, arch, &rule))
-		return rule_mend(rule, arch);
+		return rule_correct(rule, arch);
 	expression_keep(&program->cfa, arena);
 	for (size_t i = 0; i < ARRAY_SIZE(program->registers); i++)
 		expression_keep(&program->registers[i], arena);

@@ -27,7 +27,7 @@ static struct sheet *sheet_of(struct raw_batch *batch, struct sheet *(*build)(co
 	struct symbols *symbols = symbols_create(&(struct symbols_options){ 0 });
 	struct profile profile = { 0 };
 	struct resolver *resolver = resolver_create(&(struct resolver_options){
-		.symbols = symbols, .most_lanes = 1, .context = &profile, .emit = take_chunk });
+		.symbols = symbols, .max_workers = 1, .context = &profile, .emit = take_chunk });
 
 	raw_batch_add_row(batch, 0, TABLE_RUN, &(struct run_row){ .flags = RUN_SYSTEM_WIDE }, NULL);
 	batch->watermark = UINT64_MAX;
@@ -247,7 +247,7 @@ TEST(time_on_the_other_core_type_is_not_multiplexing)
 	CLEANUP(sysfs_remove) char *root = sysfs_create_hybrid();
 	CLEANUP(counter_plan_deinit) struct counter_plan plan = { 0 };
 	struct raw_batch *batch = raw_batch_create();
-	struct counter_gain gains[] = {
+	struct counter_delta gains[] = {
 		{ 30, 1000, 300 },
 		{ 10, 1000, 100 },
 	};
@@ -261,7 +261,7 @@ TEST(time_on_the_other_core_type_is_not_multiplexing)
 		vec_push(&group->members, (struct planned_counter){ .id = id });
 		vec_extend(&plan.counters, 1);
 	}
-	counter_gains_flush(gains, &plan, batch, (struct gain_label){ .cpu = -1 });
+	counter_deltas_flush(gains, &plan, batch, (struct gain_label){ .cpu = -1 });
 	ck_assert_uint_eq(((const struct count_row *)batch->events.at[0]->row.row)->enabled, 750);
 	ck_assert_uint_eq(((const struct count_row *)batch->events.at[1]->row.row)->enabled, 250);
 	raw_batch_destroy(batch);

@@ -152,14 +152,14 @@ static struct run *run_create_on_one_cpu(const char *counted)
 }
 
 /* Only a seat's events ask for their times, which tells them from a plan's trials. */
-static bool is_seated_member(const struct perf_event_attr *attr, int group)
+static bool is_open_member(const struct perf_event_attr *attr, int group)
 {
 	return group >= 0 && attr->read_format;
 }
 
 static int refuse_as_if_the_thread_ended(const struct perf_event_attr *attr, int group)
 {
-	return is_seated_member(attr, group) ? ENODEV : 0;
+	return is_open_member(attr, group) ? ENODEV : 0;
 }
 
 TEST(a_thread_may_end_while_its_group_is_opened)
@@ -172,7 +172,7 @@ TEST(a_thread_may_end_while_its_group_is_opened)
 
 static int refuse_as_if_events_were_traded(const struct perf_event_attr *attr, int group)
 {
-	if (!is_seated_member(attr, group) || !kernel.refusals)
+	if (!is_open_member(attr, group) || !kernel.refusals)
 		return 0;
 	kernel.refusals--;
 	return EINVAL;
@@ -260,7 +260,7 @@ TEST(a_pinned_group_with_no_room_is_reported)
 	ck_assert(strstr(run_counter_text(run, 0, 1), "the PMU had no room"));
 }
 
-static int refuse_seats(const struct perf_event_attr *attr, UNUSED int group)
+static int refuse_instances(const struct perf_event_attr *attr, UNUSED int group)
 {
 	return attr->read_format ? EBUSY : 0;
 }
@@ -269,7 +269,7 @@ TEST(counters_that_nobody_asked_for_end_no_run)
 {
 	AUTO_RUN *run = run_create(NULL);
 
-	kernel.refuse = refuse_seats;
+	kernel.refuse = refuse_instances;
 	ck_assert(!run_count(run, 0));
 	ck_assert(strstr(run->err.message, "sole use of its PMU"));
 	run->options.no_sampling = false;
@@ -283,7 +283,7 @@ static void *wait_for_ever(void *unused)
 	return unused;
 }
 
-static int refuse_the_second_seat(const struct perf_event_attr *attr, UNUSED int group)
+static int refuse_the_second_instance(const struct perf_event_attr *attr, UNUSED int group)
 {
 	return attr->read_format && kernel.refusals++ ? EMFILE : 0;
 }
@@ -291,20 +291,20 @@ static int refuse_the_second_seat(const struct perf_event_attr *attr, UNUSED int
 TEST(a_process_is_counted_apart_with_all_its_threads_or_not_at_all)
 {
 	AUTO_RUN *run = run_create("faults");
-	struct counter_apart apart = { 0 };
+	struct per_process apart = { 0 };
 	pthread_t thread;
 
 	ck_assert(!pthread_create(&thread, NULL, wait_for_ever, NULL));
-	kernel.refuse = refuse_the_second_seat;
-	counter_apart_add(&apart, &run->setup, getpid(), 0);
-	ck_assert_uint_eq(apart.seats.count, 0);
+	kernel.refuse = refuse_the_second_instance;
+	per_process_add(&apart, &run->setup, getpid(), 0);
+	ck_assert_uint_eq(apart.instances.count, 0);
 	kernel.refuse = NULL;
-	counter_apart_add(&apart, &run->setup, getpid(), 0);
-	ck_assert_uint_eq(apart.seats.count, 2);
-	counter_apart_remove(&apart, getpid(), run->setup.batch, SEC);
+	per_process_add(&apart, &run->setup, getpid(), 0);
+	ck_assert_uint_eq(apart.instances.count, 2);
+	per_process_remove(&apart, getpid(), run->setup.batch, SEC);
 	ck_assert_uint_eq(run_total(run, 0), 14);
-	ck_assert_uint_eq(apart.seats.count, 0);
-	counter_apart_deinit(&apart);
+	ck_assert_uint_eq(apart.instances.count, 0);
+	per_process_deinit(&apart);
 }
 
 /* As x86_pmu_hw_config() does where PEBS goes up to 2. */

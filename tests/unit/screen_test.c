@@ -36,43 +36,43 @@ TEST(no_key_means_two_things_in_one_view)
 					binding->action);
 }
 
-static void step_at_random(struct timeline *timeline, uint64_t *seed)
+static void step_at_random(struct time_window *time_window, uint64_t *seed)
 {
 	int direction = unit_random(seed) % 2 ? 1 : -1;
 
 	switch (unit_random(seed) % 8) {
 	case 0:
-		timeline_switch_whole(timeline);
+		time_window_switch_whole(time_window);
 		break;
 	case 1:
-		timeline_centre(timeline, unit_random(seed) % (timeline->extent.to + SEC));
+		time_window_centre(time_window, unit_random(seed) % (time_window->extent.to + SEC));
 		break;
 	case 2:
-		timeline->paused = !timeline->paused;
+		time_window->paused = !time_window->paused;
 		break;
 	case 3:
 	case 4:
-		timeline_resize(timeline, direction);
+		time_window_resize(time_window, direction);
 		break;
 	default:
-		timeline_move(timeline, direction);
+		time_window_move(time_window, direction);
 	}
 }
 
 TEST(the_window_never_leaves_a_run_that_grows_and_evicts)
 {
 	struct window extent = { 0 };
-	struct timeline timeline;
+	struct time_window time_window;
 	uint64_t seed = 7;
 
-	timeline_init(&timeline, false);
+	time_window_init(&time_window, false);
 	for (int round = 0; round < 20000; round++) {
 		extent.to += unit_random(&seed) % (100 * MSEC) + 1;
 		extent.from = sub_or_zero(extent.to, 60 * SEC) / (30 * SEC) * (30 * SEC);
-		timeline_follow(&timeline, extent);
-		step_at_random(&timeline, &seed);
+		time_window_follow(&time_window, extent);
+		step_at_random(&time_window, &seed);
 
-		struct window window = timeline_window(&timeline);
+		struct window window = time_window_get(&time_window);
 
 		if (window.from < extent.from || window.to > extent.to || window.from >= window.to)
 			ck_abort_msg("round %d: the window is empty or outside", round);
@@ -81,16 +81,16 @@ TEST(the_window_never_leaves_a_run_that_grows_and_evicts)
 
 TEST(moving_reaches_both_ends_and_then_follows_again)
 {
-	struct timeline timeline;
+	struct time_window time_window;
 
-	timeline_init(&timeline, false);
-	timeline_follow(&timeline, (struct window){ 0, 63 * SEC });
-	timeline_move(&timeline, -1);
-	ck_assert_str_eq(timeline_label(&timeline).text, "00:50–01:00");
+	time_window_init(&time_window, false);
+	time_window_follow(&time_window, (struct window){ 0, 63 * SEC });
+	time_window_move(&time_window, -1);
+	ck_assert_str_eq(time_window_label(&time_window).text, "00:50–01:00");
 	for (int step = 0; step < 12; step++)
-		timeline_move(&timeline, -1);
-	ck_assert_str_eq(timeline_label(&timeline).text, "00:00–00:10");
+		time_window_move(&time_window, -1);
+	ck_assert_str_eq(time_window_label(&time_window).text, "00:00–00:10");
 	for (int step = 0; step < 12; step++)
-		timeline_move(&timeline, 1);
-	ck_assert_str_eq(timeline_label(&timeline).text, "last 10 s");
+		time_window_move(&time_window, 1);
+	ck_assert_str_eq(time_window_label(&time_window).text, "last 10 s");
 }

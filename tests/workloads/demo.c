@@ -53,39 +53,39 @@ static inline struct vector add_scaled(struct vector a, struct vector b, double 
 }
 
 /* The nearest sphere that the ray hits, or NULL. All have radius 1. */
-static STEP const struct vector *intersect_scene(const struct vector *scene, const struct ray *ray,
-						 double *distance)
+static STEP const struct vector *intersect_selection(const struct vector *ui, const struct ray *ray,
+						     double *distance)
 {
 	const struct vector *nearest = NULL;
 
 	*distance = INFINITY;
 	for (int i = 0; i < SPHERES; i++) {
-		struct vector to = add_scaled(scene[i], ray->from, -1);
+		struct vector to = add_scaled(ui[i], ray->from, -1);
 		double middle = dot(to, ray->along), square = 1 - dot(to, to) + middle * middle;
 		double hit = square > 0 ? middle - sqrt(square) : 0;
 
 		if (hit > 1e-6 && hit < *distance) {
 			*distance = hit;
-			nearest = &scene[i];
+			nearest = &ui[i];
 		}
 	}
 	return nearest;
 }
 
-static STEP double shade_point(const struct vector *scene, struct vector at, struct vector normal)
+static STEP double shade_point(const struct vector *ui, struct vector at, struct vector normal)
 {
 	struct ray to_light = { at, { 0, 0.6, -0.8 } };
 	double distance;
 
-	if (intersect_scene(scene, &to_light, &distance))
+	if (intersect_selection(ui, &to_light, &distance))
 		return 0.1;
 	return 0.1 + pow(fmax(dot(normal, to_light.along), 0), 2.2);
 }
 
-static STEP double trace_ray(const struct vector *scene, struct ray ray, int bounces)
+static STEP double trace_ray(const struct vector *ui, struct ray ray, int bounces)
 {
 	double distance;
-	const struct vector *sphere = intersect_scene(scene, &ray, &distance);
+	const struct vector *sphere = intersect_selection(ui, &ray, &distance);
 	struct vector normal;
 
 	if (!sphere || !bounces)
@@ -93,23 +93,22 @@ static STEP double trace_ray(const struct vector *scene, struct ray ray, int bou
 	ray.from = add_scaled(ray.from, ray.along, distance);
 	normal = add_scaled(ray.from, *sphere, -1);
 	ray.along = add_scaled(ray.along, normal, -2 * dot(ray.along, normal));
-	return shade_point(scene, ray.from, normal) + trace_ray(scene, ray, bounces - 1) / 2;
+	return shade_point(ui, ray.from, normal) + trace_ray(ui, ray, bounces - 1) / 2;
 }
 
 static STEP double render_frame(int frame)
 {
-	struct vector scene[SPHERES];
+	struct vector ui[SPHERES];
 	double light = 0;
 
 	for (int i = 0; i < SPHERES; i++)
-		scene[i] =
-			(struct vector){ 2.5 * cos(i + frame / 50.0), 2.5 * sin(i * 2), 6 + i % 3 };
+		ui[i] = (struct vector){ 2.5 * cos(i + frame / 50.0), 2.5 * sin(i * 2), 6 + i % 3 };
 	for (int y = 0; y < SIDE; y++) {
 		for (int x = 0; x < SIDE; x++) {
 			struct ray ray = { { 6.0 * x / SIDE - 3, 6.0 * y / SIDE - 3, 0 },
 					   { 0, 0, 1 } };
 
-			light += trace_ray(scene, ray, 6);
+			light += trace_ray(ui, ray, 6);
 		}
 	}
 	return light;

@@ -4,47 +4,47 @@
 #include "ui/frame/peak.h"
 #include "ui/frame/screen.h"
 
-static void pause_or_play(struct scene *scene)
+static void pause_or_play(struct ui_state *ui)
 {
-	struct timeline *timeline = &scene->timeline;
+	struct time_window *time_window = &ui->time_window;
 
-	if (timeline->playing)
-		timeline->playing = false;
-	else if (scene_is_live(scene) || timeline->paused)
-		timeline->paused = !timeline->paused;
+	if (time_window->playing)
+		time_window->playing = false;
+	else if (ui_state_is_live(ui) || time_window->paused)
+		time_window->paused = !time_window->paused;
 	else
-		timeline_play(timeline, clock_now());
+		time_window_play(time_window, clock_now());
 }
 
 static void find_peak(struct screen *screen)
 {
 	screen_work(screen, "Searching");
-	peak_select(&screen->scene);
+	peak_select(&screen->ui);
 	screen_work(screen, NULL);
 }
 
 static bool act_on_time(struct screen *screen, enum action action)
 {
-	struct scene *scene = &screen->scene;
-	struct timeline *timeline = &scene->timeline;
+	struct ui_state *ui = &screen->ui;
+	struct time_window *time_window = &ui->time_window;
 
 	switch (action) {
 	case ACTION_PAUSE:
-		pause_or_play(scene);
+		pause_or_play(ui);
 		break;
 	case ACTION_EARLIER:
 	case ACTION_LATER:
-		timeline_move(timeline, action == ACTION_LATER ? 1 : -1);
+		time_window_move(time_window, action == ACTION_LATER ? 1 : -1);
 		break;
 	case ACTION_NARROW:
 	case ACTION_WIDEN:
-		timeline_resize(timeline, action == ACTION_WIDEN ? 1 : -1);
+		time_window_resize(time_window, action == ACTION_WIDEN ? 1 : -1);
 		break;
 	case ACTION_WHOLE:
-		timeline_switch_whole(timeline);
+		time_window_switch_whole(time_window);
 		break;
 	case ACTION_NOW:
-		timeline_now(timeline);
+		time_window_now(time_window);
 		break;
 	case ACTION_PEAK:
 		find_peak(screen);
@@ -52,22 +52,22 @@ static bool act_on_time(struct screen *screen, enum action action)
 	default:
 		return false;
 	}
-	scene_time_changed(scene);
+	ui_state_time_changed(ui);
 	return true;
 }
 
-static void switch_baseline(struct scene *scene)
+static void switch_baseline(struct ui_state *ui)
 {
-	scene_set_baseline(scene, !scene->has_baseline);
-	if (scene->has_baseline)
-		scene_say(
-			scene, STYLE_PLAIN,
+	ui_state_set_baseline(ui, !ui->has_baseline);
+	if (ui->has_baseline)
+		ui_state_say(
+			ui, STYLE_PLAIN,
 			"This window is the baseline. Move with [ and ] to compare another; b ends it.");
 }
 
-static void next_event(struct scene *scene)
+static void next_event(struct ui_state *ui)
 {
-	struct query query = scene_query(scene);
+	struct query query = ui_state_query(ui);
 	uint64_t sampled = query_sampled_events(query.profile);
 	uint32_t current = query_event(&query);
 
@@ -75,50 +75,49 @@ static void next_event(struct scene *scene)
 		uint32_t event = (current + step) % EVENTS_MAX;
 
 		if (sampled >> event & 1) {
-			scene->filter.event = event + 1;
-			scene->stale = true;
+			ui->filter.event = event + 1;
+			ui->stale = true;
 			return;
 		}
 	}
-	scene_say(scene, STYLE_PLAIN, "No other event has samples. Add one with -e or --off-cpu.");
+	ui_state_say(ui, STYLE_PLAIN, "No other event has samples. Add one with -e or --off-cpu.");
 }
 
-static bool has_pointed(struct scene *scene, const char *name)
+static bool has_pointed(struct ui_state *ui, const char *name)
 {
 	if (!name)
-		scene_say(scene, STYLE_PLAIN, "Select a function first.");
+		ui_state_say(ui, STYLE_PLAIN, "Select a function first.");
 	return name;
 }
 
-static void narrow_to_pointed(struct scene *scene, enum filter_kind kind)
+static void narrow_to_pointed(struct ui_state *ui, enum filter_kind kind)
 {
-	const char *name =
-		kind == FILTER_HIDE_MODULE ? scene->pointed.module : scene->pointed.function;
+	const char *name = kind == FILTER_HIDE_MODULE ? ui->pointed.module : ui->pointed.function;
 
-	if (has_pointed(scene, name))
-		scene_narrow(scene, &(struct narrowing){ .kind = kind, .value = name });
+	if (has_pointed(ui, name))
+		ui_state_narrow(ui, &(struct narrowing){ .kind = kind, .value = name });
 }
 
-static bool act_on_selection(struct scene *scene, enum action action)
+static bool act_on_selection(struct ui_state *ui, enum action action)
 {
 	switch (action) {
 	case ACTION_FOCUS:
-		narrow_to_pointed(scene, FILTER_FUNCTION);
+		narrow_to_pointed(ui, FILTER_FUNCTION);
 		break;
 	case ACTION_HIDE:
-		narrow_to_pointed(scene, FILTER_HIDE);
+		narrow_to_pointed(ui, FILTER_HIDE);
 		break;
 	case ACTION_HIDE_MODULE:
-		narrow_to_pointed(scene, FILTER_HIDE_MODULE);
+		narrow_to_pointed(ui, FILTER_HIDE_MODULE);
 		break;
 	case ACTION_EVENT:
-		next_event(scene);
+		next_event(ui);
 		break;
 	case ACTION_BASELINE:
-		switch_baseline(scene);
+		switch_baseline(ui);
 		break;
 	case ACTION_UNITS:
-		scene->amounts = !scene->amounts;
+		ui->amounts = !ui->amounts;
 		break;
 	default:
 		return false;
@@ -139,7 +138,7 @@ static bool act_on_views(struct screen *screen, const struct input *input)
 		screen_show_tab(screen, screen->tab + VIEW_TABS - 1);
 		break;
 	case ACTION_ANNOTATE:
-		if (has_pointed(&screen->scene, screen->scene.pointed.function))
+		if (has_pointed(&screen->ui, screen->ui.pointed.function))
 			screen_cover(screen, &annotation_view);
 		break;
 	case ACTION_LOG:
@@ -149,8 +148,8 @@ static bool act_on_views(struct screen *screen, const struct input *input)
 		screen_cover(screen, &help_view);
 		break;
 	case ACTION_BACK:
-		if (!screen_uncover(screen) && !scene_back(&screen->scene))
-			screen->scene.stale |= screen->cancelled;
+		if (!screen_uncover(screen) && !ui_state_back(&screen->ui))
+			screen->ui.stale |= screen->cancelled;
 		break;
 	default:
 		return false;
@@ -160,7 +159,7 @@ static bool act_on_views(struct screen *screen, const struct input *input)
 
 static void quit(struct screen *screen)
 {
-	if (screen->scene.session->command_running)
+	if (screen->ui.session->command_running)
 		screen->asking = ASKING_QUIT;
 	else
 		screen->done = true;
@@ -174,16 +173,16 @@ static void act_on_program(struct screen *screen, enum action action)
 		screen->asking = ASKING_SEARCH;
 		break;
 	case ACTION_EXPORT:
-		export_open(&screen->export, &screen->scene, screen_shown(screen)->view,
+		export_open(&screen->export, &screen->ui, screen_shown(screen)->view,
 			    screen_shown(screen)->state);
 		screen->asking = ASKING_EXPORT;
 		break;
 	case ACTION_SAVE:
-		saving_begin(&screen->saving, &screen->scene);
+		saving_begin(&screen->saving, &screen->ui);
 		break;
 	case ACTION_REDRAW:
 		terminal_forget(screen->terminal);
-		screen->scene.stale |= screen->cancelled;
+		screen->ui.stale |= screen->cancelled;
 		break;
 	case ACTION_QUIT:
 		quit(screen);
@@ -203,14 +202,14 @@ static bool answer_search(struct screen *screen, struct press press)
 		typing_set(&screen->search, "");
 	if (leaves || !typing_edit(&screen->search, press.key))
 		screen->asking = ASKING_NOTHING;
-	scene_search(&screen->scene, screen->search.text);
+	ui_state_search(&screen->ui, screen->search.text);
 	return leaves || screen->asking || press.key == PRESS_ENTER;
 }
 
 static void answer_export(struct screen *screen, struct press press)
 {
 	screen_work(screen, "Exporting");
-	if (!export_press(&screen->export, &screen->scene, press.key, &screen->written))
+	if (!export_press(&screen->export, &screen->ui, press.key, &screen->written))
 		screen->asking = ASKING_NOTHING;
 	screen_work(screen, NULL);
 }
@@ -242,30 +241,30 @@ static bool cancel_work(struct screen *screen, enum action action)
 		return true;
 	}
 	if (action != ACTION_BACK || screen->asking || !screen->interrupted || screen->routine ||
-	    (screen->scene.stale && !screen->work_shown))
+	    (screen->ui.stale && !screen->work_shown))
 		return false;
-	screen->scene.stale = screen->scene.view_stale = screen->interrupted = false;
+	screen->ui.stale = screen->ui.view_stale = screen->interrupted = false;
 	screen->cancelled = true;
 	return true;
 }
 
 static void dispatch(struct screen *screen, struct input input)
 {
-	struct scene *scene = &screen->scene;
+	struct ui_state *ui = &screen->ui;
 	struct shown *shown = screen_shown(screen);
 
-	if (header_act(&screen->header, scene, &input))
+	if (header_act(&screen->header, ui, &input))
 		return;
-	if (!screen->cancelled && shown->view->act(shown->state, scene, &input))
+	if (!screen->cancelled && shown->view->act(shown->state, ui, &input))
 		return;
-	if (!act_on_views(screen, &input) && !act_on_selection(scene, input.action) &&
+	if (!act_on_views(screen, &input) && !act_on_selection(ui, input.action) &&
 	    !act_on_time(screen, input.action))
 		act_on_program(screen, input.action);
 }
 
 void screen_press(struct screen *screen, struct press press)
 {
-	struct scene *scene = &screen->scene;
+	struct ui_state *ui = &screen->ui;
 	struct input input = keys_translate(press, screen_shown(screen)->view->scope);
 
 	if (press.key == PRESS_HANGUP)
@@ -276,14 +275,14 @@ void screen_press(struct screen *screen, struct press press)
 	    input.action == ACTION_SUSPEND || (screen->asking && press.key == PRESS_BUTTON_UP))
 		return;
 	if (press.key != PRESS_BUTTON_UP)
-		*scene->message = '\0';
+		*ui->message = '\0';
 	if (cancel_work(screen, input.action))
 		return;
 
 	/* A refresh that a key interrupted is put aside, to see whether the key asks for more. */
 	bool was_routine = screen->routine;
 
-	scene->stale &= !was_routine;
+	ui->stale &= !was_routine;
 	screen->routine = false;
 	if (!answer(screen, press))
 		dispatch(screen, input);

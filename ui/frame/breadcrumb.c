@@ -8,56 +8,56 @@ enum {
 	LONGEST_CRUMB = 48
 };
 
-static char *crumb_text(const struct scene *scene, size_t index)
+static char *crumb_text(const struct ui_state *ui, size_t index)
 {
 	size_t term = 0;
 
-	switch (scene->trail.at[index]) {
+	switch (ui->trail.at[index]) {
 	case STEP_TIME:
-		return mem_strdup(timeline_label(&scene->timeline).text);
+		return mem_strdup(time_window_label(&ui->time_window).text);
 	case STEP_SEARCH:
-		return mem_printf("/%s", scene->search.text);
+		return mem_printf("/%s", ui->search.text);
 	case STEP_BASELINE:
-		return mem_printf("against %s", timeline_range(scene->baseline_window).text);
+		return mem_printf("against %s", time_window_range(ui->baseline_window).text);
 	default:
 		for (size_t i = 0; i < index; i++)
-			term += scene->trail.at[i] == STEP_TERM;
-		return name_shorten(scene->filter.terms.at[term].label, LONGEST_CRUMB);
+			term += ui->trail.at[i] == STEP_TERM;
+		return name_shorten(ui->filter.terms.at[term].label, LONGEST_CRUMB);
 	}
 }
 
 /* The oldest crumb from which the rest fit; the newest always shows. */
-static size_t first_shown(const struct scene *scene, const struct pen *pen)
+static size_t first_shown(const struct ui_state *ui, const struct pen *pen)
 {
-	size_t first = scene->trail.count;
+	size_t first = ui->trail.count;
 
 	for (int room = pen_room(pen); first; first--) {
-		AUTO_FREE char *text = crumb_text(scene, first - 1);
+		AUTO_FREE char *text = crumb_text(ui, first - 1);
 
 		room -= draw_width(pen->theme, text) + 3;
-		if (room < (first > 1 ? 4 : 0) && first < scene->trail.count)
+		if (room < (first > 1 ? 4 : 0) && first < ui->trail.count)
 			break;
 	}
 	return first;
 }
 
-void crumbs_draw(const struct scene *scene, struct pen pen)
+void breadcrumb_draw(const struct ui_state *ui, struct pen pen)
 {
-	if (scene->old)
-		pen_printf(&pen, STYLE_WARNING, " against %s", site_module_name(scene->old->path));
+	if (ui->old)
+		pen_printf(&pen, STYLE_WARNING, " against %s", site_module_name(ui->old->path));
 	else
 		pen_text(&pen, STYLE_DIM, " all");
 
-	size_t first = first_shown(scene, &pen);
+	size_t first = first_shown(ui, &pen);
 
 	if (first)
 		pen_text(&pen, STYLE_DIM, " › …");
-	for (size_t i = first; i < scene->trail.count; i++) {
-		AUTO_FREE char *text = crumb_text(scene, i);
+	for (size_t i = first; i < ui->trail.count; i++) {
+		AUTO_FREE char *text = crumb_text(ui, i);
 
 		pen_text(&pen, STYLE_DIM, " › ");
-		pen_text(&pen, i + 1 == scene->trail.count ? STYLE_KEY : STYLE_ACCENT, text);
+		pen_text(&pen, i + 1 == ui->trail.count ? STYLE_KEY : STYLE_ACCENT, text);
 	}
-	if (scene->trail.count && pen_room(&pen) >= 11)
+	if (ui->trail.count && pen_room(&pen) >= 11)
 		pen_text(&pen, STYLE_DIM, "   Esc back");
 }

@@ -5,4 +5,4 @@
 #include "ui/term/draw.h"
 #include "ui/frame/ui_state.h"
 
-void crumbs_draw(const struct scene *scene, struct pen pen);
+void breadcrumb_draw(const struct ui_state *ui, struct pen pen);

@@ -20,12 +20,12 @@ void export_deinit(struct export *export)
 }
 
 /* Some views and formats have no way to compare. */
-static void describe(struct export *export, const struct scene *scene)
+static void describe(struct export *export, const struct ui_state *ui)
 {
 	struct report *report = &export->report;
 	bool compares =
 		report->view->per_event && (!report->format->of_stacks || report->format->compares);
-	bool is_compared = scene->has_baseline || scene->old;
+	bool is_compared = ui->has_baseline || ui->old;
 
 	report->query.baseline = export->has_baseline && compares ? &export->baseline : NULL;
 	free(export->command);
@@ -33,7 +33,7 @@ static void describe(struct export *export, const struct scene *scene)
 	export->caveat = NULL;
 	if (is_compared && !compares)
 		export->caveat = "This leaves out the baseline.";
-	else if (scene->search.text)
+	else if (ui->search.text)
 		export->caveat = "The text after / does not narrow an export.";
 	export->replaces = false;
 }
@@ -55,10 +55,10 @@ static void choose_format(struct export *export, const struct format *format)
 	typing_set(&export->path, name);
 }
 
-void export_open(struct export *export, struct scene *scene, const struct ui_view *view,
+void export_open(struct export *export, struct ui_state *ui, const struct ui_view *view,
 		 const void *state)
 {
-	struct query query = scene_query(scene);
+	struct query query = ui_state_query(ui);
 	const char *name = view->shape(state, &query);
 	struct error ignored;
 
@@ -67,16 +67,16 @@ void export_open(struct export *export, struct scene *scene, const struct ui_vie
 	filter_copy(&export->filter, query.filter);
 	filter_copy(&export->baseline, query.baseline ?: query.filter);
 	export->filter.event = query_event(&query) + 1;
-	if (scene_is_live(scene))
-		export->filter.to = MAX(timeline_window(&scene->timeline).to, 1);
+	if (ui_state_is_live(ui))
+		export->filter.to = MAX(time_window_get(&ui->time_window).to, 1);
 	query.filter = &export->filter;
 	export->has_baseline = query.baseline;
 	query.on_screen = false;
 	export->report = (struct report){ .query = query, .view = view_find(name, &ignored) };
 	choose_format(export, view == &flame_view ? format_find("svg", &ignored) : formats);
-	export->report.baseline_file = scene->old ? scene->old->path : NULL;
-	choose_recording(export, scene->session);
-	describe(export, scene);
+	export->report.baseline_file = ui->old ? ui->old->path : NULL;
+	choose_recording(export, ui->session);
+	describe(export, ui);
 }
 
 static void step_format(struct export *export, int direction)
@@ -108,51 +108,51 @@ static bool is_recording(const char *path, const struct session *session)
 	       file.st_dev == recording.st_dev && file.st_ino == recording.st_ino;
 }
 
-static bool write_report(struct export *export, struct scene *scene, struct buffer *written)
+static bool write_report(struct export *export, struct ui_state *ui, struct buffer *written)
 {
 	AUTO_FREE char *path = typed_path(&export->path);
 	struct error err = { 0 };
 
 	if (!*path || !strcmp(path, "-")) {
-		scene_say(scene, STYLE_WARNING, "Type a name for the file.");
+		ui_state_say(ui, STYLE_WARNING, "Type a name for the file.");
 		return false;
 	}
-	if (is_recording(path, scene->session) || is_recording(path, scene->old)) {
-		scene_say(scene, STYLE_WARNING, "%.300s is the recording. Type another name.",
-			  path);
+	if (is_recording(path, ui->session) || is_recording(path, ui->old)) {
+		ui_state_say(ui, STYLE_WARNING, "%.300s is the recording. Type another name.",
+			     path);
 		return false;
 	}
 	if (!export->replaces && !access(path, F_OK)) {
-		scene_say(scene, STYLE_WARNING, "%.300s exists. Enter again replaces it.", path);
+		ui_state_say(ui, STYLE_WARNING, "%.300s exists. Enter again replaces it.", path);
 		export->replaces = true;
 		return false;
 	}
 	if (!report_replace(path, &export->report, &err)) {
-		scene_say(scene, STYLE_BAD, "%.500s", err.message);
+		ui_state_say(ui, STYLE_BAD, "%.500s", err.message);
 		return false;
 	}
 
 	AUTO_FREE char *line = mem_printf("Wrote %s, as does: %s", path, export->command);
 	AUTO_FREE char *safe = text_printable(line);
 
-	scene_say(scene, STYLE_PLAIN, "%.500s", line);
+	ui_state_say(ui, STYLE_PLAIN, "%.500s", line);
 	buffer_printf(written, "%s\n", safe);
 	return true;
 }
 
-bool export_press(struct export *export, struct scene *scene, int key, struct buffer *written)
+bool export_press(struct export *export, struct ui_state *ui, int key, struct buffer *written)
 {
 	if (key == PRESS_ESCAPE || key == PRESS_CONTROL('c'))
 		return false;
 	if (key == PRESS_ENTER)
-		return !write_report(export, scene, written);
+		return !write_report(export, ui, written);
 	if (key == '\t' || key == PRESS_RIGHT || key == PRESS_DOWN)
 		step_format(export, 1);
 	else if (key == PRESS_BACK_TAB || key == PRESS_LEFT || key == PRESS_UP)
 		step_format(export, -1);
 	else if (typing_edit(&export->path, key))
 		export->report.format = format_of_path(export->path.text) ?: export->report.format;
-	describe(export, scene);
+	describe(export, ui);
 	return true;
 }
 

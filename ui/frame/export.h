@@ -21,8 +21,8 @@ struct export
 
 void export_deinit(struct export *export);
 /* Opens the dialogue on what the view shows. */
-void export_open(struct export *export, struct scene *scene, const struct ui_view *view,
+void export_open(struct export *export, struct ui_state *ui, const struct ui_view *view,
 		 const void *state);
 void export_draw(const struct export *export, struct area area);
 /* Whether the dialogue stays open. Adds a line to `written` for a file that it writes. */
-bool export_press(struct export *export, struct scene *scene, int key, struct buffer *written);
+bool export_press(struct export *export, struct ui_state *ui, int key, struct buffer *written);

@@ -16,37 +16,38 @@ struct hints {
 };
 
 /* Some keys switch, and say what they would switch to. */
-static const char *hint_text(const struct binding *binding, const struct scene *scene)
+static const char *hint_text(const struct binding *binding, const struct ui_state *ui)
 {
-	const struct timeline *timeline = &scene->timeline;
+	const struct time_window *time_window = &ui->time_window;
 
 	switch (binding->action) {
 	case ACTION_PAUSE:
-		if (timeline->paused)
+		if (time_window->paused)
 			return "resume";
-		return scene_is_live(scene) || timeline->playing ? binding->hint : "play";
+		return ui_state_is_live(ui) || time_window->playing ? binding->hint : "play";
 	case ACTION_UNITS:
-		return scene->amounts ? "shares" : binding->hint;
+		return ui->amounts ? "shares" : binding->hint;
 	case ACTION_NOW:
-		return scene_is_live(scene) && (timeline->to || timeline->paused) ? binding->hint
-										  : NULL;
+		return ui_state_is_live(ui) && (time_window->to || time_window->paused)
+			       ? binding->hint
+			       : NULL;
 	case ACTION_EVENT:
-		return scene->has_other_events ? binding->hint : NULL;
+		return ui->has_other_events ? binding->hint : NULL;
 	case ACTION_LOG:
-		return scene->session->log.count ? binding->hint : NULL;
+		return ui->session->log.count ? binding->hint : NULL;
 	case ACTION_NEXT:
-		return scene->search.text || binding->scope != SCOPE_FLAME ? binding->hint : NULL;
+		return ui->search.text || binding->scope != SCOPE_FLAME ? binding->hint : NULL;
 	case ACTION_SWAP:
-		return scene->has_baseline || scene->old ? binding->hint : NULL;
+		return ui->has_baseline || ui->old ? binding->hint : NULL;
 	default:
 		return binding->hint;
 	}
 }
 
-static void collect(struct hints *hints, enum scope scope, const struct scene *scene)
+static void collect(struct hints *hints, enum scope scope, const struct ui_state *ui)
 {
 	for (const struct binding *binding = bindings; binding->action; binding++) {
-		struct hint hint = { keys_name(binding->keys[0]), hint_text(binding, scene),
+		struct hint hint = { keys_name(binding->keys[0]), hint_text(binding, ui),
 				     binding->short_hint, binding->spare };
 
 		/* Away from the first view, a view's own keys matter more than these. */
@@ -115,11 +116,11 @@ void footer_draw_hint(struct pen *pen, const char *key, const char *hint)
 	draw_hint(pen, key, hint, 3);
 }
 
-void footer_draw_keys(struct pen pen, enum scope scope, const struct scene *scene)
+void footer_draw_keys(struct pen pen, enum scope scope, const struct ui_state *ui)
 {
 	struct hints hints = { .gap = 3 };
 
-	collect(&hints, scope, scene);
+	collect(&hints, scope, ui);
 	pen_skip(&pen, 1);
 	fit(&hints, &pen);
 	for (size_t i = 0; i < hints.count; i++)

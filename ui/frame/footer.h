@@ -6,7 +6,7 @@
 #include "ui/frame/keys.h"
 #include "ui/frame/ui_state.h"
 
-void footer_draw_keys(struct pen pen, enum scope scope, const struct scene *scene);
+void footer_draw_keys(struct pen pen, enum scope scope, const struct ui_state *ui);
 void footer_draw_search(struct pen pen, const struct typing *typing);
 void footer_draw_question(struct pen pen, const char *question);
 /* `done` is from 0 to 1. */

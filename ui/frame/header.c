@@ -27,10 +27,10 @@ struct facts {
 	size_t count;
 };
 
-bool header_update(struct header *header, struct scene *scene)
+bool header_update(struct header *header, struct ui_state *ui)
 {
-	struct query query = scene_query(scene);
-	uint64_t id = scene_query_id(scene, &query);
+	struct query query = ui_state_query(ui);
+	uint64_t id = ui_state_query_id(ui, &query);
 	struct summary summary;
 
 	if (id != header->built_for) {
@@ -40,8 +40,8 @@ bool header_update(struct header *header, struct scene *scene)
 		header->has_summary = true;
 		header->built_for = id;
 	}
-	scene->advice = header->summary.advice;
-	return strip_update(&header->strip, scene);
+	ui->advice = header->summary.advice;
+	return strip_update(&header->strip, ui);
 }
 
 static PRINTF(4, 5) void add(struct facts *facts, enum style style, unsigned spare,
@@ -94,17 +94,17 @@ static void facts_draw(struct facts *facts, struct pen pen)
 	}
 }
 
-static void add_state(struct facts *facts, const struct scene *scene)
+static void add_state(struct facts *facts, const struct ui_state *ui)
 {
-	const struct session *session = scene->session;
-	struct short_text clock = timeline_clock(scene->timeline.extent.to, 0);
+	const struct session *session = ui->session;
+	struct short_text clock = time_window_clock(ui->time_window.extent.to, 0);
 
-	if (scene->timeline.paused)
+	if (ui->time_window.paused)
 		add(facts, STYLE_BADGE, 0, " ‖ paused %s ", clock.text);
-	else if (scene->timeline.playing)
+	else if (ui->time_window.playing)
 		add(facts, STYLE_GOOD, 0, "▶ playing %s",
-		    timeline_clock(scene->timeline.to, 0).text);
-	else if (scene_is_live(scene))
+		    time_window_clock(ui->time_window.to, 0).text);
+	else if (ui_state_is_live(ui))
 		add(facts, STYLE_GOOD, 0, "● live %s", clock.text);
 	else if (session->state == SESSION_LOADING && session->progress >= 0)
 		add(facts, STYLE_WARNING, 0, "loading %.0f%%", 100 * session->progress);
@@ -143,7 +143,7 @@ static void add_times(struct facts *facts, const struct summary *summary)
 	add(facts, STYLE_PLAIN, 2, "%s", times);
 }
 
-static void draw_first_line(const struct header *header, const struct scene *scene, struct pen pen,
+static void draw_first_line(const struct header *header, const struct ui_state *ui, struct pen pen,
 			    bool with_trust)
 {
 	const struct summary *summary = &header->summary;
@@ -152,7 +152,7 @@ static void draw_first_line(const struct header *header, const struct scene *sce
 	add(&facts, summary->event_flags & EVENT_OFF_CPU ? STYLE_WARNING : STYLE_PLAIN, 2,
 	    "%.40s%s%s", summary->event_name, *summary->rate ? " " : "", summary->rate);
 	add(&facts, STYLE_PLAIN, 3, "%s", summary->backend);
-	add_state(&facts, scene);
+	add_state(&facts, ui);
 	if (with_trust && header->has_summary)
 		add_trust(&facts, summary);
 	if (header->has_summary && summary->cost_percent >= 0)
@@ -179,39 +179,39 @@ static void draw_trust_line(const struct header *header, struct pen pen)
 	facts_draw(&facts, pen);
 }
 
-static void add_warnings(struct facts *facts, const struct scene *scene,
+static void add_warnings(struct facts *facts, const struct ui_state *ui,
 			 const struct summary *summary)
 {
 	unsigned spare = 0;
 
 	if (summary->mostly_blocked && !(summary->event_flags & EVENT_OFF_CPU))
 		add(facts, STYLE_BADGE, spare++, " mostly blocked: %s ",
-		    scene->has_waits ? "press e" : "use --off-cpu");
+		    ui->has_waits ? "press e" : "use --off-cpu");
 	for (size_t i = 0; i < summary->warning_count; i++, spare += 3)
 		add(facts, STYLE_BADGE, spare, " ! %s ", summary->warnings[i]);
 }
 
-static void draw_strip_line(struct header *header, const struct scene *scene, struct pen pen,
+static void draw_strip_line(struct header *header, const struct ui_state *ui, struct pen pen,
 			    bool with_times)
 {
-	const struct timeline *timeline = &scene->timeline;
+	const struct time_window *time_window = &ui->time_window;
 	struct facts facts = { 0 };
 
-	if (timeline->width)
-		add(&facts, STYLE_BOLD, 0, "%s", timeline_label(timeline).text);
+	if (time_window->width)
+		add(&facts, STYLE_BOLD, 0, "%s", time_window_label(time_window).text);
 	else
-		add(&facts, STYLE_BOLD, 0, "%s, %s", timeline_label(timeline).text,
+		add(&facts, STYLE_BOLD, 0, "%s, %s", time_window_label(time_window).text,
 		    text_duration(header->summary.elapsed).text);
 	if (with_times)
 		add_times(&facts, &header->summary);
-	add_warnings(&facts, scene, &header->summary);
+	add_warnings(&facts, ui, &header->summary);
 	pen_skip(&pen, 1);
 	facts_fit(&facts, pen.theme, pen_room(&pen) - LEAST_STRIP - 2);
 
 	/* In steps, so that the strip keeps its length as the figures change. */
 	int room = pen_room(&pen) - roundup(facts_width(&facts, pen.theme, 3) + 3, 8);
 
-	strip_draw(&header->strip, scene, pen_take(&pen, MAX(room, LEAST_STRIP)));
+	strip_draw(&header->strip, ui, pen_take(&pen, MAX(room, LEAST_STRIP)));
 	pen_skip(&pen, 2);
 	facts_draw(&facts, pen);
 }
@@ -246,26 +246,26 @@ static struct pen take_line(struct area *area)
 	return area_pen(area_take_top(area, 1), 0);
 }
 
-void header_draw(struct header *header, const struct scene *scene, struct area *area, size_t tab,
+void header_draw(struct header *header, const struct ui_state *ui, struct area *area, size_t tab,
 		 bool covered)
 {
 	bool wide = area->width >= WIDE, low = area->height < LOW;
 
-	draw_first_line(header, scene, take_line(area), wide);
+	draw_first_line(header, ui, take_line(area), wide);
 	if (!wide && !low)
 		draw_trust_line(header, take_line(area));
 	header->strip.area.width = 0;
 	if (!low)
-		draw_strip_line(header, scene, take_line(area), wide);
+		draw_strip_line(header, ui, take_line(area), wide);
 	draw_tabs(header, take_line(area), tab, covered);
-	if (scene->trail.count || scene->old)
-		crumbs_draw(scene, take_line(area));
+	if (ui->trail.count || ui->old)
+		breadcrumb_draw(ui, take_line(area));
 }
 
-bool header_act(struct header *header, struct scene *scene, struct input *input)
+bool header_act(struct header *header, struct ui_state *ui, struct input *input)
 {
 	for (int tab = 0; tab < VIEW_TABS && input->action == ACTION_CLICK; tab++)
 		if (area_holds(&header->tabs[tab], input->press.x, input->press.y))
 			*input = (struct input){ ACTION_VIEW, { .key = '1' + tab } };
-	return strip_act(&header->strip, scene, input);
+	return strip_act(&header->strip, ui, input);
 }

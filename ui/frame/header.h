@@ -16,9 +16,9 @@ struct header {
 };
 
 /* False if cancelled. */
-bool header_update(struct header *header, struct scene *scene);
+bool header_update(struct header *header, struct ui_state *ui);
 /* Takes its lines off the top of the area. `covered` says that another view is over the tab. */
-void header_draw(struct header *header, const struct scene *scene, struct area *area, size_t tab,
+void header_draw(struct header *header, const struct ui_state *ui, struct area *area, size_t tab,
 		 bool covered);
 /* Takes the mouse on the strip. It turns a click on a tab into that tab's key. */
-bool header_act(struct header *header, struct scene *scene, struct input *input);
+bool header_act(struct header *header, struct ui_state *ui, struct input *input);

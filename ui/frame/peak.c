@@ -38,43 +38,43 @@ static struct stretch highest_stretch(const uint64_t *weights, size_t count)
 	return best;
 }
 
-static bool function_activity(struct scene *scene, uint64_t *weights, size_t count)
+static bool function_activity(struct ui_state *ui, uint64_t *weights, size_t count)
 {
-	struct query query = scene_query(scene);
+	struct query query = ui_state_query(ui);
 	struct filter filter;
 
 	filter_copy(&filter, query.filter);
 	filter_narrow(&filter, &(struct narrowing){ .kind = FILTER_FUNCTION,
-						    .value = scene->pointed.function });
+						    .value = ui->pointed.function });
 	query.filter = &filter;
 
-	bool finished = activity_build(&query, scene->timeline.extent, weights, count);
+	bool finished = activity_build(&query, ui->time_window.extent, weights, count);
 
 	filter_deinit(&filter);
 	return finished;
 }
 
-void peak_select(struct scene *scene)
+void peak_select(struct ui_state *ui)
 {
-	struct window extent = scene->timeline.extent;
+	struct window extent = ui->time_window.extent;
 	uint64_t length = sub_or_zero(extent.to, extent.from);
 	size_t count = CLAMP(length / LEAST_PART, 1, MOST_PARTS);
 	AUTO_FREE uint64_t *weights = mem_alloc(count, sizeof(*weights));
 
-	if (!scene->pointed.function) {
-		scene_say(scene, STYLE_PLAIN, "Select a function first.");
+	if (!ui->pointed.function) {
+		ui_state_say(ui, STYLE_PLAIN, "Select a function first.");
 		return;
 	}
-	if (!function_activity(scene, weights, count))
+	if (!function_activity(ui, weights, count))
 		return;
 
 	struct stretch peak = highest_stretch(weights, count);
 
 	if (!peak.end) {
-		scene_say(scene, STYLE_PLAIN, "%.200s has no peak.", scene->pointed.function);
+		ui_state_say(ui, STYLE_PLAIN, "%.200s has no peak.", ui->pointed.function);
 		return;
 	}
-	timeline_select(&scene->timeline,
-			(struct window){ extent.from + mul_div(length, peak.first, count),
-					 extent.from + mul_div(length, peak.end, count) });
+	time_window_select(&ui->time_window,
+			   (struct window){ extent.from + mul_div(length, peak.first, count),
+					    extent.from + mul_div(length, peak.end, count) });
 }

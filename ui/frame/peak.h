@@ -5,4 +5,4 @@
 #include "ui/frame/ui_state.h"
 
 /* Selects that stretch of time for the function under the cursor, or says why it cannot. */
-void peak_select(struct scene *scene);
+void peak_select(struct ui_state *ui);

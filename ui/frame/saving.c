@@ -30,15 +30,15 @@ char *saving_unused_name(const char *extension)
 	return name;
 }
 
-void saving_begin(struct saving *saving, struct scene *scene)
+void saving_begin(struct saving *saving, struct ui_state *ui)
 {
-	const struct profile *profile = &scene->session->profile;
+	const struct profile *profile = &ui->session->profile;
 	struct error err = { 0 };
 
 	if (saving->writer)
 		return;
 	if (!profile->segments.count) {
-		scene_say(scene, STYLE_PLAIN, "There is nothing to save yet.");
+		ui_state_say(ui, STYLE_PLAIN, "There is nothing to save yet.");
 		return;
 	}
 	free(saving->path);
@@ -47,7 +47,7 @@ void saving_begin(struct saving *saving, struct scene *scene)
 	saving->last = profile->segments.at[profile->segments.count - 1]->number;
 	saving->writer = writer_open(saving->path, &err);
 	if (!saving->writer)
-		scene_say(scene, STYLE_BAD, "%.500s", err.message);
+		ui_state_say(ui, STYLE_BAD, "%.500s", err.message);
 }
 
 static const struct segment *next_segment(const struct saving *saving,
@@ -69,20 +69,20 @@ static bool write_segment(struct saving *saving, const struct segment *segment, 
 	return ok;
 }
 
-void saving_step(struct saving *saving, struct scene *scene, struct buffer *written)
+void saving_step(struct saving *saving, struct ui_state *ui, struct buffer *written)
 {
-	const struct segment *segment = next_segment(saving, &scene->session->profile);
+	const struct segment *segment = next_segment(saving, &ui->session->profile);
 	bool is_last = !segment || segment->number >= saving->last;
 	struct error err = { 0 };
 
 	if ((segment && !write_segment(saving, segment, &err)) ||
 	    (is_last && !writer_finish(saving->writer, &err))) {
-		scene_say(scene, STYLE_BAD, "%.500s", err.message);
+		ui_state_say(ui, STYLE_BAD, "%.500s", err.message);
 		stop(saving);
 	} else if (is_last) {
-		scene_say(scene, STYLE_PLAIN, "Saved %s. Open it with: sampletop replay %s",
-			  saving->path, saving->path);
-		buffer_printf(written, "%s\n", scene->message);
+		ui_state_say(ui, STYLE_PLAIN, "Saved %s. Open it with: sampletop replay %s",
+			     saving->path, saving->path);
+		buffer_printf(written, "%s\n", ui->message);
 		stop(saving);
 	}
 }

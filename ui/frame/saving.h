@@ -15,9 +15,9 @@ void saving_deinit(struct saving *saving);
 /* "sampletop.svg", or if that exists "sampletop-2.svg" and so on. The caller frees it. */
 char *saving_unused_name(const char *extension);
 
-void saving_begin(struct saving *saving, struct scene *scene);
+void saving_begin(struct saving *saving, struct ui_state *ui);
 /* Writes one segment. At the end it says so, and adds that line to `written`. */
-void saving_step(struct saving *saving, struct scene *scene, struct buffer *written);
+void saving_step(struct saving *saving, struct ui_state *ui, struct buffer *written);
 /* Removes the unfinished file. */
 void saving_cancel(struct saving *saving);
 /* From 0 to 1. */

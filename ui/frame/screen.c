@@ -59,10 +59,10 @@ void screen_init(struct screen *screen, struct terminal *terminal, struct sessio
 		 const struct ui_options *options)
 {
 	*screen = (struct screen){ .terminal = terminal };
-	scene_init(&screen->scene, session, options->baseline, options->filter);
-	screen->scene.sources = options->sources;
-	screen->scene.progress = on_progress;
-	screen->scene.progress_context = screen;
+	ui_state_init(&screen->ui, session, options->baseline, options->filter);
+	screen->ui.sources = options->sources;
+	screen->ui.progress = on_progress;
+	screen->ui.progress_context = screen;
 	for (size_t tab = 0; tab < VIEW_TABS; tab++)
 		screen->tabs[tab] = shown_open(view_tabs[tab]);
 }
@@ -75,7 +75,7 @@ void screen_deinit(struct screen *screen)
 		shown_close(&screen->tabs[tab]);
 	export_deinit(&screen->export);
 	saving_deinit(&screen->saving);
-	scene_deinit(&screen->scene);
+	ui_state_deinit(&screen->ui);
 	vec_free(&screen->written);
 }
 
@@ -88,10 +88,10 @@ static void enter(struct screen *screen)
 {
 	struct shown *shown = screen_shown(screen);
 
-	screen->scene.shown = shown->view;
+	screen->ui.shown = shown->view;
 	if (shown->view->enter)
-		shown->view->enter(shown->state, &screen->scene);
-	screen->scene.view_stale = true;
+		shown->view->enter(shown->state, &screen->ui);
+	screen->ui.view_stale = true;
 }
 
 void screen_show_tab(struct screen *screen, size_t tab)
@@ -109,7 +109,7 @@ bool screen_uncover(struct screen *screen)
 	shown_close(&screen->over);
 	screen->over = screen->under;
 	screen->under = (struct shown){ 0 };
-	screen->scene.view_stale = true;
+	screen->ui.view_stale = true;
 	return true;
 }
 
@@ -122,7 +122,7 @@ void screen_cover(struct screen *screen, const struct ui_view *view)
 	if (screen->under.view || view != &help_view)
 		while (screen_uncover(screen))
 			;
-	screen->scene.helped = screen_shown(screen)->view;
+	screen->ui.helped = screen_shown(screen)->view;
 	screen->under = screen->over;
 	screen->over = shown_open(view);
 	enter(screen);
@@ -130,32 +130,32 @@ void screen_cover(struct screen *screen, const struct ui_view *view)
 
 void screen_refresh(struct screen *screen)
 {
-	struct scene *scene = &screen->scene;
+	struct ui_state *ui = &screen->ui;
 
 	if (screen->cancelled)
 		return;
-	if (!scene->stale && !scene->view_stale)
+	if (!ui->stale && !ui->view_stale)
 		screen->routine = true;
-	scene->stale = true;
+	ui->stale = true;
 }
 
 static bool update(struct screen *screen)
 {
-	struct scene *scene = &screen->scene;
+	struct ui_state *ui = &screen->ui;
 	struct shown *shown = screen_shown(screen);
 
 	/* Even a view alone sees the profile as it is now, so the header has to follow. */
-	scene_follow(scene);
-	if (!header_update(&screen->header, scene))
+	ui_state_follow(ui);
+	if (!header_update(&screen->header, ui))
 		return false;
-	return !shown->view->update || shown->view->update(shown->state, scene);
+	return !shown->view->update || shown->view->update(shown->state, ui);
 }
 
 void screen_update(struct screen *screen)
 {
-	struct scene *scene = &screen->scene;
+	struct ui_state *ui = &screen->ui;
 
-	if (screen->done || (!scene->stale && !scene->view_stale))
+	if (screen->done || (!ui->stale && !ui->view_stale))
 		return;
 
 	uint64_t began = clock_now();
@@ -168,7 +168,7 @@ void screen_update(struct screen *screen)
 		return;
 	screen->update_time = clock_now() - began;
 	screen->update_cost = cpu_time() - screen->work_began;
-	scene->stale = scene->view_stale = screen->routine = false;
+	ui->stale = ui->view_stale = screen->routine = false;
 }
 
 static bool is_left_alone(void *context, UNUSED double done)
@@ -178,7 +178,7 @@ static bool is_left_alone(void *context, UNUSED double done)
 
 void screen_prepare(struct screen *screen)
 {
-	struct query query = { .profile = &screen->scene.session->profile,
+	struct query query = { .profile = &screen->ui.session->profile,
 			       .filter = &(struct filter){ 0 },
 			       .progress = is_left_alone,
 			       .progress_context = screen };
@@ -186,11 +186,11 @@ void screen_prepare(struct screen *screen)
 	screen->prepared = screen->prepared || scan_prepare(&query);
 }
 
-static void draw_message(const struct scene *scene, struct area body)
+static void draw_message(const struct ui_state *ui, struct area body)
 {
 	struct area measure = { .theme = body.theme, .width = body.width - 4 };
 	struct area area =
-		area_take_bottom(&body, area_paragraph(measure, STYLE_PLAIN, scene->message));
+		area_take_bottom(&body, area_paragraph(measure, STYLE_PLAIN, ui->message));
 
 	area_clear(area);
 	for (int row = 0; row < area.height; row++) {
@@ -199,7 +199,7 @@ static void draw_message(const struct scene *scene, struct area body)
 		pen_text(&pen, STYLE_KEY, " ┃");
 	}
 	area_take_left(&area, 3);
-	area_paragraph(area_take_left(&area, measure.width), scene->message_style, scene->message);
+	area_paragraph(area_take_left(&area, measure.width), ui->message_style, ui->message);
 }
 
 static void draw_last_line(struct screen *screen, struct pen pen)
@@ -215,7 +215,7 @@ static void draw_last_line(struct screen *screen, struct pen pen)
 	else if (screen->saving.writer)
 		footer_draw_progress(pen, "Saving", saving_done(&screen->saving));
 	else if (screen->asking == ASKING_NOTHING)
-		footer_draw_keys(pen, view->scope, &screen->scene);
+		footer_draw_keys(pen, view->scope, &screen->ui);
 }
 
 void screen_compose(struct screen *screen)
@@ -225,15 +225,15 @@ void screen_compose(struct screen *screen)
 
 	terminal_erase(screen->terminal);
 	draw_last_line(screen, area_pen(area_take_bottom(&body, 1), 0));
-	header_draw(&screen->header, &screen->scene, &body, screen->tab, screen->over.view);
+	header_draw(&screen->header, &screen->ui, &body, screen->tab, screen->over.view);
 	if (screen->cancelled)
 		area_explain(body, "Cancelled. Esc steps back, and Ctrl-L starts the work again.");
 	else
-		shown->view->draw(shown->state, &screen->scene, body);
+		shown->view->draw(shown->state, &screen->ui, body);
 	if (screen->asking == ASKING_EXPORT)
 		export_draw(&screen->export, body);
-	if (*screen->scene.message)
-		draw_message(&screen->scene, body);
+	if (*screen->ui.message)
+		draw_message(&screen->ui, body);
 }
 
 void screen_draw(struct screen *screen)

@@ -22,7 +22,7 @@ enum asking {
 
 struct screen {
 	struct terminal *terminal;
-	struct scene scene;
+	struct ui_state ui;
 	struct header header;
 	struct shown tabs[VIEW_TABS];
 	size_t tab;

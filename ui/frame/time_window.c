@@ -37,133 +37,133 @@ static uint64_t round_above(uint64_t limit)
 	return UINT64_MAX;
 }
 
-void timeline_init(struct timeline *timeline, bool whole)
+void time_window_init(struct time_window *time_window, bool whole)
 {
-	*timeline = (struct timeline){ .usual_width = whole ? 0 : RECENT };
-	timeline_reset(timeline);
+	*time_window = (struct time_window){ .usual_width = whole ? 0 : RECENT };
+	time_window_reset(time_window);
 }
 
 /* Fixes the window's end, on a whole millisecond where it can, so that it reads well as a flag. */
-static void end_at(struct timeline *timeline, uint64_t to)
+static void end_at(struct time_window *time_window, uint64_t to)
 {
-	to = MAX(to / MSEC * MSEC, timeline->extent.from + timeline->width);
-	timeline->to = MIN(to, timeline->extent.to);
+	to = MAX(to / MSEC * MSEC, time_window->extent.from + time_window->width);
+	time_window->to = MIN(to, time_window->extent.to);
 }
 
-void timeline_follow(struct timeline *timeline, struct window extent)
+void time_window_follow(struct time_window *time_window, struct window extent)
 {
-	timeline->extent.from = extent.from;
-	if (!timeline->paused || timeline->extent.to < extent.from)
-		timeline->extent.to = extent.to;
-	if (timeline->to && timeline->to <= extent.from)
-		end_at(timeline, 0);
+	time_window->extent.from = extent.from;
+	if (!time_window->paused || time_window->extent.to < extent.from)
+		time_window->extent.to = extent.to;
+	if (time_window->to && time_window->to <= extent.from)
+		end_at(time_window, 0);
 }
 
-struct window timeline_window(const struct timeline *timeline)
+struct window time_window_get(const struct time_window *time_window)
 {
-	uint64_t to = timeline->to ?: timeline->extent.to;
-	uint64_t from = timeline->width ? sub_or_zero(to, timeline->width) : 0;
+	uint64_t to = time_window->to ?: time_window->extent.to;
+	uint64_t from = time_window->width ? sub_or_zero(to, time_window->width) : 0;
 
-	return (struct window){ MAX(from, timeline->extent.from), to };
+	return (struct window){ MAX(from, time_window->extent.from), to };
 }
 
-bool timeline_is_moved(const struct timeline *timeline)
+bool time_window_is_moved(const struct time_window *time_window)
 {
-	return timeline->to || timeline->width != timeline->usual_width;
+	return time_window->to || time_window->width != time_window->usual_width;
 }
 
-void timeline_now(struct timeline *timeline)
+void time_window_now(struct time_window *time_window)
 {
-	timeline->to = 0;
-	timeline->paused = timeline->playing = false;
+	time_window->to = 0;
+	time_window->paused = time_window->playing = false;
 }
 
-static void follow_with_width(struct timeline *timeline, uint64_t width)
+static void follow_with_width(struct time_window *time_window, uint64_t width)
 {
-	timeline->width = width;
-	timeline->to = 0;
-	timeline->playing = false;
+	time_window->width = width;
+	time_window->to = 0;
+	time_window->playing = false;
 }
 
-void timeline_reset(struct timeline *timeline)
+void time_window_reset(struct time_window *time_window)
 {
-	follow_with_width(timeline, timeline->usual_width);
+	follow_with_width(time_window, time_window->usual_width);
 }
 
-void timeline_switch_whole(struct timeline *timeline)
+void time_window_switch_whole(struct time_window *time_window)
 {
-	follow_with_width(timeline, timeline->width ? 0 : RECENT);
+	follow_with_width(time_window, time_window->width ? 0 : RECENT);
 }
 
-void timeline_select(struct timeline *timeline, struct window window)
+void time_window_select(struct time_window *time_window, struct window window)
 {
-	timeline->width = MAX(length(window), MSEC);
-	timeline->playing = false;
-	end_at(timeline, window.to);
+	time_window->width = MAX(length(window), MSEC);
+	time_window->playing = false;
+	end_at(time_window, window.to);
 }
 
 /* Gives a window that covers everything a width with which it can move. */
-static bool make_movable(struct timeline *timeline)
+static bool make_movable(struct time_window *time_window)
 {
-	uint64_t all = length(timeline->extent);
+	uint64_t all = length(time_window->extent);
 
-	if (timeline->width && timeline->width < all)
+	if (time_window->width && time_window->width < all)
 		return false;
-	timeline->width = round_below(all / 4 + 1);
+	time_window->width = round_below(all / 4 + 1);
 	return true;
 }
 
-void timeline_move(struct timeline *timeline, int direction)
+void time_window_move(struct time_window *time_window, int direction)
 {
-	uint64_t to = timeline_window(timeline).to;
-	uint64_t step = timeline->width / 2;
+	uint64_t to = time_window_get(time_window).to;
+	uint64_t step = time_window->width / 2;
 
-	if (make_movable(timeline))
-		end_at(timeline, direction < 0 ? to : 0);
+	if (make_movable(time_window))
+		end_at(time_window, direction < 0 ? to : 0);
 	else if (direction < 0)
-		end_at(timeline, howmany(sub_or_zero(to, step), step) * step);
-	else if (to + step < timeline->extent.to)
-		end_at(timeline, (to + step) / step * step);
+		end_at(time_window, howmany(sub_or_zero(to, step), step) * step);
+	else if (to + step < time_window->extent.to)
+		end_at(time_window, (to + step) / step * step);
 	else
-		timeline->to = 0;
+		time_window->to = 0;
 }
 
-void timeline_centre(struct timeline *timeline, uint64_t time)
+void time_window_centre(struct time_window *time_window, uint64_t time)
 {
-	make_movable(timeline);
-	end_at(timeline, time + timeline->width / 2);
+	make_movable(time_window);
+	end_at(time_window, time + time_window->width / 2);
 }
 
-void timeline_resize(struct timeline *timeline, int direction)
+void time_window_resize(struct time_window *time_window, int direction)
 {
-	struct window window = timeline_window(timeline);
+	struct window window = time_window_get(time_window);
 	uint64_t width = direction < 0 ? round_below(length(window)) : round_above(length(window));
 
-	if (direction > 0 && width >= length(timeline->extent)) {
-		follow_with_width(timeline, 0);
+	if (direction > 0 && width >= length(time_window->extent)) {
+		follow_with_width(time_window, 0);
 		return;
 	}
-	timeline->width = width;
-	if (timeline->to)
-		end_at(timeline, window.from + length(window) / 2 + width / 2);
+	time_window->width = width;
+	if (time_window->to)
+		end_at(time_window, window.from + length(window) / 2 + width / 2);
 }
 
-void timeline_play(struct timeline *timeline, uint64_t clock)
+void time_window_play(struct time_window *time_window, uint64_t clock)
 {
-	if (make_movable(timeline) || timeline_window(timeline).to >= timeline->extent.to)
-		end_at(timeline, 0);
-	timeline->playing = true;
-	timeline->played_at = clock;
+	if (make_movable(time_window) || time_window_get(time_window).to >= time_window->extent.to)
+		end_at(time_window, 0);
+	time_window->playing = true;
+	time_window->played_at = clock;
 }
 
-void timeline_advance(struct timeline *timeline, uint64_t clock)
+void time_window_advance(struct time_window *time_window, uint64_t clock)
 {
-	end_at(timeline, timeline_window(timeline).to + (clock - timeline->played_at));
-	timeline->played_at = clock;
-	timeline->playing = timeline->to < timeline->extent.to;
+	end_at(time_window, time_window_get(time_window).to + (clock - time_window->played_at));
+	time_window->played_at = clock;
+	time_window->playing = time_window->to < time_window->extent.to;
 }
 
-struct short_text timeline_clock(uint64_t time, int decimals)
+struct short_text time_window_clock(uint64_t time, int decimals)
 {
 	struct short_text clock;
 	uint64_t seconds = time / SEC;
@@ -178,27 +178,27 @@ struct short_text timeline_clock(uint64_t time, int decimals)
 	return clock;
 }
 
-struct short_text timeline_range(struct window window)
+struct short_text time_window_range(struct window window)
 {
 	struct short_text range;
 	int decimals = (length(window) < 10 * SEC) + (length(window) < SEC);
 
 	snprintf(range.text, sizeof(range.text), "%.14s–%.14s",
-		 timeline_clock(window.from, decimals).text,
-		 timeline_clock(window.to, decimals).text);
+		 time_window_clock(window.from, decimals).text,
+		 time_window_clock(window.to, decimals).text);
 	return range;
 }
 
-struct short_text timeline_label(const struct timeline *timeline)
+struct short_text time_window_label(const struct time_window *time_window)
 {
 	struct short_text label = { "whole run" };
-	bool minutes = timeline->width > 60 * SEC && timeline->width % (60 * SEC) == 0;
+	bool minutes = time_window->width > 60 * SEC && time_window->width % (60 * SEC) == 0;
 
-	if (timeline->to || (!timeline->width && timeline->extent.from >= SEC))
-		return timeline_range(timeline_window(timeline));
-	if (timeline->width)
+	if (time_window->to || (!time_window->width && time_window->extent.from >= SEC))
+		return time_window_range(time_window_get(time_window));
+	if (time_window->width)
 		snprintf(label.text, sizeof(label.text), "last %.4g %s",
-			 (double)timeline->width / (double)SEC / (minutes ? 60 : 1),
+			 (double)time_window->width / (double)SEC / (minutes ? 60 : 1),
 			 minutes ? "min" : "s");
 	return label;
 }

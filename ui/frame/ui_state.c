@@ -7,121 +7,121 @@
 #include "query/site.h"
 
 /* Adds a step that occurs at most once, or removes it. */
-static void set_step(struct scene *scene, enum step step, bool present)
+static void set_step(struct ui_state *ui, enum step step, bool present)
 {
-	scene->stale = true;
-	vec_for_each(taken, &scene->trail) {
+	ui->stale = true;
+	vec_for_each(taken, &ui->trail) {
 		if (*taken != step)
 			continue;
 		if (!present)
-			vec_remove(&scene->trail, (size_t)(taken - scene->trail.at), 1);
+			vec_remove(&ui->trail, (size_t)(taken - ui->trail.at), 1);
 		return;
 	}
 	if (present)
-		vec_push(&scene->trail, step);
+		vec_push(&ui->trail, step);
 }
 
-void scene_init(struct scene *scene, struct session *session, const struct session *old,
-		const struct filter *filter)
+void ui_state_init(struct ui_state *ui, struct session *session, const struct session *old,
+		   const struct filter *filter)
 {
 	const struct profile *profile = &session->profile;
-	bool recent = scene_is_live(&(struct scene){ .session = session }) &&
+	bool recent = ui_state_is_live(&(struct ui_state){ .session = session }) &&
 		      !session->command_running && !session->is_replay;
 
-	*scene = (struct scene){ .session = session, .old = old, .stale = true };
-	timeline_init(&scene->timeline, !recent);
-	timeline_follow(&scene->timeline, (struct window){ profile->start, profile->end });
+	*ui = (struct ui_state){ .session = session, .old = old, .stale = true };
+	time_window_init(&ui->time_window, !recent);
+	time_window_follow(&ui->time_window, (struct window){ profile->start, profile->end });
 	if (!filter)
 		return;
-	filter_copy(&scene->filter, filter);
+	filter_copy(&ui->filter, filter);
 	for (size_t i = 0; i < filter->terms.count; i++)
-		vec_push(&scene->trail, STEP_TERM);
+		vec_push(&ui->trail, STEP_TERM);
 	if (filter->from || filter->to) {
-		scene->timeline.to = filter->to ?: MAX(profile->end, filter->from + 1);
-		scene->timeline.width = MAX(scene->timeline.to - filter->from, 2);
-		scene_time_changed(scene);
+		ui->time_window.to = filter->to ?: MAX(profile->end, filter->from + 1);
+		ui->time_window.width = MAX(ui->time_window.to - filter->from, 2);
+		ui_state_time_changed(ui);
 	}
 }
 
-void scene_deinit(struct scene *scene)
+void ui_state_deinit(struct ui_state *ui)
 {
-	filter_deinit(&scene->filter);
-	search_set(&scene->search, "");
-	scene_point(scene, NULL, NULL);
-	vec_free(&scene->trail);
+	filter_deinit(&ui->filter);
+	search_set(&ui->search, "");
+	ui_state_point(ui, NULL, NULL);
+	vec_free(&ui->trail);
 }
 
-void scene_follow(struct scene *scene)
+void ui_state_follow(struct ui_state *ui)
 {
-	const struct profile *profile = &scene->session->profile;
+	const struct profile *profile = &ui->session->profile;
 	uint64_t sampled = query_sampled_events(profile);
 
-	timeline_follow(&scene->timeline, (struct window){ profile->start, profile->end });
-	scene->has_other_events = sampled & (sampled - 1);
-	for (uint32_t event = 0; event < EVENTS_MAX && !scene->has_waits; event++) {
-		scene->has_waits = query_event_row(profile, event).flags & EVENT_OFF_CPU;
+	time_window_follow(&ui->time_window, (struct window){ profile->start, profile->end });
+	ui->has_other_events = sampled & (sampled - 1);
+	for (uint32_t event = 0; event < EVENTS_MAX && !ui->has_waits; event++) {
+		ui->has_waits = query_event_row(profile, event).flags & EVENT_OFF_CPU;
 		/* Whoever asked for waits wants to see them first. */
-		if (scene->has_waits && !scene->filter.event && event && !scene->old) {
-			scene->filter.event = event + 1;
-			scene_say(scene, STYLE_PLAIN,
-				  "This is where threads waited. Press e for where they ran.");
+		if (ui->has_waits && !ui->filter.event && event && !ui->old) {
+			ui->filter.event = event + 1;
+			ui_state_say(ui, STYLE_PLAIN,
+				     "This is where threads waited. Press e for where they ran.");
 		}
 	}
 }
 
-bool scene_is_live(const struct scene *scene)
+bool ui_state_is_live(const struct ui_state *ui)
 {
-	return scene->session->state == SESSION_LIVE || scene->session->state == SESSION_FOLLOWING;
+	return ui->session->state == SESSION_LIVE || ui->session->state == SESSION_FOLLOWING;
 }
 
 /* The other recording may order its events otherwise. */
-static void compare_with_old(struct scene *scene, struct query *query)
+static void compare_with_old(struct ui_state *ui, struct query *query)
 {
-	query->baseline_profile = &scene->old->profile;
-	query->baseline = &scene->baseline;
-	if (!query_match_event(query, query->baseline_profile, &scene->baseline,
+	query->baseline_profile = &ui->old->profile;
+	query->baseline = &ui->baseline;
+	if (!query_match_event(query, query->baseline_profile, &ui->baseline,
 			       &(struct error){ 0 })) {
 		query->baseline = NULL;
-		scene_say(scene, STYLE_WARNING, "The old recording has no %.100s to compare with.",
-			  query_event_name(query->profile, query_event(query)));
+		ui_state_say(ui, STYLE_WARNING, "The old recording has no %.100s to compare with.",
+			     query_event_name(query->profile, query_event(query)));
 	}
 }
 
-struct query scene_query(struct scene *scene)
+struct query ui_state_query(struct ui_state *ui)
 {
-	const struct timeline *timeline = &scene->timeline;
-	struct window window = timeline_window(timeline);
+	const struct time_window *time_window = &ui->time_window;
+	struct window window = time_window_get(time_window);
 	struct query query = {
-		.profile = &scene->session->profile,
-		.filter = &scene->filter,
+		.profile = &ui->session->profile,
+		.filter = &ui->filter,
 		.on_screen = true,
-		.progress = scene->progress,
-		.progress_context = scene->progress_context,
+		.progress = ui->progress,
+		.progress_context = ui->progress_context,
 	};
 
-	scene->filter.from = timeline->width ? window.from : 0;
-	scene->filter.to = timeline->to || timeline->paused ? MAX(window.to, 1) : 0;
-	scene->baseline = scene->filter;
-	if (scene->has_baseline) {
-		scene->baseline.from = scene->baseline_window.from;
-		scene->baseline.to = MAX(scene->baseline_window.to, 1);
-		query.baseline = &scene->baseline;
-	} else if (scene->old) {
-		compare_with_old(scene, &query);
+	ui->filter.from = time_window->width ? window.from : 0;
+	ui->filter.to = time_window->to || time_window->paused ? MAX(window.to, 1) : 0;
+	ui->baseline = ui->filter;
+	if (ui->has_baseline) {
+		ui->baseline.from = ui->baseline_window.from;
+		ui->baseline.to = MAX(ui->baseline_window.to, 1);
+		query.baseline = &ui->baseline;
+	} else if (ui->old) {
+		compare_with_old(ui, &query);
 	}
 	return query;
 }
 
-uint64_t scene_filter_id(const struct scene *scene)
+uint64_t ui_state_filter_id(const struct ui_state *ui)
 {
-	uint64_t id = scene->filter.event;
+	uint64_t id = ui->filter.event;
 
-	vec_for_each(term, &scene->filter.terms)
+	vec_for_each(term, &ui->filter.terms)
 		id = map_mix(map_mix(id, term->kind), site_hash(term->text) + term->serial);
 	return id;
 }
 
-uint64_t scene_query_id(const struct scene *scene, const struct query *query)
+uint64_t ui_state_query_id(const struct ui_state *ui, const struct query *query)
 {
 	const struct filter *baseline = query->baseline ?: &(struct filter){ .from = UINT64_MAX };
 	const uint64_t parts[] = {
@@ -129,59 +129,59 @@ uint64_t scene_query_id(const struct scene *scene, const struct query *query)
 		baseline->from,		  baseline->to,	       query->by.count,
 		query->by.at[0],	  query->bottom_up,    query->fold_recursion,
 	};
-	uint64_t id = scene_filter_id(scene);
+	uint64_t id = ui_state_filter_id(ui);
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		id = map_mix(id, parts[i]);
 	return id;
 }
 
-bool scene_narrow(struct scene *scene, const struct narrowing *narrowing)
+bool ui_state_narrow(struct ui_state *ui, const struct narrowing *narrowing)
 {
-	if (!filter_narrow(&scene->filter, narrowing))
+	if (!filter_narrow(&ui->filter, narrowing))
 		return false;
-	vec_push(&scene->trail, STEP_TERM);
-	scene->stale = true;
+	vec_push(&ui->trail, STEP_TERM);
+	ui->stale = true;
 	return true;
 }
 
-void scene_search(struct scene *scene, const char *text)
+void ui_state_search(struct ui_state *ui, const char *text)
 {
-	search_set(&scene->search, text);
-	set_step(scene, STEP_SEARCH, scene->search.text);
+	search_set(&ui->search, text);
+	set_step(ui, STEP_SEARCH, ui->search.text);
 }
 
-void scene_set_baseline(struct scene *scene, bool has_baseline)
+void ui_state_set_baseline(struct ui_state *ui, bool has_baseline)
 {
-	scene->has_baseline = has_baseline;
-	scene->baseline_window = timeline_window(&scene->timeline);
-	set_step(scene, STEP_BASELINE, has_baseline);
+	ui->has_baseline = has_baseline;
+	ui->baseline_window = time_window_get(&ui->time_window);
+	set_step(ui, STEP_BASELINE, has_baseline);
 }
 
-void scene_time_changed(struct scene *scene)
+void ui_state_time_changed(struct ui_state *ui)
 {
-	set_step(scene, STEP_TIME, timeline_is_moved(&scene->timeline));
+	set_step(ui, STEP_TIME, time_window_is_moved(&ui->time_window));
 }
 
-bool scene_back(struct scene *scene)
+bool ui_state_back(struct ui_state *ui)
 {
-	if (!scene->trail.count)
+	if (!ui->trail.count)
 		return false;
-	switch (scene->trail.at[--scene->trail.count]) {
+	switch (ui->trail.at[--ui->trail.count]) {
 	case STEP_TERM:
-		filter_pop(&scene->filter);
+		filter_pop(&ui->filter);
 		break;
 	case STEP_TIME:
-		timeline_reset(&scene->timeline);
+		time_window_reset(&ui->time_window);
 		break;
 	case STEP_SEARCH:
-		search_set(&scene->search, "");
+		search_set(&ui->search, "");
 		break;
 	case STEP_BASELINE:
-		scene->has_baseline = false;
+		ui->has_baseline = false;
 		break;
 	}
-	scene->stale = true;
+	ui->stale = true;
 	return true;
 }
 
@@ -193,27 +193,27 @@ static void replace(char **text, const char *with)
 	*text = copy;
 }
 
-void scene_point(struct scene *scene, const char *function, const char *module)
+void ui_state_point(struct ui_state *ui, const char *function, const char *module)
 {
-	replace(&scene->pointed.function, function);
-	replace(&scene->pointed.module, module);
+	replace(&ui->pointed.function, function);
+	replace(&ui->pointed.module, module);
 }
 
-uint64_t scene_picked(const struct scene *scene)
+uint64_t ui_state_picked(const struct ui_state *ui)
 {
-	const struct pointed *pointed = &scene->pointed;
+	const struct pointed *pointed = &ui->pointed;
 
 	if (!pointed->picked || !pointed->function || !pointed->module)
 		return 0;
 	return site_function_id(pointed->module, pointed->function);
 }
 
-void scene_say(struct scene *scene, enum style style, const char *format, ...)
+void ui_state_say(struct ui_state *ui, enum style style, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(scene->message, sizeof(scene->message), format, arguments);
+	vsnprintf(ui->message, sizeof(ui->message), format, arguments);
 	va_end(arguments);
-	scene->message_style = style;
+	ui->message_style = style;
 }

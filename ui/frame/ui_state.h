@@ -22,14 +22,14 @@ struct pointed {
 	bool picked;		 /* the user moved there, so the next view opens on it */
 };
 
-struct scene {
+struct ui_state {
 	struct session *session;
 	const struct session *old; /* what `sampletop diff` compares with, or NULL */
 
 	const struct source_map *sources; /* for the annotation; may be NULL */
 
 	struct filter filter;
-	struct timeline timeline;
+	struct time_window time_window;
 	struct search search;
 	bool has_baseline;
 	struct window baseline_window;
@@ -52,33 +52,33 @@ struct scene {
 };
 
 /* Copies `filter`, which may be NULL. */
-void scene_init(struct scene *scene, struct session *session, const struct session *old,
-		const struct filter *filter);
-void scene_deinit(struct scene *scene);
+void ui_state_init(struct ui_state *ui, struct session *session, const struct session *old,
+		   const struct filter *filter);
+void ui_state_deinit(struct ui_state *ui);
 /* Takes in the time and the events that the profile has now. */
-void scene_follow(struct scene *scene);
+void ui_state_follow(struct ui_state *ui);
 /* Whether the profile may still grow at its end. */
-bool scene_is_live(const struct scene *scene);
+bool ui_state_is_live(const struct ui_state *ui);
 /* The selection, with its baseline. Valid until the scene or the profile changes. */
-struct query scene_query(struct scene *scene);
+struct query ui_state_query(struct ui_state *ui);
 
 /* Changes whenever the filter picks other samples, whatever the time. */
-uint64_t scene_filter_id(const struct scene *scene);
+uint64_t ui_state_filter_id(const struct ui_state *ui);
 
 /* The same for all that decides the answer to a query of this scene, so that it can be kept. */
-uint64_t scene_query_id(const struct scene *scene, const struct query *query);
+uint64_t ui_state_query_id(const struct ui_state *ui, const struct query *query);
 
 /* Adds a step, and says whether it is a new one. */
-bool scene_narrow(struct scene *scene, const struct narrowing *narrowing);
-void scene_search(struct scene *scene, const char *text);
-void scene_set_baseline(struct scene *scene, bool has_baseline);
+bool ui_state_narrow(struct ui_state *ui, const struct narrowing *narrowing);
+void ui_state_search(struct ui_state *ui, const char *text);
+void ui_state_set_baseline(struct ui_state *ui, bool has_baseline);
 /* To be called after the timeline was changed. */
-void scene_time_changed(struct scene *scene);
+void ui_state_time_changed(struct ui_state *ui);
 /* Undoes the newest step, and says whether there was one. */
-bool scene_back(struct scene *scene);
+bool ui_state_back(struct ui_state *ui);
 
-void scene_point(struct scene *scene, const char *function, const char *module);
+void ui_state_point(struct ui_state *ui, const char *function, const char *module);
 /* The site_function_id() of the function that the user picked, or 0. */
-uint64_t scene_picked(const struct scene *scene);
+uint64_t ui_state_picked(const struct ui_state *ui);
 /* A sentence above the footer, until the next key. */
-void scene_say(struct scene *scene, enum style style, const char *format, ...) PRINTF(3, 4);
+void ui_state_say(struct ui_state *ui, enum style style, const char *format, ...) PRINTF(3, 4);

@@ -15,16 +15,16 @@ struct ui_view {
 	enum scope scope;
 	size_t state_size;
 
-	void (*draw)(void *state, struct scene *scene, struct area area);
+	void (*draw)(void *state, struct ui_state *ui, struct area area);
 	/* Whether it took the input. To be updated afterwards, it sets scene->view_stale. */
-	bool (*act)(void *state, struct scene *scene, const struct input *input);
+	bool (*act)(void *state, struct ui_state *ui, const struct input *input);
 
 	/* The rest is optional. */
 
 	/* It is about to be shown; scene->pointed is what the last view was on. */
-	void (*enter)(void *state, struct scene *scene);
+	void (*enter)(void *state, struct ui_state *ui);
 	/* False if the query was cancelled. It then keeps what it had. */
-	bool (*update)(void *state, struct scene *scene);
+	bool (*update)(void *state, struct ui_state *ui);
 	/* Adds its grouping and direction to a query, and names the `report --view` to match. */
 	const char *(*shape)(const void *state, struct query *query);
 	void (*deinit)(void *state);

@@ -54,12 +54,12 @@ static void close_page(struct state *state)
 	state->pages.count--;
 }
 
-static void enter(void *opaque, struct scene *scene)
+static void enter(void *opaque, struct ui_state *ui)
 {
 	struct state *state = opaque;
-	const struct pointed *pointed = &scene->pointed;
+	const struct pointed *pointed = &ui->pointed;
 
-	state->style.sources = scene->sources;
+	state->style.sources = ui->sources;
 	if (!state->pages.count && pointed->function && pointed->module)
 		vec_push(&state->pages,
 			 (struct page){ .annotation = annotation_create(pointed->function,
@@ -111,7 +111,7 @@ static void go_to_next_hottest(struct page *page)
 		list_jump(&page->list, index);
 }
 
-static bool update(void *opaque, struct scene *scene)
+static bool update(void *opaque, struct ui_state *ui)
 {
 	struct state *state = opaque;
 	struct page *page = page_of(state);
@@ -119,7 +119,7 @@ static bool update(void *opaque, struct scene *scene)
 	if (!page)
 		return true;
 
-	const struct query query = scene_query(scene);
+	const struct query query = ui_state_query(ui);
 	const struct annotation_row old =
 		selected_row(page) ? *selected_row(page) : (struct annotation_row){ 0 };
 	size_t above = sub_or_zero(page->list.selected, page->list.top);
@@ -287,7 +287,7 @@ static void draw_notes(struct area *area, const struct annotation *annotation)
 	}
 }
 
-static void draw(void *opaque, struct scene *scene UNUSED, struct area area)
+static void draw(void *opaque, struct ui_state *ui UNUSED, struct area area)
 {
 	struct state *state = opaque;
 	struct page *page = page_of(state);
@@ -312,7 +312,7 @@ static void draw(void *opaque, struct scene *scene UNUSED, struct area area)
 	list_draw_scrollbar(&page->list);
 }
 
-static void follow(struct state *state, struct scene *scene)
+static void follow(struct state *state, struct ui_state *ui)
 {
 	struct page *page = page_of(state);
 	const struct annotation_row *row = selected_row(page);
@@ -323,13 +323,13 @@ static void follow(struct state *state, struct scene *scene)
 	} else if (row && row->callee.function) {
 		vec_push(&state->pages, (struct page){ .annotation = annotation_follow(
 							       page->annotation, &row->callee) });
-		scene->view_stale = true;
+		ui->view_stale = true;
 	} else {
-		scene_say(scene, STYLE_PLAIN, "No known call or jump leads on from this row.");
+		ui_state_say(ui, STYLE_PLAIN, "No known call or jump leads on from this row.");
 	}
 }
 
-static bool go_back(struct state *state, struct scene *scene)
+static bool go_back(struct state *state, struct ui_state *ui)
 {
 	struct page *page = page_of(state);
 
@@ -346,11 +346,11 @@ static bool go_back(struct state *state, struct scene *scene)
 	if (state->pages.count == 1)
 		return false;
 	close_page(state);
-	scene->view_stale = true;
+	ui->view_stale = true;
 	return true;
 }
 
-static bool act(void *opaque, struct scene *scene, const struct input *input)
+static bool act(void *opaque, struct ui_state *ui, const struct input *input)
 {
 	struct state *state = opaque;
 	struct page *page = page_of(state);
@@ -358,21 +358,21 @@ static bool act(void *opaque, struct scene *scene, const struct input *input)
 	if (!page)
 		return false;
 	if (list_activates(&page->list, input)) {
-		follow(state, scene);
+		follow(state, ui);
 		return true;
 	}
 	switch (input->action) {
 	case ACTION_BACK:
-		return go_back(state, scene);
+		return go_back(state, ui);
 	case ACTION_NEXT:
 		go_to_next_hottest(page);
 		return true;
 	case ACTION_MODE:
 		state->style.mode = (state->style.mode + 1) % ANNOTATION_MODES;
-		return scene->view_stale = true;
+		return ui->view_stale = true;
 	case ACTION_SYNTAX:
 		state->style.intel = !state->style.intel;
-		return scene->view_stale = true;
+		return ui->view_stale = true;
 	case ACTION_LEFT:
 		state->scroll = sub_or_zero(state->scroll, SCROLL_COLUMNS);
 		return true;

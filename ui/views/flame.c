@@ -31,14 +31,14 @@ static void place(struct flame *flame)
 	boxes_place(&flame->boxes, flame->stacks.tree, flame->zoom, flame->width);
 }
 
-static void point(const struct flame *flame, struct scene *scene)
+static void point(const struct flame *flame, struct ui_state *ui)
 {
 	const struct tree_label *label = tree_label_of(flame->stacks.tree, flame->selected);
 	bool is_code = label->role == LABEL_CODE;
 
-	scene_point(scene, is_code ? label->site.function : NULL,
-		    is_code ? label->site.module : NULL);
-	scene->pointed.picked = is_code && flame->selected_id;
+	ui_state_point(ui, is_code ? label->site.function : NULL,
+		       is_code ? label->site.module : NULL);
+	ui->pointed.picked = is_code && flame->selected_id;
 }
 
 static void select_node(struct flame *flame, uint32_t node)
@@ -75,11 +75,11 @@ static void reveal(struct flame *flame, uint32_t node)
 	zoom_to(flame, zoom);
 }
 
-static bool update(void *state, struct scene *scene)
+static bool update(void *state, struct ui_state *ui)
 {
 	struct flame *flame = state;
 
-	if (!stacks_update(&flame->stacks, scene))
+	if (!stacks_update(&flame->stacks, ui))
 		return false;
 
 	const struct tree *tree = flame->stacks.tree;
@@ -95,15 +95,15 @@ static bool update(void *state, struct scene *scene)
 
 	if (sought)
 		reveal(flame, sought);
-	point(flame, scene);
+	point(flame, ui);
 	return true;
 }
 
-static void enter(void *state, struct scene *scene)
+static void enter(void *state, struct ui_state *ui)
 {
 	struct flame *flame = state;
 
-	flame->stacks.sought = scene_picked(scene);
+	flame->stacks.sought = ui_state_picked(ui);
 }
 
 static double percent_of_all(const struct tree *tree, uint64_t weight, enum side side)
@@ -182,7 +182,7 @@ static void draw_boxes(struct flame *flame, const struct box *selected)
 }
 
 /* Until the user moves, the trunk is scrolled away and the selection is at its end. */
-static void scroll(struct flame *flame, struct scene *scene, struct area area)
+static void scroll(struct flame *flame, struct ui_state *ui, struct area area)
 {
 	const struct tree *tree = flame->stacks.tree;
 	bool fits = flame->boxes.depths <= (uint32_t)area.height;
@@ -190,7 +190,7 @@ static void scroll(struct flame *flame, struct scene *scene, struct area area)
 
 	if (!flame->selected_id) {
 		flame->selected = trunk_end;
-		point(flame, scene);
+		point(flame, ui);
 	}
 	flame->rows.selected = selected_box(flame)->depth;
 	if (!flame->selected_id || !flame->is_scrolled)
@@ -203,7 +203,7 @@ static void scroll(struct flame *flame, struct scene *scene, struct area area)
 	list_place(&flame->rows, flame->boxes.depths, area);
 }
 
-static void draw(void *state, struct scene *scene, struct area area)
+static void draw(void *state, struct ui_state *ui, struct area area)
 {
 	struct flame *flame = state;
 	const struct tree *tree = flame->stacks.tree;
@@ -225,7 +225,7 @@ static void draw(void *state, struct scene *scene, struct area area)
 
 	struct area foot = area_take_bottom(&area, area.height > 4 ? 2 : 0);
 
-	scroll(flame, scene, area);
+	scroll(flame, ui, area);
 
 	const struct box *selected = selected_box(flame);
 
@@ -245,7 +245,7 @@ static const struct box *go_to_depth(const struct flame *flame, const struct box
 }
 
 /* The matches in turn, heaviest first. */
-static void next_match(struct flame *flame, struct scene *scene)
+static void next_match(struct flame *flame, struct ui_state *ui)
 {
 	const struct tree *tree = flame->stacks.tree;
 	uint32_t current = flame->selected, first = 0, next = 0;
@@ -270,7 +270,7 @@ static void next_match(struct flame *flame, struct scene *scene)
 	if (first)
 		reveal(flame, next && stacks_match(&flame->stacks, current) ? next : first);
 	else
-		scene_say(scene, STYLE_PLAIN, "No frame matches. Search with /.");
+		ui_state_say(ui, STYLE_PLAIN, "No frame matches. Search with /.");
 }
 
 static void click(struct flame *flame, const struct press *press)
@@ -307,7 +307,7 @@ static bool move(struct flame *flame, const struct input *input)
 	return true;
 }
 
-static bool act_on_graph(struct flame *flame, struct scene *scene, const struct input *input)
+static bool act_on_graph(struct flame *flame, struct ui_state *ui, const struct input *input)
 {
 	switch (input->action) {
 	case ACTION_ENTER:
@@ -328,7 +328,7 @@ static bool act_on_graph(struct flame *flame, struct scene *scene, const struct 
 		place(flame);
 		return true;
 	case ACTION_NEXT:
-		next_match(flame, scene);
+		next_match(flame, ui);
 		return true;
 	case ACTION_CLICK:
 		click(flame, &input->press);
@@ -338,18 +338,18 @@ static bool act_on_graph(struct flame *flame, struct scene *scene, const struct 
 	}
 }
 
-static bool act(void *state, struct scene *scene, const struct input *input)
+static bool act(void *state, struct ui_state *ui, const struct input *input)
 {
 	struct flame *flame = state;
 
-	if (stacks_act(&flame->stacks, scene, input)) {
+	if (stacks_act(&flame->stacks, ui, input)) {
 		flame->zooms.count = 0;
 		flame->selected_id = 0;
 		return true;
 	}
-	if (!flame->stacks.tree || !act_on_graph(flame, scene, input))
+	if (!flame->stacks.tree || !act_on_graph(flame, ui, input))
 		return false;
-	point(flame, scene);
+	point(flame, ui);
 	return true;
 }
 

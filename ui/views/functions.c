@@ -56,7 +56,7 @@ static struct sheet *pane_sheet(const struct tree *tree, uint64_t id, enum pane 
 }
 
 /* Brings the panes and the scene in step with the selected row. */
-static void follow(struct functions *functions, struct scene *scene, bool tree_is_new)
+static void follow(struct functions *functions, struct ui_state *ui, bool tree_is_new)
 {
 	const struct sheet_row *row = grid_row(&functions->grids[PANE_TABLE]);
 	uint64_t id = row ? row->id : 0;
@@ -71,19 +71,19 @@ static void follow(struct functions *functions, struct scene *scene, bool tree_i
 	}
 	functions->neighbours_of = id;
 	set_pane(functions, functions->pane);
-	grid_point(&functions->grids[functions->pane], scene);
-	scene->pointed.picked |= functions->pane != PANE_TABLE;
+	grid_point(&functions->grids[functions->pane], ui);
+	ui->pointed.picked |= functions->pane != PANE_TABLE;
 }
 
-static bool update(void *state, struct scene *scene)
+static bool update(void *state, struct ui_state *ui)
 {
 	struct functions *functions = state;
-	struct query query = scene_query(scene);
+	struct query query = ui_state_query(ui);
 
 	shape(state, &query);
-	if (functions->built_for == scene_query_id(scene, &query)) {
-		grid_search(&functions->grids[PANE_TABLE], &scene->search);
-		follow(functions, scene, false);
+	if (functions->built_for == ui_state_query_id(ui, &query)) {
+		grid_search(&functions->grids[PANE_TABLE], &ui->search);
+		follow(functions, ui, false);
 		return true;
 	}
 
@@ -93,23 +93,23 @@ static bool update(void *state, struct scene *scene)
 		return false;
 	tree_destroy(functions->tree);
 	functions->tree = tree;
-	functions->built_for = scene_query_id(scene, &query);
+	functions->built_for = ui_state_query_id(ui, &query);
 	functions->grids[PANE_TABLE].scales_bars = true;
-	grid_set(&functions->grids[PANE_TABLE], ranking_sheet(tree), &scene->search);
-	follow(functions, scene, true);
+	grid_set(&functions->grids[PANE_TABLE], ranking_sheet(tree), &ui->search);
+	follow(functions, ui, true);
 	return true;
 }
 
-static void enter(void *state, struct scene *scene)
+static void enter(void *state, struct ui_state *ui)
 {
 	struct functions *functions = state;
 
 	functions->pane = PANE_TABLE;
-	if (scene_picked(scene) && functions->key == KEY_FUNCTION)
-		grid_select(&functions->grids[PANE_TABLE], scene_picked(scene));
+	if (ui_state_picked(ui) && functions->key == KEY_FUNCTION)
+		grid_select(&functions->grids[PANE_TABLE], ui_state_picked(ui));
 }
 
-static void draw_pane(struct functions *functions, const struct scene *scene, enum pane pane)
+static void draw_pane(struct functions *functions, const struct ui_state *ui, enum pane pane)
 {
 	static const char *const titles[PANES] = { NULL, " callers ", " callees ",
 						   " heaviest stack " };
@@ -126,7 +126,7 @@ static void draw_pane(struct functions *functions, const struct scene *scene, en
 		pen_skip(&pen, 1);
 	}
 	pen_repeat(&pen, pen_room(&pen), STYLE_FAINT, "─");
-	grid_draw(grid, scene, area);
+	grid_draw(grid, ui, area);
 }
 
 static void draw_divider(struct area area, const char *top)
@@ -171,7 +171,7 @@ static void split(struct functions *functions, struct area area)
 	}
 }
 
-static void draw(void *state, struct scene *scene, struct area area)
+static void draw(void *state, struct ui_state *ui, struct area area)
 {
 	struct functions *functions = state;
 	struct grid *table = &functions->grids[PANE_TABLE];
@@ -181,34 +181,34 @@ static void draw(void *state, struct scene *scene, struct area area)
 	for (enum pane pane = 0; pane < PANES; pane++)
 		functions->grids[pane].unfocused = pane != functions->pane;
 	area = functions->areas[PANE_TABLE];
-	if (scene->advice && *scene->advice && area.height >= LEAST_ROWS) {
+	if (ui->advice && *ui->advice && area.height >= LEAST_ROWS) {
 		struct pen pen = area_pen(area_take_bottom(&area, 1), 0);
 
-		pen_printf(&pen, STYLE_WARNING, " %s", scene->advice);
+		pen_printf(&pen, STYLE_WARNING, " %s", ui->advice);
 	}
 	grid_draw_notes(table, &area);
-	grid_draw(table, scene, area);
+	grid_draw(table, ui, area);
 	for (enum pane pane = PANE_CALLERS; pane < PANES; pane++)
 		if (functions->areas[pane].height)
-			draw_pane(functions, scene, pane);
+			draw_pane(functions, ui, pane);
 }
 
-static void group_by(struct functions *functions, struct scene *scene, enum key key)
+static void group_by(struct functions *functions, struct ui_state *ui, enum key key)
 {
 	functions->key = key;
 	functions->grids[PANE_TABLE].pinned = false;
 	functions->visited.count = 0;
-	scene->view_stale = true;
+	ui->view_stale = true;
 }
 
 /* Goes to a caller's or callee's own row, and stays in the pane to go further the same way. */
-static void visit(struct functions *functions, struct scene *scene, uint64_t id)
+static void visit(struct functions *functions, struct ui_state *ui, uint64_t id)
 {
 	struct grid *table = &functions->grids[PANE_TABLE];
 	uint64_t from = grid_row(table)->id;
 
-	if (scene->search.text) {
-		scene_search(scene, "");
+	if (ui->search.text) {
+		ui_state_search(ui, "");
 		grid_search(table, NULL);
 	}
 	if (grid_select(table, id) && id != from)
@@ -217,21 +217,21 @@ static void visit(struct functions *functions, struct scene *scene, uint64_t id)
 		grid_select(table, from);
 }
 
-static void activate(struct functions *functions, struct scene *scene)
+static void activate(struct functions *functions, struct ui_state *ui)
 {
 	const struct sheet_row *row = grid_row(&functions->grids[functions->pane]);
 
 	if (functions->pane != PANE_TABLE) {
-		visit(functions, scene, row->id);
+		visit(functions, ui, row->id);
 		return;
 	}
 	/* The filter has found its row, and would now hide what the zoom is meant to show. */
-	scene_search(scene, "");
-	if (!scene_narrow(scene, &row->narrowing))
+	ui_state_search(ui, "");
+	if (!ui_state_narrow(ui, &row->narrowing))
 		return;
 	functions->visited.count = 0;
 	if (functions->key == KEY_MODULE)
-		group_by(functions, scene, KEY_FUNCTION);
+		group_by(functions, ui, KEY_FUNCTION);
 }
 
 static bool go_back(struct functions *functions)
@@ -259,15 +259,15 @@ static bool follow_mouse(struct functions *functions, const struct input *input)
 	return functions->pane == before;
 }
 
-static bool act_on_rows(struct functions *functions, struct scene *scene, const struct input *input)
+static bool act_on_rows(struct functions *functions, struct ui_state *ui, const struct input *input)
 {
 	bool had_focus = follow_mouse(functions, input);
 	bool is_order = input->action == ACTION_SORT || input->action == ACTION_REVERSE;
 	enum grid_outcome outcome =
-		grid_act(&functions->grids[is_order ? PANE_TABLE : functions->pane], scene, input);
+		grid_act(&functions->grids[is_order ? PANE_TABLE : functions->pane], ui, input);
 
 	if (outcome == GRID_ACTIVATED && had_focus)
-		activate(functions, scene);
+		activate(functions, ui);
 	if (outcome == GRID_MOVED && functions->pane == PANE_TABLE)
 		functions->visited.count = 0;
 	return outcome != GRID_IGNORED;
@@ -284,7 +284,7 @@ static void move_sideways(struct functions *functions, enum pane towards)
 				    : PANE_TABLE);
 }
 
-static bool act(void *state, struct scene *scene, const struct input *input)
+static bool act(void *state, struct ui_state *ui, const struct input *input)
 {
 	struct functions *functions = state;
 	bool taken = true;
@@ -296,15 +296,15 @@ static bool act(void *state, struct scene *scene, const struct input *input)
 			      input->action == ACTION_LEFT ? PANE_CALLERS : PANE_CALLEES);
 		break;
 	case ACTION_MODE:
-		group_by(functions, scene, (functions->key + 1) % (KEY_LINE + 1));
+		group_by(functions, ui, (functions->key + 1) % (KEY_LINE + 1));
 		break;
 	case ACTION_BACK:
 		taken = go_back(functions);
 		break;
 	default:
-		taken = act_on_rows(functions, scene, input);
+		taken = act_on_rows(functions, ui, input);
 	}
-	follow(functions, scene, false);
+	follow(functions, ui, false);
 	return taken;
 }
 

@@ -24,14 +24,14 @@ struct help {
 	VEC(struct help_line) lines;
 };
 
-static void enter(void *state, struct scene *scene)
+static void enter(void *state, struct ui_state *ui)
 {
 	struct help *help = state;
 	const char *section = NULL;
 
 	for (const struct binding *binding = bindings; binding->action; binding++) {
 		section = binding->section ?: section;
-		if (!(binding->scope & scene->helped->scope))
+		if (!(binding->scope & ui->helped->scope))
 			continue;
 		if (section)
 			vec_push(&help->lines, (struct help_line){ .heading = section });
@@ -73,11 +73,10 @@ static void draw_line(const struct help_line *line, struct pen pen)
 	pen_text(&pen, STYLE_PLAIN, line->binding->help);
 }
 
-static void draw(void *state, struct scene *scene, struct area area)
+static void draw(void *state, struct ui_state *ui, struct area area)
 {
 	struct help *help = state;
-	AUTO_FREE char *about =
-		mem_printf("%s: %s", scene->helped->title, scene->helped->about ?: "");
+	AUTO_FREE char *about = mem_printf("%s: %s", ui->helped->title, ui->helped->about ?: "");
 	struct area text = { area.theme, area.x + 1, area.y, MIN(area.width - 3, TEXT_WIDTH), 0 };
 	int keys_at = area_paragraph(text, STYLE_PLAIN, about) + 1;
 	int words_at =
@@ -94,7 +93,7 @@ static void draw(void *state, struct scene *scene, struct area area)
 	list_draw_scrollbar(&help->list);
 }
 
-static bool act(void *state, struct scene *scene UNUSED, const struct input *input)
+static bool act(void *state, struct ui_state *ui UNUSED, const struct input *input)
 {
 	struct help *help = state;
 

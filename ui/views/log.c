@@ -21,10 +21,10 @@ static size_t sequence_length(const char *at, const char *end)
 	return next < end ? (size_t)(next + 1 - at) : 0;
 }
 
-static bool update(void *state, struct scene *scene)
+static bool update(void *state, struct ui_state *ui)
 {
 	struct log *log = state;
-	const struct buffer *output = &scene->session->log;
+	const struct buffer *output = &ui->session->log;
 	size_t line_start = 0;
 
 	log->text.count = 0;
@@ -47,17 +47,17 @@ static bool update(void *state, struct scene *scene)
 	return true;
 }
 
-static const char *why_empty(const struct scene *scene)
+static const char *why_empty(const struct ui_state *ui)
 {
-	if (scene->session->is_replay)
+	if (ui->session->is_replay)
 		return "A recording does not hold the command's output.";
-	if (!(query_run(&scene->session->profile).flags & RUN_LAUNCHED) &&
-	    !scene->session->command_running)
+	if (!(query_run(&ui->session->profile).flags & RUN_LAUNCHED) &&
+	    !ui->session->command_running)
 		return "There is no output: sampletop did not launch a command.";
 	return "The command has printed nothing to the terminal.";
 }
 
-static void draw(void *state, struct scene *scene, struct area area)
+static void draw(void *state, struct ui_state *ui, struct area area)
 {
 	struct log *log = state;
 	struct pen title = area_pen(area_take_top(&area, 1), 0);
@@ -66,7 +66,7 @@ static void draw(void *state, struct scene *scene, struct area area)
 
 	pen_text(&title, STYLE_HEADING, " Output of the command");
 	if (!rows)
-		area_explain(area, why_empty(scene));
+		area_explain(area, why_empty(ui));
 	if (!log->scrolled)
 		log->list.selected = rows;
 	list_place(&log->list, rows, area);
@@ -76,7 +76,7 @@ static void draw(void *state, struct scene *scene, struct area area)
 			    buffer_text(&log->text), (int)log->list.top);
 }
 
-static bool act(void *state, struct scene *scene UNUSED, const struct input *input)
+static bool act(void *state, struct ui_state *ui UNUSED, const struct input *input)
 {
 	struct log *log = state;
 	bool taken = list_scroll(&log->list, input);

@@ -45,12 +45,12 @@ static void next_arrangement(struct tab *tab, const struct ui_view *view)
 	tab->arrangement = &arrangements[i % ARRAY_SIZE(arrangements)];
 }
 
-static void enter(void *state, struct scene *scene)
+static void enter(void *state, struct ui_state *ui)
 {
 	struct tab *tab = state;
 
 	if (!tab->arrangement)
-		next_arrangement(tab, scene->shown);
+		next_arrangement(tab, ui->shown);
 }
 
 static const char *shape(const void *state, struct query *query)
@@ -61,15 +61,15 @@ static const char *shape(const void *state, struct query *query)
 	return tab->arrangement->report;
 }
 
-static bool update(void *state, struct scene *scene)
+static bool update(void *state, struct ui_state *ui)
 {
 	struct tab *tab = state;
-	struct query query = scene_query(scene);
+	struct query query = ui_state_query(ui);
 	const struct view *view = view_find(shape(state, &query), &(struct error){ 0 });
-	uint64_t id = map_mix(scene_query_id(scene, &query), (uintptr_t)view);
+	uint64_t id = map_mix(ui_state_query_id(ui, &query), (uintptr_t)view);
 
 	if (id == tab->built_for) {
-		grid_search(&tab->grid, &scene->search);
+		grid_search(&tab->grid, &ui->search);
 		return true;
 	}
 
@@ -77,12 +77,12 @@ static bool update(void *state, struct scene *scene)
 
 	if (!sheet)
 		return false;
-	grid_set(&tab->grid, sheet, &scene->search);
+	grid_set(&tab->grid, sheet, &ui->search);
 	tab->built_for = id;
 	return true;
 }
 
-static void draw(void *state, struct scene *scene, struct area area)
+static void draw(void *state, struct ui_state *ui, struct area area)
 {
 	struct tab *tab = state;
 
@@ -90,44 +90,44 @@ static void draw(void *state, struct scene *scene, struct area area)
 	if (tab->grid.bars_are_loads)
 		cpumap_draw(&tab->grid, &area);
 
-	bool has_room = area.height >= 3 * UNSEEN_ROWS && grid_is_cut(&tab->grid, scene, area);
+	bool has_room = area.height >= 3 * UNSEEN_ROWS && grid_is_cut(&tab->grid, ui, area);
 	struct area unseen =
 		area_take_bottom(&area, has_room ? MAX(area.height / 8, UNSEEN_ROWS) : 0);
 
 	grid_draw_notes(&tab->grid, &area);
-	grid_draw(&tab->grid, scene, area);
+	grid_draw(&tab->grid, ui, area);
 	if (has_room)
-		grid_draw_unseen(&tab->grid, scene, unseen);
+		grid_draw_unseen(&tab->grid, ui, unseen);
 }
 
-static void narrow(struct scene *scene, const struct sheet_row *row)
+static void narrow(struct ui_state *ui, const struct sheet_row *row)
 {
 	if (row->narrowing.kind == FILTER_NONE) {
-		scene_say(scene, STYLE_PLAIN, "This row stands for no samples to narrow to.");
+		ui_state_say(ui, STYLE_PLAIN, "This row stands for no samples to narrow to.");
 		return;
 	}
-	scene_search(scene, "");
-	scene_narrow(scene, &row->narrowing);
-	scene_say(scene, STYLE_PLAIN,
-		  "Every view now shows only this: 1 has its functions, Esc widens.");
+	ui_state_search(ui, "");
+	ui_state_narrow(ui, &row->narrowing);
+	ui_state_say(ui, STYLE_PLAIN,
+		     "Every view now shows only this: 1 has its functions, Esc widens.");
 }
 
-static bool act(void *state, struct scene *scene, const struct input *input)
+static bool act(void *state, struct ui_state *ui, const struct input *input)
 {
 	struct tab *tab = state;
 
 	if (input->action == ACTION_MODE) {
 		next_arrangement(tab, tab->arrangement->view);
 		tab->grid.pinned = false;
-		scene->view_stale = true;
-		scene_say(scene, STYLE_PLAIN, "%s.", tab->arrangement->words);
+		ui->view_stale = true;
+		ui_state_say(ui, STYLE_PLAIN, "%s.", tab->arrangement->words);
 		return true;
 	}
 
-	enum grid_outcome outcome = grid_act(&tab->grid, scene, input);
+	enum grid_outcome outcome = grid_act(&tab->grid, ui, input);
 
 	if (outcome == GRID_ACTIVATED)
-		narrow(scene, grid_row(&tab->grid));
+		narrow(ui, grid_row(&tab->grid));
 	return outcome != GRID_IGNORED;
 }
 

@@ -18,39 +18,39 @@ const char *stacks_shape(const struct stacks *stacks, struct query *query)
 	return stacks->bottom_up ? "callers" : "tree";
 }
 
-bool stacks_update(struct stacks *stacks, struct scene *scene)
+bool stacks_update(struct stacks *stacks, struct ui_state *ui)
 {
-	struct query query = scene_query(scene);
+	struct query query = ui_state_query(ui);
 
 	stacks_shape(stacks, &query);
-	if (stacks->built_for != scene_query_id(scene, &query)) {
+	if (stacks->built_for != ui_state_query_id(ui, &query)) {
 		struct tree *fresh = tree_build(&query, stacks->bottom_up ? TREE_FROM_FOCUS : 0);
 
 		if (!fresh)
 			return false;
 		tree_destroy(stacks->tree);
 		stacks->tree = fresh;
-		stacks->built_for = scene_query_id(scene, &query);
+		stacks->built_for = ui_state_query_id(ui, &query);
 	}
 
 	const struct tree *tree = stacks->tree;
 
 	free(stacks->matches);
 	stacks->matches = NULL;
-	if (!scene->search.text)
+	if (!ui->search.text)
 		return true;
 	stacks->matches = mem_alloc(tree->labels.count, sizeof(*stacks->matches));
 	for (size_t i = 0; i < tree->labels.count; i++) {
 		const struct tree_label *label = &tree->labels.at[i];
 
 		stacks->matches[i] = label->role != LABEL_ROOT &&
-				     (search_matches(&scene->search, label->name) ||
-				      search_matches(&scene->search, label->site.module_name));
+				     (search_matches(&ui->search, label->name) ||
+				      search_matches(&ui->search, label->site.module_name));
 	}
 	return true;
 }
 
-bool stacks_act(struct stacks *stacks, struct scene *scene, const struct input *input)
+bool stacks_act(struct stacks *stacks, struct ui_state *ui, const struct input *input)
 {
 	if (input->action == ACTION_INVERT)
 		stacks->bottom_up = !stacks->bottom_up;
@@ -58,8 +58,8 @@ bool stacks_act(struct stacks *stacks, struct scene *scene, const struct input *
 		stacks->fold_recursion = !stacks->fold_recursion;
 	else
 		return false;
-	stacks->sought = scene_picked(scene);
-	scene->view_stale = true;
+	stacks->sought = ui_state_picked(ui);
+	ui->view_stale = true;
 	return true;
 }
 

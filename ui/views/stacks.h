@@ -19,9 +19,9 @@ void stacks_deinit(struct stacks *stacks);
 /* As `shape` in struct ui_view. */
 const char *stacks_shape(const struct stacks *stacks, struct query *query);
 /* False if cancelled. */
-bool stacks_update(struct stacks *stacks, struct scene *scene);
+bool stacks_update(struct stacks *stacks, struct ui_state *ui);
 /* Takes the keys that invert and fold. */
-bool stacks_act(struct stacks *stacks, struct scene *scene, const struct input *input);
+bool stacks_act(struct stacks *stacks, struct ui_state *ui, const struct input *input);
 /* The heaviest node of the sought function, once; `current` if that is one. Else 0. */
 uint32_t stacks_seek(struct stacks *stacks, uint32_t current);
 /*

@@ -30,7 +30,7 @@ static void open_to_matches(const struct stacks *stacks, struct map *opened)
 }
 
 /* A sheet holds only the rows that show, so it is made again whenever one opens. */
-static void list_rows(struct outline *outline, struct scene *scene)
+static void list_rows(struct outline *outline, struct ui_state *ui)
 {
 	struct map opened = { 0 };
 
@@ -38,7 +38,7 @@ static void list_rows(struct outline *outline, struct scene *scene)
 		open_to_matches(&outline->stacks, &opened);
 	map_for_each(slot, &outline->grid.opened)
 		map_put(&opened, slot->key, slot->value);
-	grid_set(&outline->grid, tree_sheet(outline->stacks.tree, &opened, 0), &scene->search);
+	grid_set(&outline->grid, tree_sheet(outline->stacks.tree, &opened, 0), &ui->search);
 	map_deinit(&opened);
 }
 
@@ -48,11 +48,11 @@ static uint32_t selected_node(const struct outline *outline)
 				    : 0;
 }
 
-static bool update(void *state, struct scene *scene)
+static bool update(void *state, struct ui_state *ui)
 {
 	struct outline *outline = state;
 
-	if (!stacks_update(&outline->stacks, scene))
+	if (!stacks_update(&outline->stacks, ui))
 		return false;
 
 	const struct tree *tree = outline->stacks.tree;
@@ -64,20 +64,20 @@ static bool update(void *state, struct scene *scene)
 		open_above(tree, node, &outline->grid.opened);
 		grid_select(&outline->grid, tree->nodes.at[node].id);
 	}
-	list_rows(outline, scene);
-	grid_point(&outline->grid, scene);
+	list_rows(outline, ui);
+	grid_point(&outline->grid, ui);
 	return true;
 }
 
-static void enter(void *state, struct scene *scene)
+static void enter(void *state, struct ui_state *ui)
 {
 	struct outline *outline = state;
 
-	outline->stacks.sought = scene_picked(scene);
+	outline->stacks.sought = ui_state_picked(ui);
 }
 
 /* Until the user moves, the selection is at the trunk's end, with its callees in sight. */
-static void skip_trunk(struct outline *outline, struct scene *scene, int rows)
+static void skip_trunk(struct outline *outline, struct ui_state *ui, int rows)
 {
 	struct grid *grid = &outline->grid;
 
@@ -89,10 +89,10 @@ static void skip_trunk(struct outline *outline, struct scene *scene, int rows)
 	grid_select(grid, outline->stacks.tree->nodes.at[end].id);
 	grid->pinned = grid->list.has_jumped = false;
 	grid->list.top = sub_or_zero(grid->list.selected, 2);
-	grid_point(grid, scene);
+	grid_point(grid, ui);
 }
 
-static void draw(void *state, struct scene *scene, struct area area)
+static void draw(void *state, struct ui_state *ui, struct area area)
 {
 	struct outline *outline = state;
 	struct pen pen = area_pen(area_take_bottom(&area, area.height > 6), 0);
@@ -101,9 +101,9 @@ static void draw(void *state, struct scene *scene, struct area area)
 		   stacks_direction(&outline->stacks),
 		   outline->stacks.bottom_up ? "its callers" : "what it calls");
 	grid_draw_notes(&outline->grid, &area);
-	skip_trunk(outline, scene, area.height);
+	skip_trunk(outline, ui, area.height);
 	outline->grid.thin_bars = true;
-	grid_draw(&outline->grid, scene, area);
+	grid_draw(&outline->grid, ui, area);
 }
 
 /* Opens all below the selected row; or closes it all, if it was all open. */
@@ -130,12 +130,12 @@ static void switch_all(struct outline *outline)
 	grid_select(&outline->grid, grid_row(&outline->grid)->id);
 }
 
-static bool act(void *state, struct scene *scene, const struct input *input)
+static bool act(void *state, struct ui_state *ui, const struct input *input)
 {
 	struct outline *outline = state;
 	enum grid_outcome outcome = GRID_FOLDED;
 
-	if (stacks_act(&outline->stacks, scene, input)) {
+	if (stacks_act(&outline->stacks, ui, input)) {
 		outline->grid.pinned = outline->has_moved = false;
 		map_deinit(&outline->grid.opened);
 		return true;
@@ -143,17 +143,17 @@ static bool act(void *state, struct scene *scene, const struct input *input)
 	if (input->action == ACTION_OPEN_ALL && grid_row(&outline->grid))
 		switch_all(outline);
 	else
-		outcome = grid_act(&outline->grid, scene, input);
+		outcome = grid_act(&outline->grid, ui, input);
 	outline->has_moved |= outcome != GRID_IGNORED;
 	if (outcome == GRID_FOLDED)
-		list_rows(outline, scene);
+		list_rows(outline, ui);
 	if (outcome == GRID_ACTIVATED) {
-		scene_search(scene, "");
-		scene_narrow(scene, &grid_row(&outline->grid)->narrowing);
+		ui_state_search(ui, "");
+		ui_state_narrow(ui, &grid_row(&outline->grid)->narrowing);
 	}
-	grid_point(&outline->grid, scene);
+	grid_point(&outline->grid, ui);
 	if (outcome == GRID_ACTIVATED)
-		enter(state, scene);
+		enter(state, ui);
 	return outcome != GRID_IGNORED;
 }
 

@@ -162,22 +162,22 @@ bool grid_select(struct grid *grid, uint64_t id)
 	return find_selected(grid);
 }
 
-void grid_point(const struct grid *grid, struct scene *scene)
+void grid_point(const struct grid *grid, struct ui_state *ui)
 {
 	const struct sheet_row *row = grid_row(grid);
 
-	scene_point(scene, row ? row->function : NULL, row ? row->module : NULL);
-	scene->pointed.picked = row && grid->pinned && row->id == grid->selected_id;
+	ui_state_point(ui, row ? row->function : NULL, row ? row->module : NULL);
+	ui->pointed.picked = row && grid->pinned && row->id == grid->selected_id;
 }
 
-static void sort_by(struct grid *grid, struct scene *scene, size_t index, bool reverse)
+static void sort_by(struct grid *grid, struct ui_state *ui, size_t index, bool reverse)
 {
 	const struct sheet_column *column = &grid->sheet->columns.at[index];
 
 	snprintf(grid->sort_key, sizeof(grid->sort_key), "%s", column->key);
 	grid->descending = reverse ? !grid->descending : column->type > CELL_ID;
 	sort(grid);
-	list_lines(grid, &scene->search);
+	list_lines(grid, &ui->search);
 }
 
 static bool is_sortable(const struct grid *grid, const struct slot *slot)
@@ -185,7 +185,7 @@ static bool is_sortable(const struct grid *grid, const struct slot *slot)
 	return slot->width && grid->sheet->columns.at[slot->column].type != CELL_TREND;
 }
 
-static void sort_by_next(struct grid *grid, struct scene *scene)
+static void sort_by_next(struct grid *grid, struct ui_state *ui)
 {
 	const struct columns *columns = &grid->columns;
 	size_t first = 0;
@@ -197,13 +197,13 @@ static void sort_by_next(struct grid *grid, struct scene *scene)
 		const struct slot *slot = &columns->slots[(first + i) % columns->count];
 
 		if (is_sortable(grid, slot) && slot->column < grid->sheet->columns.count) {
-			sort_by(grid, scene, slot->column, false);
+			sort_by(grid, ui, slot->column, false);
 			return;
 		}
 	}
 }
 
-static bool sort_by_click(struct grid *grid, struct scene *scene, const struct press *press)
+static bool sort_by_click(struct grid *grid, struct ui_state *ui, const struct press *press)
 {
 	if (!area_holds(&grid->titles, press->x, press->y))
 		return false;
@@ -213,21 +213,21 @@ static bool sort_by_click(struct grid *grid, struct scene *scene, const struct p
 		if (slot->x > press->x || slot->column >= grid->sheet->columns.count)
 			continue;
 		if (is_sortable(grid, slot))
-			sort_by(grid, scene, slot->column,
+			sort_by(grid, ui, slot->column,
 				(int)slot->column == grid->sheet->sorted_by);
 		break;
 	}
 	return true;
 }
 
-static bool act_on_order(struct grid *grid, struct scene *scene, const struct input *input)
+static bool act_on_order(struct grid *grid, struct ui_state *ui, const struct input *input)
 {
 	if (input->action == ACTION_SORT)
-		sort_by_next(grid, scene);
+		sort_by_next(grid, ui);
 	else if (input->action == ACTION_REVERSE && grid->sheet->sorted_by >= 0)
-		sort_by(grid, scene, (size_t)grid->sheet->sorted_by, true);
+		sort_by(grid, ui, (size_t)grid->sheet->sorted_by, true);
 	else
-		return input->action == ACTION_CLICK && sort_by_click(grid, scene, &input->press);
+		return input->action == ACTION_CLICK && sort_by_click(grid, ui, &input->press);
 	return true;
 }
 
@@ -279,13 +279,13 @@ static enum grid_outcome act_on_outline(struct grid *grid, enum action action)
 	return GRID_MOVED;
 }
 
-enum grid_outcome grid_act(struct grid *grid, struct scene *scene, const struct input *input)
+enum grid_outcome grid_act(struct grid *grid, struct ui_state *ui, const struct input *input)
 {
 	enum grid_outcome outcome;
 
 	if (!grid_row(grid))
 		return GRID_IGNORED;
-	if (act_on_order(grid, scene, input))
+	if (act_on_order(grid, ui, input))
 		return GRID_MOVED;
 	if (list_activates(&grid->list, input))
 		outcome = GRID_ACTIVATED;
@@ -298,6 +298,6 @@ enum grid_outcome grid_act(struct grid *grid, struct scene *scene, const struct 
 	grid->selected_id = grid_row(grid)->id;
 	grid->pinned = input->action != ACTION_FIRST;
 	if (outcome == GRID_FOLDED)
-		list_lines(grid, &scene->search);
+		list_lines(grid, &ui->search);
 	return outcome;
 }

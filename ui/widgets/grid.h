@@ -53,16 +53,16 @@ void grid_search(struct grid *grid, const struct search *search);
 bool grid_select(struct grid *grid, uint64_t id);
 /* NULL if there are no rows. */
 const struct sheet_row *grid_row(const struct grid *grid);
-enum grid_outcome grid_act(struct grid *grid, struct scene *scene, const struct input *input);
+enum grid_outcome grid_act(struct grid *grid, struct ui_state *ui, const struct input *input);
 /* Tells the scene which code the selected row is about. */
-void grid_point(const struct grid *grid, struct scene *scene);
+void grid_point(const struct grid *grid, struct ui_state *ui);
 
 /* In grid_draw.c. */
 
-void grid_draw(struct grid *grid, const struct scene *scene, struct area area);
+void grid_draw(struct grid *grid, const struct ui_state *ui, struct area area);
 /* Draws the sheet's notes in rows that it takes off the bottom of the area. */
 void grid_draw_notes(const struct grid *grid, struct area *area);
 /* Whether the area is too narrow for all of its columns. */
-bool grid_is_cut(struct grid *grid, const struct scene *scene, struct area area);
+bool grid_is_cut(struct grid *grid, const struct ui_state *ui, struct area area);
 /* Spells out what the last grid_draw() cut or left out of the selected row, which must exist. */
-void grid_draw_unseen(const struct grid *grid, const struct scene *scene, struct area area);
+void grid_draw_unseen(const struct grid *grid, const struct ui_state *ui, struct area area);

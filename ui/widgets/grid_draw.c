@@ -170,7 +170,7 @@ static void follow_depth(struct grid *grid)
 }
 
 /* Fits the columns to the rows that would show in the area. */
-static void place_columns(struct grid *grid, const struct scene *scene, struct area area)
+static void place_columns(struct grid *grid, const struct ui_state *ui, struct area area)
 {
 	size_t end = MIN(grid->list.top + (size_t)area.height, grid->lines.count);
 	columns_begin(&grid->columns, grid->sheet, area.theme);
@@ -179,42 +179,42 @@ static void place_columns(struct grid *grid, const struct scene *scene, struct a
 				indent_of(grid, grid->lines.at[i].row), area.theme);
 	area_take_left(&area, 1);
 	columns_place(&grid->columns, grid->sheet, area_take_left(&area, area.width - 1),
-		      scene->amounts);
+		      ui->amounts);
 }
 
-bool grid_is_cut(struct grid *grid, const struct scene *scene, struct area area)
+bool grid_is_cut(struct grid *grid, const struct ui_state *ui, struct area area)
 {
 	if (!grid_row(grid))
 		return false;
-	place_columns(grid, scene, area);
+	place_columns(grid, ui, area);
 	return grid->columns.is_cut;
 }
 
-static void explain_empty(const struct grid *grid, const struct scene *scene, struct area area)
+static void explain_empty(const struct grid *grid, const struct ui_state *ui, struct area area)
 {
 	AUTO_FREE char *unmatched = NULL;
 	struct pen pen = area_pen(area, 0);
 
 	if (grid->sheet->rows.count)
 		unmatched = mem_printf("No row matches \"%s\". Esc shows them all again.",
-				       scene->search.text ?: "");
+				       ui->search.text ?: "");
 	if (grid->bare)
 		pen_printf(&pen, STYLE_DIM, "   %s", grid->sheet->empty ?: "");
 	else
 		area_explain(area, unmatched ?: grid->sheet->empty ?: "");
 }
 
-void grid_draw(struct grid *grid, const struct scene *scene, struct area area)
+void grid_draw(struct grid *grid, const struct ui_state *ui, struct area area)
 {
 	if (!grid->sheet)
 		return;
 	if (!grid->lines.count) {
-		explain_empty(grid, scene, area);
+		explain_empty(grid, ui, area);
 		return;
 	}
 	grid->titles = area_take_top(&area, grid->bare ? 0 : 1);
 	list_place(&grid->list, grid->lines.count, area);
-	place_columns(grid, scene, area);
+	place_columns(grid, ui, area);
 	follow_depth(grid);
 	draw_titles(grid);
 	for (size_t i = grid->list.top; i < list_end(&grid->list); i++) {
@@ -253,7 +253,7 @@ void grid_draw_notes(const struct grid *grid, struct area *area)
 }
 
 /* A cell of the selected row that was cut or left out; or NULL. */
-static const char *unseen_text(const struct grid *grid, const struct scene *scene, size_t index,
+static const char *unseen_text(const struct grid *grid, const struct ui_state *ui, size_t index,
 			       struct short_text *room)
 {
 	const struct sheet_row *row = grid_row(grid);
@@ -261,7 +261,7 @@ static const char *unseen_text(const struct grid *grid, const struct scene *scen
 	const struct slot *slot = columns_slot(&grid->columns, index);
 
 	if (!column_shows(column, COLUMN_SCREEN) || column->type == CELL_TREND ||
-	    !columns_suits(column, scene->amounts))
+	    !columns_suits(column, ui->amounts))
 		return NULL;
 
 	const char *text = cell_format(&row->cells[index], column->type, room);
@@ -271,7 +271,7 @@ static const char *unseen_text(const struct grid *grid, const struct scene *scen
 	return *text && (!slot || slot->width < width) ? text : NULL;
 }
 
-void grid_draw_unseen(const struct grid *grid, const struct scene *scene, struct area area)
+void grid_draw_unseen(const struct grid *grid, const struct ui_state *ui, struct area area)
 {
 	area_take_left(&area, 1);
 	area = area_take_left(&area, area.width - 1);
@@ -281,7 +281,7 @@ void grid_draw_unseen(const struct grid *grid, const struct scene *scene, struct
 	for (size_t i = 0; i < grid->sheet->columns.count; i++) {
 		const char *title = grid->sheet->columns.at[i].title;
 		struct short_text room;
-		const char *text = unseen_text(grid, scene, i, &room);
+		const char *text = unseen_text(grid, ui, i, &room);
 
 		if (!text)
 			continue;

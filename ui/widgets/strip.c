@@ -12,28 +12,28 @@ enum {
 	BRACKETS = 2,
 };
 
-static struct window choose_span(const struct timeline *timeline)
+static struct window choose_span(const struct time_window *time_window)
 {
-	struct window extent = timeline->extent;
-	uint64_t length = mul_div(timeline->width, MOST_WINDOWS, 1);
+	struct window extent = time_window->extent;
+	uint64_t length = mul_div(time_window->width, MOST_WINDOWS, 1);
 
 	if (!length || length >= sub_or_zero(extent.to, extent.from))
 		return extent;
 
 	/* It moves in steps, so that the window is seen to travel along it. */
 	uint64_t step = length / 4;
-	uint64_t to = (timeline_window(timeline).to / step + 2) * step;
+	uint64_t to = (time_window_get(time_window).to / step + 2) * step;
 
 	to = CLAMP(to, extent.from + length, extent.to);
 	return (struct window){ to - length, to };
 }
 
-bool strip_update(struct strip *strip, struct scene *scene)
+bool strip_update(struct strip *strip, struct ui_state *ui)
 {
-	struct query query = scene_query(scene);
-	struct window span = choose_span(&scene->timeline);
+	struct query query = ui_state_query(ui);
+	struct window span = choose_span(&ui->time_window);
 	size_t count = CLAMP(sub_or_zero(span.to, span.from) / LEAST_PART, 1, STRIP_PARTS);
-	uint64_t id = map_mix(map_mix(scene_filter_id(scene), query.profile->revision),
+	uint64_t id = map_mix(map_mix(ui_state_filter_id(ui), query.profile->revision),
 			      map_mix(span.from, span.to));
 	uint64_t weights[STRIP_PARTS] = { 0 };
 
@@ -82,7 +82,7 @@ static bool holds(struct cells cells, int column)
 	return column >= cells.first && column < cells.end;
 }
 
-void strip_draw(struct strip *strip, const struct scene *scene, struct pen pen)
+void strip_draw(struct strip *strip, const struct ui_state *ui, struct pen pen)
 {
 	int count = pen_room(&pen) - BRACKETS;
 	double greatest = 0;
@@ -91,8 +91,8 @@ void strip_draw(struct strip *strip, const struct scene *scene, struct pen pen)
 	if (count <= 0)
 		return;
 
-	struct cells window = window_cells(strip, timeline_window(&scene->timeline), count);
-	struct cells baseline = window_cells(strip, scene->baseline_window, count);
+	struct cells window = window_cells(strip, time_window_get(&ui->time_window), count);
+	struct cells baseline = window_cells(strip, ui->baseline_window, count);
 
 	if (!window.end)
 		window.end = count;
@@ -102,7 +102,7 @@ void strip_draw(struct strip *strip, const struct scene *scene, struct pen pen)
 		double weight = column_weight(strip, column, count);
 		enum style style = holds(window, column) ? STYLE_ACCENT : STYLE_DIM;
 
-		if (scene->has_baseline && holds(baseline, column) && !holds(window, column))
+		if (ui->has_baseline && holds(baseline, column) && !holds(window, column))
 			style = STYLE_WARM;
 		if (column == window.first)
 			pen_text(&pen, STYLE_BOLD, "[");
@@ -116,10 +116,10 @@ void strip_draw(struct strip *strip, const struct scene *scene, struct pen pen)
 }
 
 /* The time at the left edge of the screen's column `x`. */
-static uint64_t time_at(const struct strip *strip, const struct scene *scene, int x)
+static uint64_t time_at(const struct strip *strip, const struct ui_state *ui, int x)
 {
 	int count = MAX(strip->area.width - BRACKETS, 1);
-	struct cells window = window_cells(strip, timeline_window(&scene->timeline), count);
+	struct cells window = window_cells(strip, time_window_get(&ui->time_window), count);
 	int column = x - strip->area.x;
 
 	column -= column > window.first;
@@ -128,19 +128,19 @@ static uint64_t time_at(const struct strip *strip, const struct scene *scene, in
 					  (uint64_t)CLAMP(column, 0, count), (uint64_t)count);
 }
 
-static void end_drag(struct strip *strip, struct scene *scene, int x)
+static void end_drag(struct strip *strip, struct ui_state *ui, int x)
 {
-	struct window window = { time_at(strip, scene, MIN(x, strip->drag_from)),
-				 time_at(strip, scene, MAX(x, strip->drag_from) + 1) };
+	struct window window = { time_at(strip, ui, MIN(x, strip->drag_from)),
+				 time_at(strip, ui, MAX(x, strip->drag_from) + 1) };
 
 	strip->dragging = false;
 	if (x == strip->drag_from)
-		timeline_centre(&scene->timeline, window.from / 2 + window.to / 2);
+		time_window_centre(&ui->time_window, window.from / 2 + window.to / 2);
 	else
-		timeline_select(&scene->timeline, window);
+		time_window_select(&ui->time_window, window);
 }
 
-bool strip_act(struct strip *strip, struct scene *scene, const struct input *input)
+bool strip_act(struct strip *strip, struct ui_state *ui, const struct input *input)
 {
 	bool inside = area_holds(&strip->area, input->press.x, input->press.y);
 
@@ -150,13 +150,13 @@ bool strip_act(struct strip *strip, struct scene *scene, const struct input *inp
 		return inside;
 	}
 	if (input->action == ACTION_RELEASE && strip->dragging)
-		end_drag(strip, scene, input->press.x);
+		end_drag(strip, ui, input->press.x);
 	else if (input->action == ACTION_WHEEL_UP && inside)
-		timeline_resize(&scene->timeline, -1);
+		time_window_resize(&ui->time_window, -1);
 	else if (input->action == ACTION_WHEEL_DOWN && inside)
-		timeline_resize(&scene->timeline, 1);
+		time_window_resize(&ui->time_window, 1);
 	else
 		return false;
-	scene_time_changed(scene);
+	ui_state_time_changed(ui);
 	return true;
 }

@@ -21,8 +21,8 @@ struct strip {
 };
 
 /* False if cancelled. */
-bool strip_update(struct strip *strip, struct scene *scene);
+bool strip_update(struct strip *strip, struct ui_state *ui);
 /* Fills the pen. */
-void strip_draw(struct strip *strip, const struct scene *scene, struct pen pen);
+void strip_draw(struct strip *strip, const struct ui_state *ui, struct pen pen);
 /* Takes the mouse. */
-bool strip_act(struct strip *strip, struct scene *scene, const struct input *input);
+bool strip_act(struct strip *strip, struct ui_state *ui, const struct input *input);

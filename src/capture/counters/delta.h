@@ -6,7 +6,7 @@
 #include "capture/counters/plan.h"
 
 /* These come in arrays, by counter id. */
-struct counter_gain {
+struct counter_delta {
 	uint64_t raw, enabled, running;
 };
 
@@ -18,17 +18,17 @@ struct gain_label {
 };
 
 /* Adds a row for each counter that has gained anything, and clears the gains. */
-void counter_gains_flush(struct counter_gain *gains, const struct counter_plan *plan,
-			 struct raw_batch *batch, struct gain_label label);
+void counter_deltas_flush(struct counter_delta *deltas, const struct counter_plan *plan,
+			  struct raw_batch *batch, struct gain_label label);
 
 /* The gains of many processes. Starts as `{ 0 }`, but for `flushed`. */
 struct counter_parts {
-	struct map gains;
+	struct map deltas;
 	uint64_t flushed;
 };
 
-struct counter_gain *counter_parts_of(struct counter_parts *parts, const struct counter_plan *plan,
-				      uint32_t pid, int cpu);
+struct counter_delta *counter_parts_of(struct counter_parts *parts, const struct counter_plan *plan,
+				       uint32_t pid, int cpu);
 /* Reports those that `only` has, or all for NULL, and forgets them all. */
 void counter_parts_flush(struct counter_parts *parts, const struct counter_plan *plan,
 			 const struct map *only, struct raw_batch *batch, uint64_t now);

@@ -22,7 +22,7 @@ struct counter_exits {
 	const struct counter_plan *plan;
 	pid_t pid;
 	VEC(struct exit_ring) rings;
-	struct counter_gain *held; /* these wrap below 0 when a report overtakes a reading */
+	struct counter_delta *held; /* these wrap below 0 when a report overtakes a reading */
 
 	/* While draining. */
 	const struct exit_ring *ring;
@@ -66,20 +66,20 @@ bool counter_exits_work(void)
 	return reported;
 }
 
-struct counter_exits *counter_exits_open(const struct counter_seat *seat,
+struct counter_exits *counter_exits_open(const struct counter_instance *instance,
 					 const struct counter_plan *plan)
 {
 	struct counter_exits *exits = mem_new(struct counter_exits);
 
 	exits->plan = plan;
-	exits->pid = seat->place.pid;
+	exits->pid = instance->place.pid;
 	exits->held = mem_alloc(plan->counters.count, sizeof(*exits->held));
-	vec_for_each(group, &seat->groups) {
+	vec_for_each(group, &instance->groups) {
 		for (size_t i = 0; i < group->members.count; i++) {
 			struct exit_ring ring = { .counter = group->plan->members.at[i].id,
 						  .leads = !i };
 
-			if (!exits_map(&ring.ring, seat->place.tid, group->members.at[i].fd)) {
+			if (!exits_map(&ring.ring, instance->place.tid, group->members.at[i].fd)) {
 				counter_exits_destroy(exits);
 				return NULL;
 			}
@@ -112,7 +112,7 @@ static void exits_take(void *context, const struct perf_event_header *header)
 	if (header->type != PERF_RECORD_READ || !pid || pid == (uint32_t)exits->pid)
 		return;
 
-	struct counter_gain *part = &counter_parts_of(exits->parts, exits->plan, pid, -1)[id];
+	struct counter_delta *part = &counter_parts_of(exits->parts, exits->plan, pid, -1)[id];
 
 	part->raw += raw;
 	part->enabled += enabled;
@@ -143,14 +143,14 @@ static uint64_t exits_hold_one(uint64_t *held, uint64_t counted, bool settle)
 	return given;
 }
 
-void counter_exits_hold(struct counter_exits *exits, const struct counter_gain *counted,
-			bool settle, struct counter_gain *gains)
+void counter_exits_hold(struct counter_exits *exits, const struct counter_delta *counted,
+			bool settle, struct counter_delta *deltas)
 {
 	for (size_t id = 0; id < exits->plan->counters.count; id++) {
-		gains[id].raw += exits_hold_one(&exits->held[id].raw, counted[id].raw, settle);
-		gains[id].enabled +=
+		deltas[id].raw += exits_hold_one(&exits->held[id].raw, counted[id].raw, settle);
+		deltas[id].enabled +=
 			exits_hold_one(&exits->held[id].enabled, counted[id].enabled, settle);
-		gains[id].running +=
+		deltas[id].running +=
 			exits_hold_one(&exits->held[id].running, counted[id].running, settle);
 	}
 }

@@ -15,7 +15,7 @@ enum {
 	READ_ATTEMPTS = 12 /* with pauses that double: 0.1 s in all */
 };
 
-static struct perf_event_attr seat_software_event(uint64_t config)
+static struct perf_event_attr instance_software_event(uint64_t config)
 {
 	return (struct perf_event_attr){ .size = sizeof(struct perf_event_attr),
 					 .type = PERF_TYPE_SOFTWARE,
@@ -23,10 +23,10 @@ static struct perf_event_attr seat_software_event(uint64_t config)
 					 .read_format = READ_TIMES };
 }
 
-static int seat_open_event(const struct counter_seat *seat, const struct perf_event_attr *attr,
-			   int leader)
+static int instance_open_event(const struct counter_instance *instance,
+			       const struct perf_event_attr *attr, int leader)
 {
-	return target_open_event(seat->target, &seat->place, attr, seat->cpu, leader);
+	return target_open_event(instance->target, &instance->place, attr, instance->cpu, leader);
 }
 
 static void group_close(struct open_group *group)
@@ -44,9 +44,9 @@ static void group_close(struct open_group *group)
 }
 
 /* An event whose every sample holds a snapshot of its group. */
-static struct perf_event_attr seat_sampling_event(uint64_t config, uint64_t period)
+static struct perf_event_attr instance_sampling_event(uint64_t config, uint64_t period)
 {
-	struct perf_event_attr attr = seat_software_event(config);
+	struct perf_event_attr attr = instance_software_event(config);
 
 	attr.read_format |= READ_GROUP;
 	attr.sample_period = period;
@@ -54,7 +54,7 @@ static struct perf_event_attr seat_sampling_event(uint64_t config, uint64_t peri
 	return attr;
 }
 
-static bool group_open_members(const struct counter_seat *seat, struct open_group *group)
+static bool group_open_members(const struct counter_instance *instance, struct open_group *group)
 {
 	vec_for_each(member, &group->plan->members) {
 		struct perf_event_attr attr = member->attr;
@@ -63,9 +63,9 @@ static bool group_open_members(const struct counter_seat *seat, struct open_grou
 		attr.read_format = READ_TIMES | (leads ? READ_GROUP : 0);
 		attr.pinned &= leads;
 		attr.exclusive &= leads;
-		attr.inherit_stat = seat->kind == SEAT_EXITS;
+		attr.inherit_stat = instance->kind == INSTANCE_EXITS;
 
-		int fd = seat_open_event(seat, &attr, group->leader);
+		int fd = instance_open_event(instance, &attr, group->leader);
 
 		if (fd < 0)
 			return false;
@@ -76,21 +76,21 @@ static bool group_open_members(const struct counter_seat *seat, struct open_grou
 	return true;
 }
 
-static bool group_open_events(const struct counter_seat *seat, struct open_group *group)
+static bool group_open_events(const struct counter_instance *instance, struct open_group *group)
 {
-	struct perf_event_attr leader = seat_sampling_event(PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
-	struct perf_event_attr timer = seat_sampling_event(PERF_COUNT_SW_CPU_CLOCK, 2 * MSEC);
+	struct perf_event_attr leader = instance_sampling_event(PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
+	struct perf_event_attr timer = instance_sampling_event(PERF_COUNT_SW_CPU_CLOCK, 2 * MSEC);
 
 	group->leader = group->timer = -1;
-	if (seat->kind != SEAT_SWITCHES)
-		return group_open_members(seat, group);
+	if (instance->kind != INSTANCE_SWITCHES)
+		return group_open_members(instance, group);
 	leader.pinned = group->plan->members.at[0].attr.pinned;
-	group->leader = seat_open_event(seat, &leader, -1);
-	if (group->leader < 0 || !group_open_members(seat, group))
+	group->leader = instance_open_event(instance, &leader, -1);
+	if (group->leader < 0 || !group_open_members(instance, group))
 		return false;
 	if (!group->plan->is_hardware || leader.pinned)
 		return true;
-	group->timer = seat_open_event(seat, &timer, group->leader);
+	group->timer = instance_open_event(instance, &timer, group->leader);
 	return group->timer >= 0;
 }
 
@@ -134,12 +134,12 @@ bool counter_group_read(const struct open_group *group, struct group_values *val
  * A thread that forks while its group is half made has a child that spoils every reading (ECHILD).
  * The two may also trade their events at a switch, and then no member can join (EINVAL).
  */
-static bool group_open(const struct counter_seat *seat, struct open_group *group)
+static bool group_open(const struct counter_instance *instance, struct open_group *group)
 {
 	struct group_values ignored;
 
 	for (int attempt = 0; attempt < OPEN_ATTEMPTS; attempt++) {
-		bool opened = group_open_events(seat, group);
+		bool opened = group_open_events(instance, group);
 
 		if (opened && (group_read_once(group, &ignored) || errno != ECHILD))
 			return true;
@@ -153,95 +153,95 @@ static bool group_open(const struct counter_seat *seat, struct open_group *group
 	return false;
 }
 
-static bool seat_is_of_task(const struct counter_seat *seat)
+static bool instance_is_of_task(const struct counter_instance *instance)
 {
-	return target_is_tasks(seat->target);
+	return target_is_tasks(instance->target);
 }
 
-static bool seat_open_clock(struct counter_seat *seat)
+static bool instance_open_clock(struct counter_instance *instance)
 {
 	static const struct target whole_cpu = { .kind = TARGET_CPUS };
-	struct perf_event_attr attr = seat_software_event(PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr attr = instance_software_event(PERF_COUNT_SW_DUMMY);
 	bool has_hardware = false;
 
-	vec_for_each(group, &seat->groups)
+	vec_for_each(group, &instance->groups)
 		has_hardware |= group->plan->is_hardware;
 	attr.exclude_kernel = 1;
-	if (seat->kind != SEAT_UNCORE && !seat_is_of_task(seat))
-		seat->clock = target_open_event(&whole_cpu, &(struct target_place){ .tid = -1 },
-						&attr, seat->cpu, -1);
-	else if (seat_is_of_task(seat) && seat->cpu >= 0 && has_hardware)
-		seat->clock = seat_open_event(seat, &attr, -1);
+	if (instance->kind != INSTANCE_UNCORE && !instance_is_of_task(instance))
+		instance->clock = target_open_event(&whole_cpu, &(struct target_place){ .tid = -1 },
+						    &attr, instance->cpu, -1);
+	else if (instance_is_of_task(instance) && instance->cpu >= 0 && has_hardware)
+		instance->clock = instance_open_event(instance, &attr, -1);
 	else
 		return true;
-	return seat->clock >= 0;
+	return instance->clock >= 0;
 }
 
-bool counter_seat_open(struct counter_seat *seat, const struct counter_plan *plan)
+bool counter_instance_open(struct counter_instance *instance, const struct counter_plan *plan)
 {
 	bool opened = true;
 
-	seat->clock = -1;
-	seat->clock_enabled = seat->clock_read_at = 0;
+	instance->clock = -1;
+	instance->clock_enabled = instance->clock_read_at = 0;
 	for (size_t i = 0; opened && i < plan->groups.count; i++) {
 		struct open_group group = { .plan = &plan->groups.at[i] };
 		const struct event_group *events = group.plan->events;
 
-		if (events->uncore != (seat->kind == SEAT_UNCORE) ||
-		    (seat->cpu >= 0 && !cpuset_has(&events->cpus, (unsigned)seat->cpu)))
+		if (events->uncore != (instance->kind == INSTANCE_UNCORE) ||
+		    (instance->cpu >= 0 && !cpuset_has(&events->cpus, (unsigned)instance->cpu)))
 			continue;
-		opened = group_open(seat, &group);
+		opened = group_open(instance, &group);
 		if (opened)
-			vec_push(&seat->groups, group);
+			vec_push(&instance->groups, group);
 	}
-	if (opened && seat_open_clock(seat))
+	if (opened && instance_open_clock(instance))
 		return true;
-	counter_seat_close(seat);
+	counter_instance_close(instance);
 	return false;
 }
 
-void counter_seat_close(struct counter_seat *seat)
+void counter_instance_close(struct counter_instance *instance)
 {
-	vec_for_each(group, &seat->groups)
+	vec_for_each(group, &instance->groups)
 		group_close(group);
-	vec_free(&seat->groups);
-	file_close_at(&seat->clock);
+	vec_free(&instance->groups);
+	file_close_at(&instance->clock);
 }
 
-void counter_seat_enable(struct counter_seat *seat)
+void counter_instance_enable(struct counter_instance *instance)
 {
-	if (seat->target->kind == TARGET_COMMAND)
+	if (instance->target->kind == TARGET_COMMAND)
 		return;
-	if (seat->clock >= 0)
-		ioctl(seat->clock, PERF_EVENT_IOC_ENABLE, 0);
-	seat->clock_read_at = clock_now();
-	vec_for_each(group, &seat->groups)
+	if (instance->clock >= 0)
+		ioctl(instance->clock, PERF_EVENT_IOC_ENABLE, 0);
+	instance->clock_read_at = clock_now();
+	vec_for_each(group, &instance->groups)
 		ioctl(group->leader, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-void counter_seat_disable(struct counter_seat *seat)
+void counter_instance_disable(struct counter_instance *instance)
 {
-	seat->is_disabled = true;
-	vec_for_each(group, &seat->groups)
+	instance->is_disabled = true;
+	vec_for_each(group, &instance->groups)
 		ioctl(group->leader, PERF_EVENT_IOC_DISABLE, 0);
-	if (seat->clock >= 0 && seat_is_of_task(seat))
-		ioctl(seat->clock, PERF_EVENT_IOC_DISABLE, 0);
+	if (instance->clock >= 0 && instance_is_of_task(instance))
+		ioctl(instance->clock, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 /* The counts, and the time that it ran. Returns whether its times have moved at all. */
-static bool group_gain(struct open_group *group, const struct group_values *now,
-		       struct counter_gain *gains)
+static bool group_delta(struct open_group *group, const struct group_values *now,
+			struct counter_delta *deltas)
 {
 	uint64_t ran = sub_or_zero(now->running, group->running);
 	bool moved = now->enabled != group->enabled;
 
 	for (size_t i = 0; i < group->members.count; i++) {
-		struct counter_gain *gain = &gains[group->plan->members.at[i].id];
+		struct counter_delta *delta = &deltas[group->plan->members.at[i].id];
 		uint64_t added = sub_or_zero(now->values[i], group->members.at[i].value);
 
-		gain->raw += added;
-		gain->running += ran;
-		gain->enabled += ran;
+		delta->raw += added;
+		delta->running += ran;
+		delta->enabled += ran;
 		group->members.at[i].value += added;
 	}
 	group->running += ran;
@@ -254,59 +254,62 @@ static bool group_gain(struct open_group *group, const struct group_values *now,
  * multiplexing, so the same time of the clock, `elsewhere`, is taken off. The clock starts first
  * and is read last: any skew makes the result smaller, never an exact count an estimate.
  */
-static void group_gain_missed(struct open_group *group, uint64_t elsewhere,
-			      struct counter_gain *gains)
+static void group_delta_missed(struct open_group *group, uint64_t elsewhere,
+			       struct counter_delta *deltas)
 {
 	uint64_t missed = sub_or_zero(group->enabled, group->running + elsewhere);
 	uint64_t added = sub_or_zero(missed, group->missed);
 
 	group->missed += added;
 	vec_for_each(member, &group->plan->members)
-		gains[member->id].enabled += added;
+		deltas[member->id].enabled += added;
 }
 
 /* The clock of a CPU keeps up with the wall clock until that CPU goes offline. */
-static bool seat_has_stopped(struct counter_seat *seat)
+static bool instance_has_stopped(struct counter_instance *instance)
 {
-	uint64_t passed = clock_now() - seat->clock_read_at, before = seat->clock_enabled, clock[3];
+	uint64_t passed = clock_now() - instance->clock_read_at, before = instance->clock_enabled,
+		 clock[3];
 
-	if (read(seat->clock, clock, sizeof(clock)) < 0)
+	if (read(instance->clock, clock, sizeof(clock)) < 0)
 		return true;
-	seat->clock_enabled = clock[1];
-	seat->clock_read_at = clock_now();
+	instance->clock_enabled = clock[1];
+	instance->clock_read_at = clock_now();
 	return clock[1] - before + passed / 8 + MSEC < passed;
 }
 
-enum seat_state counter_seat_read(struct counter_seat *seat, struct counter_plan *plan,
-				  struct counter_gain *gains)
+enum instance_state counter_instance_read(struct counter_instance *instance,
+					  struct counter_plan *plan, struct counter_delta *deltas)
 {
-	enum seat_state state = SEAT_COUNTING;
+	enum instance_state state = INSTANCE_COUNTING;
 	uint64_t clock[3] = { 0 }; /* a count, then the times enabled and running */
 	bool moved = false;
 
-	vec_for_each(group, &seat->groups) {
+	vec_for_each(group, &instance->groups) {
 		struct group_values now;
 
 		if (counter_group_read(group, &now)) {
-			moved |= group_gain(group, &now, gains);
+			moved |= group_delta(group, &now, deltas);
 		} else if (!errno) {
-			if (counter_plan_blame(plan, group->plan,
-					       "it is pinned, and the PMU had no room for it"))
-				state = SEAT_BLAMED;
+			if (counter_plan_set_problem(
+				    plan, group->plan,
+				    "it is pinned, and the PMU had no room for it"))
+				state = INSTANCE_FAILED;
 			ioctl(group->leader, PERF_EVENT_IOC_ENABLE, 0);
-		} else if (seat->is_disabled && /* else the next reading makes up for it */
-			   counter_plan_blame(plan, group->plan,
-					      "the kernel refused its last reading")) {
-			state = SEAT_BLAMED;
+		} else if (instance->is_disabled && /* else the next reading makes up for it */
+			   counter_plan_set_problem(plan, group->plan,
+						    "the kernel refused its last reading")) {
+			state = INSTANCE_FAILED;
 		}
 	}
-	if (seat->clock >= 0 && !seat_is_of_task(seat) && seat_has_stopped(seat))
-		state = SEAT_STOPPED;
-	if (seat->clock >= 0 && seat_is_of_task(seat) && moved &&
-	    read(seat->clock, clock, sizeof(clock)) < 0)
+	if (instance->clock >= 0 && !instance_is_of_task(instance) &&
+	    instance_has_stopped(instance))
+		state = INSTANCE_STOPPED;
+	if (instance->clock >= 0 && instance_is_of_task(instance) && moved &&
+	    read(instance->clock, clock, sizeof(clock)) < 0)
 		return state;
-	vec_for_each(group, &seat->groups)
+	vec_for_each(group, &instance->groups)
 		if (moved && group->plan->is_hardware)
-			group_gain_missed(group, sub_or_zero(clock[1], clock[2]), gains);
+			group_delta_missed(group, sub_or_zero(clock[1], clock[2]), deltas);
 	return state;
 }

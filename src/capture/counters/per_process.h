@@ -5,18 +5,18 @@
 #include "capture/counters/instance.h"
 #include "capture/readings/pace.h"
 
-struct counter_apart {
+struct per_process {
 	struct counter_plan plan;
 	bool is_planned;
-	VEC(struct counter_seat) seats; /* those of one process are adjacent */
+	VEC(struct counter_instance) instances; /* those of one process are adjacent */
 	struct pace pace;
 };
 
 /* A process that cannot be counted gets no rows. */
-void counter_apart_add(struct counter_apart *apart, const struct source_setup *setup, pid_t pid,
-		       uint64_t now);
+void per_process_add(struct per_process *per_process, const struct source_setup *setup, pid_t pid,
+		     uint64_t now);
 /* Takes its last reading. */
-void counter_apart_remove(struct counter_apart *apart, pid_t pid, struct raw_batch *batch,
-			  uint64_t now);
-void counter_apart_read(struct counter_apart *apart, struct raw_batch *batch, uint64_t now);
-void counter_apart_deinit(struct counter_apart *apart);
+void per_process_remove(struct per_process *per_process, pid_t pid, struct raw_batch *batch,
+			uint64_t now);
+void per_process_read(struct per_process *per_process, struct raw_batch *batch, uint64_t now);
+void per_process_deinit(struct per_process *per_process);

@@ -219,8 +219,8 @@ bool counter_plan_make(struct counter_plan *plan, const struct source_setup *set
 	       error_set(err, "none of the chosen CPUs that are online can count '%s'", text);
 }
 
-bool counter_plan_blame(struct counter_plan *plan, const struct planned_group *group,
-			const char *problem)
+bool counter_plan_set_problem(struct counter_plan *plan, const struct planned_group *group,
+			      const char *problem)
 {
 	bool is_news = !plan->counters.at[group->members.at[0].id].problem;
 
@@ -232,7 +232,7 @@ bool counter_plan_blame(struct counter_plan *plan, const struct planned_group *g
 void counter_plan_abandon(struct counter_plan *plan, const char *problem)
 {
 	vec_for_each(group, &plan->groups) {
-		counter_plan_blame(plan, group, problem);
+		counter_plan_set_problem(plan, group, problem);
 		vec_free(&group->members);
 	}
 	vec_free(&plan->groups);

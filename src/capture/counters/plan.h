@@ -49,7 +49,7 @@ size_t counter_plan_copies_end(const struct counter_plan *plan, size_t first);
 /* Leaves nothing to count, for this reason. The text must last. */
 void counter_plan_abandon(struct counter_plan *plan, const char *problem);
 /* Notes why a group's counts fall short. Returns whether that is news. */
-bool counter_plan_blame(struct counter_plan *plan, const struct planned_group *group,
-			const char *problem);
+bool counter_plan_set_problem(struct counter_plan *plan, const struct planned_group *group,
+			      const char *problem);
 /* Adds a counter_row for each counter. */
 void counter_plan_describe(const struct counter_plan *plan, struct raw_batch *batch, uint64_t time);

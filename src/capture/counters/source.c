@@ -14,7 +14,7 @@
 
 enum {
 	/* Up to here each thread is counted on each CPU. A fork copies all of those events. */
-	SEATS_BY_CPU_MAX = 128,
+	INSTANCES_BY_CPU_MAX = 128,
 	EXIT_RINGS_MAX = 128,
 	SPARE_DESCRIPTORS = 1024
 };
@@ -27,7 +27,7 @@ enum member {
 
 /* A seat, and whichever splits its counts by process. */
 struct counter_post {
-	struct counter_seat seat;
+	struct counter_instance instance;
 	struct counter_exits *exits;
 	struct counter_switches *switches;
 };
@@ -37,13 +37,13 @@ struct counter_source {
 	struct source_setup setup;
 	struct counter_plan plan;
 	VEC(struct counter_post) posts; /* those of one process and CPU are adjacent */
-	struct counter_gain *gains;
+	struct counter_delta *deltas;
 	struct pace pace;
 	uint64_t started;
 	bool stopped;
 
 	/* For --by process. */
-	enum seat_kind kind;
+	enum instance_kind kind;
 	struct counter_parts parts;
 	struct map family; /* by pid: enum member */
 	VEC(struct ended_process {
@@ -59,32 +59,32 @@ struct counter_source {
 static const struct target whole_cpus = { .kind = TARGET_CPUS };
 static const struct target_place any_task = { .tid = -1 };
 
-static enum seat_kind counter_choose_kind(const struct counter_source *self)
+static enum instance_kind counter_choose_kind(const struct counter_source *self)
 {
 	const struct target *target = self->setup.target;
 
 	if (!self->setup.options->count_by_process || target->kind == TARGET_THREADS)
-		return SEAT_PLAIN;
+		return INSTANCE_PLAIN;
 	if (!target_is_tasks(target))
-		return SEAT_SWITCHES;
+		return INSTANCE_SWITCHES;
 	if (!target->chosen_cpus && !self->plan.needs_cpus &&
 	    target->places.count * self->plan.event_count <= EXIT_RINGS_MAX && counter_exits_work())
-		return SEAT_EXITS;
-	return diagnosis_may_watch_cpus() ? SEAT_SWITCHES : SEAT_PLAIN;
+		return INSTANCE_EXITS;
+	return diagnosis_may_watch_cpus() ? INSTANCE_SWITCHES : INSTANCE_PLAIN;
 }
 
 static void counter_add_post(struct counter_source *self, const struct target *target,
-			     struct target_place place, int cpu, enum seat_kind kind)
+			     struct target_place place, int cpu, enum instance_kind kind)
 {
 	vec_push(&self->posts,
-		 (struct counter_post){ .seat = { target, place, cpu, kind, .clock = -1 } });
+		 (struct counter_post){ .instance = { target, place, cpu, kind, .clock = -1 } });
 }
 
 static void counter_add_posts(struct counter_source *self, int cpu)
 {
 	const struct target *target = self->setup.target;
 
-	if (self->kind == SEAT_SWITCHES && target_is_tasks(target))
+	if (self->kind == INSTANCE_SWITCHES && target_is_tasks(target))
 		counter_add_post(self, &whole_cpus, any_task, cpu, self->kind);
 	else
 		vec_for_each(place, &target->places)
@@ -95,11 +95,11 @@ static bool counter_needs_cpus(const struct counter_source *self)
 {
 	const struct target *target = self->setup.target;
 
-	if (self->kind != SEAT_PLAIN)
-		return self->kind == SEAT_SWITCHES;
+	if (self->kind != INSTANCE_PLAIN)
+		return self->kind == INSTANCE_SWITCHES;
 	return !target_is_tasks(target) || target->chosen_cpus || self->plan.needs_cpus ||
 	       self->setup.options->count_by_cpu ||
-	       target->places.count * cpuset_count(&target->cpus) <= SEATS_BY_CPU_MAX;
+	       target->places.count * cpuset_count(&target->cpus) <= INSTANCES_BY_CPU_MAX;
 }
 
 static void counter_lay_out(struct counter_source *self)
@@ -117,7 +117,7 @@ static void counter_lay_out(struct counter_source *self)
 			cpuset_for_each(cpu, &group->events->cpus)
 				cpuset_add(&uncore, cpu);
 	cpuset_for_each(cpu, &uncore)
-		counter_add_post(self, &whole_cpus, any_task, (int)cpu, SEAT_UNCORE);
+		counter_add_post(self, &whole_cpus, any_task, (int)cpu, INSTANCE_UNCORE);
 	vec_for_each(place, &self->setup.target->places)
 		map_put(&self->family, (uint64_t)place->pid, MEMBER_TARGET);
 }
@@ -132,20 +132,20 @@ static void counter_close_post(struct counter_post *post)
 		counter_switches_destroy(post->switches);
 	post->exits = NULL;
 	post->switches = NULL;
-	counter_seat_close(&post->seat);
+	counter_instance_close(&post->instance);
 	errno = number;
 }
 
 static bool counter_open_post(struct counter_source *self, struct counter_post *post)
 {
-	struct counter_seat *seat = &post->seat;
+	struct counter_instance *instance = &post->instance;
 
-	if (!counter_seat_open(seat, &self->plan))
+	if (!counter_instance_open(instance, &self->plan))
 		return false;
-	if (seat->kind == SEAT_EXITS)
-		post->exits = counter_exits_open(seat, &self->plan);
-	else if (seat->kind == SEAT_SWITCHES)
-		post->switches = counter_switches_open(seat, &self->plan, self->setup.epoll);
+	if (instance->kind == INSTANCE_EXITS)
+		post->exits = counter_exits_open(instance, &self->plan);
+	else if (instance->kind == INSTANCE_SWITCHES)
+		post->switches = counter_switches_open(instance, &self->plan, self->setup.epoll);
 	else
 		return true;
 	if (post->exits || post->switches)
@@ -158,7 +158,7 @@ static void counter_enable_post(struct counter_post *post)
 {
 	if (post->switches)
 		counter_switches_start(post->switches);
-	counter_seat_enable(&post->seat);
+	counter_instance_enable(&post->instance);
 }
 
 static void counter_close_posts(struct counter_source *self)
@@ -185,7 +185,7 @@ static bool counter_open_posts(struct counter_source *self, struct error *err)
 	errno = EMFILE;
 	for (size_t i = 0; opened && i < self->posts.count; i++)
 		opened = counter_open_post(self, &self->posts.at[i]) ||
-			 target_place_is_gone(self->posts.at[i].seat.target, errno);
+			 target_place_is_gone(self->posts.at[i].instance.target, errno);
 	if (opened)
 		return true;
 
@@ -218,7 +218,7 @@ static bool counter_start(struct source *source, struct raw_batch *batch UNUSED,
 
 static void counter_flush_parts(struct counter_source *self, struct raw_batch *batch, uint64_t now)
 {
-	bool picks = self->kind == SEAT_SWITCHES && target_is_tasks(self->setup.target);
+	bool picks = self->kind == INSTANCE_SWITCHES && target_is_tasks(self->setup.target);
 	size_t gone = 0;
 
 	counter_parts_flush(&self->parts, &self->plan, picks ? &self->family : NULL, batch, now);
@@ -232,7 +232,7 @@ static void counter_drain(struct source *source, struct raw_batch *batch, uint64
 {
 	struct counter_source *self = COUNTERS(source);
 
-	if (self->kind == SEAT_PLAIN)
+	if (self->kind == INSTANCE_PLAIN)
 		return;
 	/* These were gathered in earlier rounds, whose forks are known by now. */
 	if (now - self->parts.flushed >= PARTS_INTERVAL)
@@ -258,7 +258,7 @@ static void counter_task_changed(struct source *source, struct raw_batch *batch 
 		self->descendants++;
 	} else if (event->kind == RAW_EXIT &&
 		   map_get(&self->family, event->pid) == MEMBER_DESCENDANT) {
-		self->descendants -= self->kind != SEAT_PLAIN;
+		self->descendants -= self->kind != INSTANCE_PLAIN;
 		map_put(&self->family, event->pid, MEMBER_ENDED);
 		vec_push(&self->ended, (struct ended_process){ event->pid, event->time });
 	}
@@ -267,31 +267,33 @@ static void counter_task_changed(struct source *source, struct raw_batch *batch 
 static void counter_read_post(struct counter_source *self, struct counter_post *post,
 			      struct raw_batch *batch)
 {
-	struct counter_seat *seat = &post->seat;
+	struct counter_instance *instance = &post->instance;
 	/* A task's own counts are known only while no descendant's are mixed into them. */
 	bool settle = self->stopped || !self->descendants;
-	AUTO_FREE struct counter_gain *own =
+	AUTO_FREE struct counter_delta *own =
 		post->exits ? mem_alloc(self->plan.counters.count, sizeof(*own)) : NULL;
-	enum seat_state state = counter_seat_read(seat, &self->plan, own ? own : self->gains);
+	enum instance_state state =
+		counter_instance_read(instance, &self->plan, own ? own : self->deltas);
 
 	if (post->exits) {
 		self->lost += counter_exits_drain(post->exits, &self->parts);
-		counter_exits_hold(post->exits, own, settle, self->gains);
+		counter_exits_hold(post->exits, own, settle, self->deltas);
 	}
 	if (post->switches)
 		self->lost += counter_switches_read(post->switches, &self->parts);
 	/* The whole CPU's counts are not those of the target's tasks. */
 	if (post->switches && target_is_tasks(self->setup.target))
-		memset(self->gains, 0, self->plan.counters.count * sizeof(*self->gains));
-	if (state == SEAT_BLAMED)
+		memset(self->deltas, 0, self->plan.counters.count * sizeof(*self->deltas));
+	if (state == INSTANCE_FAILED)
 		counter_plan_describe(&self->plan, batch, self->pace.taken);
-	if (state == SEAT_STOPPED)
+	if (state == INSTANCE_STOPPED)
 		raw_batch_add_notice(
 			batch, self->pace.taken,
 			"CPU %d went offline; its counters start again at the first reading after its return",
-			seat->cpu);
+			instance->cpu);
 	/* A CPU's events end when it goes offline, and none can be opened until it is back. */
-	if (!target_is_tasks(seat->target) && (state == SEAT_STOPPED || !seat->groups.count)) {
+	if (!target_is_tasks(instance->target) &&
+	    (state == INSTANCE_STOPPED || !instance->groups.count)) {
 		counter_close_post(post);
 		if (counter_open_post(self, post))
 			counter_enable_post(post);
@@ -304,12 +306,12 @@ static void counter_warn(const struct counter_source *self, struct raw_batch *ba
 		raw_batch_add_notice(
 			batch, now,
 			"records came too fast to be read, so the split by process is inexact");
-	if (self->descendants && self->kind == SEAT_EXITS)
+	if (self->descendants && self->kind == INSTANCE_EXITS)
 		raw_batch_add_notice(
 			batch, now,
 			"descendants that are still running (%zu) are counted with their ancestor",
 			self->descendants);
-	if (self->descendants && self->kind == SEAT_PLAIN)
+	if (self->descendants && self->kind == INSTANCE_PLAIN)
 		raw_batch_add_notice(
 			batch, now,
 			"descendants (%zu) are counted with their ancestor; to count them apart, run with sudo",
@@ -330,14 +332,15 @@ static void counter_read(struct source *source, struct raw_batch *batch, uint64_
 	if (!span)
 		return;
 	vec_for_each(post, &self->posts) {
-		const struct counter_seat *seat = &post->seat;
+		const struct counter_instance *instance = &post->instance;
 
 		counter_read_post(self, post, batch);
 		if (post + 1 == self->posts.at + self->posts.count ||
-		    post[1].seat.cpu != seat->cpu || post[1].seat.place.pid != seat->place.pid)
-			counter_gains_flush(
-				self->gains, &self->plan, batch,
-				(struct gain_label){ now, span, seat->place.pid, seat->cpu });
+		    post[1].instance.cpu != instance->cpu ||
+		    post[1].instance.place.pid != instance->place.pid)
+			counter_deltas_flush(self->deltas, &self->plan, batch,
+					     (struct gain_label){ now, span, instance->place.pid,
+								  instance->cpu });
 	}
 	counter_flush_parts(self, batch, now);
 	/* An empty row ends the reading, so that time in which nothing ran counts in the rates. */
@@ -355,7 +358,7 @@ static void counter_stop(struct source *source)
 	self->stopped = self->pace.forced = true;
 	vec_for_each(post, &self->posts)
 		if (!post->switches) /* the slice that is running is read last */
-			counter_seat_disable(&post->seat);
+			counter_instance_disable(&post->instance);
 }
 
 static void counter_destroy(struct source *source)
@@ -367,7 +370,7 @@ static void counter_destroy(struct source *source)
 	counter_parts_deinit(&self->parts);
 	map_deinit(&self->family);
 	vec_free(&self->ended);
-	free(self->gains);
+	free(self->deltas);
 	free(self);
 }
 
@@ -385,7 +388,7 @@ struct source *counter_source_open(const struct source_setup *setup, struct erro
 	self->setup = *setup;
 	self->pace.forced = setup->options->no_sampling;
 	if (counter_plan_make(&self->plan, setup, err)) {
-		self->gains = mem_alloc(self->plan.counters.count, sizeof(*self->gains));
+		self->deltas = mem_alloc(self->plan.counters.count, sizeof(*self->deltas));
 		if (self->plan.groups.count)
 			counter_lay_out(self);
 		if (counter_open_posts(self, err)) {

@@ -30,7 +30,7 @@ struct counter_switches {
 
 	uint32_t pid; /* that is running; 0 for none that counts */
 	uint64_t slice, since;
-	struct counter_gain *gains; /* of this slice */
+	struct counter_delta *deltas; /* of this slice */
 
 	struct counter_parts *parts; /* while draining */
 	uint64_t lost;
@@ -57,7 +57,7 @@ static bool switches_map(struct counter_switches *self, int epoll)
 			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 }
 
-struct counter_switches *counter_switches_open(const struct counter_seat *seat,
+struct counter_switches *counter_switches_open(const struct counter_instance *instance,
 					       const struct counter_plan *plan, int epoll)
 {
 	const struct perf_event_attr witness = { .type = PERF_TYPE_SOFTWARE,
@@ -70,12 +70,13 @@ struct counter_switches *counter_switches_open(const struct counter_seat *seat,
 	struct counter_switches *self = mem_new(struct counter_switches);
 
 	self->plan = plan;
-	self->cpu = seat->cpu;
+	self->cpu = instance->cpu;
 	self->pid = UNKNOWN_PID;
-	self->gains = mem_alloc(plan->counters.count, sizeof(*self->gains));
-	vec_for_each(group, &seat->groups)
+	self->deltas = mem_alloc(plan->counters.count, sizeof(*self->deltas));
+	vec_for_each(group, &instance->groups)
 		vec_push(&self->groups, (struct switched_group){ .open = group });
-	self->witness = target_open_event(seat->target, &seat->place, &witness, seat->cpu, -1);
+	self->witness =
+		target_open_event(instance->target, &instance->place, &witness, instance->cpu, -1);
 	if (self->witness >= 0 && switches_map(self, epoll))
 		return self;
 	counter_switches_destroy(self);
@@ -88,7 +89,7 @@ void counter_switches_destroy(struct counter_switches *self)
 		perf_ring_deinit(&self->ring);
 	file_close_at(&self->witness);
 	vec_free(&self->groups);
-	free(self->gains);
+	free(self->deltas);
 	free(self);
 }
 
@@ -107,11 +108,11 @@ static void switches_count(struct counter_switches *self, struct switched_group 
 	bool is_own = group->slice >= self->slice || (enabled == running && !self->lost);
 
 	for (size_t i = 0; is_own && i < group->open->members.count; i++) {
-		struct counter_gain *gain = &self->gains[group->open->plan->members.at[i].id];
+		struct counter_delta *delta = &self->deltas[group->open->plan->members.at[i].id];
 
-		gain->raw += sub_or_zero(now->values[i], group->last.values[i]);
-		gain->enabled += enabled;
-		gain->running += running;
+		delta->raw += sub_or_zero(now->values[i], group->last.values[i]);
+		delta->enabled += enabled;
+		delta->running += running;
 	}
 	group->has_gap |= !is_own;
 	group->slice = self->slice;
@@ -123,25 +124,25 @@ static void switches_count(struct counter_switches *self, struct switched_group 
 /* Gives the slice so far to its process: its counts, and any time that went uncounted. */
 static void switches_charge(struct counter_switches *self, uint64_t time)
 {
-	struct counter_gain *part =
+	struct counter_delta *part =
 		self->pid && self->pid != UNKNOWN_PID
 			? counter_parts_of(self->parts, self->plan, self->pid, self->cpu)
 			: NULL;
 
 	vec_for_each(group, &self->groups) {
 		vec_for_each(member, &group->open->plan->members) {
-			struct counter_gain *gain = &self->gains[member->id];
+			struct counter_delta *delta = &self->deltas[member->id];
 
 			if (part) {
-				part[member->id].raw += gain->raw;
-				part[member->id].running += gain->running;
+				part[member->id].raw += delta->raw;
+				part[member->id].running += delta->running;
 				part[member->id].enabled +=
 					group->is_closed && !group->has_gap
-						? gain->enabled
+						? delta->enabled
 						: MAX(sub_or_zero(time, self->since),
-						      gain->running);
+						      delta->running);
 			}
-			*gain = (struct counter_gain){ 0 };
+			*delta = (struct counter_delta){ 0 };
 		}
 		group->has_gap = group->is_closed = false;
 	}

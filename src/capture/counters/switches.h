@@ -6,8 +6,8 @@
 
 struct counter_switches;
 
-/* For one open seat of kind SEAT_SWITCHES. NULL with errno. */
-struct counter_switches *counter_switches_open(const struct counter_seat *seat,
+/* For one open seat of kind INSTANCE_SWITCHES. NULL with errno. */
+struct counter_switches *counter_switches_open(const struct counter_instance *instance,
 					       const struct counter_plan *plan, int epoll);
 void counter_switches_destroy(struct counter_switches *switches);
 /* Once the seat is enabled. */

@@ -79,7 +79,7 @@ static bool is_call_fatal(void)
 	       WTERMSIG(status) == SIGSYS;
 }
 
-struct finding trial_sampling(void)
+struct finding probe_sampling(void)
 {
 	int refusal;
 
@@ -88,7 +88,7 @@ struct finding trial_sampling(void)
 	return take_sample(user_clock, &refusal);
 }
 
-struct finding trial_kernel_samples(void)
+struct finding probe_kernel_samples(void)
 {
 	struct perf_event_attr attr = user_clock;
 	struct finding finding;
@@ -103,14 +103,14 @@ struct finding trial_kernel_samples(void)
 						 : finding.diagnosis);
 }
 
-struct finding trial_whole_system(void)
+struct finding probe_whole_system(void)
 {
 	if (!diagnosis_may_watch_cpus())
 		return FINDING_LIMITED(diagnosis_of_whole_system());
 	return FINDING_OK("this user may profile whole CPUs and cgroups");
 }
 
-struct finding trial_kernel_symbols(void)
+struct finding probe_kernel_symbols(void)
 {
 	FILE *file = fopen("/proc/kallsyms", "re");
 	AUTO_FREE char *line = NULL;
@@ -126,7 +126,7 @@ struct finding trial_kernel_symbols(void)
 	return FINDING_OK("/proc/kallsyms gives %s addresses", text_count(named).text);
 }
 
-struct finding trial_module(void)
+struct finding probe_module(void)
 {
 	struct kmod_device device;
 	struct error err;
@@ -161,7 +161,7 @@ static bool rings_fit(const struct cpuset *cpus, size_t size)
 	return fit;
 }
 
-struct finding trial_locked_memory(void)
+struct finding probe_locked_memory(void)
 {
 	struct cpuset cpus;
 	struct error err;
@@ -193,7 +193,7 @@ static int count_hardware(uint64_t event)
 	return count ? 0 : ENOENT;
 }
 
-struct finding trial_pmu(void)
+struct finding probe_pmu(void)
 {
 	int refusal = count_hardware(PERF_COUNT_HW_CPU_CYCLES);
 
@@ -206,7 +206,7 @@ struct finding trial_pmu(void)
 						      : " and instructions");
 }
 
-struct finding trial_kvm(void)
+struct finding probe_kvm(void)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT,
 					.sample_period = 1,

@@ -19,13 +19,13 @@ struct finding {
 #define FINDING_LIMITED(diagnosis) ((struct finding){ VERDICT_LIMITED, diagnosis })
 #define FINDING_FAILED(diagnosis) ((struct finding){ VERDICT_FAILED, diagnosis })
 
-struct finding trial_sampling(void);
-struct finding trial_kernel_symbols(void);
-struct finding trial_module(void);
+struct finding probe_sampling(void);
+struct finding probe_kernel_symbols(void);
+struct finding probe_module(void);
 
-/* These only after trial_sampling() went well: a seccomp filter might kill the caller. */
-struct finding trial_kernel_samples(void);
-struct finding trial_whole_system(void);
-struct finding trial_locked_memory(void);
-struct finding trial_pmu(void);
-struct finding trial_kvm(void);
+/* These only after probe_sampling() went well: a seccomp filter might kill the caller. */
+struct finding probe_kernel_samples(void);
+struct finding probe_whole_system(void);
+struct finding probe_locked_memory(void);
+struct finding probe_pmu(void);
+struct finding probe_kvm(void);

@@ -84,7 +84,7 @@ static void sleepers_add_machine(struct sleepers *sleepers, struct raw_batch *ba
 {
 	struct pid_list pids = { 0 }, tids = { 0 };
 
-	roster_list(sleepers->target, &pids);
+	target_list_processes(sleepers->target, &pids);
 	vec_for_each(pid, &pids) {
 		tids.count = 0;
 		proc_list(*pid, &tids);

@@ -99,7 +99,7 @@ static void task_add_target(struct task_source *self)
 			task_add(self, place->pid, place->tid, 0);
 		return;
 	}
-	roster_list(self->target, &pids);
+	target_list_processes(self->target, &pids);
 	vec_for_each(pid, &pids)
 		if (!map_get(&self->processes, (uint64_t)*pid))
 			task_add_threads(self, *pid);

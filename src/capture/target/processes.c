@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 
-static void roster_cgroup(int parent, const char *name, struct pid_list *pids)
+static void list_cgroup_processes(int parent, const char *name, struct pid_list *pids)
 {
 	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
@@ -31,16 +31,16 @@ static void roster_cgroup(int parent, const char *name, struct pid_list *pids)
 	vec_free(&text);
 	for (const struct dirent *entry; (entry = readdir(folder));)
 		if (entry->d_type == DT_DIR && entry->d_name[strspn(entry->d_name, ".")])
-			roster_cgroup(fd, entry->d_name, pids);
+			list_cgroup_processes(fd, entry->d_name, pids);
 	closedir(folder);
 }
 
-void roster_list(const struct target *target, struct pid_list *pids)
+void target_list_processes(const struct target *target, struct pid_list *pids)
 {
 	if (target->kind == TARGET_CPUS)
 		proc_list(0, pids);
 	else if (target->kind == TARGET_CGROUP)
-		roster_cgroup(target->cgroup_fd, ".", pids);
+		list_cgroup_processes(target->cgroup_fd, ".", pids);
 	vec_for_each(place, &target->places)
 		if (place->pid && (!pids->count || pids->at[pids->count - 1] != place->pid))
 			vec_push(pids, place->pid);

@@ -6,4 +6,4 @@
 #include "capture/target/target.h"
 
 /* Adds them to the list; of chosen processes, not their descendants. */
-void roster_list(const struct target *target, struct pid_list *pids);
+void target_list_processes(const struct target *target, struct pid_list *pids);

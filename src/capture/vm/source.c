@@ -26,7 +26,7 @@ struct vm_source {
 	struct map processes;
 	struct vcpu_list descriptors;
 	struct vm_exits *exits; /* from the first VM on */
-	struct counter_apart counters;
+	struct per_process counters;
 	struct raw_batch *batch; /* while draining */
 };
 
@@ -76,7 +76,7 @@ static void vm_announce(struct vm_source *self, pid_t pid, struct raw_batch *bat
 	if (!self->exits)
 		self->exits = vm_exits_open(&self->setup, clock_now());
 	if (!target_is_tasks(target) && !target->chosen_cpus)
-		counter_apart_add(&self->counters, &self->setup, pid, clock_now());
+		per_process_add(&self->counters, &self->setup, pid, clock_now());
 }
 
 static void vm_look_at(struct vm_source *self, struct vm_process *process, struct raw_batch *batch,
@@ -109,7 +109,7 @@ static bool vm_start(struct source *source, struct raw_batch *batch, uint64_t no
 	CLEANUP(pid_list_deinit) struct pid_list pids = { 0 };
 
 	if (vm_kvm_is_loaded())
-		roster_list(self->setup.target, &pids);
+		target_list_processes(self->setup.target, &pids);
 	vec_for_each(pid, &pids) {
 		struct vm_process *process = vm_watch(self, *pid);
 
@@ -175,7 +175,7 @@ static void vm_task_changed(struct source *source, struct raw_batch *batch,
 		vm_watch(self, (pid_t)event->pid)->age = 0;
 	} else if (event->kind == RAW_EXIT && process && is_leader) {
 		if (is_vm)
-			counter_apart_remove(&self->counters, process->pid, batch, event->time);
+			per_process_remove(&self->counters, process->pid, batch, event->time);
 		vm_forget(self, process);
 	} else if (event->kind == RAW_EXIT && process) {
 		map_remove(&process->vcpus, event->tid);
@@ -188,7 +188,7 @@ static void vm_read(struct source *source, struct raw_batch *batch, uint64_t now
 
 	if (self->exits)
 		vm_exits_read(self->exits, batch, now);
-	counter_apart_read(&self->counters, batch, now);
+	per_process_read(&self->counters, batch, now);
 	if (!self->processes.count || !vm_kvm_is_loaded())
 		return;
 	map_for_each(slot, &self->processes) {
@@ -213,7 +213,7 @@ static void vm_destroy(struct source *source)
 	map_deinit(&self->processes);
 	vec_free(&self->descriptors);
 	vm_exits_destroy(self->exits);
-	counter_apart_deinit(&self->counters);
+	per_process_deinit(&self->counters);
 	free(self);
 }
 

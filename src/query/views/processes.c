@@ -55,7 +55,7 @@ static const struct sheet_column processes_columns[PROCESSES_COLUMNS] = {
 
 struct processes {
 	struct sheet *sheet;
-	struct census census;
+	struct task_totals totals;
 	bool has_estimates, has_threads;
 };
 
@@ -63,7 +63,7 @@ struct processes {
 struct process_group {
 	const char *name;
 	struct load load;
-	VEC(const struct census_process *) members;
+	VEC(const struct process_totals *) members;
 };
 
 static struct sheet_row *processes_add_row(struct processes *self, uint64_t id, uint32_t depth,
@@ -73,7 +73,7 @@ static struct sheet_row *processes_add_row(struct processes *self, uint64_t id, 
 	struct cell *cells = row->cells;
 
 	cells[PROCESSES_KIND] = (struct cell){ .text = kind, .set = true };
-	cells[PROCESSES_SHARE] = cell_percent(load->weight, self->census.weight);
+	cells[PROCESSES_SHARE] = cell_percent(load->weight, self->totals.weight);
 	cells[PROCESSES_SAMPLES] = cell_count(load->samples);
 	cells[PROCESSES_RUNNING] = load_cell(load, load->user + load->kernel, load->has_running);
 	cells[PROCESSES_USER] = load_cell(load, load->user, load->has_running);
@@ -96,16 +96,16 @@ static void processes_name_task(struct processes *self, struct sheet_row *row,
 	narrowing.label = sheet_printf(self->sheet, "%s (%u)", narrowing.label, id);
 	row->narrowing = narrowing;
 	row->cells[PROCESSES_NAME] = (struct cell){ .text = narrowing.label, .set = true };
-	if (!end || end > self->census.window.to)
+	if (!end || end > self->totals.window.to)
 		return;
 	row->cells[PROCESSES_STATE] = (struct cell){ .text = "ended", .set = true };
 	row->flags |= ROW_DIM;
 }
 
-static void processes_add_threads(struct processes *self, const struct census_process *process,
+static void processes_add_threads(struct processes *self, const struct process_totals *process,
 				  uint32_t depth)
 {
-	for (const struct census_thread *thread = process->threads; thread; thread = thread->next) {
+	for (const struct thread_totals *thread = process->threads; thread; thread = thread->next) {
 		struct sheet_row *row = processes_add_row(self, map_mix(thread->id, KEY_THREAD),
 							  depth, "thread", &thread->load);
 
@@ -122,12 +122,12 @@ static void processes_add_threads(struct processes *self, const struct census_pr
 }
 
 static struct sheet_row *processes_add_process(struct processes *self,
-					       const struct census_process *process, uint32_t depth)
+					       const struct process_totals *process, uint32_t depth)
 {
 	struct sheet_row *row =
 		processes_add_row(self, process->id, depth, "process", &process->load);
-	const struct census_process *parent =
-		process->row.parent ? map_get_pointer(&self->census.by_serial, process->row.parent)
+	const struct process_totals *parent =
+		process->row.parent ? map_get_pointer(&self->totals.by_serial, process->row.parent)
 				    : NULL;
 	AUTO_FREE char *container = container_name(process->cgroup);
 	struct cell *cells = row->cells;
@@ -148,7 +148,7 @@ static struct sheet_row *processes_add_process(struct processes *self,
 	return row;
 }
 
-static void processes_add_with_threads(struct processes *self, const struct census_process *process,
+static void processes_add_with_threads(struct processes *self, const struct process_totals *process,
 				       uint32_t depth)
 {
 	processes_add_process(self, process, depth);
@@ -184,7 +184,7 @@ static void processes_add_groups(struct processes *self, enum key key)
 	VEC(struct process_group) groups = { 0 };
 	CLEANUP(map_deinit) struct map places = { 0 };
 
-	vec_for_each(process, &self->census.processes) {
+	vec_for_each(process, &self->totals.processes) {
 		const char *name = key == KEY_COMM ? (*process)->name : (*process)->cgroup;
 
 		if (!map_get(&places, site_hash(name))) {
@@ -209,16 +209,16 @@ struct family {
 	size_t parent, child, sibling;
 };
 
-static struct family *processes_link_families(const struct census *census)
+static struct family *processes_link_families(const struct task_totals *totals)
 {
-	size_t count = census->processes.count;
+	size_t count = totals->processes.count;
 	struct family *families = mem_alloc(count + 1, sizeof(*families));
 	CLEANUP(map_deinit) struct map places = { 0 };
 
 	for (size_t place = 1; place <= count; place++)
-		map_put(&places, census->processes.at[place - 1]->row.serial, place);
+		map_put(&places, totals->processes.at[place - 1]->row.serial, place);
 	for (size_t place = 1; place <= count; place++) {
-		size_t parent = map_get(&places, census->processes.at[place - 1]->row.parent);
+		size_t parent = map_get(&places, totals->processes.at[place - 1]->row.parent);
 
 		/* Only a damaged recording has a loop, and only a link forwards can close one. */
 		for (size_t above = parent >= place ? parent : 0; above;
@@ -234,11 +234,11 @@ static struct family *processes_link_families(const struct census *census)
 
 static void processes_add_tree(struct processes *self)
 {
-	AUTO_FREE struct family *families = processes_link_families(&self->census);
+	AUTO_FREE struct family *families = processes_link_families(&self->totals);
 	uint32_t depth = 0;
 
 	for (size_t at = families[0].child; at;) {
-		processes_add_process(self, self->census.processes.at[at - 1], depth)->flags |=
+		processes_add_process(self, self->totals.processes.at[at - 1], depth)->flags |=
 			ROW_OPEN;
 		if (families[at].child) {
 			at = families[at].child;
@@ -257,7 +257,7 @@ static void processes_add_list(struct processes *self, const struct keys *by)
 		processes_add_groups(self, keys_have(by, KEY_CGROUP) ? KEY_CGROUP : KEY_COMM);
 		return;
 	}
-	vec_for_each(process, &self->census.processes) {
+	vec_for_each(process, &self->totals.processes) {
 		if (keys_have(by, KEY_THREAD))
 			processes_add_threads(self, *process, 0);
 		else
@@ -269,8 +269,8 @@ static struct sheet *processes_build(const struct query *query, bool as_tree)
 {
 	struct processes self = { 0 };
 
-	if (!census_take(&self.census, query)) {
-		census_deinit(&self.census);
+	if (!task_totals_collect(&self.totals, query)) {
+		task_totals_deinit(&self.totals);
 		return NULL;
 	}
 	self.sheet = sheet_create(processes_columns, PROCESSES_COLUMNS);
@@ -287,11 +287,11 @@ static struct sheet *processes_build(const struct query *query, bool as_tree)
 		sheet_note(
 			self.sheet,
 			"~ is partly estimated from samples: a thread's own times go when it ends.");
-	if (self.census.times_are_wider && self.sheet->rows.count)
+	if (self.totals.times_are_wider && self.sheet->rows.count)
 		sheet_note(self.sheet,
 			   "Shares follow the selection; times are all that these threads spent.");
 	self.sheet->empty = "No process is selected in this time.";
-	census_deinit(&self.census);
+	task_totals_deinit(&self.totals);
 	return self.sheet;
 }
 

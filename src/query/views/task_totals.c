@@ -5,16 +5,16 @@
 #include "query/views/strip.h"
 
 /* Stands in the map for a thread that had ended before the window, or that began after it. */
-static const struct census_thread absent;
+static const struct thread_totals absent;
 
 struct taking {
-	struct census *census;
+	struct task_totals *totals;
 	const struct query *query;
 	struct map processes;
-	VEC(struct census_process *) all_processes;
-	VEC(struct census_thread *) all_threads;
+	VEC(struct process_totals *) all_processes;
+	VEC(struct thread_totals *) all_threads;
 	VEC(uint64_t) readings;		    /* when all threads were read, in order */
-	VEC(struct census_thread *) by_row; /* for one segment */
+	VEC(struct thread_totals *) by_row; /* for one segment */
 };
 
 void load_add(struct load *sum, const struct load *part)
@@ -44,32 +44,32 @@ struct cell load_cell(const struct load *load, uint64_t time, bool is_known)
 			      .estimate = load->guessed > all / 100 };
 }
 
-static uint64_t census_thread_id(const struct segment *segment, uint32_t thread)
+static uint64_t task_totals_thread_id(const struct segment *segment, uint32_t thread)
 {
 	return key_identity(KEY_THREAD, segment, &(struct sample_row){ .thread = thread });
 }
 
-struct census_thread *census_thread(const struct census *census, const struct segment *segment,
-				    uint32_t thread)
+struct thread_totals *task_totals_thread(const struct task_totals *totals,
+					 const struct segment *segment, uint32_t thread)
 {
-	struct census_thread *found =
-		map_get_pointer(&census->threads, census_thread_id(segment, thread));
+	struct thread_totals *found =
+		map_get_pointer(&totals->threads, task_totals_thread_id(segment, thread));
 
 	return found == &absent ? NULL : found;
 }
 
-static struct census_process *census_add_process(struct taking *taking,
-						 const struct segment *segment, uint32_t thread)
+static struct process_totals *
+task_totals_add_process(struct taking *taking, const struct segment *segment, uint32_t thread)
 {
 	const struct process_row *row =
 		&segment->rows.processes.at[segment->rows.threads.at[thread].process];
 	uint64_t id = key_identity(KEY_PROCESS, segment, &(struct sample_row){ .thread = thread });
-	struct census_process *process = map_get_pointer(&taking->processes, id);
+	struct process_totals *process = map_get_pointer(&taking->processes, id);
 
 	if (process)
 		return process;
-	process = arena_alloc(&taking->census->arena, sizeof(*process));
-	*process = (struct census_process){ .id = id,
+	process = arena_alloc(&taking->totals->arena, sizeof(*process));
+	*process = (struct process_totals){ .id = id,
 					    .row = *row,
 					    .name = row->name ? segment_text(segment, row->name)
 							      : "[unknown]",
@@ -77,34 +77,34 @@ static struct census_process *census_add_process(struct taking *taking,
 					    .cgroup = segment_text(segment, row->cgroup),
 					    .vm = segment_text(segment, row->vm) };
 	map_put_pointer(&taking->processes, id, process);
-	map_put_pointer(&taking->census->by_serial, row->serial, process);
+	map_put_pointer(&taking->totals->by_serial, row->serial, process);
 	vec_push(&taking->all_processes, process);
 	return process;
 }
 
 /* Newest rows first, as those have the last word on names and ends. */
-static void census_add_threads(struct taking *taking, const struct segment *segment)
+static void task_totals_add_threads(struct taking *taking, const struct segment *segment)
 {
-	struct census *census = taking->census;
+	struct task_totals *totals = taking->totals;
 
 	for (uint32_t index = (uint32_t)segment->rows.threads.count; index--;) {
 		const struct thread_row *row = &segment->rows.threads.at[index];
-		uint64_t id = census_thread_id(segment, index);
-		struct census_thread *thread = map_get_pointer(&census->threads, id);
+		uint64_t id = task_totals_thread_id(segment, index);
+		struct thread_totals *thread = map_get_pointer(&totals->threads, id);
 
-		if (!thread && ((row->end && row->end < census->window.from) ||
-				row->start > census->window.to)) {
-			map_put_pointer(&census->threads, id, &absent);
+		if (!thread && ((row->end && row->end < totals->window.from) ||
+				row->start > totals->window.to)) {
+			map_put_pointer(&totals->threads, id, &absent);
 			continue;
 		}
 		if (!thread) {
-			thread = arena_alloc(&census->arena, sizeof(*thread));
-			*thread = (struct census_thread){ .id = id,
+			thread = arena_alloc(&totals->arena, sizeof(*thread));
+			*thread = (struct thread_totals){ .id = id,
 							  .row = *row,
 							  .name = segment_text(segment, row->name),
-							  .process = census_add_process(
+							  .process = task_totals_add_process(
 								  taking, segment, index) };
-			map_put_pointer(&census->threads, id, thread);
+			map_put_pointer(&totals->threads, id, thread);
 			vec_push(&taking->all_threads, thread);
 		}
 		if (thread != &absent && !thread->is_selected)
@@ -113,19 +113,19 @@ static void census_add_threads(struct taking *taking, const struct segment *segm
 	}
 }
 
-static void census_enter(struct taking *taking, const struct segment *segment)
+static void task_totals_enter(struct taking *taking, const struct segment *segment)
 {
 	taking->by_row.count = 0;
 	vec_reserve(&taking->by_row, segment->rows.threads.count);
 	for (uint32_t index = 0; index < segment->rows.threads.count; index++)
-		vec_push(&taking->by_row, census_thread(taking->census, segment, index));
+		vec_push(&taking->by_row, task_totals_thread(taking->totals, segment, index));
 }
 
-static void census_add_readings(struct taking *taking, const struct segment *segment)
+static void task_totals_add_readings(struct taking *taking, const struct segment *segment)
 {
-	census_enter(taking, segment);
+	task_totals_enter(taking, segment);
 	vec_for_each(row, &segment->rows.task_times) {
-		struct census_thread *thread = taking->by_row.at[row->thread];
+		struct thread_totals *thread = taking->by_row.at[row->thread];
 
 		if (!row->thread)
 			vec_push(&taking->readings, row->time);
@@ -145,7 +145,7 @@ static void census_add_readings(struct taking *taking, const struct segment *seg
 }
 
 /* The last reading of all threads up to that time, or 0. */
-static uint64_t census_reading_before(const struct taking *taking, uint64_t time)
+static uint64_t task_totals_reading_before(const struct taking *taking, uint64_t time)
 {
 	size_t low = 0, high = taking->readings.count;
 
@@ -160,20 +160,20 @@ static uint64_t census_reading_before(const struct taking *taking, uint64_t time
 	return low ? taking->readings.at[low - 1] : 0;
 }
 
-static bool census_add_samples(struct taking *taking)
+static bool task_totals_add_samples(struct taking *taking)
 {
-	struct census *census = taking->census;
+	struct task_totals *totals = taking->totals;
 	struct scan scan;
 
 	scan_init(&scan, taking->query, SCAN_PROCESSES);
 	if (taking->query->on_screen)
-		scan.steps = (struct steps){ .window = census->window, .count = LOAD_TREND_STEPS };
+		scan.steps = (struct steps){ .window = totals->window, .count = LOAD_TREND_STEPS };
 	while (scan_next_segment(&scan)) {
-		census_enter(taking, scan.segment);
+		task_totals_enter(taking, scan.segment);
 		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
-			struct census_thread *thread = taking->by_row.at[sample->thread];
+			struct thread_totals *thread = taking->by_row.at[sample->thread];
 
-			census->weight += scan.weight;
+			totals->weight += scan.weight;
 			if (!thread)
 				continue;
 			thread->load.samples += scan.samples;
@@ -186,15 +186,15 @@ static bool census_add_samples(struct taking *taking)
 }
 
 /* Keeps in `by_row` the threads whose samples' modes matter. Returns whether there are any. */
-static bool census_pick_for_modes(struct taking *taking, struct scan *scan)
+static bool task_totals_pick_for_modes(struct taking *taking, struct scan *scan)
 {
 	const struct segment *segment = scan->segment;
 	bool any = false;
 
-	census_enter(taking, segment);
+	task_totals_enter(taking, segment);
 	vec_for_each(each, &taking->by_row) {
-		const struct census_thread *thread = *each;
-		bool has_gap = thread && taking->census->weighs_time &&
+		const struct thread_totals *thread = *each;
+		bool has_gap = thread && taking->totals->weighs_time &&
 			       (!thread->is_read ||
 				(thread->row.end && thread->read_until < segment->end));
 
@@ -209,8 +209,8 @@ static bool census_pick_for_modes(struct taking *taking, struct scan *scan)
 	return any;
 }
 
-static void census_add_mode(struct census_thread *thread, const struct sample_row *sample,
-			    uint64_t weight)
+static void task_totals_add_mode(struct thread_totals *thread, const struct sample_row *sample,
+				 uint64_t weight)
 {
 	thread->load.modes[sample->mode] += weight;
 	if (thread->read_until && sample->time <= thread->read_until)
@@ -221,17 +221,17 @@ static void census_add_mode(struct census_thread *thread, const struct sample_ro
 		thread->unread_user += weight;
 }
 
-static bool census_add_modes(struct taking *taking)
+static bool task_totals_add_modes(struct taking *taking)
 {
 	struct scan scan;
 
 	scan_init(&scan, taking->query, SCAN_PROCESSES);
 	while (scan_next_segment(&scan))
-		if (census_pick_for_modes(taking, &scan))
+		if (task_totals_pick_for_modes(taking, &scan))
 			for (const struct sample_row *sample; (sample = scan_next(&scan));)
 				if (taking->by_row.at[sample->thread])
-					census_add_mode(taking->by_row.at[sample->thread], sample,
-							scan.weight);
+					task_totals_add_mode(taking->by_row.at[sample->thread],
+							     sample, scan.weight);
 	return scan_finish(&scan);
 }
 
@@ -239,19 +239,19 @@ static bool census_add_modes(struct taking *taking)
  * /proc forgets a thread when it ends. For its last moments, or all of a short life, samples stand
  * in for the running time, and the rest is split as its earlier waits were.
  */
-static void census_finish_times(const struct census *census, struct census_thread *thread)
+static void task_totals_finish_times(const struct task_totals *totals, struct thread_totals *thread)
 {
 	struct load *load = &thread->load;
-	uint64_t from = MAX(thread->row.start, census->window.from);
-	uint64_t read = CLAMP(thread->read_until, from, MAX(census->window.to, from));
-	uint64_t unread = sub_or_zero(MIN(thread->row.end, census->window.to), read);
+	uint64_t from = MAX(thread->row.start, totals->window.from);
+	uint64_t read = CLAMP(thread->read_until, from, MAX(totals->window.to, from));
+	uint64_t unread = sub_or_zero(MIN(thread->row.end, totals->window.to), read);
 
 	load->threads = 1;
 	load->has_running = load->has_waits = thread->is_read;
 	if (thread->is_read)
 		load->blocked =
 			sub_or_zero(read - from, load->user + load->kernel + load->runnable);
-	if (!census->weighs_time || census->times_are_wider || (thread->is_read && !unread))
+	if (!totals->weighs_time || totals->times_are_wider || (thread->is_read && !unread))
 		return;
 	load->guessed = thread->unread_user + thread->unread_kernel;
 	load->user += thread->unread_user;
@@ -268,76 +268,76 @@ static void census_finish_times(const struct census *census, struct census_threa
 	load->guessed += waited;
 }
 
-static int census_compare_serials(const void *a, const void *b)
+static int task_totals_compare_serials(const void *a, const void *b)
 {
-	return COMPARE((*(struct census_process *const *)a)->row.serial,
-		       (*(struct census_process *const *)b)->row.serial);
+	return COMPARE((*(struct process_totals *const *)a)->row.serial,
+		       (*(struct process_totals *const *)b)->row.serial);
 }
 
 /* A cgroup's run describes every process on the machine. The target's have samples or readings. */
-static void census_list(struct taking *taking)
+static void task_totals_list(struct taking *taking)
 {
-	struct census *census = taking->census;
+	struct task_totals *totals = taking->totals;
 
 	vec_for_each(thread, &taking->all_threads)
 		(*thread)->process->is_target |= (*thread)->is_read || (*thread)->load.samples;
-	vec_sort(&taking->all_processes, census_compare_serials);
+	vec_sort(&taking->all_processes, task_totals_compare_serials);
 	vec_for_each(each, &taking->all_processes) {
-		struct census_process *process = *each;
-		const struct census_process *parent =
-			map_get_pointer(&census->by_serial, process->row.parent);
+		struct process_totals *process = *each;
+		const struct process_totals *parent =
+			map_get_pointer(&totals->by_serial, process->row.parent);
 
 		process->is_target |= process->row.start && parent && parent->is_target;
 	}
 	vec_for_each(each, &taking->all_threads) {
-		struct census_thread *thread = *each;
-		struct census_process *process = thread->process;
-		bool is_listed = thread->is_selected && !census->times_are_wider &&
+		struct thread_totals *thread = *each;
+		struct process_totals *process = thread->process;
+		bool is_listed = thread->is_selected && !totals->times_are_wider &&
 				 (thread->is_read || (thread->row.start && process->is_target));
 
 		if (!is_listed && !thread->load.samples)
 			continue;
-		census_finish_times(census, thread);
+		task_totals_finish_times(totals, thread);
 		load_add(&process->load, &thread->load);
 		thread->next = process->threads;
 		process->threads = thread;
 	}
 	vec_for_each(process, &taking->all_processes)
 		if ((*process)->threads)
-			vec_push(&census->processes, *process);
+			vec_push(&totals->processes, *process);
 }
 
-bool census_take(struct census *census, const struct query *query)
+bool task_totals_collect(struct task_totals *totals, const struct query *query)
 {
 	const struct profile *profile = query->profile;
 	const struct filter *filter = query->filter;
 	uint32_t flags = query_event_row(profile, query_event(query)).flags;
-	struct taking taking = { .census = census, .query = query };
+	struct taking taking = { .totals = totals, .query = query };
 
-	*census = (struct census){ .window = query_window(query),
-				   .weighs_time =
-					   (flags & (EVENT_TIME | EVENT_OFF_CPU)) == EVENT_TIME,
-				   .times_are_wider = filter_has(filter, FILTER_CPU) ||
-						      filter_has(filter, FILTER_FUNCTION) ||
-						      filter_has(filter, FILTER_MODULE) ||
-						      filter_has(filter, FILTER_WAIT) };
+	*totals = (struct task_totals){ .window = query_window(query),
+					.weighs_time = (flags & (EVENT_TIME | EVENT_OFF_CPU)) ==
+						       EVENT_TIME,
+					.times_are_wider = filter_has(filter, FILTER_CPU) ||
+							   filter_has(filter, FILTER_FUNCTION) ||
+							   filter_has(filter, FILTER_MODULE) ||
+							   filter_has(filter, FILTER_WAIT) };
 	for (size_t i = profile->segments.count; i--;)
-		census_add_threads(&taking, profile->segments.at[i]);
+		task_totals_add_threads(&taking, profile->segments.at[i]);
 	vec_for_each(segment, &profile->segments)
-		census_add_readings(&taking, *segment);
+		task_totals_add_readings(&taking, *segment);
 	vec_for_each(each, &taking.all_threads) {
-		struct census_thread *thread = *each;
+		struct thread_totals *thread = *each;
 		uint64_t end = thread->row.end ? thread->row.end : UINT64_MAX;
 
 		if (thread->is_read)
 			thread->read_until =
-				MAX(thread->read_until, census_reading_before(&taking, end));
+				MAX(thread->read_until, task_totals_reading_before(&taking, end));
 	}
 
-	bool finished = census_add_samples(&taking) && census_add_modes(&taking);
+	bool finished = task_totals_add_samples(&taking) && task_totals_add_modes(&taking);
 
 	if (finished)
-		census_list(&taking);
+		task_totals_list(&taking);
 	map_deinit(&taking.processes);
 	vec_free(&taking.all_processes);
 	vec_free(&taking.all_threads);
@@ -346,10 +346,10 @@ bool census_take(struct census *census, const struct query *query)
 	return finished;
 }
 
-void census_deinit(struct census *census)
+void task_totals_deinit(struct task_totals *totals)
 {
-	vec_free(&census->processes);
-	map_deinit(&census->threads);
-	map_deinit(&census->by_serial);
-	arena_deinit(&census->arena);
+	vec_free(&totals->processes);
+	map_deinit(&totals->threads);
+	map_deinit(&totals->by_serial);
+	arena_deinit(&totals->arena);
 }

@@ -22,12 +22,12 @@ struct load {
 };
 
 /* Text lasts until the profile changes. */
-struct census_thread {
+struct thread_totals {
 	uint64_t id;
 	struct thread_row row;
 	const char *name;
-	struct census_process *process;
-	struct census_thread *next; /* of its process */
+	struct process_totals *process;
+	struct thread_totals *next; /* of its process */
 	struct load load;
 	bool is_selected;
 
@@ -36,17 +36,17 @@ struct census_thread {
 	bool is_read;
 };
 
-struct census_process {
+struct process_totals {
 	uint64_t id;
 	struct process_row row;
 	const char *name, *arguments, *cgroup, *vm;
-	struct census_thread *threads; /* those that are listed */
+	struct thread_totals *threads; /* those that are listed */
 	struct load load;
 	bool is_target;
 };
 
-struct census {
-	VEC(struct census_process *) processes; /* those that are listed, parents first */
+struct task_totals {
+	VEC(struct process_totals *) processes; /* those that are listed, parents first */
 	uint64_t weight;			/* of all selected samples */
 	struct window window;
 	bool weighs_time;     /* weights are time on a CPU */
@@ -56,12 +56,12 @@ struct census {
 	struct arena arena;
 };
 
-/* False if cancelled. Either way it needs census_deinit(). */
-bool census_take(struct census *census, const struct query *query);
-void census_deinit(struct census *census);
+/* False if cancelled. Either way it needs task_totals_deinit(). */
+bool task_totals_collect(struct task_totals *totals, const struct query *query);
+void task_totals_deinit(struct task_totals *totals);
 /* Or NULL, for a thread that was not there in the window. */
-struct census_thread *census_thread(const struct census *census, const struct segment *segment,
-				    uint32_t thread);
+struct thread_totals *task_totals_thread(const struct task_totals *totals,
+					 const struct segment *segment, uint32_t thread);
 
 void load_add(struct load *sum, const struct load *part);
 /* One of its times, marked if it is partly a guess; unset unless `is_known`. */

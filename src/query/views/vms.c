@@ -73,7 +73,7 @@ struct vm_detail {
 struct vms {
 	struct sheet *sheet;
 	const struct query *query;
-	struct census census;
+	struct task_totals totals;
 	struct map details; /* by a process's or a thread's address */
 	struct map exit_places;
 	uint64_t exits_read; /* until when, or 0 if exits were not watched in the window */
@@ -109,8 +109,8 @@ static void vms_add_exits(struct vms *self, const struct segment *segment)
 		if (!overlap)
 			continue;
 
-		const struct census_thread *thread =
-			census_thread(&self->census, segment, row->thread);
+		const struct thread_totals *thread =
+			task_totals_thread(&self->totals, segment, row->thread);
 		uint64_t count = mul_div(row->count, overlap, row->span);
 
 		self->exits_read = MAX(self->exits_read, row->time);
@@ -131,9 +131,10 @@ static bool vms_add_functions(struct vms *self)
 	while (scan_next_segment(&scan)) {
 		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
 			struct site leaf = scan_leaf(&scan, sample);
-			const struct census_thread *thread =
+			const struct thread_totals *thread =
 				leaf.kind == SITE_GUEST
-					? census_thread(&self->census, scan.segment, sample->thread)
+					? task_totals_thread(&self->totals, scan.segment,
+							     sample->thread)
 					: NULL;
 
 			if (!thread)
@@ -153,7 +154,7 @@ static bool vms_add_functions(struct vms *self)
 	return scan_finish(&scan);
 }
 
-static struct sheet_row *vms_add_row(struct vms *self, const struct census_process *vm, uint64_t id,
+static struct sheet_row *vms_add_row(struct vms *self, const struct process_totals *vm, uint64_t id,
 				     uint32_t depth, const char *kind, const char *name)
 {
 	struct sheet_row *row = sheet_add_row(self->sheet, map_mix(vm->id, id), depth);
@@ -178,12 +179,12 @@ static void vms_set_load(const struct vms *self, struct cell *cells, const struc
 	bool is_off_cpu = query_event_row(self->query->profile, query_event(self->query)).flags &
 			  EVENT_OFF_CPU;
 
-	cells[VMS_SHARE] = cell_percent(load->weight, self->census.weight);
+	cells[VMS_SHARE] = cell_percent(load->weight, self->totals.weight);
 	cells[VMS_SAMPLES] = cell_count(load->samples);
 	for (size_t i = 0; i < VM_SIDES && !is_off_cpu; i++) {
 		cells[VMS_PERCENTS + i] = cell_percent(sides[i], load->weight);
 		cells[VMS_TIMES + i] = cell_count(sides[i]);
-		if (!self->census.weighs_time)
+		if (!self->totals.weighs_time)
 			cells[VMS_TIMES + i] =
 				(struct cell){ .count = mul_div(load->user + load->kernel, sides[i],
 								load->weight),
@@ -196,11 +197,11 @@ static void vms_set_load(const struct vms *self, struct cell *cells, const struc
 
 /* The rate is over the time in which the VM lived and exits were read. */
 static void vms_set_exits(const struct vms *self, struct cell *cells,
-			  const struct census_process *vm, uint64_t count)
+			  const struct process_totals *vm, uint64_t count)
 {
-	uint64_t to = MIN(self->exits_read, self->census.window.to);
+	uint64_t to = MIN(self->exits_read, self->totals.window.to);
 	uint64_t time = sub_or_zero(vm->row.end ? MIN(vm->row.end, to) : to,
-				    MAX(vm->row.start, self->census.window.from));
+				    MAX(vm->row.start, self->totals.window.from));
 
 	if (!time)
 		return;
@@ -215,7 +216,7 @@ static int vms_compare_exits(const void *a, const void *b)
 		       ((const struct exit_count *)a)->count);
 }
 
-static void vms_add_reasons(struct vms *self, const struct census_process *vm,
+static void vms_add_reasons(struct vms *self, const struct process_totals *vm,
 			    const struct sheet_row *parent, struct vm_detail *detail)
 {
 	vec_sort(&detail->exits, vms_compare_exits);
@@ -230,9 +231,9 @@ static void vms_add_reasons(struct vms *self, const struct census_process *vm,
 	}
 }
 
-static void vms_add_vcpu(struct vms *self, const struct census_thread *thread)
+static void vms_add_vcpu(struct vms *self, const struct thread_totals *thread)
 {
-	const struct census_process *vm = thread->process;
+	const struct process_totals *vm = thread->process;
 	struct vm_detail *detail = vms_detail(self, thread);
 	struct sheet *sheet = self->sheet;
 	const char *name = thread->row.vcpu
@@ -255,16 +256,16 @@ static void vms_add_vcpu(struct vms *self, const struct census_thread *thread)
 
 static int vms_compare_vcpus(const void *a, const void *b)
 {
-	return COMPARE((*(const struct census_thread *const *)a)->row.vcpu,
-		       (*(const struct census_thread *const *)b)->row.vcpu);
+	return COMPARE((*(const struct thread_totals *const *)a)->row.vcpu,
+		       (*(const struct thread_totals *const *)b)->row.vcpu);
 }
 
-static void vms_add_threads(struct vms *self, const struct census_process *vm)
+static void vms_add_threads(struct vms *self, const struct process_totals *vm)
 {
-	VEC(const struct census_thread *) vcpus = { 0 };
+	VEC(const struct thread_totals *) vcpus = { 0 };
 	struct load others = { 0 };
 
-	for (const struct census_thread *thread = vm->threads; thread; thread = thread->next) {
+	for (const struct thread_totals *thread = vm->threads; thread; thread = thread->next) {
 		if (thread->row.vcpu || map_get(&self->details, (uintptr_t)thread))
 			vec_push(&vcpus, thread);
 		else
@@ -279,14 +280,14 @@ static void vms_add_threads(struct vms *self, const struct census_process *vm)
 			     &others);
 }
 
-static void vms_add_vm(struct vms *self, const struct census_process *vm)
+static void vms_add_vm(struct vms *self, const struct process_totals *vm)
 {
 	struct vm_detail *detail = vms_detail(self, vm);
 	struct sheet_row *row = vms_add_row(self, vm, 0, 0, "vm", "");
 
 	row->cells[VMS_NAME].text = row->narrowing.label;
 	row->cells[VMS_FUNCTION] = cell_text(self->sheet, detail->function);
-	if (vm->row.end && vm->row.end <= self->census.window.to) {
+	if (vm->row.end && vm->row.end <= self->totals.window.to) {
 		row->cells[VMS_STATE] = cell_text(self->sheet, "ended");
 		row->flags |= ROW_DIM;
 	}
@@ -325,8 +326,8 @@ static void vms_add_notes(const struct vms *self)
 
 static int vms_compare_loads(const void *a, const void *b)
 {
-	return COMPARE((*(const struct census_process *const *)b)->load.weight,
-		       (*(const struct census_process *const *)a)->load.weight);
+	return COMPARE((*(const struct process_totals *const *)b)->load.weight,
+		       (*(const struct process_totals *const *)a)->load.weight);
 }
 
 static bool vms_exist(const struct profile *profile)
@@ -340,12 +341,12 @@ static bool vms_exist(const struct profile *profile)
 
 static bool vms_fill(struct vms *self)
 {
-	if (!census_take(&self->census, self->query) || !vms_add_functions(self))
+	if (!task_totals_collect(&self->totals, self->query) || !vms_add_functions(self))
 		return false;
 	vec_for_each(segment, &self->query->profile->segments)
 		vms_add_exits(self, *segment);
-	vec_sort(&self->census.processes, vms_compare_loads);
-	vec_for_each(process, &self->census.processes)
+	vec_sort(&self->totals.processes, vms_compare_loads);
+	vec_for_each(process, &self->totals.processes)
 		if (*(*process)->vm)
 			vms_add_vm(self, *process);
 	strip_empty_columns(self->sheet);
@@ -373,6 +374,6 @@ struct sheet *vms_sheet(const struct query *query)
 	}
 	map_deinit(&self.details);
 	map_deinit(&self.exit_places);
-	census_deinit(&self.census);
+	task_totals_deinit(&self.totals);
 	return self.sheet;
 }
