@@ -24,7 +24,7 @@ SAN_LIBRARY := $(BUILD)/san/libsampletop.a
 UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 UNIT_HELPERS := $(patsubst %.c,$(BUILD)/san/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 
-.PHONY: all run check test-programs bench lint format clean help FORCE
+.PHONY: all run check check-full test-programs full-test-programs bench lint format clean help FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -70,12 +70,21 @@ run: ## install what is missing, build, and profile a demo program (or ARGS='...
 	@$(MAKE) -s -j"$$(nproc)" all $(BUILD)/workloads/demo
 	@BUILD=$(BUILD) .ci/demo $(ARGS)
 
-test-programs: all $(BUILD)/san/sampletop $(UNIT_TESTS)
+# The makefiles under tests/ add to both. The first links with the sanitized objects only.
+test-programs: $(BUILD)/san/sampletop $(UNIT_TESTS)
+full-test-programs: all test-programs
 
-check: ## install what the tests need, and run them
+# In both lists the longest suites come first, so that the CPUs finish together.
+check: ## install what the tests need, and run the quick ones under sanitizers
 	@.ci/install check
 	@$(MAKE) -s -j"$$(nproc)" test-programs
-	@BUILD=$(BUILD) tests/run
+	@BUILD=$(BUILD) tests/run tests/guest/quick.sh tests/cli/*.sh $(UNIT_TESTS)
+
+check-full: ## run the other tests: more guests, toolchains and peers, on the optimised program
+	@.ci/install check-full
+	@$(MAKE) -s -j"$$(nproc)" full-test-programs
+	@BUILD=$(BUILD) SAMPLETOP=$(abspath $(BUILD))/sampletop \
+		tests/run tests/guest/x86-64.sh tests/guest/arm64.sh tests/full/*.sh
 
 bench: ## measure speed and memory beside other profilers (or ONLY=regex)
 	@.ci/install bench

@@ -6,7 +6,7 @@ SIMULATOR_WRAPS := -Wl,--wrap=clock_gettime,--wrap=resolver_push,--wrap=perf_sou
 .PHONY: bench-programs check-threads
 
 bench-programs: all $(BUILD)/bench/meter $(BUILD)/bench/simulator
-test-programs: $(BUILD)/bench/simulator
+full-test-programs: $(BUILD)/bench/simulator
 
 $(BUILD)/bench/meter: $(BUILD)/obj/tests/bench/meter.o
 	@mkdir -p $(@D)
@@ -19,4 +19,5 @@ $(BUILD)/bench/simulator: $(OBJECTS) $(SIMULATOR_SOURCES:%.c=$(BUILD)/obj/%.o)
 check-threads: ## run the live pipeline, the screen and the readers under ThreadSanitizer
 	@.ci/install user-space
 	@$(MAKE) -s -j"$$(nproc)" BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread' bench-programs
-	@BUILD=$(BUILD)/tsan tests/run tests/threads/races.sh
+	@BUILD=$(BUILD)/tsan SAMPLETOP=$(abspath $(BUILD))/tsan/sampletop \
+		tests/run tests/threads/races.sh

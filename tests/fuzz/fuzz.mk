@@ -23,11 +23,12 @@ $(BUILD)/fuzz/event_syntax: LIBS += -Wl,--wrap=event_name_nearest
 
 .PHONY: fuzz fuzzers
 fuzzers: $(FUZZERS)
-test-programs: $(if $(shell command -v $(FUZZ_CC)),fuzzers)
+full-test-programs: $(if $(shell command -v $(FUZZ_CC)),fuzzers)
 
 fuzz: ## fuzz each parser for ten minutes (or ONLY=regex, FUZZ_SECONDS=n)
-	@.ci/install check
+	@.ci/install check-full
 	@$(MAKE) -s -j"$$(nproc)" all fuzzers
-	@BUILD=$(BUILD) FUZZ_SECONDS=$${FUZZ_SECONDS:-600} VERBOSE=1 tests/run tests/cli/fuzz.sh
+	@BUILD=$(BUILD) FUZZ_SECONDS=$${FUZZ_SECONDS:-600} VERBOSE=1 SAMPLETOP=$(abspath $(BUILD))/sampletop \
+		tests/run tests/full/fuzz.sh
 
 -include $(shell find $(BUILD)/fuzz/obj -name '*.d' 2>/dev/null)

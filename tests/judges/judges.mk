@@ -3,7 +3,7 @@
 
 JUDGED := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/judges/*.c))
 
-test-programs: $(JUDGED)
+full-test-programs: $(JUDGED)
 
 $(BUILD)/judges/%: $(BUILD)/san/tests/judges/%.o $(SAN_LIBRARY)
 	@mkdir -p $(@D)

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Debian's packages, of any suite and architecture, unpacked into the cache. Installs nothing.
 
-CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sampletop
+CACHE=${LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/sampletop}
 ARCHIVE_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 
 # cache_get NAME RECIPE [ARG...]: prints the folder of that entry. The first caller fills it, by
