@@ -7,9 +7,9 @@ SCREEN_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/screen/*.c))
 
 test-programs: $(SCREEN_PROGRAMS)
 
-$(BUILD)/screen/%: $(BUILD)/obj/tests/screen/%.o $(filter-out $(BUILD)/obj/src/cli/%,$(OBJECTS))
+$(BUILD)/screen/%: $(BUILD)/san/tests/screen/%.o $(SAN_LIBRARY)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(CC) $(SANITIZE_FLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-screens: all $(SCREEN_PROGRAMS) ## rewrite the tests' expected screens and the manual's key list
+screens: $(BUILD)/san/sampletop $(SCREEN_PROGRAMS) ## rewrite the tests' expected screens and the manual's key list
 	@REWRITE=1 BUILD=$(BUILD) ONLY=as_expected tests/run tests/cli/screen.sh
