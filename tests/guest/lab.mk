@@ -3,7 +3,7 @@
 .PHONY: guest-programs check-kernels
 
 # What a guest runs. tests/guest/lab makes this for the guest's architecture.
-guest-programs: all $(addprefix $(BUILD)/,$(PROGRAMS))
+guest-programs: $(addprefix $(BUILD)/,$(PROGRAMS))
 
 $(BUILD)/guest/%: tests/guest/programs/%.c $(wildcard tests/guest/programs/*.h kmod/*.h)
 	@mkdir -p $(@D)

@@ -7,10 +7,13 @@ ARCHIVE_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 
 # cache_get NAME RECIPE [ARG...]: prints the folder of that entry. The first caller fills it, by
 # running RECIPE ARG... inside it; other callers wait. A fill that was cut short starts again.
+# If CACHE_ADVICE is set, a missing entry is an error, whose message gives that command.
 cache_get() {
 	local dir=$CACHE/$1
 	shift
 	if [ ! -e "$dir/.complete" ]; then
+		[ -z "${CACHE_ADVICE:-}" ] ||
+			die "$dir is missing, and tests download nothing. Run: $CACHE_ADVICE"
 		mkdir -p "$CACHE"
 		(
 			flock 9

@@ -88,7 +88,7 @@ machine_boot() {
 	machine_share root "$root" readonly=on
 	machine_share top "$TOP" readonly=on
 	machine_share build "$(userland_build_dir "$guest")" readonly=on
-	machine_share module "$BUILD/lab/$guest/kmod" readonly=on
+	machine_share modules "$BUILD/lab/$guest/modules" readonly=on
 	machine_share cache "$CACHE" readonly=on
 	machine_share out "$out"
 

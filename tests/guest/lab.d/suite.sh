@@ -19,26 +19,40 @@ suite_list() {
 	done
 }
 
-# suite_prepare GUEST SUITE...: builds sampletop, the module, and the programs that the suites name.
+# suite_build_module GUEST FOLDER: from a copy, because Kbuild writes beside the sources.
+suite_build_module() {
+	local dir=$BUILD/lab/$1/modules/${2##*/}
+	[ -f "$2/Kbuild" ] || die "there is no module in $2"
+	mkdir -p "$dir"
+	cp -pru "$2/." "$dir"
+	kernel_build_module "$1" "$dir"
+}
+
+# suite_prepare GUEST SUITE...: builds the module, and the programs and modules that the suites name.
 suite_prepare() {
-	local dir=$BUILD/lab/$1/kmod suite programs=${PROGRAMS:-}
-	mkdir -p "$dir" "$TOP/build" "$(userland_build_dir "$1")"
+	local suite name programs=${PROGRAMS:-} modules=${MODULES:-}
+	mkdir -p "$BUILD/lab/$1/modules" "$TOP/build" "$(userland_build_dir "$1")"
 	[ -z "${LAB_NO_BUILD:-}" ] || return 0
+	userland_program_is_given "$1" || programs+=' sampletop'
 	for suite in "${@:2}"; do
 		programs+=" $(suite_header "$suite" programs | xargs)"
+		modules+=" $(suite_header "$suite" modules | xargs)"
 	done
 	(
 		flock 9 # another lab may be building in this tree
 		userland_make "$1" guest-programs PROGRAMS="$programs"
-		cp -pru "$TOP/kmod/." "$dir"
-		kernel_build_module "$1" "$dir"
-	) 9>"$BUILD/lab/lock" >&2
+		suite_build_module "$1" "$TOP/kmod"
+		for name in $(xargs -n1 <<<"$modules" | sort -u); do
+			suite_build_module "$1" "$TOP/tests/guest/$name"
+		done
+	) 9>"$BUILD/lab/$1/lock" >&2
 }
 
 # suite_boot GUEST NAME COMMAND: prints COMMAND's output. Sets OUT to the folder of the logs, and
 # FATE to what went wrong with the guest itself, if anything.
 suite_boot() {
-	local guest=$1 kernel qemu='' status=0
+	local guest=$1 kernel program qemu='' status=0
+	program=$(userland_program "$guest")
 	kernel=$(kernel_get "$guest")
 	[ "$guest" = arm64 ] || qemu=$(machine_qemu_x86)
 	OUT=$BUILD/lab/$guest/$2
@@ -47,11 +61,11 @@ suite_boot() {
 	rm -rf "$OUT"
 	mkdir -p "$OUT"
 	{
-		printf 'export %s=%q\n' PATH "$TOP/build:/usr/sbin:/usr/bin" HOME /root \
+		printf 'export %s=%q\n' PATH "${program%/*}:/usr/sbin:/usr/bin" HOME /root \
 			LANG C.UTF-8 DEBUGINFOD_URLS '' ONLY "${ONLY:-}" VERBOSE "${VERBOSE:-}" \
-			GUEST "$guest" PATIENCE 180 \
+			SAMPLETOP "$program" GUEST "$guest" PATIENCE 180 \
 			GUEST_KERNEL "$kernel" GUEST_QEMU "$qemu" MODPROBE_OPTIONS "-d $kernel" \
-			GUEST_MODULE /module/sampletop.ko
+			GUEST_MODULES /modules GUEST_MODULE /modules/kmod/sampletop.ko
 		printf 'cd %q\n%s\n' "$TOP" "$3"
 	} >"$OUT/job"
 	machine_boot "$guest" "$OUT" || status=$?

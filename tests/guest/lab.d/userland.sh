@@ -41,6 +41,21 @@ userland_build_dir() {
 	if [ "$1" = arm64 ]; then echo "$BUILD/arm64"; else echo "$BUILD"; fi
 }
 
+# userland_program_is_given GUEST: SAMPLETOP names a program for this machine, so not for arm64.
+userland_program_is_given() { [[ ${SAMPLETOP:-} && $1 != arm64 ]]; }
+
+# userland_program GUEST: the program under test, by its path in the guest.
+userland_program() {
+	local path=$BUILD/sampletop
+	if userland_program_is_given "$1"; then
+		path=$(realpath -e "$SAMPLETOP") || die "build $SAMPLETOP first"
+	fi
+	case $path in
+	"$BUILD"/*) echo "$TOP/build/${path#"$BUILD"/}" ;;
+	*) echo "/host$path" ;;
+	esac
+}
+
 # userland_make GUEST TARGET...: this project's make, for that guest's architecture.
 userland_make() {
 	local guest=$1 root dir pkg_config
