@@ -183,7 +183,7 @@ static void leave_top(struct screen *screen)
 	struct query query = ui_state_query(&screen->ui);
 
 	query.progress = NULL;
-	query.on_screen = false;
+	query.extras = (struct query_extras){ 0 };
 	report_write_top(stdout, &query, TOP_ROWS);
 	if (screen->written.count)
 		printf("\n%s", buffer_text(&screen->written));

@@ -6,6 +6,7 @@
 
 #include "capture/raw.h"
 #include "capture/target/target.h"
+#include "profile/event_type.h"
 
 enum backend {
 	BACKEND_AUTO,

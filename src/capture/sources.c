@@ -69,10 +69,10 @@ static bool sources_open_sampler(struct sources *sources, const struct source_se
 	if (options->off_cpu)
 		raw_batch_add_row(setup->batch, 0, TABLE_EVENT,
 				  &(struct event_row){ .id = facts.event_count,
-						       .flags = EVENT_TIME | EVENT_OFF_CPU,
+						       .flags = event_type_off_cpu.flags,
 						       .leader = facts.event_count,
 						       .period = 1 },
-				  (const char *[]){ "off-cpu" });
+				  (const char *[]){ event_type_off_cpu.name });
 	return true;
 }
 

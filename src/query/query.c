@@ -68,6 +68,11 @@ struct event_row query_event_row(const struct profile *profile, uint32_t event)
 		       : (struct event_row){ 0 };
 }
 
+const struct event_type *query_event_type(const struct query *query)
+{
+	return event_type_of(query_event_row(query->profile, query_event(query)).flags);
+}
+
 const char *query_event_name(const struct profile *profile, uint32_t event)
 {
 	text_id name = query_event_row(profile, event).name;
@@ -100,6 +105,7 @@ bool query_choose_event(const struct profile *profile, const char *name, struct 
 {
 	AUTO_FREE char *copy = mem_strdup(name);
 	const char *wanted = text_trim(copy);
+	const struct event_type *own = event_type_named(wanted);
 	struct buffer known = { 0 };
 	uint32_t exact = 0, like = 0;
 
@@ -116,9 +122,9 @@ bool query_choose_event(const struct profile *profile, const char *name, struct 
 	}
 	filter->event = exact ? exact : like;
 	if (!filter->event)
-		error_set(err, "no event '%s' was sampled; this profile has %s%s", wanted,
-			  known.count ? buffer_text(&known) : "none",
-			  strcasecmp(wanted, "off-cpu") ? "" : "; record with --off-cpu");
+		error_set(err, "no event '%s' was sampled; this profile has %s%s%s", wanted,
+			  known.count ? buffer_text(&known) : "none", own ? "; record with " : "",
+			  own ? own->flag : "");
 	vec_free(&known);
 	return filter->event;
 }

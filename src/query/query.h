@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "profile/event_type.h"
 #include "query/filter.h"
 #include "query/key.h"
 
@@ -17,6 +18,16 @@ enum row_state {
 
 /* As `least_percent`: no row is left out, even where a report would choose a limit by itself. */
 #define QUERY_EVERY_ROW (-1.0)
+
+/* What an answer holds only if it is asked for. */
+struct query_extras {
+	bool trends;	       /* each row's history through the window */
+	bool fold_idle;	       /* the waits of idle threads become one row */
+	bool exit_reasons;     /* rows under each vCPU */
+	unsigned only_columns; /* enum column_flag: a tree's other columns are not worked out */
+	/* What an empty tree says, where the asker knows a better remedy than a flag. */
+	const char *if_no_samples_yet, *if_all_filtered;
+};
 
 struct query {
 	const struct profile *profile;
@@ -32,7 +43,7 @@ struct query {
 
 	struct keys by; /* none is KEY_FUNCTION */
 	bool bottom_up, fold_recursion;
-	bool on_screen;		  /* a person is looking: add trends, and fold away idle threads */
+	struct query_extras extras;
 	double least_percent;	  /* a report leaves out rows whose total is below this */
 	const struct map *opened; /* row id to enum row_state; see tree_sheet() */
 
@@ -66,6 +77,8 @@ struct run_row query_run(const struct profile *profile);
 const char *query_run_text(const struct profile *profile, text_id text);
 /* An event's row; all zeros if the profile has no such event. */
 struct event_row query_event_row(const struct profile *profile, uint32_t event);
+/* What the samples of the query's event mean. */
+const struct event_type *query_event_type(const struct query *query);
 /* Valid until the profile changes. */
 const char *query_event_name(const struct profile *profile, uint32_t event);
 /* A bit for each event that has samples anywhere in the profile. */

@@ -26,8 +26,7 @@ static bool json_add_summary(json_t *object, const struct query *query)
 	json_object_set_new(object, "target", json_string(s.target));
 	json_object_set_new(object, "backend", json_string(s.backend));
 	json_object_set_new(object, "event", json_string(s.event_name));
-	json_object_set_new(object, "unit",
-			    json_string(s.event_flags & EVENT_TIME ? "nanoseconds" : "events"));
+	json_object_set_new(object, "unit", json_string(event_unit_name(s.type->unit)));
 	json_object_set_new(object, "from_ns", table_json_count(s.window.from));
 	json_object_set_new(object, "elapsed_ns", table_json_count(s.elapsed));
 	json_object_set_new(object, "user_ns", json_if(s.has_times, table_json_count(s.user)));

@@ -188,13 +188,14 @@ static void pprof_add_header(struct pprof *pprof, const struct query *query)
 	const struct tree *tree = pprof->tree;
 	struct amount all = tree->nodes.at[0].total[SIDE_NOW];
 	struct window window = tree->windows[SIDE_NOW];
-	bool is_time = tree->event_flags & EVENT_TIME, is_wait = tree->event_flags & EVENT_OFF_CPU;
+	const struct event_type *type = tree->type;
 	uint64_t began = query_run(query->profile).began;
 
 	pprof_string(pprof, "");
 
-	uint64_t name = pprof_string(pprof, is_time && !is_wait ? "cpu" : tree->event_name);
-	uint64_t unit = pprof_string(pprof, is_time ? "nanoseconds" : "count");
+	uint64_t name = pprof_string(pprof, type->pprof_name ? type->pprof_name : tree->event_name);
+	uint64_t unit =
+		pprof_string(pprof, type->unit == UNIT_NANOSECONDS ? "nanoseconds" : "count");
 
 	proto_pair(&pprof->pending, PROFILE_SAMPLE_TYPE, pprof_string(pprof, "samples"),
 		   pprof_string(pprof, "count"));
@@ -213,7 +214,7 @@ static struct tree *pprof_build_tree(const struct report *report)
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		keys_add(&query.by, keys[i]);
-	if (query_event_row(query.profile, query_event(&query)).flags & EVENT_OFF_CPU)
+	if (query_event_type(&query)->ranking == RANK_BY_WAITER)
 		keys_add(&query.by, KEY_WAIT);
 	return tree_build(&query, 0);
 }

@@ -90,15 +90,14 @@ uint64_t report_count(const struct report *report, const struct tree *tree, stru
 {
 	if (report->by_period)
 		return amount.weight;
-	return tree->event_flags & EVENT_OFF_CPU ? (amount.weight + USEC / 2) / USEC
-						 : amount.samples;
+	return tree->type->is_interval ? (amount.weight + USEC / 2) / USEC : amount.samples;
 }
 
 const char *report_unit(const struct report *report, const struct tree *tree)
 {
 	if (report->by_period)
-		return tree->event_flags & EVENT_TIME ? "nanoseconds" : "events";
-	return tree->event_flags & EVENT_OFF_CPU ? "microseconds" : "samples";
+		return event_unit_name(tree->type->unit);
+	return tree->type->is_interval ? "microseconds" : "samples";
 }
 
 static bool report_write_to(FILE *out, const char *name, const struct report *report,
@@ -108,7 +107,7 @@ static bool report_write_to(FILE *out, const char *name, const struct report *re
 
 	whole.view = report->view ? report->view : &views[0];
 	whole.format = report->format ? report->format : &formats[0];
-	whole.query.on_screen = false;
+	whole.query.extras = (struct query_extras){ 0 };
 	whole.query.opened = NULL;
 	if (!whole.format->write(out, &whole))
 		return error_set(err, "the report was cancelled");

@@ -103,8 +103,8 @@ static uint64_t svg_width(const struct flame *flame, uint32_t node)
 {
 	struct amount total = flame->tree->nodes.at[node].total[SIDE_NOW];
 
-	return flame->report->by_period || flame->tree->event_flags & EVENT_OFF_CPU ? total.weight
-										    : total.samples;
+	return flame->report->by_period || flame->tree->type->is_interval ? total.weight
+									  : total.samples;
 }
 
 static bool svg_draws(const struct flame *flame, uint32_t node)

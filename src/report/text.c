@@ -44,7 +44,7 @@ static void text_write_run(FILE *out, const struct query *query, const struct su
 			text_duration(summary->window.from).text,
 			query->profile->evicted_below ? "did not fit --memory or --keep"
 						      : "the file does not hold");
-	if (summary->mostly_blocked && !(summary->event_flags & EVENT_OFF_CPU))
+	if (summary->mostly_blocked && summary->type->on_cpu)
 		fprintf(out,
 			"          CPU samples miss the time spent waiting; %s shows where it goes.\n",
 			summary->has_waits ? "the event off-cpu" : "--off-cpu");
@@ -55,7 +55,7 @@ static void text_write_event(FILE *out, const struct summary *summary)
 	fprintf(out, "Samples:  %s of %s", text_count(summary->samples).text, summary->event_name);
 	if (*summary->rate)
 		fprintf(out, ", %s", summary->rate);
-	if (summary->event_flags & EVENT_OFF_CPU)
+	if (summary->type->is_interval)
 		fprintf(out, ", %s in all", text_duration(summary->weight).text);
 	if (*summary->backend)
 		fprintf(out, " (%s)", summary->backend);

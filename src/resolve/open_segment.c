@@ -104,8 +104,7 @@ static bool open_segment_name_frame(struct open_segment *segment,
 	frame->function = function;
 	frame->start = symbol.start;
 	frame->size = symbol.size;
-	frame->role = module->row.kind == MODULE_KERNEL ? role_of_kernel_function(symbol.name)
-							: role_of_user_function(symbol.name);
+	frame->class = wait_classify(symbol.name, module->row.kind == MODULE_KERNEL);
 	open_segment_set_location(segment, module, id,
 				  builder_location(&segment->builder,
 						   &(struct location_row){ .function = function }));

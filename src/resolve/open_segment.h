@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "capture/role.h"
+#include "profile/wait_classify.h"
 #include "profile/builder.h"
 #include "symbols/symbols.h"
 
@@ -14,7 +14,7 @@ struct open_segment_frame {
 	uint64_t offset;
 	uint64_t start, size; /* of its function */
 	uint32_t function;
-	struct role role;
+	struct function_class class;
 	bool was_leaf;
 };
 

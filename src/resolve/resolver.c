@@ -164,7 +164,7 @@ static void resolver_add_sample(struct resolver *resolver, struct pending *pendi
 		.mode = mode,
 	};
 
-	if (mode == MODE_KERNEL && trace_role(&thread->memo, segment).interrupt)
+	if (mode == MODE_KERNEL && trace_class(&thread->memo, segment).interrupt)
 		row.mode = MODE_INTERRUPT;
 	/* Tasks outside our pid namespace are pid 0 too, but they have a user part. */
 	if (resolver->options.drop_idle && !pending->event->pid && row.mode == MODE_KERNEL &&
@@ -237,7 +237,7 @@ static void resolver_add_row(struct resolver *resolver, const struct raw_event *
 	if (event->row.table == TABLE_EVENT) {
 		const struct event_row *row = event->row.row;
 
-		if (row->flags & EVENT_OFF_CPU) {
+		if (event_type_of(row->flags) == &event_type_off_cpu) {
 			resolver->waits.wanted = true;
 			resolver->waits.event = (uint8_t)row->id;
 		}

@@ -64,7 +64,7 @@ static bool trace_has_no_user_stack(struct symbols *symbols, const struct raw_sa
 		struct frame frame =
 			symbols_kernel_frame(symbols, chain_at(sample->kernel_chain, i) - (i > 0));
 
-		if (role_of_kernel_function(module_symbol(frame.module, frame.offset).name)
+		if (wait_classify(module_symbol(frame.module, frame.offset).name, true)
 			    .no_user_stack)
 			return true;
 	}
@@ -123,16 +123,16 @@ uint32_t trace_intern(const struct trace *trace, struct open_segment *segment,
 	return stack;
 }
 
-struct role trace_role(const struct trace_memo *memo, const struct open_segment *segment)
+struct function_class trace_class(const struct trace_memo *memo, const struct open_segment *segment)
 {
-	struct role role = { 0 };
+	struct function_class class = { 0 };
 
 	vec_for_each(step, &memo->steps) {
-		const struct role *own = &segment->frames.at[step->id].role;
+		const struct function_class *own = &segment->frames.at[step->id].class;
 
-		role.interrupt |= own->interrupt;
+		class.interrupt |= own->interrupt;
 		if (own->wait)
-			role.wait = own->wait;
+			class.wait = own->wait;
 	}
-	return role;
+	return class;
 }

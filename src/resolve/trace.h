@@ -33,4 +33,5 @@ void trace_finish(struct trace *trace, struct symbols *symbols, struct space *sp
 uint32_t trace_intern(const struct trace *trace, struct open_segment *segment,
 		      struct trace_memo *memo);
 /* What the frames of the memo's stack say together; the innermost wait wins. */
-struct role trace_role(const struct trace_memo *memo, const struct open_segment *segment);
+struct function_class trace_class(const struct trace_memo *memo,
+				  const struct open_segment *segment);

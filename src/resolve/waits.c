@@ -33,7 +33,7 @@ static enum wait_kind wait_kind(const struct wait *wait, const struct open_segme
 		return WAIT_CPU;
 
 	enum wait_kind kind =
-		wait->kind ? wait->kind : trace_role(&wait->thread->memo, segment).wait;
+		wait->kind ? wait->kind : trace_class(&wait->thread->memo, segment).wait;
 
 	if (kind)
 		return kind;

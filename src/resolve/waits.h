@@ -2,6 +2,7 @@
 /* Threads that are off their CPU, and the samples that their waits become. Starts as `{ 0 }`. */
 #pragma once
 
+#include "profile/event_type.h"
 #include "resolve/tasks.h"
 
 struct waits {

@@ -83,7 +83,7 @@ static void model_check_label(const struct model *model, const struct tree *tree
 	ck_assert_uint_eq(label->total[SIDE_NOW].weight, total.weight);
 	for (size_t step = 0; step < TREND_STEPS; step++)
 		trend += label->trend[step];
-	ck_assert_uint_eq(trend, tree->on_screen ? self.weight : 0);
+	ck_assert_uint_eq(trend, tree->extras.trends ? self.weight : 0);
 }
 
 static void model_check_strip(const struct model *model, const struct query *query, unsigned picks)
@@ -135,7 +135,7 @@ static void model_check(const struct model *model, const struct profile *profile
 	AUTO_FILTER filter = { .event = 1 + (random >> 3 & 1) };
 	struct query query = { .profile = profile,
 			       .filter = &filter,
-			       .on_screen = random >> 4 & 1 };
+			       .extras.trends = random >> 4 & 1 };
 	struct error err;
 	struct summary summary;
 
@@ -204,7 +204,7 @@ TEST(a_view_can_be_cancelled_at_every_call)
 		int left, allowed = 0;
 		struct query query = { .profile = sketch_flush(&sketch),
 				       .filter = &(struct filter){ 0 },
-				       .on_screen = true,
+				       .extras = { .trends = true, .fold_idle = true },
 				       .least_percent = 50,
 				       .progress = give_up,
 				       .progress_context = &left };

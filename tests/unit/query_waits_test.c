@@ -60,7 +60,7 @@ TEST(the_screen_folds_idle_threads_until_one_is_chosen)
 	AUTO_FILTER filter = { 0 };
 	struct query query = sketch_server(&sketch);
 
-	query.on_screen = true;
+	query.extras.fold_idle = true;
 
 	AUTO_SHEET all = views[0].build(&query);
 

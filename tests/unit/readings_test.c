@@ -35,7 +35,9 @@ static struct sheet *sheet_of(struct raw_batch *batch, struct sheet *(*build)(co
 	resolver_flush(resolver);
 
 	struct sheet *sheet =
-		build(&(struct query){ .profile = &profile, .filter = &filter, .on_screen = true });
+		build(&(struct query){ .profile = &profile,
+				       .filter = &filter,
+				       .extras = { .trends = true, .exit_reasons = true } });
 
 	resolver_destroy(resolver);
 	symbols_destroy(symbols);
@@ -279,7 +281,7 @@ TEST(any_profile_gives_well_formed_outlines)
 		const struct query query = { .profile = &profile,
 					     .filter = &(struct filter){ 0 },
 					     .by = { seed % 2, { KEY_PROCESS + seed / 2 % 7 } },
-					     .on_screen = true };
+					     .extras = { .trends = true, .exit_reasons = true } };
 
 		synthetic_chunks(&chunks, seed, 3, 20);
 		vec_for_each(chunk, &chunks)

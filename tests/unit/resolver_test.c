@@ -36,7 +36,7 @@ static void bench_init(struct bench *bench, uint64_t segment_time)
 	raw_batch_add_row(bench->batch, 0, TABLE_EVENT, &(struct event_row){ 0 },
 			  (const char *[]){ "cpu-clock" });
 	raw_batch_add_row(bench->batch, 0, TABLE_EVENT,
-			  &(struct event_row){ .id = 1, .flags = EVENT_OFF_CPU },
+			  &(struct event_row){ .id = 1, .flags = EVENT_TIME | EVENT_OFF_CPU },
 			  (const char *[]){ "off-cpu" });
 }
 

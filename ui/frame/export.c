@@ -71,7 +71,7 @@ void export_open(struct export *export, struct ui_state *ui, const struct ui_vie
 		export->filter.to = MAX(time_window_get(&ui->time_window).to, 1);
 	query.filter = &export->filter;
 	export->has_baseline = query.baseline;
-	query.on_screen = false;
+	query.extras = (struct query_extras){ 0 };
 	export->report = (struct report){ .query = query, .view = view_find(name, &ignored) };
 	choose_format(export, view == &flame_view ? format_find("svg", &ignored) : formats);
 	export->report.baseline_file = ui->old ? ui->old->path : NULL;

@@ -149,7 +149,7 @@ static void draw_first_line(const struct header *header, const struct ui_state *
 	const struct summary *summary = &header->summary;
 	struct facts facts = { 0 };
 
-	add(&facts, summary->event_flags & EVENT_OFF_CPU ? STYLE_WARNING : STYLE_PLAIN, 2,
+	add(&facts, header->has_summary && !summary->type->on_cpu ? STYLE_WARNING : STYLE_PLAIN, 2,
 	    "%.40s%s%s", summary->event_name, *summary->rate ? " " : "", summary->rate);
 	add(&facts, STYLE_PLAIN, 3, "%s", summary->backend);
 	add_state(&facts, ui);
@@ -184,7 +184,7 @@ static void add_warnings(struct facts *facts, const struct ui_state *ui,
 {
 	unsigned spare = 0;
 
-	if (summary->mostly_blocked && !(summary->event_flags & EVENT_OFF_CPU))
+	if (summary->mostly_blocked && summary->type->on_cpu)
 		add(facts, STYLE_BADGE, spare++, " mostly blocked: %s ",
 		    ui->has_waits ? "press e" : "use --off-cpu");
 	for (size_t i = 0; i < summary->warning_count; i++, spare += 3)

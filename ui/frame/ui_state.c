@@ -59,12 +59,14 @@ void ui_state_follow(struct ui_state *ui)
 	time_window_follow(&ui->time_window, (struct window){ profile->start, profile->end });
 	ui->has_other_events = sampled & (sampled - 1);
 	for (uint32_t event = 0; event < EVENTS_MAX && !ui->has_waits; event++) {
-		ui->has_waits = query_event_row(profile, event).flags & EVENT_OFF_CPU;
-		/* Whoever asked for waits wants to see them first. */
-		if (ui->has_waits && !ui->filter.event && event && !ui->old) {
+		const struct event_type *type =
+			event_type_of(query_event_row(profile, event).flags);
+
+		ui->has_waits = type == &event_type_off_cpu;
+		/* Whoever asked for such an event wants to see it first. */
+		if (type->greeting && !ui->filter.event && event && !ui->old) {
 			ui->filter.event = event + 1;
-			ui_state_say(ui, STYLE_PLAIN,
-				     "This is where threads waited. Press e for where they ran.");
+			ui_state_say(ui, STYLE_PLAIN, "%s", type->greeting);
 		}
 	}
 }
@@ -87,6 +89,15 @@ static void compare_with_old(struct ui_state *ui, struct query *query)
 	}
 }
 
+static const struct query_extras screen_extras = {
+	.trends = true,
+	.fold_idle = true,
+	.exit_reasons = true,
+	.only_columns = COLUMN_SCREEN,
+	.if_no_samples_yet = "No samples yet. If the target is waiting, --off-cpu shows where.",
+	.if_all_filtered = "No sample passes the filters. Esc takes the last one away.",
+};
+
 struct query ui_state_query(struct ui_state *ui)
 {
 	const struct time_window *time_window = &ui->time_window;
@@ -94,7 +105,7 @@ struct query ui_state_query(struct ui_state *ui)
 	struct query query = {
 		.profile = &ui->session->profile,
 		.filter = &ui->filter,
-		.on_screen = true,
+		.extras = screen_extras,
 		.progress = ui->progress,
 		.progress_context = ui->progress_context,
 	};

@@ -113,7 +113,7 @@ static double percent_of_all(const struct tree *tree, uint64_t weight, enum side
 
 static struct short_text amount_text(const struct tree *tree, uint64_t weight)
 {
-	return tree->event_flags & EVENT_TIME ? text_duration(weight) : text_count(weight);
+	return tree->type->unit == UNIT_NANOSECONDS ? text_duration(weight) : text_count(weight);
 }
 
 static void draw_details(const struct flame *flame, uint32_t index, struct pen pen)

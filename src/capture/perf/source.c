@@ -169,7 +169,7 @@ static bool perf_source_attach(struct perf_source *perf, const struct source_set
 
 	int number = errno;
 	const struct event_spec *spec = plan->specs.at[perf->set.failed_kind % plan->kinds.count];
-	const char *name = spec ? spec->name : "off-cpu";
+	const char *name = spec ? spec->name : event_type_off_cpu.name;
 
 	if (spec && number != EACCES && number != EPERM && number != EMFILE)
 		return error_set(err, "cannot sample %s: %s", name, event_refusal(spec, number));

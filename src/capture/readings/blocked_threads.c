@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/proc.h"
 #include "base/text.h"
-#include "capture/role.h"
+#include "profile/wait_classify.h"
 #include "capture/target/processes.h"
 #include "capture/source.h"
 
@@ -65,7 +65,7 @@ static void sleepers_add(struct sleepers *sleepers, struct raw_batch *batch,
 	AUTO_FREE char *function = file_read_text("/proc/%d/task/%d/wchan", place->pid, place->tid);
 
 	sample->state = stat.state == 'D' ? RAW_STATE_IO : RAW_STATE_SLEEPING;
-	sample->wait = function ? role_of_kernel_function(text_trim(function)).wait : WAIT_NONE;
+	sample->wait = function ? wait_classify(text_trim(function), true).wait : WAIT_NONE;
 	sample->ip = sp_and_pc[1];
 	if (has_registers && sleepers->call_graph != CALL_GRAPH_NONE) {
 		struct iovec here = { sleepers->stack, STACK_BYTES };

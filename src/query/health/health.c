@@ -24,18 +24,18 @@ static const struct {
 static void health_add_samples(struct checks *checks)
 {
 	const struct summary *summary = &checks->summary;
-	bool of_waits = summary->event_flags & EVENT_OFF_CPU;
-	bool few = summary->samples < SUMMARY_FEW_SAMPLES && !of_waits;
-	const char *detail = "Waits are measured, not sampled.";
+	bool measured = summary->type->is_interval;
+	bool few = summary->samples < SUMMARY_FEW_SAMPLES && !measured;
+	const char *detail = summary->type->accuracy;
 
 	/* Two standard deviations of a share of 10%. */
-	if (!of_waits && summary->samples >= 40)
+	if (!measured && summary->samples >= 40)
 		detail = sheet_printf(checks->sheet, "%sA share of 10%% is right to %#.2g points.",
 				      few ? "Too few: run longer, or raise -F. " : "",
 				      60 / sqrt((double)summary->samples));
-	else if (!of_waits && summary->samples)
+	else if (!measured && summary->samples)
 		detail = "Too few to conclude from: run longer, or raise -F.";
-	else if (!of_waits)
+	else if (!measured)
 		detail = "None yet: the target has hardly run, or the filters let nothing pass.";
 	checks_add(checks, 0,
 		   (struct check){ .name = "Samples",
@@ -51,7 +51,7 @@ static void health_add_rate(struct checks *checks)
 	uint64_t asked = query_event_row(checks->query->profile, summary->event).frequency;
 	uint64_t sampled_time = summary->user + summary->kernel - summary->unsampled_kernel;
 
-	if (!asked || summary->event_flags & EVENT_OFF_CPU || sampled_time < 50 * MSEC ||
+	if (!asked || summary->type->is_interval || sampled_time < 50 * MSEC ||
 	    filter_picks_stacks(checks->query->filter))
 		return;
 

@@ -44,7 +44,7 @@ static double change_variance(const struct tree *tree, const struct amount *amou
 	struct amount typical = amount.samples ? amount : whole;
 	double each = typical.samples ? (double)typical.weight / (double)typical.samples : 0;
 	double samples =
-		tree->event_flags & EVENT_OFF_CPU
+		tree->type->is_interval
 			? (double)MAX(amount.samples, 1)
 			: (double)amount.samples * MAX(1 - change_share(amount, whole), 0.25) +
 				  BURST_SAMPLES;

@@ -48,7 +48,9 @@ struct entry {
 static void layout_add(struct layout *layout, enum figure figure, unsigned index,
 		       struct sheet_column column)
 {
-	if (!column_shows(&column, COLUMN_SCREEN) && layout->tree->on_screen)
+	unsigned only = layout->tree->extras.only_columns;
+
+	if (only && !column_shows(&column, only))
 		return;
 	sheet_add_column(layout->sheet, column);
 	vec_push(&layout->figures, (struct figure_use){ figure, index });
@@ -75,7 +77,7 @@ static bool layout_lists_events(const struct layout *layout)
 
 static bool layout_weighs_time(const struct layout *layout)
 {
-	return layout->tree->event_flags & EVENT_TIME && !layout_lists_events(layout);
+	return layout->tree->type->unit == UNIT_NANOSECONDS && !layout_lists_events(layout);
 }
 
 static bool layout_shows_time(const struct layout *layout)
@@ -86,7 +88,7 @@ static bool layout_shows_time(const struct layout *layout)
 
 static bool layout_shows_waits(const struct layout *layout)
 {
-	return layout->tree->event_flags & EVENT_OFF_CPU && !layout->is_outline &&
+	return layout->tree->type->ranking == RANK_BY_WAITER && !layout->is_outline &&
 	       !layout->tree->has_baseline && !keys_have(&layout->tree->by, KEY_WAIT);
 }
 
@@ -123,7 +125,7 @@ static void layout_add_names(struct layout *layout)
 	const struct keys *by = &layout->tree->by;
 	enum key name = layout_name_key(by);
 
-	if (layout_adds_module(layout) && !layout->tree->on_screen)
+	if (layout_adds_module(layout))
 		layout_human(layout, FIGURE_MODULE, 0, "module", "Module", CELL_TEXT, COLUMN_TEXT,
 			     0);
 	for (size_t i = 0; i < by->count && !layout->is_outline; i++)
@@ -170,7 +172,7 @@ static void layout_add_shares(struct layout *layout)
 	}
 	if (layout_shows_waits(layout))
 		layout_human(layout, FIGURE_MAIN_WAIT, 0, "wait", "Wait", CELL_TEXT, 0, 2);
-	if (tree->on_screen)
+	if (tree->extras.trends)
 		layout_human(layout, FIGURE_TREND, 0, "trend", "Trend", CELL_TREND, 0, 20);
 }
 

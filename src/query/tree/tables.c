@@ -92,7 +92,7 @@ static void ranking_add_notes(struct sheet *sheet, const struct tree *tree)
 	if (tree->idle_threads)
 		sheet_note(sheet, "%zu idle thread%s %s.", tree->idle_threads,
 			   tree->idle_threads == 1 ? " is" : "s are",
-			   tree->on_screen
+			   tree->extras.fold_idle
 				   ? "folded into one row; choose a thread in Processes to see it"
 				   : "ranked after the others");
 	tables_note_comparison(sheet, tree);

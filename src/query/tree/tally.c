@@ -2,7 +2,7 @@
 #include "query/tree/tally.h"
 
 #include "base/buffer.h"
-#include "query/tree/blame.h"
+#include "query/tree/waiters.h"
 
 /* A group's newest sample, which gives it its names: a task's can change. */
 struct witness {
@@ -16,8 +16,8 @@ struct tally {
 	const struct query *query;
 	enum side side;
 	struct scan scan;
-	struct blame blame;
-	bool has_frames, has_groups, blames_callers;
+	struct waiters waiters;
+	bool has_frames, has_groups, ranks_waiters;
 	bool by_function, merges_repeats, folds;
 	int8_t member_of[EVENTS_MAX]; /* the event's place in a label's members, plus 1 */
 
@@ -100,7 +100,6 @@ static void tally_name_group(struct tally *tally, struct tree_group *group,
 	}
 	group->event =
 		keys_have(&tree->by, KEY_EVENT) ? witness->sample.event : tree->groups.at[0].event;
-	group->event_flags = query_event_row(profile, group->event).flags;
 	tree->labels.at[tree->nodes.at[group->node].label].name =
 		arena_strdup(&tree->arena, name.count ? buffer_text(&name) : "[none]");
 	vec_free(&name);
@@ -203,21 +202,22 @@ static void tally_add(struct tally *tally, const struct sample_row *sample)
 	struct tree *tree = tally->tree;
 	struct amount amount = { tally->scan.samples, tally->scan.weight };
 	uint32_t group = tally->has_groups ? tally_group(tally, sample) : 0;
-	uint32_t node = tree->groups.at[group].node, blamed = node;
-	bool idle = blame_is_idle(&tally->blame, tally->scan.segment, sample);
+	uint32_t node = tree->groups.at[group].node, ranked = node;
+	bool idle = waiters_is_idle(&tally->waiters, tally->scan.segment, sample);
 
-	if (idle && tree->on_screen) {
-		blamed = node = tally_special(tally, group, node, LABEL_IDLE, "[idle threads]");
+	if (idle && tree->extras.fold_idle) {
+		ranked = node = tally_special(tally, group, node, LABEL_IDLE, "[idle threads]");
 	} else if (tally->has_frames) {
 		uint32_t path = tally->scan.path_of[sample->stack];
 
-		blamed = node = tally_node(tally, group, path);
-		if (tally->blames_callers && sample->wait)
-			blamed = tally_node(tally, group,
-					    blame_read(&tally->blame, &tally->scan, path).caller);
+		ranked = node = tally_node(tally, group, path);
+		if (tally->ranks_waiters && sample->wait)
+			ranked = tally_node(
+				tally, group,
+				waiters_classify(&tally->waiters, &tally->scan, path).caller);
 	}
 
-	struct tree_label *label = &tree->labels.at[tree->nodes.at[blamed].label];
+	struct tree_label *label = &tree->labels.at[tree->nodes.at[ranked].label];
 
 	if (tally->member_of[sample->event]) {
 		if (tally->member_of[sample->event] > 0)
@@ -330,7 +330,7 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 	tally->has_frames = keys_have_frames(by);
 	tally->by_function = keys_have(by, KEY_FUNCTION);
 	tally->merges_repeats = !tally->by_function && !keys_have(by, KEY_LINE);
-	tally->blames_callers = ranks;
+	tally->ranks_waiters = ranks;
 	/* Folding drops the functions between two calls of one, which the table's totals count. */
 	tally->folds = tally->query->fold_recursion && !ranks;
 	for (size_t i = 0; i < by->count; i++)
@@ -339,7 +339,7 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 		map_put(&tally->group_ids, tree->groups.at[group].id, group);
 	vec_extend(&tally->witnesses, tree->groups.count);
 
-	if (tally->has_groups || tree->event_flags & EVENT_OFF_CPU)
+	if (tally->has_groups || tree->type->ranking == RANK_BY_WAITER)
 		flags |= SCAN_THREADS;
 	if (tally->has_frames)
 		flags |= keys_have(by, KEY_FILE) || keys_have(by, KEY_LINE) ? SCAN_LINES
@@ -354,7 +354,7 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 
 static void tally_deinit(struct tally *tally)
 {
-	blame_deinit(&tally->blame);
+	waiters_deinit(&tally->waiters);
 	vec_free(&tally->thread_ids);
 	map_deinit(&tally->group_ids);
 	vec_free(&tally->witnesses);
@@ -376,14 +376,14 @@ bool tally_samples(struct grower *grower, const struct query *query, enum side s
 	unsigned flags = tally_plan(&tally, tree_flags);
 	size_t named = tree->groups.count;
 
-	if (tree->event_flags & EVENT_OFF_CPU && tally.has_frames && !(flags & SCAN_ALL_EVENTS) &&
-	    (tree->on_screen || tally.blames_callers) &&
-	    !blame_find_idle(&tally.blame, query, flags))
+	if (tree->type->ranking == RANK_BY_WAITER && tally.has_frames &&
+	    !(flags & SCAN_ALL_EVENTS) && (tree->extras.fold_idle || tally.ranks_waiters) &&
+	    !waiters_find_idle(&tally.waiters, query, flags))
 		return false;
 	if (side == SIDE_NOW)
-		tree->idle_threads = tally.blame.idle.count;
+		tree->idle_threads = tally.waiters.idle.count;
 	scan_init(&tally.scan, query, flags);
-	if (tree_flags & TREE_RANKING && tree->on_screen && !tree->has_baseline)
+	if (tree_flags & TREE_RANKING && tree->extras.trends && !tree->has_baseline)
 		tally.scan.steps =
 			(struct steps){ .window = tree->windows[side], .count = TREND_STEPS };
 	while (scan_next_segment(&tally.scan))

@@ -16,15 +16,15 @@ static void tree_describe(struct tree *tree, const struct query *query, unsigned
 	if (!tree->by.count || (!(flags & TREE_RANKING) && !keys_have_frames(&tree->by)))
 		keys_add(&tree->by, KEY_FUNCTION);
 	tree->has_baseline = query->baseline;
-	tree->on_screen = query->on_screen;
+	tree->extras = query->extras;
 	tree->windows[SIDE_NOW] = query_window(query);
 	tree->event_name = arena_strdup(&tree->arena, query_event_name(query->profile, event));
-	tree->event_flags = row.flags;
+	tree->type = event_type_of(row.flags);
 	tree->baseline_scale = 1;
 	if (row.frequency && !(row.flags & EVENT_MEMBER) && !strstr(tree->event_name, "stalled") &&
 	    strstr(tree->event_name, "cycles"))
 		tree->sample_time = SEC / row.frequency;
-	vec_push(&tree->groups, (struct tree_group){ .event = event, .event_flags = row.flags });
+	vec_push(&tree->groups, (struct tree_group){ .event = event });
 }
 
 static bool tree_add_baseline(struct grower *grower, const struct query *query, unsigned flags)
@@ -86,8 +86,7 @@ static void tree_find_unsampled(struct tree *tree, const struct query *query)
 	const struct filter *filter = query->filter;
 
 	if (!(query_run(query->profile).flags & RUN_NO_KERNEL) || query->baseline ||
-	    tree->groups.count > 1 || tree->event_flags & EVENT_OFF_CPU ||
-	    filter_picks_stacks(filter))
+	    tree->groups.count > 1 || !tree->type->on_cpu || filter_picks_stacks(filter))
 		return;
 
 	struct times times = times_of(query);
@@ -102,13 +101,13 @@ static const char *tree_why_empty(const struct tree *tree, const struct query *q
 	bool ended = query_run(profile).flags & RUN_ENDED;
 
 	if (!(query_sampled_events(profile) >> tree->groups.at[0].event & 1)) {
-		if (!ended && query->on_screen)
-			return "No samples yet. If the target is waiting, --off-cpu shows where.";
+		if (!ended && query->extras.if_no_samples_yet)
+			return query->extras.if_no_samples_yet;
 		return "No samples: the target hardly ran. Run it longer, raise -F, or see where it waits with --off-cpu.";
 	}
 	if (query->filter->terms.count)
-		return query->on_screen
-			       ? "No sample passes the filters. Esc takes the last one away."
+		return query->extras.if_all_filtered
+			       ? query->extras.if_all_filtered
 			       : "No sample passes the filters. `--by comm,module` shows what there is.";
 	return "No samples in this window of time. Widen or move it.";
 }

@@ -29,7 +29,7 @@ enum side {
 struct tree_group {
 	uint64_t id;
 	struct key_value values[KEY_COUNT - KEY_PROCESS]; /* by key - KEY_PROCESS */
-	uint32_t event, event_flags;
+	uint32_t event;
 	uint32_t node;
 };
 
@@ -38,7 +38,7 @@ enum label_role {
 	LABEL_GROUP,
 	LABEL_TRUNCATED, /* the root of cut stacks */
 	LABEL_CODE,
-	LABEL_IDLE, /* on the screen, stands for all the waits of idle threads */
+	LABEL_IDLE, /* with fold_idle, stands for all the waits of idle threads */
 };
 
 /* What nodes stand for, and one row of the table: a function, say, within one group. */
@@ -69,11 +69,12 @@ struct tree {
 	VEC(struct tree_label) labels;
 	VEC(struct tree_group) groups;
 	struct keys by;
-	bool has_baseline, bottom_up, on_screen;
+	bool has_baseline, bottom_up;
+	struct query_extras extras;
 	struct window windows[SIDES];
 
 	const char *event_name;
-	uint32_t event_flags; /* enum event_flag */
+	const struct event_type *type;
 	uint64_t sample_time; /* what a sample of cycles stands for, in nanoseconds; or 0 */
 	VEC(const char *) member_names;
 	/* What makes the baseline's weights comparable: 1, or the ratio of the windows' lengths. */

@@ -166,7 +166,7 @@ static void counters_set_counted(struct counters *self, struct sheet_row *row,
 	cells[COUNTERS_SHOWN_RATE] = counters_show(self, counter, cells[COUNTERS_RATE], rate);
 	if (isnormal(factor))
 		cells[COUNTERS_VALUE] = cell_number((double)scale->scaled * factor);
-	if (self->query->on_screen)
+	if (self->query->extras.trends)
 		cells[COUNTERS_TREND] = cell_trend(self->sheet, count->trend, COUNT_TREND_STEPS, 0);
 	self->has_estimates |= scale->is_estimate;
 }

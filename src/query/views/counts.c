@@ -124,7 +124,7 @@ static void counts_add(struct gathering *gathering, const struct segment *segmen
 
 	uint64_t added = scale_add(&stream->scale, row->raw, row->enabled, row->running);
 
-	if (gathering->query->on_screen)
+	if (gathering->query->extras.trends)
 		strip_spread(stream->count->trend, COUNT_TREND_STEPS, gathering->window, reading,
 			     added);
 }

@@ -109,7 +109,7 @@ static void cpus_add_times(struct cpus *self, const struct cpu_time_row *row)
 	}
 	tally->last_read = MAX(tally->last_read, row->time);
 	self->last_read = MAX(self->last_read, row->time);
-	if (!self->query->on_screen)
+	if (!self->query->extras.trends)
 		return;
 	strip_spread(tally->all_steps, HISTORY_STEPS, self->window, reading, all);
 	strip_spread(tally->busy_steps, HISTORY_STEPS, self->window, reading,

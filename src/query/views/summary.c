@@ -35,20 +35,22 @@ static void summary_describe(struct summary *summary, const struct query *query)
 		     query_run_text(profile, event.name));
 	summary->run_flags = run.flags;
 	summary->exit_status = run.exit_status;
-	summary->event_flags = event.flags;
+	summary->type = event_type_of(event.flags);
 	summary->window = query_window(query);
 	summary->elapsed = summary->window.to - summary->window.from;
 	for (uint32_t other = 0; other < EVENTS_MAX; other++)
-		summary->has_waits |= query_event_row(profile, other).flags & EVENT_OFF_CPU;
-	if (event.flags & (EVENT_OFF_CPU | EVENT_MEMBER))
+		summary->has_waits |=
+			event_type_of(query_event_row(profile, other).flags) == &event_type_off_cpu;
+	if (summary->type->is_interval || event.flags & EVENT_MEMBER)
 		return;
 	if (event.frequency)
 		snprintf(summary->rate, sizeof(summary->rate), "%llu Hz",
 			 (unsigned long long)event.frequency);
 	else if (event.period)
-		snprintf(
-			summary->rate, sizeof(summary->rate), "every %s",
-			(event.flags & EVENT_TIME ? text_duration : text_count)(event.period).text);
+		snprintf(summary->rate, sizeof(summary->rate), "every %s",
+			 (summary->type->unit == UNIT_NANOSECONDS ? text_duration
+								  : text_count)(event.period)
+				 .text);
 }
 
 static const char *summary_find_advice(const struct profile *profile, const char *path)
@@ -221,7 +223,7 @@ static bool summary_count_taken(struct summary *summary, const struct query *que
 bool summary_misses_kernel(const struct summary *summary)
 {
 	return summary->unsampled_kernel > MAX((summary->user + summary->kernel) / 5, 20 * MSEC) &&
-	       !(summary->event_flags & EVENT_OFF_CPU);
+	       summary->type->on_cpu;
 }
 
 /* Reading debug info takes a moment at the start, however cheap the rest is. */
@@ -234,7 +236,6 @@ bool summary_costs_much(const struct summary *summary)
 static void summary_judge(struct summary *summary)
 {
 	uint64_t cpu_time = summary->user + summary->kernel;
-	bool of_waits = summary->event_flags & EVENT_OFF_CPU;
 
 	if (summary->losses[LOSS_DAMAGE])
 		summary_warn(summary, "damaged recording");
@@ -251,7 +252,8 @@ static void summary_judge(struct summary *summary)
 	if (summary_misses_kernel(summary))
 		summary_warn(summary, "%.0f%% in the kernel, not sampled",
 			     100.0 * (double)summary->unsampled_kernel / (double)cpu_time);
-	if (summary->samples && summary->samples < SUMMARY_FEW_SAMPLES && !of_waits)
+	if (summary->samples && summary->samples < SUMMARY_FEW_SAMPLES &&
+	    !summary->type->is_interval)
 		summary_warn(summary, "few samples");
 	if (summary_costs_much(summary))
 		summary_warn(summary, "high cost");

@@ -19,7 +19,8 @@ struct summary {
 	char target[128], backend[32], event_name[128];
 	char rate[48]; /* "999 Hz", "every 10,000", or "" */
 	uint32_t run_flags, exit_status;
-	uint32_t event, event_flags;
+	uint32_t event;
+	const struct event_type *type;
 	bool has_waits; /* the profile has the event off-cpu */
 
 	struct window window;

@@ -166,7 +166,7 @@ static bool task_totals_add_samples(struct taking *taking)
 	struct scan scan;
 
 	scan_init(&scan, taking->query, SCAN_PROCESSES);
-	if (taking->query->on_screen)
+	if (taking->query->extras.trends)
 		scan.steps = (struct steps){ .window = totals->window, .count = LOAD_TREND_STEPS };
 	while (scan_next_segment(&scan)) {
 		task_totals_enter(taking, scan.segment);
@@ -311,16 +311,16 @@ bool task_totals_collect(struct task_totals *totals, const struct query *query)
 {
 	const struct profile *profile = query->profile;
 	const struct filter *filter = query->filter;
-	uint32_t flags = query_event_row(profile, query_event(query)).flags;
+	const struct event_type *type = query_event_type(query);
 	struct taking taking = { .totals = totals, .query = query };
 
-	*totals = (struct task_totals){ .window = query_window(query),
-					.weighs_time = (flags & (EVENT_TIME | EVENT_OFF_CPU)) ==
-						       EVENT_TIME,
-					.times_are_wider = filter_has(filter, FILTER_CPU) ||
-							   filter_has(filter, FILTER_FUNCTION) ||
-							   filter_has(filter, FILTER_MODULE) ||
-							   filter_has(filter, FILTER_WAIT) };
+	*totals =
+		(struct task_totals){ .window = query_window(query),
+				      .weighs_time = type->on_cpu && type->unit == UNIT_NANOSECONDS,
+				      .times_are_wider = filter_has(filter, FILTER_CPU) ||
+							 filter_has(filter, FILTER_FUNCTION) ||
+							 filter_has(filter, FILTER_MODULE) ||
+							 filter_has(filter, FILTER_WAIT) };
 	for (size_t i = profile->segments.count; i--;)
 		task_totals_add_threads(&taking, profile->segments.at[i]);
 	vec_for_each(segment, &profile->segments)

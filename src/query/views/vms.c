@@ -176,12 +176,11 @@ static void vms_set_load(const struct vms *self, struct cell *cells, const struc
 					   load->modes[MODE_GUEST_USER],
 					   load->modes[MODE_KERNEL] + load->modes[MODE_INTERRUPT],
 					   load->modes[MODE_USER] };
-	bool is_off_cpu = query_event_row(self->query->profile, query_event(self->query)).flags &
-			  EVENT_OFF_CPU;
+	bool on_cpu = query_event_type(self->query)->on_cpu;
 
 	cells[VMS_SHARE] = cell_percent(load->weight, self->totals.weight);
 	cells[VMS_SAMPLES] = cell_count(load->samples);
-	for (size_t i = 0; i < VM_SIDES && !is_off_cpu; i++) {
+	for (size_t i = 0; i < VM_SIDES && on_cpu; i++) {
 		cells[VMS_PERCENTS + i] = cell_percent(sides[i], load->weight);
 		cells[VMS_TIMES + i] = cell_count(sides[i]);
 		if (!self->totals.weighs_time)
@@ -250,7 +249,7 @@ static void vms_add_vcpu(struct vms *self, const struct thread_totals *thread)
 	row->cells[VMS_FUNCTION] = cell_text(sheet, detail->function);
 	vms_set_load(self, row->cells, &thread->load);
 	vms_set_exits(self, row->cells, vm, detail->exit_count);
-	if (self->query->on_screen)
+	if (self->query->extras.exit_reasons)
 		vms_add_reasons(self, vm, row, detail);
 }
 

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Classifies the functions on a stack by name: what a blocked thread waits for, and who asked. */
+#pragma once
+
+#include "profile/rows.h"
+
+struct function_class {
+	uint8_t wait;	    /* enum wait_kind: a thread that blocks in it waits for this */
+	bool for_work;	    /* a thread that blocks in it has nothing to do: epoll_wait */
+	bool for_lock;	    /* it takes a lock, so a thread that blocks in it is never idle */
+	bool scheduler;	    /* it is on the stack of every wait */
+	bool interrupt;	    /* it handles an interrupt */
+	bool no_user_stack; /* the process's memory is being replaced or torn down */
+};
+
+struct function_class wait_classify(const char *function, bool in_kernel);
+/* Whether user code belongs to libc or a language's library, so that its caller asked to wait. */
+bool wait_is_in_runtime(const char *module_name, const char *function);

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "query/tree/waiters.h"
+
+#include "profile/wait_classify.h"
+
+enum trait {
+	TRAIT_KNOWN = 1 << 0,
+	TRAIT_KERNEL = 1 << 1,
+	TRAIT_SCHEDULER = 1 << 2,
+	TRAIT_RUNTIME = 1 << 3,
+	TRAIT_FOR_WORK = 1 << 4,
+	TRAIT_FOR_LOCK = 1 << 5,
+};
+
+/* An idle thread is blocked for this much of its time, and as much of that is a wait for work. */
+#define IDLE_SHARE 0.9
+
+static unsigned waiters_classify_site(const struct site *site)
+{
+	bool in_kernel = site->kind == SITE_KERNEL;
+	struct function_class class = wait_classify(site->function, in_kernel);
+	bool in_runtime = !in_kernel && wait_is_in_runtime(site->module_name, site->function);
+
+	return TRAIT_KNOWN | (in_kernel ? TRAIT_KERNEL : 0) | (in_runtime ? TRAIT_RUNTIME : 0) |
+	       (class.scheduler ? TRAIT_SCHEDULER : 0) | (class.for_work ? TRAIT_FOR_WORK : 0) |
+	       (class.for_lock ? TRAIT_FOR_LOCK : 0);
+}
+
+static unsigned waiters_traits(struct waiters *waiters, const struct paths *paths, uint32_t site)
+{
+	if (site >= waiters->by_site.count)
+		vec_extend(&waiters->by_site, paths->sites.count - waiters->by_site.count);
+	if (!waiters->by_site.at[site])
+		waiters->by_site.at[site] = (uint8_t)waiters_classify_site(&paths->sites.at[site]);
+	return waiters->by_site.at[site];
+}
+
+/* With no frame of the program's own, libc's innermost will do, or the scheduler's caller. */
+static struct waiter waiters_classify_path(struct waiters *waiters, struct scan *scan,
+					   uint32_t leaf)
+{
+	const struct path *nodes = scan->paths->nodes.at;
+	uint32_t path = leaf, in_runtime = 0, in_kernel = 0;
+	unsigned seen = 0;
+
+	for (; path >= STACK_ROOTS; path = nodes[path].parent) {
+		unsigned traits = waiters_traits(waiters, scan->paths, nodes[path].site);
+		bool shows = !scan_hides(scan, nodes[path].site);
+
+		if (shows && !(traits & (TRAIT_KERNEL | TRAIT_RUNTIME)))
+			break;
+		seen |= traits;
+		if (shows && !in_runtime && traits & TRAIT_RUNTIME)
+			in_runtime = path;
+		if (shows && !in_kernel && !(traits & TRAIT_SCHEDULER))
+			in_kernel = path;
+	}
+	if (path < STACK_ROOTS)
+		path = in_runtime ? in_runtime : in_kernel ? in_kernel : leaf;
+	return (struct waiter){ .caller = path,
+				.known = true,
+				.for_work = seen & TRAIT_FOR_WORK,
+				.for_lock = seen & TRAIT_FOR_LOCK };
+}
+
+struct waiter waiters_classify(struct waiters *waiters, struct scan *scan, uint32_t path)
+{
+	if (path >= waiters->by_path.count)
+		vec_extend(&waiters->by_path, scan->paths->nodes.count - waiters->by_path.count);
+	if (!waiters->by_path.at[path].known)
+		waiters->by_path.at[path] = waiters_classify_path(waiters, scan, path);
+	return waiters->by_path.at[path];
+}
+
+struct sleeper {
+	uint64_t identity;
+	uint64_t life; /* within the window */
+	uint64_t blocked;
+	uint64_t for_work;
+	uint64_t stretch, longest; /* of a wait that is neither for work nor for a lock or I/O */
+};
+
+static void sleeper_add(struct sleeper *sleeper, const struct sample_row *sample, uint64_t weight,
+			struct waiter waiter)
+{
+	sleeper->blocked += weight;
+	if (!(sample->flags & SAMPLE_WAIT_CONTINUED))
+		sleeper->stretch = 0;
+	if (waiter.for_lock || sample->wait == WAIT_CPU)
+		return;
+	if (waiter.for_work)
+		sleeper->for_work += weight;
+	else if (sample->wait != WAIT_IO)
+		sleeper->stretch += weight;
+	sleeper->longest = MAX(sleeper->longest, sleeper->stretch);
+}
+
+static bool sleeper_is_idle(const struct sleeper *sleeper)
+{
+	return (double)sleeper->blocked >= IDLE_SHARE * (double)sleeper->life &&
+	       (double)(sleeper->for_work + sleeper->longest) >=
+		       IDLE_SHARE * (double)sleeper->blocked;
+}
+
+/* A wait that is still open has no slice yet for the time since this one. */
+static uint64_t thread_life(const struct segment *segment, const struct sample_row *newest,
+			    struct window window)
+{
+	const struct thread_row *thread = &segment->rows.threads.at[newest->thread];
+
+	if (newest->flags & SAMPLE_WAIT_OPEN)
+		window.to = MIN(window.to, newest->time);
+	return sub_or_zero(thread->end ? MIN(thread->end, window.to) : window.to,
+			   MAX(thread->start, window.from));
+}
+
+bool waiters_find_idle(struct waiters *waiters, const struct query *query, unsigned flags)
+{
+	struct window window = query_window(query);
+	VEC(struct sleeper) sleepers = { 0 };
+	struct map places = { 0 };
+	struct scan scan;
+
+	scan_init(&scan, query, flags & (SCAN_PATHS | SCAN_LINES));
+	while (scan_next_segment(&scan)) {
+		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
+			uint64_t identity = key_identity(KEY_THREAD, scan.segment, sample);
+			size_t place = map_get(&places, identity);
+
+			if (!place) {
+				vec_push(&sleepers, (struct sleeper){ .identity = identity });
+				map_put(&places, identity, place = sleepers.count);
+			}
+			sleepers.at[place - 1].life = thread_life(scan.segment, sample, window);
+			sleeper_add(&sleepers.at[place - 1], sample, scan.weight,
+				    waiters_classify(waiters, &scan, scan.path_of[sample->stack]));
+		}
+	}
+	vec_for_each(sleeper, &sleepers)
+		if (sleeper_is_idle(sleeper))
+			map_put(&waiters->idle, sleeper->identity, 1);
+	if (waiters->idle.count == sleepers.count)
+		map_deinit(&waiters->idle);
+	vec_free(&sleepers);
+	map_deinit(&places);
+	return scan_finish(&scan);
+}
+
+void waiters_deinit(struct waiters *waiters)
+{
+	vec_free(&waiters->by_path);
+	vec_free(&waiters->by_site);
+	map_deinit(&waiters->idle);
+}
