@@ -39,10 +39,11 @@ union tables {
 		VEC(struct loss_row) losses;
 		VEC(struct sampler_row) samplers;
 		VEC(struct notice_row) notices;
+		VEC(struct source_row) sources;
 	};
 };
 
-_Static_assert(offsetof(union tables, notices) == TABLE_NOTICE * sizeof(struct table),
+_Static_assert(offsetof(union tables, sources) == TABLE_SOURCE * sizeof(struct table),
 	       "the named tables follow enum table_id");
 
 struct chunk {

@@ -114,13 +114,20 @@ struct module_row {
 	uint32_t id;
 	text_id path, build_id, advice;
 	uint8_t kind, arch, flags; /* as in struct module_info */
+	uint32_t user;	/* the uid of the first sampled process that ran it plus 1, or 0 */
+	uint64_t stamp; /* tells apart files at one path that have no build id; or 0 */
 };
 
-/* Rows with one module path and name are one function, in any segment. */
+/* It is hashed as bytes, so it has no padding. Queries decide which rows are one function. */
 struct function_row {
 	text_id name;
 	uint32_t module;
 	uint64_t start, size; /* of its code; 0 in the row that its inlined copies use */
+	/* Where it is declared. With no line, `file` is the symbol table's, and `column` numbers
+	 * the symbols of one name. */
+	text_id file;
+	uint32_t line;
+	uint64_t column;
 };
 
 struct location_row {
@@ -157,6 +164,20 @@ struct code_row {
 	uint32_t bytes; /* an offset into TABLE_CODE_BYTES */
 	uint32_t size;
 	uint64_t start;
+};
+
+enum source_flag {
+	SOURCE_NEWER = 1 << 0, /* the file was already newer than the binary */
+};
+
+/* A line of a hot function's source, as it was during the run. Like code, it may be in any segment.
+ */
+struct source_row {
+	uint32_t module;
+	text_id file; /* as in location_row */
+	uint32_t line;
+	text_id text;
+	uint8_t flags; /* enum source_flag */
 };
 
 /* Samples. */

@@ -54,12 +54,13 @@ static const struct field thread_fields[] = {
 #define ROW struct module_row
 static const struct field module_fields[] = {
 	NUMBER(id), TEXT(path), TEXT(build_id), TEXT(advice), BELOW(kind, MODULE_GUEST + 1),
-	NUMBER(arch), NUMBER(flags),
+	NUMBER(arch), NUMBER(flags), NUMBER(user), NUMBER(stamp),
 };
 #undef ROW
 #define ROW struct function_row
 static const struct field function_fields[] = {
-	TEXT(name), REF(module, TABLE_MODULE), NUMBER(start), NUMBER(size),
+	TEXT(name), REF(module, TABLE_MODULE), NUMBER(start), NUMBER(size), TEXT(file),
+	NUMBER(line), NUMBER(column),
 };
 #undef ROW
 #define ROW struct location_row
@@ -132,6 +133,11 @@ static const struct field sampler_fields[] = {
 #define ROW struct notice_row
 static const struct field notice_fields[] = { NUMBER(time), TEXT(text) };
 #undef ROW
+#define ROW struct source_row
+static const struct field source_fields[] = {
+	REF(module, TABLE_MODULE), TEXT(file), NUMBER(line), TEXT(text), NUMBER(flags),
+};
+#undef ROW
 
 #define BYTES(name, reserved) \
 	{ #name, TABLE_NUMBERED, TABLE_DEFINITIONS, 1, reserved, 64 * MIB, byte_fields, 1 }
@@ -165,5 +171,6 @@ const struct schema schemas[TABLES] = {
 	[TABLE_LOSS] = READINGS(loss),
 	[TABLE_SAMPLER] = READINGS(sampler),
 	[TABLE_NOTICE] = READINGS(notice),
+	[TABLE_SOURCE] = DEFINITIONS(source, TABLE_LOG, 0, 1 << 20),
 };
 // clang-format on

@@ -31,6 +31,7 @@ enum table_id {
 	TABLE_LOSS,
 	TABLE_SAMPLER,
 	TABLE_NOTICE,
+	TABLE_SOURCE,
 	TABLES
 };
 

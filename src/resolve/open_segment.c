@@ -95,8 +95,10 @@ static bool open_segment_name_frame(struct open_segment *segment,
 {
 	struct open_segment_frame *frame = &segment->frames.at[id];
 	struct symbol symbol = module_symbol(module->module, frame->offset);
-	struct function_row row = { builder_text(&segment->builder, symbol.name), module->row.id,
-				    symbol.start, symbol.size };
+	struct function_row row = { .name = builder_text(&segment->builder, symbol.name),
+				    .module = module->row.id,
+				    .start = symbol.start,
+				    .size = symbol.size };
 	uint32_t function = builder_function(&segment->builder, &row);
 
 	if (frame->function && frame->function == function)

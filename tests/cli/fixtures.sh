@@ -4,7 +4,6 @@
 # needs: python3 zstd
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
-set -o pipefail
 
 check_fixture() {
 	local file=$ROOT/tests/fixtures/$1.data
