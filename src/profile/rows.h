@@ -74,6 +74,8 @@ struct cpu_row {
 enum counter_flag {
 	COUNTER_CPU_TIMES = 1 << 0, /* enabled and running times are the CPU's, not the task's */
 	COUNTER_TIME = 1 << 1,	    /* it counts nanoseconds */
+	COUNTER_COPY = 1 << 2,	    /* its group repeats the one before it, for another core type */
+	COUNTER_METRIC = 1 << 3, /* computed from its group's counts; `scale` holds the formula */
 };
 
 /* A group's members follow its leader. */

@@ -49,6 +49,8 @@ def signed(stream):
 
 
 def column(stream, first, count):
+    if stream.tell() == len(stream.getbuffer()):
+        return [0] * count  # an earlier version lacks the last columns
     coding = varint(stream)
     if coding == 0:
         return [varint(stream)] * count
