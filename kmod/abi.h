@@ -35,6 +35,8 @@ enum sampletop_feature {
 	SAMPLETOP_HAS_SWITCHES = 1 << 3,
 	SAMPLETOP_HAS_GUESTS = 1 << 4,
 	SAMPLETOP_HAS_GUEST_ADDRESSES = 1 << 5, /* in every guest sample, on any CPU model */
+	SAMPLETOP_HAS_STACK_EXTRAS = 1 << 6,
+	SAMPLETOP_HAS_PRECISE = 1 << 7,
 };
 
 struct sampletop_info {
@@ -67,6 +69,8 @@ enum sampletop_config_flag {
 	SAMPLETOP_IDLE = 1 << 3,	 /* sample the idle loop too */
 	SAMPLETOP_EXCLUDE_USER = 1 << 4,
 	SAMPLETOP_EXCLUDE_KERNEL = 1 << 5,
+	/* Add the red zone, the stack that an alternate signal stack left, and arm64's VG. */
+	SAMPLETOP_STACK_EXTRAS = 1 << 6,
 };
 
 enum sampletop_event_flag {
@@ -74,6 +78,7 @@ enum sampletop_event_flag {
 	SAMPLETOP_EVENT_EXCLUDE_KERNEL = 1 << 1,
 	SAMPLETOP_EVENT_EXCLUDE_HOST = 1 << 2,
 	SAMPLETOP_EVENT_EXCLUDE_GUEST = 1 << 3,
+	SAMPLETOP_EVENT_PRECISE = 1 << 4, /* the highest precise_ip that the PMU accepts */
 };
 
 /* An event of the CPU's PMU or a software event, numbered as in perf_event_attr. */
@@ -239,7 +244,8 @@ enum sampletop_sample_flag {
 	SAMPLETOP_SAMPLE_32_BIT = 1 << 0,
 	SAMPLETOP_SAMPLE_KERNEL_WITHHELD = 1 << 1,
 	SAMPLETOP_SAMPLE_KERNEL_CUT = 1 << 2,
-	SAMPLETOP_SAMPLE_GUEST_ADDRESS = 1 << 3, /* guest_address is valid */
+	SAMPLETOP_SAMPLE_GUEST_ADDRESS = 1 << 3,   /* guest_address is valid */
+	SAMPLETOP_SAMPLE_PRECISE_ADDRESS = 1 << 4, /* precise_address is valid */
 };
 
 /*
@@ -254,7 +260,10 @@ enum sampletop_sample_flag {
 struct sampletop_sample {
 	struct sampletop_record header;
 	__u64 weight; /* the nanoseconds or events that a sample stands for */
-	__u64 guest_address;
+	union {
+		__u64 guest_address;
+		__u64 precise_address; /* the registers and stacks are the later interrupt's */
+	};
 	__u32 pid; /* in the opener's namespace; 0 if it is not visible there */
 	__u32 tid;
 	__u32 inner_pid; /* in the task's own namespace */
@@ -273,9 +282,13 @@ struct sampletop_sample {
 
 /* Stack bytes that were present. Runs ascend, and the gaps between them are absent pages. */
 struct sampletop_run {
-	__u32 offset; /* from the stack pointer rounded down to 8 */
+	__u32 offset; /* from the base, which starts as the stack pointer rounded down to 8 */
 	__u32 size;   /* a multiple of 8 */
 };
+
+/* Only with STACK_EXTRAS: a run with this offset holds a new base, as a __u64, for those after it.
+ */
+#define SAMPLETOP_RUN_BASE 0xffffffffU
 
 /* Stands where records are missing. The counts are this CPU's totals so far, as in CPU_STATS. */
 struct sampletop_lost {

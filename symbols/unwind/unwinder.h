@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Unwinds a sample's user stack. symbols.h includes this, and says which threads may call it. */
+#pragma once
+
+#include "symbols/types.h"
+
+struct frame;
+struct space;
+struct symbols;
+struct unwinder; /* one thread's cache of unwind rules */
+
+struct unwind_input {
+	uint64_t time;
+	const struct regs *regs;
+	const uint8_t *stack; /* the bytes from the stack pointer up; not aligned */
+	size_t stack_size;
+	const struct stack_gap *gaps; /* ascending; `stack` holds the rest, packed */
+	size_t gap_count;
+};
+
+struct unwind_result {
+	const struct frame *frames; /* leaf first, at least one; valid until the next run */
+	size_t count;
+	enum stack_end end;
+	size_t stack_used; /* how many of the stack's bytes it took to get there */
+};
+
+struct unwinder *unwinder_create(struct symbols *symbols);
+void unwinder_destroy(struct unwinder *unwinder);
+struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space,
+				  const struct unwind_input *input);
+/* The same for a frame-pointer chain, leaf first, that the kernel has walked. */
+struct unwind_result unwinder_follow(struct unwinder *unwinder, struct space *space,
+				     const uint64_t *chain, size_t count, uint64_t time);
+
+/* The registers to ask perf_event_open for. */
+uint64_t regs_perf_mask(enum arch arch);
+/* From perf's dump: one unaligned 64-bit value for each bit of `mask`. */
+void regs_from_perf(struct regs *regs, enum arch arch, uint64_t mask, const void *values,
+		    bool is_32bit);
