@@ -46,7 +46,8 @@ struct raw_sample {
 	uint8_t state; /* enum raw_state */
 	uint8_t wait;  /* enum wait_kind, if the source knows it */
 	bool is_32bit;
-	bool shed; /* the stack bytes were dropped */
+	bool shed;	/* the stack bytes were dropped */
+	bool unsampled; /* no tick took it: it stands for time in tasks too short to be sampled */
 };
 
 /* What a member of the sampled group counted since its leader's previous sample. */
@@ -59,7 +60,8 @@ struct raw_task {
 	const char *name;		     /* the thread's */
 	const char *arguments, *cgroup, *vm; /* its process's */
 	uint32_t parent, inner_pid;
-	uint32_t vcpu; /* plus 1 */
+	uint32_t vcpu;	   /* plus 1 */
+	uint64_t cpu_time; /* all that the thread used, told once as it ends */
 };
 
 enum {

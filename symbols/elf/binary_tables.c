@@ -131,7 +131,9 @@ static struct symbol binary_find_function(struct binary *binary, uint64_t offset
 
 	if (offset - entry->start >= size)
 		return range;
-	return (struct symbol){ symtab_name(&binary->names, entry), entry->start, size, false };
+	return (struct symbol){ .name = symtab_name(&binary->names, entry),
+				.start = entry->start,
+				.size = size };
 }
 
 struct symbol binary_symbol(struct module *module, uint64_t offset)
