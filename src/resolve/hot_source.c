@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "resolve/hot_source.h"
+
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/proc.h"
+#include "resolve/trace.h"
+#include "symbols/dwarf/debuginfo.h"
+#include "symbols/files/source_text.h"
+#include "symbols/module_file.h"
+
+enum {
+	/* A function is hot once it is on this many stacks, and on one in HOT_ONE_IN. */
+	HOT_SAMPLES = 5,
+	HOT_ONE_IN = 200,
+	LOOKUPS_MAX = 16384, /* in a function: each byte of a small one, and a stride in others */
+	LINES_MAX = 100000,  /* in a job, and in a segment */
+};
+
+struct source_line {
+	const struct source_request *request;
+	const char *file;
+	uint64_t function; /* a hash of its name: lines between two functions are not kept */
+	uint32_t number;
+	const char *text; /* NULL unless it could be read */
+	bool is_newer;
+};
+
+static void note_user(struct open_segment *segment, struct open_segment_module *module, pid_t pid)
+{
+	if (module->row.user || !pid)
+		return;
+	module->row.user = (uint32_t)(proc_status_number(pid, "Uid") + 1);
+	if (module->row.user)
+		builder_add(&segment->builder, TABLE_MODULE, &module->row);
+}
+
+static void count_function(struct hot_source *source, struct open_segment *segment,
+			   const struct trace_step *step, pid_t pid, struct map *requested)
+{
+	const struct open_segment_frame *frame = &segment->frames.at[step->id];
+
+	if (frame->function >= source->functions.count)
+		vec_extend(&source->functions, frame->function + 1 - source->functions.count);
+
+	struct function_heat *heat = &source->functions.at[frame->function];
+
+	if (heat->requested || heat->last_sample == source->samples)
+		return;
+	heat->last_sample = source->samples;
+	heat->samples++;
+	heat->requested =
+		heat->samples >= HOT_SAMPLES && heat->samples >= source->samples / HOT_ONE_IN;
+	if (heat->samples > 1 && !heat->requested)
+		return;
+
+	const struct module_info *info = module_info(step->frame.module);
+	struct open_segment_module *owner =
+		map_get_pointer(&segment->module_index, (uintptr_t)step->frame.module);
+	uint64_t key = map_mix(map_mix(info->serial, frame->start), TABLE_SOURCE);
+
+	if (!owner || info->kind != MODULE_FILE)
+		return;
+	note_user(segment, owner, pid);
+	if (!heat->requested || !requested || !frame->size || map_get(requested, key))
+		return;
+	map_put(requested, key, 1);
+	vec_push(&source->wanted, (struct source_request){ source, segment, owner, frame->start,
+							   frame->size, owner->row.user });
+}
+
+void hot_source_count(struct hot_source *source, struct open_segment *segment,
+		      const struct trace_memo *stack, pid_t pid, struct map *requested)
+{
+	if (segment->no_lines)
+		return;
+	source->samples++;
+	vec_for_each(step, &stack->steps)
+		count_function(source, segment, step, pid, requested);
+}
+
+void hot_source_deinit(struct hot_source *source)
+{
+	vec_free(&source->functions);
+	vec_free(&source->wanted);
+	map_deinit(&source->kept);
+}
+
+void source_job_gather(struct source_job *job, struct hot_source *source)
+{
+	vec_for_each(request, &source->wanted) {
+		vec_push(&job->requests, *request);
+		request->segment->in_job = true;
+	}
+	source->wanted.count = 0;
+}
+
+static uint64_t hash_text(const char *text)
+{
+	return text ? XXH3_64bits(text, strlen(text)) : 0;
+}
+
+struct lookup {
+	struct source_job *job;
+	const struct source_request *request;
+	struct map files, seen;
+	bool has_file;
+};
+
+static void check_file(void *context, size_t index UNUSED, const struct debuginfo_place *places,
+		       size_t count)
+{
+	struct lookup *lookup = context;
+	const char *file = places[count - 1].file;
+	int root = module_file_root(lookup->request->owner->module);
+
+	lookup->has_file = root >= 0 ? !faccessat(root, file + strspn(file, "/"), F_OK, 0)
+				     : !access(file, F_OK);
+}
+
+static void add_places(void *context, size_t index UNUSED, const struct debuginfo_place *places,
+		       size_t count)
+{
+	struct lookup *lookup = context;
+	struct source_job *job = lookup->job;
+
+	for (size_t i = 0; i < count && job->lines.count < LINES_MAX; i++) {
+		uint64_t file_key = hash_text(places[i].file);
+		uint64_t key =
+			map_mix(map_mix(file_key, places[i].line), (uintptr_t)lookup->request);
+
+		if (!places[i].line || map_get(&lookup->seen, key))
+			continue;
+		map_put(&lookup->seen, key, 1);
+		if (!map_get_pointer(&lookup->files, file_key))
+			map_put_pointer(&lookup->files, file_key,
+					arena_strdup(&job->arena, places[i].file));
+		vec_push(&job->lines,
+			 (struct source_line){ .request = lookup->request,
+					       .file = map_get_pointer(&lookup->files, file_key),
+					       .function = hash_text(places[i].function),
+					       .number = places[i].line });
+	}
+}
+
+/* Adds the lines that the function's code comes from, if the file that defines it is here. */
+static void find_lines(struct lookup *lookup, struct debuginfo *debuginfo)
+{
+	const struct source_request *request = lookup->request;
+	struct module *module = request->owner->module;
+	size_t count = MIN(request->size, LOOKUPS_MAX), before = lookup->job->lines.count;
+
+	lookup->has_file = false;
+	debuginfo_lookup(debuginfo, module, &request->start, 1, check_file, lookup);
+	if (!lookup->has_file)
+		return;
+
+	AUTO_FREE uint64_t *offsets = mem_alloc(count, sizeof(*offsets));
+
+	for (size_t i = 0; i < count; i++)
+		offsets[i] = request->start + mul_div(request->size, i, count);
+	if (debuginfo_lookup(debuginfo, module, offsets, count, add_places, lookup).withdrawn)
+		lookup->job->lines.count = before;
+}
+
+static int compare_files(const struct source_line *a, const struct source_line *b)
+{
+	return COMPARE((uintptr_t)a->request->owner, (uintptr_t)b->request->owner)
+		       ?: strcmp(a->file, b->file);
+}
+
+static int compare_lines(const void *first, const void *second)
+{
+	const struct source_line *a = first, *b = second;
+
+	return compare_files(a, b) ?: COMPARE(a->function, b->function) ?:
+	       COMPARE(a->number, b->number);
+}
+
+/* Adds the comments and declarations between a function's lines of code. */
+static void fill_gaps(struct source_job *job)
+{
+	vec_sort(&job->lines, compare_lines);
+	for (size_t i = 1, count = job->lines.count; i < count; i++) {
+		struct source_line line = job->lines.at[i - 1], next = job->lines.at[i];
+
+		if (compare_files(&line, &next) || line.function != next.function ||
+		    next.number - line.number > SOURCE_GAP_MAX)
+			continue;
+		while (++line.number < next.number && job->lines.count < LINES_MAX)
+			vec_push(&job->lines, line);
+	}
+	vec_sort(&job->lines, compare_lines);
+}
+
+/* Reads the file of `first`, and returns the first line that is of another. */
+static struct source_line *read_lines(struct source_job *job, struct source_line *first)
+{
+	const struct source_request *request = first->request;
+	AUTO_CLOSE int binary = module_file_open(request->owner->module);
+	struct source_line *line = first, *end = job->lines.at + job->lines.count;
+	struct source_text text = { 0 };
+	struct stat status = { 0 };
+
+	/* If the process had ended before it was seen, its binary's owner chose the paths. */
+	if (binary >= 0 && !fstat(binary, &status))
+		source_text_read(&text, module_file_root(request->owner->module), first->file,
+				 request->user ? request->user - 1 : status.st_uid);
+	for (; line < end && !compare_files(first, line); line++) {
+		AUTO_FREE char *content = source_text_line(&text, line->number);
+
+		line->text = content ? arena_strdup(&job->arena, content) : NULL;
+		line->is_newer =
+			text.modified > status.st_mtim.tv_sec * SEC + status.st_mtim.tv_nsec;
+	}
+	source_text_deinit(&text);
+	return line;
+}
+
+void source_job_run(struct source_job *job, struct debuginfo *debuginfo)
+{
+	struct lookup lookup = { .job = job };
+
+	vec_for_each(request, &job->requests) {
+		lookup.request = request;
+		find_lines(&lookup, debuginfo);
+	}
+	map_deinit(&lookup.files);
+	map_deinit(&lookup.seen);
+	fill_gaps(job);
+	for (size_t i = 0; i < job->lines.count;)
+		i = read_lines(job, &job->lines.at[i]) - job->lines.at;
+}
+
+void source_job_apply(struct source_job *job)
+{
+	vec_for_each(request, &job->requests)
+		request->segment->in_job = false;
+	vec_for_each(line, &job->lines) {
+		struct open_segment *segment = line->request->segment;
+		struct builder *builder = &segment->builder;
+
+		if (!line->text || builder->sizes[TABLE_SOURCE] >= LINES_MAX)
+			continue;
+
+		struct source_row row = { .module = line->request->owner->row.id,
+					  .file = builder_text(builder, line->file),
+					  .line = line->number,
+					  .text = builder_text(builder, line->text),
+					  .flags = line->is_newer ? SOURCE_NEWER : 0 };
+		uint64_t key = map_mix(map_mix(row.module, row.file), row.line);
+
+		if (!map_get(&line->request->source->kept, key))
+			builder_add(builder, TABLE_SOURCE, &row);
+		map_put(&line->request->source->kept, key, 1);
+	}
+}
+
+void source_job_deinit(struct source_job *job)
+{
+	vec_free(&job->requests);
+	vec_free(&job->lines);
+	arena_deinit(&job->arena);
+}
