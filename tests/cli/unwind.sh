@@ -1,172 +1,66 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Stacks: at every instruction, against other unwinders, and as sampled.
-# needs: binutils clang lld mold musl-tools elfutils gdb binutils-gold
-# shellcheck source=tests/symbols/lib.bash
-. "$(dirname "$0")/../symbols/lib.bash"
+# Stacks, after every instruction and as sampled. tests/full/unwind.sh has the other toolchains.
+# needs: binutils
 # shellcheck source=tests/symbols/shapes.bash
-. "$ROOT/tests/symbols/shapes.bash"
+. "$(dirname "$0")/../symbols/shapes.bash"
 
-NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
+suite_setup() { compile "$SUITE_TMP/shapes" shapes.c gcc -fno-stack-clash-protection; }
 
-# step SHAPE...: the stack must be right and whole after each instruction of ./shapes
-step() {
-	inspect step ./shapes step plain realigned with_alloca large with_cold_part "$@" >out ||
-		fail "$(cat out)"
-	expect_match ' end 1$' out
+test_every_instruction_by_eh_frame() { step "$SUITE_TMP/shapes" large through_libc realigned_alloca; }
+
+test_every_instruction_by_debug_frame() {
+	compile shapes shapes.c gcc -g -gz "${NO_TABLES[@]}"
+	step ./shapes realigned_alloca
 }
 
-step_with_tables() {
-	compile shapes shapes.c "$@"
-	step through_libc realigned_alloca
-}
-
-step_without_tables() {
+test_every_instruction_without_tables_or_frame_pointers() {
 	need_x86_64
-	compile shapes shapes.c "$@" "${NO_TABLES[@]}"
-	step through_libc
+	compile shapes shapes.c gcc -s "${NO_TABLES[@]}"
+	step ./shapes large through_libc
 }
 
-test_gnu_ld() { step_with_tables gcc; }
-test_gold() { need ld.gold && step_with_tables gcc -fuse-ld=gold; }
-test_lld() { need ld.lld && step_with_tables clang -fuse-ld=lld; }
-test_mold() { need mold && step_with_tables clang -fuse-ld=mold; }
-test_fixed_address() { step_with_tables gcc -no-pie; }
-test_static() { step_with_tables gcc -static; }
-test_static_pie() { step_with_tables gcc -static-pie; }
-test_text_far_from_its_file_offset() { step_with_tables gcc -Wl,-Ttext=0x7654320; }
-test_eh_frame_without_header() { step_with_tables gcc -Wl,--no-eh-frame-hdr; }
-test_debug_frame_alone() { step_with_tables gcc -g "${NO_TABLES[@]}"; }
-test_compressed_debug_frame() { step_with_tables clang -g -gz "${NO_TABLES[@]}"; }
-test_frame_pointers_alone() { step_without_tables gcc -fno-omit-frame-pointer; }
-test_frame_pointers_stripped() { step_without_tables clang -fno-omit-frame-pointer -s; }
-test_neither_tables_nor_frame_pointers() { step_without_tables gcc -s; }
-test_static_musl() { need_x86_64 && step_with_tables musl-gcc -static; }
+test_sampled_shapes() { check_shapes "$SUITE_TMP/shapes"; }
 
-test_debug_frame_in_a_separate_file() {
-	compile shapes shapes.c gcc -g "${NO_TABLES[@]}"
-	objcopy --only-keep-debug shapes shapes.debug
-	objcopy --strip-all --add-gnu-debuglink=shapes.debug shapes
-	step realigned_alloca
-}
-
-# GNU ld gives up on the index when one object has an entry that it does not understand.
-test_eh_frame_header_without_its_table() {
-	printf '%s\n' '.section .eh_frame,"a"' '.long 12, 0' '.byte 1, 88, 0, 1, 0x78, 16, 0, 0' \
-		'.section .note.GNU-stack,""' >odd.s
-	compile shapes shapes.c gcc odd.s 2>err
-	expect_match 'no .eh_frame_hdr table' err
-	step through_libc realigned_alloca
-}
-
-# The linker leaves its entry at address 0, from where it reaches over the code that is kept.
-test_debug_frame_of_a_large_dropped_function() {
-	echo 'void dropped(void) { __asm__(".skip 65536"); }' >dropped.c
-	step_with_tables clang -g "${NO_TABLES[@]}" -fPIE -pie -ffunction-sections -Wl,--gc-sections -include dropped.c
-}
-
-test_no_section_headers() {
-	compile shapes shapes.c gcc
-	# e_shoff, and e_shnum with e_shstrndx
-	dd if=/dev/zero of=shapes bs=1 seek=40 count=8 conv=notrunc status=none
-	dd if=/dev/zero of=shapes bs=1 seek=60 count=4 conv=notrunc status=none
-	step realigned_alloca
-}
-
-is_stopped() { grep -q '^State:.T' "/proc/$1/status"; }
-
-eu_stack() { eu-stack -n 0 -p "$1" | awk '/^#/ { print $2 }'; }
-
-gdb_stack() {
-	# shellcheck disable=SC2016 # gdb's variable
-	gdb -nx -batch -iex 'set auto-solib-add off' -iex 'set debug-file-directory /nonexistent' \
-		-p "$1" -ex sharedlibrary -ex 'set backtrace past-main' \
-		-ex 'frame apply all -q p/x $pc' 2>&1 | sed -n 's/^\$[0-9]* = //p'
-}
-
-# agree JUDGE SHAPE...
-agree() {
-	local shape
-	[ "$(id -u)" -eq 0 ] || ! grep -qs '[1-9]' /proc/sys/kernel/yama/ptrace_scope ||
-		skip "this user may not attach a debugger"
-	compile shapes shapes.c gcc
-	for shape in "${@:2}"; do
-		spawn ./shapes stop "$shape"
-		wait_for is_stopped $!
-		"$1" $! >addresses
-		wait_for is_stopped $!
-		inspect stack $! <addresses >out || fail "$shape: $(cat out)"
-	done
-}
-
-test_agrees_with_eu_stack() {
-	need eu-stack
-	agree eu_stack realigned_alloca large deep with_cold_part through_libc signalled never_returns
-}
-
-test_agrees_with_gdb() {
-	need gdb
-	agree gdb_stack realigned_alloca signalled never_returns
-}
-
-test_sampled_shapes() {
-	compile shapes shapes.c gcc
-	check_shapes ./shapes 60
-}
-
-# The first samples, which show that pages are missing, stay cut.
 test_large_frame_with_untouched_pages() {
-	compile shapes shapes.c gcc -fno-stack-clash-protection
-	profile -- ./shapes 1500 sparse
-	expect_stacks ';sparse;leaf' '^shapes;_start;.*;main;sparse;leaf' 50
+	fault_stacks "$SUITE_TMP/shapes" fault sparse
+	expect_samples 3 "$MAIN;sparse;leaf;sampled"
 }
 
 test_assembly_that_realigns_its_stack() {
+	local own='link\+0x[0-9a-f]+'
 	need_x86_64
-	gcc -O2 -s -DNAME=main -DNEXT=by_assembly -DLAST -o link "$WORKLOADS"/{link.c,realign.S}
-	profile -- ./link
-	expect_between "$(folded_share truncated stacks)" 0 2
-	local own=';link\+0x[0-9a-f]+'
-	expect_stacks "$own$own$own" "__libc_start_main;[^;]+$own$own$own${own}[; ]"
+	compile link link.c gcc -DNAME=main -DNEXT=by_assembly -DLAST "$WORKLOADS/realign.S"
+	strip -K main -K last -K sampled -K _start link
+	fault_stacks ./link
+	expect_samples 3 "$MAIN;$own;$own;last;sampled"
 }
 
-test_musl() {
-	need_x86_64
-	compile shapes shapes.c musl-gcc
-	profile -- ./shapes 80 through_libc signalled threaded
-	expect_stacks ';compare;leaf' '^shapes;_start;[^;]+;main;through_libc;.*;compare;leaf'
-	expect_stacks ';handler;leaf' '^shapes;_start;[^;]+;main;signalled;.*;handler;leaf'
-	expect_stacks ';thread_main;leaf' '^shapes;[^[;]+;[^;]+;thread_main;leaf'
-	# The nearest exported name before musl's signal trampoline, which has no size.
-	expect_no_match 'setjmp' stacks
-}
-
-test_all_kinds_in_one_stack() {
-	local source=$WORKLOADS/link.c
-	gcc -O2 -c -DNAME=by_eh_frame -DNEXT=by_debug_frame -o a.o "$source"
-	gcc -O2 -c -DNAME=by_debug_frame -DNEXT=by_pointer -g "${NO_TABLES[@]}" -o b.o "$source"
-	gcc -O2 -c -DNAME=by_pointer -DNEXT=last -fno-omit-frame-pointer "${NO_TABLES[@]}" -o c.o "$source"
-	gcc -O2 -DNAME=main -DNEXT=by_eh_frame -DLAST -o link "$source" a.o b.o c.o
-	profile -- ./link
-	expect_stacks ';last' '^link;_start;.*;main;by_eh_frame;by_debug_frame;by_pointer;last'
-}
-
-test_vdso() {
-	compile clocks clocks.c gcc
-	profile -- ./clocks
-	sampletop report --by module --format csv >modules
-	expect_match '^\[vdso\],[1-9]' modules
-	expect_stacks ';main;.*clock_gettime;' '^clocks;_start;'
-	expect_between "$(folded_share truncated stacks)" 0 1
+test_all_kinds_of_rule_in_one_stack() {
+	compile a.o link.c gcc -c -DNAME=by_eh_frame -DNEXT=by_debug_frame
+	compile b.o link.c gcc -c -DNAME=by_debug_frame -DNEXT=by_pointer -g "${NO_TABLES[@]}"
+	compile c.o link.c gcc -c -DNAME=by_pointer -DNEXT=last -fno-omit-frame-pointer "${NO_TABLES[@]}"
+	compile link link.c gcc -DNAME=main -DNEXT=by_eh_frame -DLAST a.o b.o c.o
+	fault_stacks ./link
+	expect_samples 3 "$MAIN;by_eh_frame;by_debug_frame;by_pointer;last;sampled"
 }
 
 test_a_function_that_only_calls_itself_a_signal_frame() {
-	local source=$WORKLOADS/link.c
-	gcc -O2 -S -DNAME=marked -DNEXT=last -o - "$source" |
-		sed 's/\.cfi_startproc/&\n.cfi_signal_frame/' >marked.s
-	gcc -O2 -DNAME=main -DNEXT=marked -DLAST -o link "$source" marked.s
-	profile -- ./link
-	expect_stacks ';last' '^link;_start;.*;main;marked;last'
+	compile marked.s link.c gcc -S -DNAME=marked -DNEXT=last
+	sed -i 's/\.cfi_startproc/&\n.cfi_signal_frame/' marked.s
+	compile link link.c gcc -DNAME=main -DNEXT=marked -DLAST marked.s
+	fault_stacks ./link
+	expect_samples 3 "$MAIN;marked;last;sampled"
+}
+
+# Wherever a timer interrupts it: in a stub, in the C library or in the vDSO.
+test_statistical_timer_samples_have_whole_stacks() {
+	local inner='clock_gettime|vdso' samples
+	compile clocks clocks.c gcc
+	profile -e cpu-clock -F 999 -- ./clocks 200
+	samples=$(folded_count "$inner" stacks)
+	[ "$samples" -gt 0 ] || fail "no samples in: $(cat stacks)"
+	expect_samples "$samples" "$MAIN;.*($inner).*"
 }
 
 run_tests

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Drives symbols/ without sampling, so that tests can judge it exactly.
+ * Drives symbols/ without sampling, so that tests can check it exactly.
  *
  *   inspect step COMMAND...  Steps from the command's first SIGSTOP to its second. After every
  *                            instruction the unwound stack must be the calls that are open.
@@ -195,7 +195,7 @@ static int inspect_stack(struct subject *subject, pid_t pid)
 		wrong += count >= result.count || result.frames[count].module != wanted.module ||
 			 wanted.offset - result.frames[count].offset > 1;
 	}
-	printf("%zu frames, the judge has %zu, %zu differ\n", result.count, count, wrong);
+	printf("%zu frames, the debugger has %zu, %zu differ\n", result.count, count, wrong);
 	return wrong || count != result.count || result.end != STACK_END_COMPLETE;
 }
 

@@ -6,7 +6,12 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 WORKLOADS=$ROOT/tests/workloads
 
-inspect() { "$BUILD/symbols/inspect" "$@"; }
+# tests/symbols/inspect.c, with sanitizers if sampletop has them. Guests are given the plain one.
+inspect() {
+	local folder=symbols
+	[[ -n ${GUEST:-} || $SAMPLETOP != */san/* ]] || folder=san
+	"$BUILD/$folder/inspect" "$@"
+}
 
 # compile OUTPUT SOURCE COMPILER FLAG...: the source is in tests/workloads
 compile() {

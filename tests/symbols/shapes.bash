@@ -1,27 +1,56 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The stacks that tests/workloads/shapes.c must have, on any architecture.
+# What the suites on unwinding share, and the stacks of tests/workloads/shapes.c on any architecture.
 
-# check_shapes PROGRAM MILLISECONDS [FLAG...]
+# shellcheck source=tests/symbols/lib.bash
+. "$(dirname "${BASH_SOURCE[0]}")/lib.bash"
+
+# shellcheck disable=SC2034 # for the suites
+NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
+# The C library's frames have other names with its debug file than without.
+LIBC='([^;[]+;)+'
+MAIN="_start;${LIBC}main"
+
+# fault_stacks [FLAG... --] COMMAND...: writes the stacks of its page faults to the file `stacks`
+fault_stacks() {
+	need_profiling
+	[[ $1 == -* ]] || set -- -- "$@"
+	sampletop record -q -e page-faults -c 1 -o faults.rec "$@"
+	sampletop report faults.rec --format folded --no-inline >stacks
+}
+
+# expect_samples COUNT STACK: so many have exactly that stack, a regex, after their process's name
+expect_samples() {
+	local got
+	got=$(folded_count "^[^;]+;$2 [0-9]+\$" stacks)
+	[ "$got" = "$1" ] || fail "$got samples, not $1, have the stack $2:" \
+		$'\n'"$(grep -aE "${2##*;} " stacks | cut -c-600)"
+}
+
+# step PROGRAM SHAPE...: the stack must be right and complete after each instruction
+step() {
+	inspect step "$1" step plain realigned with_alloca with_cold_part "${@:2}" >out ||
+		fail "$(cat out)"
+	expect_match ' end 1$' out
+}
+
+# check_shapes PROGRAM
 check_shapes() {
-	local start='^[^;]+;_start;([^;]+;)+main' libc='([^;]+;)+' shape
-	local shapes=(plain realigned with_alloca realigned_alloca large deep with_cold_part through_libc
-		signalled on_other_stack vforked threaded coroutine never_returns)
-
-	profile "${@:3}" -- "$1" "$2" "${shapes[@]}"
-	expect_stacks ';leaf[; ]' ';leaf[; ]'
-	for shape in plain realigned with_alloca large vforked; do
-		expect_stacks ";$shape;leaf" "$start;$shape;leaf"
+	local shape end='leaf;sampled'
+	fault_stacks "$1" fault plain realigned with_alloca realigned_alloca large deep with_cold_part \
+		through_libc through_vdso generated signalled on_other_stack vforked threaded coroutine \
+		never_returns
+	for shape in plain realigned with_alloca large vforked 'realigned_alloca;both' \
+		"through_libc;${LIBC}compare" "signalled;${LIBC}handler" 'never_returns;finish' \
+		'generated;\[jit\][^;]+' 'deep;(descend;)+descend'; do
+		expect_samples 3 "$MAIN;$shape;$end"
 	done
-	expect_stacks ';both;leaf' "$start;realigned_alloca;both;leaf"
-	expect_stacks ';rare;leaf' "$start;with_cold_part(.cold)?;rare;leaf"
-	expect_stacks ';compare;leaf' "$start;through_libc;${libc}compare;leaf"
-	expect_stacks ';finish;leaf' "$start;never_returns;finish;leaf"
-	expect_stacks ';signalled;.*;leaf' "$start;signalled;${libc}handler;leaf"
-	expect_stacks ';thread_main;leaf' "^[^;]+;[^[;]+;${libc}thread_main;leaf"
-	expect_stacks ';coroutine_main;leaf' '^[^;]+;[^[;]+;coroutine_main;leaf'
+	expect_equal "$(awk '/;descend;leaf;sampled / { print gsub(/;descend/, "") }' stacks)" 1000
+	expect_samples 6 "$MAIN;with_cold_part(.cold)?;rare;$end"
+	expect_samples 3 "$MAIN;through_vdso;in_vdso;[^;]*clock_gettime;[^;]+"
+	expect_samples 3 "${LIBC}thread_main;$end"
+	expect_samples 3 "[^;[]+;coroutine_main;$end"
 	# The interrupted stack is not in the copy, so only its innermost function is known.
-	expect_stacks 'truncated.*;leaf' '^[^;]+;\[truncated\];[^;]+;[^;]+;handler;leaf'
-	expect_stacks ';descend;leaf' "$start;deep;descend;"
-	expect_equal "$(awk '{ print gsub(/;descend/, "") }' chosen | sort -u)" 1000
+	expect_samples 3 "\\[truncated\\];[^;]+;[^;]+;handler;$end"
+	expect_samples 48 ".*;sampled"
 }

@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
-test-programs: $(BUILD)/symbols/inspect
+test-programs: $(BUILD)/san/inspect
+full-test-programs: $(BUILD)/symbols/inspect
+
+$(BUILD)/san/inspect: $(BUILD)/san/tests/symbols/inspect.o $(SAN_LIBRARY)
+	$(CC) $(SANITIZE_FLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/symbols/inspect: $(BUILD)/obj/tests/symbols/inspect.o \
 		$(filter $(BUILD)/obj/symbols/% $(BUILD)/obj/src/base/%,$(OBJECTS))

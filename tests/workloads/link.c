@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* One link of a chain of calls, so that each can be compiled in its own way. */
-#include "burn.h"
+#include "sampled.h"
 
 #ifndef NAME
 #define NAME main
@@ -10,7 +10,7 @@
 
 int NEXT(void);
 
-APART int NAME(void)
+NOINLINE int NAME(void)
 {
 	volatile int room[50];
 
@@ -19,9 +19,9 @@ APART int NAME(void)
 }
 
 #ifdef LAST
-APART int last(void)
+NOINLINE int last(void)
 {
-	BURN(150);
+	TAKE_SAMPLES();
 	return 0;
 }
 #endif
