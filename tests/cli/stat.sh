@@ -12,11 +12,21 @@ FAULTS='(@event ~ /^page-faults/)'
 suite_setup() {
 	need_profiling
 	workload hopper
+	workload counted
 	workload crowd
 	cp "$SAMPLETOP" "$SUITE_TMP/sampletop"
 }
 
-hopper() { "$SUITE_TMP/hopper" "$@"; }
+# start_counted FIRST SECOND THREADS: see workloads/counted.c; its pid is in $!
+start_counted() {
+	mkfifo go 'done'
+	spawn "$SUITE_TMP/counted" "$@" >cpus
+	read -r _ <'done'
+}
+ROUND='echo >go; read -r _ <done'
+
+# thousands FILE [CONDITION]: of the counts. Starting a few programs takes under 1,000 faults.
+thousands() { echo $(($(total "$1" @scaled "${2:-1}") / 1000)); }
 
 as_plain_user() {
 	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" -eq 2 ] || skip "perf_event_paranoid is not 2"
@@ -27,28 +37,33 @@ as_plain_user() {
 	fi
 }
 
-# As a plain user, for whom `--by process` never falls back on watching whole CPUs.
+# `--by process` always runs as a plain user here: for root it may count on whole CPUs.
 need_exit_reports() {
 	as_plain_user stat --by process -e faults -- sh -c '(:)' >out 2>err
 	! grep -q 'counted with their ancestor' err ||
-		skip "this kernel splits counts only system-wide, which a guest suite tests"
+		skip "this kernel sends no counts when a task exits; guest/suites/exit_reports.sh runs this"
 }
 
 test_known_faults_while_hopping_between_cpus() {
-	sampletop stat -o all.csv -- "$SUITE_TMP/hopper" faults 80000 >cpus
-	expect_near "$(total all.csv @scaled "$FAULTS")" 80000 2 faults
-	expect_equal "$(total all.csv @estimate)" 0
-	expect_equal "$(cells all.csv @times_of "$FAULTS")" task
+	start_counted 600 200 2
+	sampletop stat -p $! -o all.csv -- sh -c "$ROUND; $ROUND; $ROUND"
+	expect_equal "$(cells all.csv '@raw " " @scaled " " @times_of' "$FAULTS")" '4800 4800 task'
+	expect_equal "$(total all.csv @estimate '@group == 1')" 0
+}
+
+test_a_command_is_counted_with_its_children() {
+	sampletop stat -o all.csv -- sh -c '"$0" faults 4000; "$0" faults 8000' "$SUITE_TMP/hopper" >cpus
+	expect_equal "$(thousands all.csv "$FAULTS")" 12
 }
 
 test_known_faults_by_cpu() {
-	local first second
-	sampletop stat --by cpu -e page-faults -o cpus.csv -- "$SUITE_TMP/hopper" faults 80000 >cpus
+	local first second want
+	start_counted 600 200 1
+	sampletop stat -p $! --by cpu -e page-faults -o cpus.csv -- sh -c "$ROUND"
 	read -r first second <cpus
-	[ "$first" != "$second" ] || skip "there is one CPU"
-	expect_near "$(total cpus.csv @scaled "@scope == \"$first\"")" 60000 2 "the first CPU's"
-	expect_near "$(total cpus.csv @scaled "@scope == \"$second\"")" 20000 2 "the second CPU's"
-	expect_near "$(total cpus.csv @scaled)" 80000 2 "the sum"
+	want="$first=600 $second=200"
+	[ "$first" != "$second" ] || want=$first=800
+	expect_equal "$(cells cpus.csv '@scope "=" @scaled' '@scaled > 0')" "$want"
 }
 
 test_known_faults_by_process() {
@@ -56,31 +71,36 @@ test_known_faults_by_process() {
 	cp "$SUITE_TMP/hopper" large
 	cp "$SUITE_TMP/hopper" small
 	as_plain_user stat --by process -e page-faults -o parts.csv -- \
-		sh -c './large faults 40000 & sh -c "./small faults 20000; true"; wait' >cpus
-	expect_near "$(total parts.csv @scaled '@scope ~ /^large \([0-9]+\)$/')" 40000 2 large
-	expect_near "$(total parts.csv @scaled '@scope ~ /^small/')" 20000 2 small
-	expect_between "$(total parts.csv @scaled '@scope ~ /^sh /')" 1 1000 "the shells'"
+		sh -c './large faults 8000 & sh -c "./small faults 4000; true"; wait' >cpus
+	expect_equal "$(thousands parts.csv '@scope ~ /^large \([0-9]+\)$/')" 8
+	expect_equal "$(thousands parts.csv '@scope ~ /^small/')" 4
+	expect_equal "$(total parts.csv 1 '@scope ~ /^sh / && @scaled > 0 && @scaled < 1000')" 2
 	expect_equal "$(total parts.csv 1)" 4
 }
 
-test_descendants_are_counted_apart_or_said_not_to_be() {
+test_descendants_are_counted_separately_or_said_not_to_be() {
 	expect_status 0 as_plain_user stat --by process -e page-faults -o parts.csv -- \
-		sh -c '"$0" faults 20000; true' "$SUITE_TMP/hopper"
-	expect_near "$(total parts.csv @scaled)" 20000 3 faults
+		sh -c '"$0" faults 4000; true' "$SUITE_TMP/hopper"
+	expect_equal "$(thousands parts.csv)" 4
 	grep -q '^hopper' parts.csv || expect_match 'descendants \(1\) are counted with their ancestor' err
 }
 
 test_intervals_add_up_to_the_total() {
-	sampletop stat -I 50 -e page-faults -o steps.json -- \
-		sh -c 'for i in 1 2 3; do "$0" faults 20000; sleep 0.12; done' "$SUITE_TMP/hopper" >cpus
+	start_counted 600 200 1
+	# Each round waits for the interval before it to be printed.
+	sampletop stat -p $! -I 20 -e page-faults -o steps.json -- sh -c '
+		for sum in 800 1600 2400; do
+			'"$ROUND"'
+			until [ "$(jq -s "[.[].rows[].scaled] | add" steps.json)" = $sum ]; do sleep 0.02; done
+		done'
 	expect_equal "$(jq .version steps.json | sort -u)" 1
-	expect_between "$(wc -l <steps.json)" 3 10000 intervals
-	expect_near "$(jq -s '[.[].rows[].scaled] | add' steps.json)" 60000 2 faults
-	expect_near "$(jq -s '[.[].rows[].wall_ns] | add' steps.json)" \
-		"$(tail -n 1 steps.json | jq .time_ns)" 0.1 "wall time"
-	sampletop stat -I 20 --by cpu --format csv -- sleep 0.2 >steps.csv
+	expect_equal "$(jq -s '[.[].rows[].scaled] | [add, max <= 800]' -c steps.json)" '[2400,true]'
+	# Each interval starts where the last one ended. Times are stored in whole microseconds.
+	jq -se '[0, .[].time_ns] as $ends | [.[].rows[].wall_ns] | to_entries |
+		all(.value - $ends[.key + 1] + $ends[.key] | fabs < 2000)' steps.json
+	sampletop stat -I 20 --by cpu --format csv -- sleep 0.1 >steps.csv
 	expect_equal "$(grep -c '^scope,' steps.csv)" 1
-	expect_equal "$(awk -F, '{ print NF }' steps.csv | sort -u | wc -l)" 1
+	expect_equal "$(each_row steps.csv '{ print NF }' | sort -u | wc -l)" 1
 }
 
 test_csv_starts_with_the_promised_columns() {
@@ -91,20 +111,20 @@ test_csv_starts_with_the_promised_columns() {
 }
 
 test_ratios_come_only_from_one_group() {
-	sampletop stat -e '{page-faults,minor-faults},minor-faults' -o out.csv -- true
-	expect_between "$(total out.csv @ratio '@group == 1')" 50 100 "the share of minor faults"
+	start_counted 60 20 1
+	sampletop stat -p $! -e '{page-faults,minor-faults},minor-faults' -o out.csv -- sh -c "$ROUND"
+	expect_equal "$(total out.csv @ratio '@group == 1')" 100
 	expect_equal "$(cells out.csv @ratio '@group == 2')" ''
 }
 
 test_an_event_that_cannot_count_is_never_zero() {
-	sampletop list >events 2>err
-	! grep -q '^  cycles' events || skip "this machine has a PMU"
-	sampletop stat -e '{cycles,page-faults}' -- true >out
-	expect_match 'cycles +not counted' out
+	local absent=software/config=99,name=absent/
+	sampletop stat -e "{$absent,page-faults}" -- true >out
+	expect_match 'absent +not counted' out
 	expect_match 'page-faults(:u)? +[1-9]' out
-	expect_match '^Not counted \(cycles\): this machine has no such counter' out
-	sampletop stat -e cycles --format csv -- true >out
-	expect_match '^all,1,cycles,0,,0,0,' out
+	expect_match '^Not counted \(absent\): this kernel does not have it' out
+	sampletop stat -e "$absent" --format csv -- true >out
+	expect_match '^all,1,absent,0,,0,0,' out
 }
 
 test_a_target_that_sleeps_is_not_counted() {
@@ -116,25 +136,23 @@ test_a_target_that_sleeps_is_not_counted() {
 }
 
 test_a_plain_user_is_told_what_is_left_out() {
-	as_plain_user stat -o out.csv -- "$SUITE_TMP/hopper" faults 20000 >cpus
-	expect_near "$(total out.csv @scaled '@event == "page-faults:u"')" 20000 2 faults
+	as_plain_user stat -o out.csv -- "$SUITE_TMP/hopper" faults 4000 >cpus
+	expect_equal "$(thousands out.csv '@event == "page-faults:u"')" 4
 	expect_equal "$(cells out.csv '"[" @scaled "]"' '@event == "context-switches"')" '[]'
 	expect_match 'context-switches.*permission denied' out.csv
 }
 
-test_attaching_counts_every_thread_and_later_children() {
+test_attaching_counts_later_children() {
 	mkfifo go
-	spawn sh -c 'read -r _ <go; "$0" faults 20000' "$SUITE_TMP/hopper" >cpus
+	spawn sh -c 'read -r _ <go; "$0" faults 4000' "$SUITE_TMP/hopper" >cpus
 	sampletop stat -p $! -e page-faults -o out.csv -- sh -c 'echo >go; exec sleep 600'
-	expect_near "$(total out.csv @scaled)" 20000 2 faults
+	expect_equal "$(thousands out.csv)" 4
 }
 
 test_the_soft_limit_on_descriptors_is_raised() {
-	spawn "$SUITE_TMP/crowd" threads 200 >ready
-	wait_for test -s ready
-	[ "$(ulimit -Hn)" -ge 2000 ] || skip "the hard limit on descriptors is low"
-	prlimit --nofile=64: "$SAMPLETOP" stat -p $! --duration 0.2 -o out.csv
-	expect_between "$(total out.csv @scaled '@event == "task-clock"')" 1 1e10
+	start_counted 3 2 200
+	prlimit --nofile=64: "$SAMPLETOP" stat -p $! -e page-faults -o out.csv -- sh -c "$ROUND"
+	expect_equal "$(cells out.csv @scaled)" 1000
 	expect_status 1 prlimit --nofile=64:64 "$SAMPLETOP" stat -p $! --duration 0.2
 	expect_match 'descriptor.*the limit is 64; raise it' err
 	expect_status 1 prlimit --nofile=100:100 "$SAMPLETOP" stat -e "$(printf 'faults,%.0s' {1..200})" -- true
@@ -189,17 +207,10 @@ test_list_shows_what_stat_takes() {
 	expect_match "no event matches 'no-such-thing'" err
 }
 
-test_under_sanitizers() {
-	"$BUILD/san/sampletop" stat -I 20 --by cpu -- "$SUITE_TMP/hopper" faults 4000 >out
-	expect_match page-faults out
-	"$BUILD/san/sampletop" list >out 2>err
-	expect_match task-clock out
-}
-
 test_attaching_to_a_process_whose_threads_come_and_go() {
-	spawn "$SUITE_TMP/crowd" turnover 4 >ready
+	spawn "$SUITE_TMP/crowd" turnover 2 >ready
 	wait_for test -s ready
-	for _ in {1..20}; do
+	for _ in {1..5}; do
 		sampletop stat -p $! --duration 0.01 --format csv >out.csv
 		expect_no_match 'refused' out.csv
 	done

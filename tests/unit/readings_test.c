@@ -249,7 +249,7 @@ TEST(time_on_the_other_core_type_is_not_multiplexing)
 	CLEANUP(sysfs_remove) char *root = sysfs_create_hybrid();
 	CLEANUP(counter_plan_deinit) struct counter_plan plan = { 0 };
 	struct raw_batch *batch = raw_batch_create();
-	struct counter_delta gains[] = {
+	struct counter_delta deltas[] = {
 		{ 30, 1000, 300 },
 		{ 10, 1000, 100 },
 	};
@@ -263,7 +263,7 @@ TEST(time_on_the_other_core_type_is_not_multiplexing)
 		vec_push(&group->members, (struct planned_counter){ .id = id });
 		vec_extend(&plan.counters, 1);
 	}
-	counter_deltas_flush(gains, &plan, batch, (struct gain_label){ .cpu = -1 });
+	counter_deltas_flush(deltas, &plan, batch, (struct delta_label){ .cpu = -1 });
 	ck_assert_uint_eq(((const struct count_row *)batch->events.at[0]->row.row)->enabled, 750);
 	ck_assert_uint_eq(((const struct count_row *)batch->events.at[1]->row.row)->enabled, 250);
 	raw_batch_destroy(batch);

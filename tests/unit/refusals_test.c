@@ -140,7 +140,7 @@ static uint64_t run_total(const struct run *run, uint32_t id)
 	return total;
 }
 
-/* One CPU, so that the thread has one seat. */
+/* One CPU, so that the thread has one instance. */
 static struct run *run_create_on_one_cpu(const char *counted)
 {
 	struct run *run = run_create(counted);
@@ -151,7 +151,7 @@ static struct run *run_create_on_one_cpu(const char *counted)
 	return run;
 }
 
-/* Only a seat's events ask for their times, which tells them from a plan's trials. */
+/* Only an instance's events ask for their times, which tells them from a plan's probes. */
 static bool is_open_member(const struct perf_event_attr *attr, int group)
 {
 	return group >= 0 && attr->read_format;
@@ -288,23 +288,23 @@ static int refuse_the_second_instance(const struct perf_event_attr *attr, UNUSED
 	return attr->read_format && kernel.refusals++ ? EMFILE : 0;
 }
 
-TEST(a_process_is_counted_apart_with_all_its_threads_or_not_at_all)
+TEST(a_process_is_counted_separately_with_all_its_threads_or_not_at_all)
 {
 	AUTO_RUN *run = run_create("faults");
-	struct per_process apart = { 0 };
+	struct per_process separate = { 0 };
 	pthread_t thread;
 
 	ck_assert(!pthread_create(&thread, NULL, wait_for_ever, NULL));
 	kernel.refuse = refuse_the_second_instance;
-	per_process_add(&apart, &run->setup, getpid(), 0);
-	ck_assert_uint_eq(apart.instances.count, 0);
+	per_process_add(&separate, &run->setup, getpid(), 0);
+	ck_assert_uint_eq(separate.instances.count, 0);
 	kernel.refuse = NULL;
-	per_process_add(&apart, &run->setup, getpid(), 0);
-	ck_assert_uint_eq(apart.instances.count, 2);
-	per_process_remove(&apart, getpid(), run->setup.batch, SEC);
+	per_process_add(&separate, &run->setup, getpid(), 0);
+	ck_assert_uint_eq(separate.instances.count, 2);
+	per_process_remove(&separate, getpid(), run->setup.batch, SEC);
 	ck_assert_uint_eq(run_total(run, 0), 14);
-	ck_assert_uint_eq(apart.instances.count, 0);
-	per_process_deinit(&apart);
+	ck_assert_uint_eq(separate.instances.count, 0);
+	per_process_deinit(&separate);
 }
 
 /* As x86_pmu_hw_config() does where PEBS goes up to 2. */
