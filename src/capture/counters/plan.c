@@ -54,8 +54,7 @@ static int probe_add(struct probe *probe, struct counter_description *counter,
 		if (fd < 0 && errno == EINVAL && !probe_opens_alone(probe, attr))
 			errno = EACCES; /* its PMU cannot tell the modes apart */
 	}
-	/* Some PMUs never count in guests, and others not while a VM has been given the PMU. */
-	if (fd < 0 && errno == EOPNOTSUPP && !attr->exclude_guest && !attr->exclude_host) {
+	if (fd < 0 && event_refuses_guests(attr, errno)) {
 		attr->exclude_guest = 1;
 		fd = probe_open(probe, attr, false);
 		counter->host_only = fd >= 0;
@@ -222,11 +221,11 @@ bool counter_plan_make(struct counter_plan *plan, const struct source_setup *set
 bool counter_plan_set_problem(struct counter_plan *plan, const struct planned_group *group,
 			      const char *problem)
 {
-	bool is_news = !plan->counters.at[group->members.at[0].id].problem;
+	bool is_new = !plan->counters.at[group->members.at[0].id].problem;
 
 	vec_for_each(member, &group->members)
 		plan->counters.at[member->id].problem = problem;
-	return is_news;
+	return is_new;
 }
 
 void counter_plan_abandon(struct counter_plan *plan, const char *problem)

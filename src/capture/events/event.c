@@ -80,7 +80,7 @@ static bool event_take_modifiers(const char **at, char **modifiers, struct error
 			   *modifiers);
 }
 
-/* A colon also parts a tracepoint's system from its name, and a model's event from its mask. */
+/* A colon also separates a tracepoint's system from its name, and a model's event from its mask. */
 static bool event_split_modifiers(struct event_word *word, struct error *err)
 {
 	char *colon = strrchr(word->name, ':');
@@ -238,7 +238,7 @@ static void event_list_add_on(struct event_list *list, const struct event_item *
 		vec_for_each(meaning, &word->meanings) {
 			if (meaning->pmu && meaning->pmu != pmu)
 				continue;
-			if (!group || !item->braced) /* a wildcard's matches stay apart */
+			if (!group || !item->braced) /* a wildcard's matches are separate groups */
 				group = event_list_add(list);
 			group->is_copy = copy;
 			event_group_add(group, item, word, meaning, copies > 1 ? pmu : NULL);
@@ -290,6 +290,12 @@ bool event_list_parse(struct event_list *list, const char *text, const char *sys
 	return parsed;
 }
 
+bool event_refuses_guests(const struct perf_event_attr *attr, int number)
+{
+	return (number == EOPNOTSUPP || number == EBUSY) && !attr->exclude_guest &&
+	       !attr->exclude_host;
+}
+
 const char *event_refusal(const struct event_spec *event, int number)
 {
 	switch (number) {
@@ -307,7 +313,7 @@ const char *event_refusal(const struct event_spec *event, int number)
 	case EINVAL:
 		return "the kernel refused its terms or modifiers";
 	case EBUSY:
-		return "something else has sole use of its PMU";
+		return "something else has sole use of its PMU; if that is a VM, leave out guests with :H";
 	case EMFILE:
 	case ENFILE:
 		return "too few file descriptors; raise the hard limit (ulimit -Hn)";

@@ -17,7 +17,8 @@ struct event_spec {
 	 * and sample_period or sample_freq where a term sets them.
 	 */
 	struct perf_event_attr attr;
-	bool chose_modes;   /* :u, :k or :h was given, so no mode may be dropped to be let in */
+	bool chose_modes;   /* :u, :k or :h was given, so the kernel must not be excluded for
+			       permission */
 	bool takes_letters; /* `name` ends in modifiers or a slash, so more need no colon */
 	bool most_precise;  /* :P, so lower precise_ip until the event opens */
 	char *unit, *scale; /* from sysfs, or NULL */
@@ -58,5 +59,10 @@ static inline bool event_is_hardware(const struct event_spec *event)
 	return event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT;
 }
 
+/*
+ * Whether this errno may only mean that the event cannot count in guests. Some PMUs never can, and
+ * others not while a VM has been given the PMU.
+ */
+bool event_refuses_guests(const struct perf_event_attr *attr, int number);
 /* Why perf_event_open refused it with this errno, as a phrase that says what to do. */
 const char *event_refusal(const struct event_spec *event, int number);
