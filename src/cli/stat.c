@@ -73,7 +73,7 @@ static bool set_output(void *settings, const char *value, struct error *err UNUS
 static const struct flag stat_table[] = {
 	{ "event", 'e', "EVENTS", "events and {groups} to count", set_events },
 	{ "count", 0, "EVENTS", NULL, set_events },
-	{ "by", 0, "cpu|process|cgroup|vm", "count each of these apart", set_by },
+	{ "by", 0, "cpu|process|cgroup|vm", "count each of these separately", set_by },
 	{ "no-aggr", 'A', NULL, NULL, set_by_cpu },
 	{ "interval", 'I', "MS", "print the counts of each interval", set_interval },
 	{ "interval-print", 0, "MS", NULL, set_interval },

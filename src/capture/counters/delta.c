@@ -21,7 +21,7 @@ static void deltas_share_copies(struct counter_delta *deltas, const struct plann
 }
 
 void counter_deltas_flush(struct counter_delta *deltas, const struct counter_plan *plan,
-			  struct raw_batch *batch, struct gain_label label)
+			  struct raw_batch *batch, struct delta_label label)
 {
 	for (size_t first = 0, end; label.cpu < 0 && first < plan->groups.count; first = end) {
 		end = counter_plan_copies_end(plan, first);
@@ -64,8 +64,8 @@ void counter_parts_flush(struct counter_parts *parts, const struct counter_plan 
 		if (!only || map_get(only, slot->key >> 32))
 			counter_deltas_flush(
 				slot->pointer, plan, batch,
-				(struct gain_label){ now, sub_or_zero(now, parts->flushed),
-						     (pid_t)(slot->key >> 32), (int)slot->key });
+				(struct delta_label){ now, sub_or_zero(now, parts->flushed),
+						      (pid_t)(slot->key >> 32), (int)slot->key });
 	counter_parts_deinit(parts);
 	parts->flushed = now;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What counters have gained since they were last reported. */
+/* Counter deltas: what was counted since the last report, as count rows. */
 #pragma once
 
 #include "base/map.h"
@@ -11,17 +11,17 @@ struct counter_delta {
 };
 
 /* Whose they are, and when. `pid` is 0 for the whole of a CPU or cgroup; `cpu` may be -1. */
-struct gain_label {
+struct delta_label {
 	uint64_t time, span;
 	pid_t pid;
 	int cpu;
 };
 
-/* Adds a row for each counter that has gained anything, and clears the gains. */
+/* Adds a row for each counter that has counted anything, and clears the deltas. */
 void counter_deltas_flush(struct counter_delta *deltas, const struct counter_plan *plan,
-			  struct raw_batch *batch, struct gain_label label);
+			  struct raw_batch *batch, struct delta_label label);
 
-/* The gains of many processes. Starts as `{ 0 }`, but for `flushed`. */
+/* The deltas of many processes. Starts as `{ 0 }`, but for `flushed`. */
 struct counter_parts {
 	struct map deltas;
 	uint64_t flushed;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A plan's groups, open on one thread, cgroup or CPU. */
+/* An instance of a plan: its counter groups, open on one thread, cgroup or CPU. */
 #pragma once
 
 #include "capture/counters/delta.h"
@@ -8,7 +8,7 @@ enum instance_kind {
 	INSTANCE_PLAIN,
 	INSTANCE_UNCORE,   /* it has the uncore groups, which no other kind does */
 	INSTANCE_EXITS,	   /* each descendant reports its counts as it exits */
-	INSTANCE_SWITCHES, /* before each group stands an event that samples it at every switch */
+	INSTANCE_SWITCHES, /* each group gets a leader that samples it at every context switch */
 };
 
 struct open_counter {
@@ -43,7 +43,7 @@ struct group_values {
 	uint64_t values[COUNTER_GROUP_MAX];
 };
 
-/* Fill in the seat's first four fields before. On failure it is left closed, with errno. */
+/* Fill in the instance's first four fields before. On failure it is left closed, with errno. */
 bool counter_instance_open(struct counter_instance *instance, const struct counter_plan *plan);
 void counter_instance_close(struct counter_instance *instance);
 void counter_instance_enable(struct counter_instance *instance);

@@ -44,7 +44,7 @@ void per_process_add(struct per_process *per_process, const struct source_setup 
 	vec_free(&threads);
 }
 
-/* Reads the seats of one process from `first` on, and returns how many they are. */
+/* Reads the instances of one process from `first` on, and returns how many they are. */
 static size_t per_process_read_one(struct per_process *per_process, size_t first,
 				   struct raw_batch *batch, uint64_t now, uint64_t span)
 {
@@ -58,7 +58,7 @@ static size_t per_process_read_one(struct per_process *per_process, size_t first
 	     end++)
 		counter_instance_read(&per_process->instances.at[end], &per_process->plan, deltas);
 	counter_deltas_flush(deltas, &per_process->plan, batch,
-			     (struct gain_label){ now, span, pid, -1 });
+			     (struct delta_label){ now, span, pid, -1 });
 	return end - first;
 }
 

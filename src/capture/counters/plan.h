@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Which of the counters that were asked for this machine and this user can have. */
+/* Finds out which of the requested counters can be opened, on this machine and by this user. */
 #pragma once
 
 #include "capture/events/event.h"
@@ -48,7 +48,7 @@ void counter_plan_deinit(struct counter_plan *plan);
 size_t counter_plan_copies_end(const struct counter_plan *plan, size_t first);
 /* Leaves nothing to count, for this reason. The text must last. */
 void counter_plan_abandon(struct counter_plan *plan, const char *problem);
-/* Notes why a group's counts fall short. Returns whether that is news. */
+/* Notes why a group's counts fall short. Returns whether it had no problem before. */
 bool counter_plan_set_problem(struct counter_plan *plan, const struct planned_group *group,
 			      const char *problem);
 /* Adds a counter_row for each counter. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Seats the counter groups on the target, and reads them. */
+/* Opens the counter groups on the target, and reads them. */
 #include <errno.h>
 #include <fcntl.h>
 
@@ -25,8 +25,8 @@ enum member {
 	MEMBER_ENDED
 };
 
-/* A seat, and whichever splits its counts by process. */
-struct counter_post {
+/* An instance, with whatever splits its counts by process. */
+struct counter_reader {
 	struct counter_instance instance;
 	struct counter_exits *exits;
 	struct counter_switches *switches;
@@ -36,7 +36,7 @@ struct counter_source {
 	struct source source;
 	struct source_setup setup;
 	struct counter_plan plan;
-	VEC(struct counter_post) posts; /* those of one process and CPU are adjacent */
+	VEC(struct counter_reader) readers; /* those of one process and CPU are adjacent */
 	struct counter_delta *deltas;
 	struct pace pace;
 	uint64_t started;
@@ -45,7 +45,7 @@ struct counter_source {
 	/* For --by process. */
 	enum instance_kind kind;
 	struct counter_parts parts;
-	struct map family; /* by pid: enum member */
+	struct map processes; /* by pid: enum member */
 	VEC(struct ended_process {
 		uint32_t pid;
 		uint64_t time;
@@ -73,22 +73,22 @@ static enum instance_kind counter_choose_kind(const struct counter_source *self)
 	return diagnosis_may_watch_cpus() ? INSTANCE_SWITCHES : INSTANCE_PLAIN;
 }
 
-static void counter_add_post(struct counter_source *self, const struct target *target,
-			     struct target_place place, int cpu, enum instance_kind kind)
+static void counter_add_reader(struct counter_source *self, const struct target *target,
+			       struct target_place place, int cpu, enum instance_kind kind)
 {
-	vec_push(&self->posts,
-		 (struct counter_post){ .instance = { target, place, cpu, kind, .clock = -1 } });
+	vec_push(&self->readers,
+		 (struct counter_reader){ .instance = { target, place, cpu, kind, .clock = -1 } });
 }
 
-static void counter_add_posts(struct counter_source *self, int cpu)
+static void counter_add_readers(struct counter_source *self, int cpu)
 {
 	const struct target *target = self->setup.target;
 
 	if (self->kind == INSTANCE_SWITCHES && target_is_tasks(target))
-		counter_add_post(self, &whole_cpus, any_task, cpu, self->kind);
+		counter_add_reader(self, &whole_cpus, any_task, cpu, self->kind);
 	else
 		vec_for_each(place, &target->places)
-			counter_add_post(self, target, *place, cpu, self->kind);
+			counter_add_reader(self, target, *place, cpu, self->kind);
 }
 
 static bool counter_needs_cpus(const struct counter_source *self)
@@ -102,70 +102,70 @@ static bool counter_needs_cpus(const struct counter_source *self)
 	       target->places.count * cpuset_count(&target->cpus) <= INSTANCES_BY_CPU_MAX;
 }
 
-static void counter_lay_out(struct counter_source *self)
+static void counter_plan_readers(struct counter_source *self)
 {
 	struct cpuset uncore = { 0 };
 
 	self->kind = counter_choose_kind(self);
 	if (counter_needs_cpus(self))
 		cpuset_for_each(cpu, &self->setup.target->cpus)
-			counter_add_posts(self, (int)cpu);
+			counter_add_readers(self, (int)cpu);
 	else
-		counter_add_posts(self, -1);
+		counter_add_readers(self, -1);
 	vec_for_each(group, &self->plan.groups)
 		if (group->events->uncore)
 			cpuset_for_each(cpu, &group->events->cpus)
 				cpuset_add(&uncore, cpu);
 	cpuset_for_each(cpu, &uncore)
-		counter_add_post(self, &whole_cpus, any_task, (int)cpu, INSTANCE_UNCORE);
+		counter_add_reader(self, &whole_cpus, any_task, (int)cpu, INSTANCE_UNCORE);
 	vec_for_each(place, &self->setup.target->places)
-		map_put(&self->family, (uint64_t)place->pid, MEMBER_TARGET);
+		map_put(&self->processes, (uint64_t)place->pid, MEMBER_TARGET);
 }
 
-static void counter_close_post(struct counter_post *post)
+static void counter_close_reader(struct counter_reader *reader)
 {
 	int number = errno;
 
-	if (post->exits)
-		counter_exits_destroy(post->exits);
-	if (post->switches)
-		counter_switches_destroy(post->switches);
-	post->exits = NULL;
-	post->switches = NULL;
-	counter_instance_close(&post->instance);
+	if (reader->exits)
+		counter_exits_destroy(reader->exits);
+	if (reader->switches)
+		counter_switches_destroy(reader->switches);
+	reader->exits = NULL;
+	reader->switches = NULL;
+	counter_instance_close(&reader->instance);
 	errno = number;
 }
 
-static bool counter_open_post(struct counter_source *self, struct counter_post *post)
+static bool counter_open_reader(struct counter_source *self, struct counter_reader *reader)
 {
-	struct counter_instance *instance = &post->instance;
+	struct counter_instance *instance = &reader->instance;
 
 	if (!counter_instance_open(instance, &self->plan))
 		return false;
 	if (instance->kind == INSTANCE_EXITS)
-		post->exits = counter_exits_open(instance, &self->plan);
+		reader->exits = counter_exits_open(instance, &self->plan);
 	else if (instance->kind == INSTANCE_SWITCHES)
-		post->switches = counter_switches_open(instance, &self->plan, self->setup.epoll);
+		reader->switches = counter_switches_open(instance, &self->plan, self->setup.epoll);
 	else
 		return true;
-	if (post->exits || post->switches)
+	if (reader->exits || reader->switches)
 		return true;
-	counter_close_post(post);
+	counter_close_reader(reader);
 	return false;
 }
 
-static void counter_enable_post(struct counter_post *post)
+static void counter_enable_reader(struct counter_reader *reader)
 {
-	if (post->switches)
-		counter_switches_start(post->switches);
-	counter_instance_enable(&post->instance);
+	if (reader->switches)
+		counter_switches_start(reader->switches);
+	counter_instance_enable(&reader->instance);
 }
 
-static void counter_close_posts(struct counter_source *self)
+static void counter_close_readers(struct counter_source *self)
 {
-	vec_for_each(post, &self->posts)
-		counter_close_post(post);
-	vec_free(&self->posts);
+	vec_for_each(reader, &self->readers)
+		counter_close_reader(reader);
+	vec_free(&self->readers);
 }
 
 /* Counters that nobody asked for must leave descriptors for the other sources and for symbols. */
@@ -177,22 +177,22 @@ static bool counter_can_spare(size_t needed, size_t limit)
 	       (size_t)lowest_free + needed + MIN(limit / 2, SPARE_DESCRIPTORS) <= limit;
 }
 
-static bool counter_open_posts(struct counter_source *self, struct error *err)
+static bool counter_open_readers(struct counter_source *self, struct error *err)
 {
-	size_t limit = file_raise_limit(), needed = self->posts.count * self->plan.event_count;
+	size_t limit = file_raise_limit(), needed = self->readers.count * self->plan.event_count;
 	bool opened = !self->plan.is_optional || counter_can_spare(needed, limit);
 
 	errno = EMFILE;
-	for (size_t i = 0; opened && i < self->posts.count; i++)
-		opened = counter_open_post(self, &self->posts.at[i]) ||
-			 target_place_is_gone(self->posts.at[i].instance.target, errno);
+	for (size_t i = 0; opened && i < self->readers.count; i++)
+		opened = counter_open_reader(self, &self->readers.at[i]) ||
+			 target_place_is_gone(self->readers.at[i].instance.target, errno);
 	if (opened)
 		return true;
 
 	int number = errno;
 	const char *problem = event_refusal(self->plan.groups.at[0].events->members.at, number);
 
-	counter_close_posts(self);
+	counter_close_readers(self);
 	if (self->plan.is_optional) {
 		counter_plan_abandon(&self->plan, problem);
 		return true;
@@ -211,8 +211,8 @@ static bool counter_start(struct source *source, struct raw_batch *batch UNUSED,
 	struct counter_source *self = COUNTERS(source);
 
 	self->started = self->pace.taken = self->parts.flushed = now;
-	vec_for_each(post, &self->posts)
-		counter_enable_post(post);
+	vec_for_each(reader, &self->readers)
+		counter_enable_reader(reader);
 	return true;
 }
 
@@ -221,10 +221,10 @@ static void counter_flush_parts(struct counter_source *self, struct raw_batch *b
 	bool picks = self->kind == INSTANCE_SWITCHES && target_is_tasks(self->setup.target);
 	size_t gone = 0;
 
-	counter_parts_flush(&self->parts, &self->plan, picks ? &self->family : NULL, batch, now);
+	counter_parts_flush(&self->parts, &self->plan, picks ? &self->processes : NULL, batch, now);
 	for (; gone < self->ended.count && self->ended.at[gone].time + PARTS_INTERVAL < now; gone++)
-		if (map_get(&self->family, self->ended.at[gone].pid) == MEMBER_ENDED)
-			map_remove(&self->family, self->ended.at[gone].pid);
+		if (map_get(&self->processes, self->ended.at[gone].pid) == MEMBER_ENDED)
+			map_remove(&self->processes, self->ended.at[gone].pid);
 	vec_remove(&self->ended, 0, gone);
 }
 
@@ -237,11 +237,11 @@ static void counter_drain(struct source *source, struct raw_batch *batch, uint64
 	/* These were gathered in earlier rounds, whose forks are known by now. */
 	if (now - self->parts.flushed >= PARTS_INTERVAL)
 		counter_flush_parts(self, batch, now);
-	vec_for_each(post, &self->posts) {
-		if (post->exits)
-			self->lost += counter_exits_drain(post->exits, &self->parts);
-		if (post->switches)
-			self->lost += counter_switches_drain(post->switches, &self->parts);
+	vec_for_each(reader, &self->readers) {
+		if (reader->exits)
+			self->lost += counter_exits_drain(reader->exits, &self->parts);
+		if (reader->switches)
+			self->lost += counter_switches_drain(reader->switches, &self->parts);
 	}
 }
 
@@ -254,35 +254,35 @@ static void counter_task_changed(struct source *source, struct raw_batch *batch 
 	    event->pid != event->tid)
 		return;
 	if (event->kind == RAW_FORK) {
-		map_put(&self->family, event->pid, MEMBER_DESCENDANT);
+		map_put(&self->processes, event->pid, MEMBER_DESCENDANT);
 		self->descendants++;
 	} else if (event->kind == RAW_EXIT &&
-		   map_get(&self->family, event->pid) == MEMBER_DESCENDANT) {
+		   map_get(&self->processes, event->pid) == MEMBER_DESCENDANT) {
 		self->descendants -= self->kind != INSTANCE_PLAIN;
-		map_put(&self->family, event->pid, MEMBER_ENDED);
+		map_put(&self->processes, event->pid, MEMBER_ENDED);
 		vec_push(&self->ended, (struct ended_process){ event->pid, event->time });
 	}
 }
 
-static void counter_read_post(struct counter_source *self, struct counter_post *post,
-			      struct raw_batch *batch)
+static void counter_read_reader(struct counter_source *self, struct counter_reader *reader,
+				struct raw_batch *batch)
 {
-	struct counter_instance *instance = &post->instance;
+	struct counter_instance *instance = &reader->instance;
 	/* A task's own counts are known only while no descendant's are mixed into them. */
 	bool settle = self->stopped || !self->descendants;
 	AUTO_FREE struct counter_delta *own =
-		post->exits ? mem_alloc(self->plan.counters.count, sizeof(*own)) : NULL;
+		reader->exits ? mem_alloc(self->plan.counters.count, sizeof(*own)) : NULL;
 	enum instance_state state =
 		counter_instance_read(instance, &self->plan, own ? own : self->deltas);
 
-	if (post->exits) {
-		self->lost += counter_exits_drain(post->exits, &self->parts);
-		counter_exits_hold(post->exits, own, settle, self->deltas);
+	if (reader->exits) {
+		self->lost += counter_exits_drain(reader->exits, &self->parts);
+		counter_exits_hold(reader->exits, own, settle, self->deltas);
 	}
-	if (post->switches)
-		self->lost += counter_switches_read(post->switches, &self->parts);
+	if (reader->switches)
+		self->lost += counter_switches_read(reader->switches, &self->parts);
 	/* The whole CPU's counts are not those of the target's tasks. */
-	if (post->switches && target_is_tasks(self->setup.target))
+	if (reader->switches && target_is_tasks(self->setup.target))
 		memset(self->deltas, 0, self->plan.counters.count * sizeof(*self->deltas));
 	if (state == INSTANCE_FAILED)
 		counter_plan_describe(&self->plan, batch, self->pace.taken);
@@ -294,9 +294,9 @@ static void counter_read_post(struct counter_source *self, struct counter_post *
 	/* A CPU's events end when it goes offline, and none can be opened until it is back. */
 	if (!target_is_tasks(instance->target) &&
 	    (state == INSTANCE_STOPPED || !instance->groups.count)) {
-		counter_close_post(post);
-		if (counter_open_post(self, post))
-			counter_enable_post(post);
+		counter_close_reader(reader);
+		if (counter_open_reader(self, reader))
+			counter_enable_reader(reader);
 	}
 }
 
@@ -314,7 +314,7 @@ static void counter_warn(const struct counter_source *self, struct raw_batch *ba
 	if (self->descendants && self->kind == INSTANCE_PLAIN)
 		raw_batch_add_notice(
 			batch, now,
-			"descendants (%zu) are counted with their ancestor; to count them apart, run with sudo",
+			"descendants (%zu) are counted with their ancestor; to count them separately, run with sudo",
 			self->descendants);
 }
 
@@ -331,16 +331,16 @@ static void counter_read(struct source *source, struct raw_batch *batch, uint64_
 
 	if (!span)
 		return;
-	vec_for_each(post, &self->posts) {
-		const struct counter_instance *instance = &post->instance;
+	vec_for_each(reader, &self->readers) {
+		const struct counter_instance *instance = &reader->instance;
 
-		counter_read_post(self, post, batch);
-		if (post + 1 == self->posts.at + self->posts.count ||
-		    post[1].instance.cpu != instance->cpu ||
-		    post[1].instance.place.pid != instance->place.pid)
+		counter_read_reader(self, reader, batch);
+		if (reader + 1 == self->readers.at + self->readers.count ||
+		    reader[1].instance.cpu != instance->cpu ||
+		    reader[1].instance.place.pid != instance->place.pid)
 			counter_deltas_flush(self->deltas, &self->plan, batch,
-					     (struct gain_label){ now, span, instance->place.pid,
-								  instance->cpu });
+					     (struct delta_label){ now, span, instance->place.pid,
+								   instance->cpu });
 	}
 	counter_flush_parts(self, batch, now);
 	/* An empty row ends the reading, so that time in which nothing ran counts in the rates. */
@@ -356,19 +356,19 @@ static void counter_stop(struct source *source)
 	struct counter_source *self = COUNTERS(source);
 
 	self->stopped = self->pace.forced = true;
-	vec_for_each(post, &self->posts)
-		if (!post->switches) /* the slice that is running is read last */
-			counter_instance_disable(&post->instance);
+	vec_for_each(reader, &self->readers)
+		if (!reader->switches) /* the slice that is running is read last */
+			counter_instance_disable(&reader->instance);
 }
 
 static void counter_destroy(struct source *source)
 {
 	struct counter_source *self = COUNTERS(source);
 
-	counter_close_posts(self);
+	counter_close_readers(self);
 	counter_plan_deinit(&self->plan);
 	counter_parts_deinit(&self->parts);
-	map_deinit(&self->family);
+	map_deinit(&self->processes);
 	vec_free(&self->ended);
 	free(self->deltas);
 	free(self);
@@ -390,8 +390,8 @@ struct source *counter_source_open(const struct source_setup *setup, struct erro
 	if (counter_plan_make(&self->plan, setup, err)) {
 		self->deltas = mem_alloc(self->plan.counters.count, sizeof(*self->deltas));
 		if (self->plan.groups.count)
-			counter_lay_out(self);
-		if (counter_open_posts(self, err)) {
+			counter_plan_readers(self);
+		if (counter_open_readers(self, err)) {
 			counter_plan_describe(&self->plan, setup->batch, 0);
 			return &self->source;
 		}

@@ -24,8 +24,8 @@ struct counter_switches {
 	int cpu;
 	struct perf_ring ring;
 	/* Tells of each switch, and names a task that runs on without one. Never multiplexed. */
-	int witness;
-	uint64_t witness_id;
+	int tracker;
+	uint64_t tracker_id;
 	VEC(struct switched_group) groups;
 
 	uint32_t pid; /* that is running; 0 for none that counts */
@@ -46,7 +46,7 @@ static bool switches_map(struct counter_switches *self, int epoll)
 {
 	for (size_t size = MIB; size >= 64 * KIB && !self->ring.page; size /= 2)
 		perf_ring_init(&self->ring, (unsigned)self->cpu, size, size / 4);
-	if (!self->ring.page || !switches_send(self, self->witness, &self->witness_id))
+	if (!self->ring.page || !switches_send(self, self->tracker, &self->tracker_id))
 		return false;
 	vec_for_each(group, &self->groups)
 		if (!switches_send(self, group->open->leader, &group->id) ||
@@ -60,7 +60,7 @@ static bool switches_map(struct counter_switches *self, int epoll)
 struct counter_switches *counter_switches_open(const struct counter_instance *instance,
 					       const struct counter_plan *plan, int epoll)
 {
-	const struct perf_event_attr witness = { .type = PERF_TYPE_SOFTWARE,
+	const struct perf_event_attr tracker = { .type = PERF_TYPE_SOFTWARE,
 						 .config = PERF_COUNT_SW_CPU_CLOCK,
 						 .sample_period = 50 * MSEC,
 						 .sample_type = PERF_SAMPLE_IDENTIFIER |
@@ -75,9 +75,9 @@ struct counter_switches *counter_switches_open(const struct counter_instance *in
 	self->deltas = mem_alloc(plan->counters.count, sizeof(*self->deltas));
 	vec_for_each(group, &instance->groups)
 		vec_push(&self->groups, (struct switched_group){ .open = group });
-	self->witness =
-		target_open_event(instance->target, &instance->place, &witness, instance->cpu, -1);
-	if (self->witness >= 0 && switches_map(self, epoll))
+	self->tracker =
+		target_open_event(instance->target, &instance->place, &tracker, instance->cpu, -1);
+	if (self->tracker >= 0 && switches_map(self, epoll))
 		return self;
 	counter_switches_destroy(self);
 	return NULL;
@@ -87,7 +87,7 @@ void counter_switches_destroy(struct counter_switches *self)
 {
 	if (self->ring.page)
 		perf_ring_deinit(&self->ring);
-	file_close_at(&self->witness);
+	file_close_at(&self->tracker);
 	vec_free(&self->groups);
 	free(self->deltas);
 	free(self);
@@ -96,7 +96,7 @@ void counter_switches_destroy(struct counter_switches *self)
 void counter_switches_start(struct counter_switches *self)
 {
 	self->since = clock_now();
-	ioctl(self->witness, PERF_EVENT_IOC_ENABLE, 0);
+	ioctl(self->tracker, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 /* A group that was off the PMU at a switch has since counted for two tasks, so for neither. */
@@ -158,7 +158,7 @@ static void switches_take_sample(struct counter_switches *self, struct cursor *c
 	uint64_t id = cursor_u64(cursor), first = cursor_u64(cursor);
 	struct group_values values;
 
-	if (id == self->witness_id) {
+	if (id == self->tracker_id) {
 		self->pid = self->pid == UNKNOWN_PID ? (uint32_t)first : self->pid;
 		return;
 	}

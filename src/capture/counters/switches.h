@@ -6,11 +6,11 @@
 
 struct counter_switches;
 
-/* For one open seat of kind INSTANCE_SWITCHES. NULL with errno. */
+/* For one open instance of kind INSTANCE_SWITCHES. NULL with errno. */
 struct counter_switches *counter_switches_open(const struct counter_instance *instance,
 					       const struct counter_plan *plan, int epoll);
 void counter_switches_destroy(struct counter_switches *switches);
-/* Once the seat is enabled. */
+/* Once the instance is enabled. */
 void counter_switches_start(struct counter_switches *switches);
 /* Adds the time slices that have ended to `parts`. Returns how many records were lost. */
 uint64_t counter_switches_drain(struct counter_switches *switches, struct counter_parts *parts);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What one event's name means on this machine. For event.c. */
+/* Looks up one event's name on this machine's PMUs, for event.c. */
 #pragma once
 
 #include "capture/events/pmu.h"

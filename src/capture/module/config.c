@@ -150,7 +150,7 @@ static bool refuse_rings(int number, struct error *err)
 	return error_errno(err, "cannot map the module's rings");
 }
 
-/* A context keeps its rings for good, so each try at a smaller size takes a new one. */
+/* A context never frees its rings, so each try at a smaller size opens a new context. */
 static bool configure(struct kmod_device *device, struct sampletop_config *config,
 		      const struct event_group *group, const struct cpuset *cpus, struct error *err)
 {

@@ -90,20 +90,21 @@ static void add_sample(struct kmod_source *kmod, struct raw_batch *batch, struct
 }
 
 /* LOST records and the statistics both give totals: whichever is seen first passes a loss on. */
-static uint64_t take_news(__u64 *seen, uint64_t total)
+static uint64_t take_increase(__u64 *seen, uint64_t total)
 {
-	uint64_t news = sub_or_zero(total, *seen);
+	uint64_t increase = sub_or_zero(total, *seen);
 
-	*seen += news;
-	return news;
+	*seen += increase;
+	return increase;
 }
 
 static void add_losses(struct kmod_source *kmod, struct raw_batch *batch, uint64_t time,
 		       struct sampletop_cpu_stats *seen, const __u64 *ticks, const __u64 *switches)
 {
 	for (unsigned cause = 0; cause < SAMPLETOP_LOSS_CAUSES; cause++) {
-		uint64_t lost_ticks = take_news(&seen->ticks.lost[cause], ticks[cause]);
-		uint64_t lost_switches = take_news(&seen->switches.lost[cause], switches[cause]);
+		uint64_t lost_ticks = take_increase(&seen->ticks.lost[cause], ticks[cause]);
+		uint64_t lost_switches =
+			take_increase(&seen->switches.lost[cause], switches[cause]);
 
 		raw_batch_add_loss(batch, time, seen->cpu,
 				   cause == SAMPLETOP_LOST_RING_FULL ? LOSS_RING_FULL
@@ -187,8 +188,8 @@ static void add_handler_row(struct kmod_source *kmod, struct raw_batch *batch, u
 	uint64_t period = kmod->config.period ?: SEC / kmod->config.rate;
 	struct sampler_row row = {
 		.span = now - kmod->read_at,
-		.calls = take_news(&seen->ticks.calls, stats->ticks.calls),
-		.total = take_news(&seen->ticks.total_ns, stats->ticks.total_ns),
+		.calls = take_increase(&seen->ticks.calls, stats->ticks.calls),
+		.total = take_increase(&seen->ticks.total_ns, stats->ticks.total_ns),
 		.least = stats->ticks.min_ns,
 		.greatest = stats->ticks.max_ns,
 		.period = period * stats->slowdown,
@@ -198,7 +199,7 @@ static void add_handler_row(struct kmod_source *kmod, struct raw_batch *batch, u
 	if (row.calls)
 		raw_batch_add_row(batch, now, TABLE_SAMPLER, &row, NULL);
 	kmod->timed += row.calls * row.period;
-	kmod->overrun += take_news(&seen->overrun_ns, stats->overrun_ns);
+	kmod->overrun += take_increase(&seen->overrun_ns, stats->overrun_ns);
 }
 
 static void read_cpu(struct kmod_source *kmod, struct raw_batch *batch, uint64_t now,
@@ -209,11 +210,11 @@ static void read_cpu(struct kmod_source *kmod, struct raw_batch *batch, uint64_t
 	if (ioctl(kmod->device.fd, SAMPLETOP_IOC_CPU_STATS, &stats))
 		return;
 
-	uint64_t throttles = take_news(&seen->throttles, stats.throttles);
+	uint64_t throttles = take_increase(&seen->throttles, stats.throttles);
 
 	add_losses(kmod, batch, now, seen, stats.ticks.lost, stats.switches.lost);
 	raw_batch_add_loss(batch, now, stats.cpu, LOSS_STACK_SHED,
-			   take_news(&seen->stacks_cut, stats.stacks_cut));
+			   take_increase(&seen->stacks_cut, stats.stacks_cut));
 	raw_batch_add_loss(batch, now, stats.cpu, LOSS_THROTTLED, throttles);
 	add_handler_row(kmod, batch, now, seen, &stats);
 	if (throttles && is_first(kmod, WARNING_THROTTLED))

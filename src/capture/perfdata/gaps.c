@@ -68,7 +68,7 @@ static void gaps_tell_skipped(const struct perfdata_gaps *gaps, struct raw_batch
 			text_count(gaps->unplaced).text, EVENTS_MAX);
 	if (gaps->stackless)
 		raw_batch_add_notice(batch, time,
-				     "%s samples lack the user stack that the kernel had put off",
+				     "%s samples lack the user stack that the kernel had deferred",
 				     text_count(gaps->stackless).text);
 }
 
@@ -108,7 +108,7 @@ bool perfdata_gaps_tell(const struct perfdata_gaps *gaps, const struct perfdata_
 			       gaps->malformed || !header->events.count))
 		return error_set(err, "it is cut short or damaged, and no sample in it is intact");
 	gaps_tell_damage(gaps, header, stream, batch, time);
-	/* The totals count again what the rings told of, and what they never had room to tell. */
+	/* The totals include the LOST records, and losses that never got such a record. */
 	raw_batch_add_loss(batch, time, CPU_NONE, LOSS_RING_FULL,
 			   sub_or_zero(gaps->lost_totals, gaps->lost));
 	gaps_tell_skipped(gaps, batch, time);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What a perf.data holds that is not read, and what it lacks: counted as it goes, told at the end.
- */
+/* Counts what is skipped, lost or damaged in a perf.data, and reports it at the end. */
 #pragma once
 
 #include "capture/perfdata/header.h"
@@ -13,7 +12,7 @@ struct perfdata_gaps {
 	uint64_t record_types[2];      /* a bit for each that was passed over */
 	uint64_t unplaced;	       /* samples of events past EVENTS_MAX */
 	uint64_t malformed, bad_bytes; /* records */
-	uint64_t lost, lost_totals;    /* as the rings told it, and as perf read it at the end */
+	uint64_t lost, lost_totals;    /* by LOST records, and by perf's totals at the end */
 	uint64_t stackless;	       /* samples whose deferred user stack never came */
 	bool has_build_ids;
 };

@@ -49,8 +49,7 @@ struct perfdata_source *perfdata_source_open(struct input *input, bool no_argume
 {
 	struct perfdata_source *source = mem_new(struct perfdata_source);
 
-	/* Nothing marks the end of a perf.data, so a growing one cannot be told from a whole one.
-	 */
+	/* A perf.data has no end marker, so one that is growing looks complete. */
 	input->follow = false;
 	source->stream.input = input;
 	source->header.arch = ARCH_HOST;

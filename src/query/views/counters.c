@@ -183,7 +183,7 @@ static const char *counters_problem(const struct counters *self, const struct co
 	if (!self->wall)
 		return "no reading lies in this time";
 	return filter_picks_tasks(self->query->filter)
-		       ? "what is selected did not run, or was not counted apart; see 'stat --by process'"
+		       ? "what is selected did not run, or was not counted separately; see 'stat --by process'"
 		       : "the target did not run where it counts";
 }
 
@@ -298,7 +298,7 @@ static void counters_add_notes(const struct counters *self)
 	    (self->counts.by == KEY_CPU || filter_has(filter, FILTER_CPU)))
 		sheet_note(
 			sheet,
-			"These tasks were not counted on each CPU apart; 'stat --by cpu' does that.");
+			"These tasks were not counted on each CPU separately; 'stat --by cpu' does that.");
 	if (filter_has(filter, FILTER_TID) || filter_has(filter, FILTER_VCPU) ||
 	    filter_has(filter, FILTER_FUNCTION) || filter_has(filter, FILTER_MODULE))
 		sheet_note(
@@ -319,7 +319,7 @@ static const char *counters_why_empty(const struct counters *self)
 	if (self->counts.by == KEY_VM)
 		return "No VM was counted in this time.";
 	if (self->counts.of_parts)
-		return "No task was counted apart; 'sampletop stat --by process' does that.";
+		return "No task was counted separately; 'sampletop stat --by process' does that.";
 	return "Nothing was counted in this time.";
 }
 

@@ -24,7 +24,7 @@ struct counts {
 	enum key by; /* KEY_COUNT if they are not split */
 	VEC(struct count_scope) scopes;
 	struct window read; /* what the readings cover: they are never cut to fit the window */
-	bool of_parts;	    /* of tasks that were counted apart, in a system-wide run */
+	bool of_parts;	    /* of tasks that were counted separately, in a system-wide run */
 	bool lacks_cpus;    /* some counts belong to no one CPU */
 	struct arena arena;
 };
