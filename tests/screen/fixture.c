@@ -2,7 +2,7 @@
 /*
  * Writes a recording that is the same on every machine: a host with a web server and a VM.
  *
- * usage: [WAITS=1] fixture FILE [CPUS [SECONDS [VARIETY]]]
+ * usage: [WAITS=1] [SEGMENT=SECONDS] fixture FILE [CPUS [SECONDS [VARIETY]]]
  *
  * The server's collect_garbage runs from 12.0 to 12.5 s only. With VARIETY, stacks end in that many
  * further functions, which makes for a large call tree.
@@ -19,7 +19,6 @@
 #define TEXT(self, text) builder_text(&(self)->builder, text)
 
 enum {
-	SEGMENT_SECONDS = 10,
 	DEPTH = 60
 };
 enum {
@@ -82,7 +81,7 @@ struct fixture {
 	struct builder builder;
 	struct map frames;
 	uint32_t stacks[ARRAY_SIZE(stories)], spike, wait;
-	uint64_t cpus, variety;
+	uint64_t cpus, variety, segment_seconds;
 	bool has_waits;
 };
 
@@ -92,7 +91,7 @@ static uint32_t add_frame(struct fixture *self, const char *word, uint32_t calle
 	uint32_t module = (uint32_t)(*word - '0');
 	uint64_t hash = XXH3_64bits(word, strlen(word));
 	uint32_t id = (uint32_t)map_get(&self->frames, hash + caller);
-	struct function_row function = { TEXT(self, word + 1), module, 0, 0 };
+	struct function_row function = { .name = TEXT(self, word + 1), .module = module };
 	bool is_web = module == SERVER;
 
 	*location = builder_location(
@@ -286,7 +285,7 @@ static void add_second(struct fixture *self, uint64_t second)
 static bool write_segment(struct fixture *self, struct writer *writer, uint64_t from, uint64_t to,
 			  struct error *err)
 {
-	builder_init(&self->builder, (uint32_t)(from / SEGMENT_SECONDS), from * SEC);
+	builder_init(&self->builder, (uint32_t)(from / self->segment_seconds), from * SEC);
 	describe_run(self);
 	add_tasks(self);
 	add_code(self);
@@ -305,6 +304,7 @@ static bool write_segment(struct fixture *self, struct writer *writer, uint64_t 
 int main(int argc, char **argv)
 {
 	struct fixture self = { .has_waits = getenv("WAITS"),
+				.segment_seconds = strtoull(getenv("SEGMENT") ?: "10", NULL, 10),
 				.cpus = argc > 2 ? strtoull(argv[2], NULL, 10) : 4,
 				.variety = argc > 4 ? strtoull(argv[4], NULL, 10) : 0 };
 	uint64_t seconds = argc > 3 ? strtoull(argv[3], NULL, 10) : 20;
@@ -312,8 +312,9 @@ int main(int argc, char **argv)
 	struct writer *writer = writer_open(argc > 1 ? argv[1] : "-", &err);
 	bool ok = writer;
 
-	for (uint64_t from = 0; ok && from < seconds; from += SEGMENT_SECONDS)
-		ok = write_segment(&self, writer, from, MIN(from + SEGMENT_SECONDS, seconds), &err);
+	for (uint64_t from = 0; ok && from < seconds; from += self.segment_seconds)
+		ok = write_segment(&self, writer, from, MIN(from + self.segment_seconds, seconds),
+				   &err);
 	ok = ok && writer_finish(writer, &err);
 	writer_close(writer);
 	return ok ? 0 : error_print(&err);
