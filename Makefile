@@ -24,11 +24,13 @@ SAN_LIBRARY := $(BUILD)/san/libsampletop.a
 UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 UNIT_HELPERS := $(patsubst %.c,$(BUILD)/san/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 
-.PHONY: all run check check-full test-programs full-test-programs bench lint format clean help FORCE
+.PHONY: all objects run check check-full test-programs full-test-programs bench lint format clean help FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/sampletop ## build the program (installs nothing)
+
+objects: $(OBJECTS)
 
 $(BUILD)/sampletop: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)

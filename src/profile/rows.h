@@ -31,6 +31,7 @@ enum run_flag {
 	RUN_IMPORTED = 1 << 3,	  /* from a perf.data */
 	RUN_ENDED = 1 << 4,
 	RUN_COMMAND_ENDED = 1 << 5, /* exit_status is known */
+	RUN_BUSY_CHILDREN = 1 << 6, /* the target idles, and children that are not profiled work */
 };
 
 enum call_graph {
@@ -110,6 +111,8 @@ struct thread_row {
 	text_id name;
 	uint64_t serial;
 	uint64_t start, end;
+	uint64_t cpu_time; /* all of it, from its task clock, if it began and ended in the run; or 0
+			    */
 };
 
 struct module_row {
@@ -202,6 +205,10 @@ enum wait_kind {
 	WAIT_CPU,
 	WAIT_COUNT
 };
+
+/* The only frame of the samples that stand for CPU time in tasks that ended before their next one.
+ */
+#define UNSAMPLED_FUNCTION "[short tasks, not sampled]"
 
 enum sample_flag {
 	SAMPLE_WAIT_CONTINUED = 1 << 0, /* not the first slice of its wait */

@@ -48,7 +48,7 @@ static const struct field process_fields[] = {
 #define ROW struct thread_row
 static const struct field thread_fields[] = {
 	NUMBER(id), REF(process, TABLE_PROCESS), NUMBER(tid), NUMBER(vcpu), TEXT(name),
-	NUMBER(serial), NUMBER(start), NUMBER(end),
+	NUMBER(serial), NUMBER(start), NUMBER(end), NUMBER(cpu_time),
 };
 #undef ROW
 #define ROW struct module_row

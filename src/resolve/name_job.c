@@ -85,10 +85,11 @@ static void name_part_apply_places(struct name_part *part, const struct name_ask
 					    builder_text(builder, place->file), place->line };
 
 		if (place->function || inlined) {
-			struct function_row function = { builder_text(builder, place->function),
-							 part->owner->row.id,
-							 inlined ? 0 : frame->start,
-							 inlined ? 0 : frame->size };
+			struct function_row function = { .name = builder_text(builder,
+									      place->function),
+							 .module = part->owner->row.id,
+							 .start = inlined ? 0 : frame->start,
+							 .size = inlined ? 0 : frame->size };
 
 			row.function = builder_function(builder, &function);
 		}

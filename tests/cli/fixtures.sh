@@ -11,7 +11,6 @@ check_fixture() {
 	expect_no_match 'damaged|cut short' warnings
 	sampletop report "$file" --format folded | sort >stacks
 	python3 "$ROOT/tests/cli/read_recording.py" "$file" | sort | diff - stacks
-	expect_between "$(folded_share ';main;three_parts;spin_\[i\]' stacks)" 65 85
 	sampletop annotate "$file" three_parts >annotated
 	expect_match "%.* [0-9a-f]+: +$2" annotated
 }

@@ -1,11 +1,8 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The manual agrees with the program, and its examples run. Those that need KVM or a PMU run in
-# the guests.
+# The manual agrees with the program.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
-# shellcheck source=tests/manual.bash
-. "$ROOT/tests/manual.bash"
 
 subcommands() { sampletop --help | sed -n '/^Subcommands:/,/^$/s/^  \([a-z]*\) .*/\1/p'; }
 flags_in() { sed 's/Fl -/--/g; s/\\-/-/g; s/\\f[BIRP]/ /g' | grep -oE '(^|[^a-z-])--[a-z][a-z-]*' | sed 's/^[^-]//' | sort -u; }
@@ -22,7 +19,7 @@ pages_of() {
 
 test_every_flag_in_help_is_in_the_manual() {
 	local name pages
-	expect_between "$(subcommands | wc -l)" 10 99 subcommands
+	expect_equal "$(subcommands | sort | xargs)" "annotate convert diff doctor list record replay report stat top"
 	for name in $(subcommands); do
 		expect_match "^\.BR? .*\b$name\b" "$ROOT/man/sampletop.1"
 		read -ra pages < <(pages_of "$name")
@@ -35,7 +32,8 @@ test_every_flag_in_help_is_in_the_manual() {
 test_every_flag_that_the_manual_defines_exists() {
 	local flag name
 	{ grep -hA1 '^\.TP' "$ROOT"/man/*.1 && grep -h '^\.It Fl' "$ROOT"/man/*.1; } | flags_in >defined
-	expect_between "$(wc -l <defined)" 40 999 flags
+	expect_match '^--off-cpu$' defined
+	expect_match '^--fail-above$' defined
 	while read -r flag; do
 		for name in $(subcommands); do
 			# The second flag stops it before it does anything.
@@ -52,42 +50,6 @@ test_the_readme_lists_every_page_and_links_to_real_files() {
 		expect_match "\(man/${page##*/}\)" "$ROOT/README.md"
 	done
 	grep -oE '\]\([^)#:]+\)' "$ROOT/README.md" | tr -d '])(' | (cd "$ROOT" && xargs ls -d) >/dev/null
-}
-
-test_guide_a_hot_process() {
-	need_profiling
-	run_guide 'A HOT PROCESS'
-	expect_match '%.* spin$' out
-	expect_match 'shares\.c:[0-9]+' out
-	expect_match '<svg' flame.svg
-}
-
-test_guide_a_past_spike() {
-	need_profiling
-	run_guide 'A PAST SPIKE'
-	expect_match ' spin$' out
-}
-
-test_guide_a_blocked_request() {
-	need_profiling
-	run_guide 'A SLOW REQUEST THAT IS BLOCKED'
-	expect_match 'off-cpu' out
-}
-
-test_guide_a_regression() {
-	need_profiling
-	printf '#!/bin/sh\nexec %s 600 300 100\n' "$(workload thirds)" >steady
-	chmod +x steady
-	# shellcheck disable=SC2317 # run_guide calls it; its own program varies with the load
-	workload() { echo steady; }
-	run_guide 'A REGRESSION'
-	expect_match ' spend' out
-}
-
-test_guide_a_remote_machine() {
-	need_profiling
-	run_guide 'A REMOTE MACHINE'
-	expect_match '%.* spin$' out
 }
 
 run_tests

@@ -5,9 +5,8 @@
  */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/error.h"
+#include "capture/perf_abi.h"
 
 struct diagnosis {
 	char cause[256];

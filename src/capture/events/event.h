@@ -2,10 +2,9 @@
 /* Events as perf writes them, turned into groups that perf_event_open takes. */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/cpuset.h"
 #include "base/vec.h"
+#include "capture/perf_abi.h"
 
 #define SYSFS_ROOT "/sys"
 

@@ -2,10 +2,9 @@
 /* The kernel's perf records, from a ring or a perf.data, as raw events. */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/cursor.h"
 #include "base/map.h"
+#include "capture/perf_abi.h"
 #include "capture/raw.h"
 
 enum perf_outcome {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* One CPU's ring of perf records. Events send their records to it with SET_OUTPUT. */
 #pragma once
-#include <linux/perf_event.h>
 
 #include "base/macros.h"
+#include "capture/perf_abi.h"
 
 struct perf_ring {
 	/* An idle event on this process owns the ring, which so outlives any thread or CPU. */

@@ -258,14 +258,14 @@ static struct perf_event_attr sideband_attr(const struct source_setup *setup)
 					.exclude_hv = 1,
 					.mmap = mappings || target_is_tasks(setup->target),
 					.mmap2 = mappings,
-					.build_id = mappings,
 					.comm = 1,
 					.comm_exec = 1,
 					.task = 1 };
 
 	/* Linux 5.12 added build ids. */
+	perf_attr_set_build_id(&attr, mappings);
 	if (diagnosis_try_event(attr))
-		attr.build_id = 0;
+		perf_attr_set_build_id(&attr, false);
 	return attr;
 }
 

@@ -5,9 +5,8 @@
  */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/map.h"
+#include "capture/perf_abi.h"
 #include "capture/perfdata/stream.h"
 #include "profile/rows.h"
 

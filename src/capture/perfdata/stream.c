@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/perfdata/stream.h"
 
-#include <linux/perf_event.h>
 #include <zstd.h>
+
+#include "capture/perf_abi.h"
 
 #define HEADER_SIZE sizeof(struct perf_event_header)
 #define UNPACK_SIZE (256 * KIB)
