@@ -32,6 +32,7 @@ enum run_flag {
 	RUN_ENDED = 1 << 4,
 	RUN_COMMAND_ENDED = 1 << 5, /* exit_status is known */
 	RUN_BUSY_CHILDREN = 1 << 6, /* the target idles, and children that are not profiled work */
+	RUN_MODULE_POSSIBLE = 1 << 7, /* sampled without the module, on a kernel that can load it */
 };
 
 enum call_graph {
@@ -118,7 +119,8 @@ struct thread_row {
 struct module_row {
 	uint32_t id;
 	text_id path, build_id, advice;
-	uint8_t kind, arch, flags; /* as in struct module_info */
+	uint8_t kind, arch; /* these three as in struct module_info */
+	uint16_t flags;
 	uint32_t user;	/* the uid of the first sampled process that ran it plus 1, or 0 */
 	uint64_t stamp; /* tells apart files at one path that have no build id; or 0 */
 };
@@ -203,6 +205,7 @@ enum wait_kind {
 	WAIT_SLEEP,
 	WAIT_IO,
 	WAIT_CPU,
+	WAIT_POLL, /* for an event on any of several descriptors: epoll_wait, poll, select */
 	WAIT_COUNT
 };
 

@@ -42,6 +42,7 @@ const char *key_wait_name(enum wait_kind wait)
 	static const char *const names[WAIT_COUNT] = {
 		[WAIT_NONE] = "running", [WAIT_UNKNOWN] = "other", [WAIT_LOCK] = "lock",
 		[WAIT_SLEEP] = "sleep",	 [WAIT_IO] = "io",	   [WAIT_CPU] = "cpu",
+		[WAIT_POLL] = "poll",
 	};
 
 	return names[wait];

@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../lib.sh"
 
 subcommands() { sampletop --help | sed -n '/^Subcommands:/,/^$/s/^  \([a-z]*\) .*/\1/p'; }
-flags_in() { sed 's/Fl -/--/g; s/\\-/-/g; s/\\f[BIRP]/ /g' | grep -oE '(^|[^a-z-])--[a-z][a-z-]*' | sed 's/^[^-]//' | sort -u; }
+flags_in() { sed 's/Fl -/--/g; s/\\-/-/g; s/\\f[BIRP]/ /g' | { grep -oE '(^|[^a-z-])--[a-z][a-z-]*' || true; } | sed 's/^[^-]//' | sort -u; }
 
 # The pages that may describe a subcommand's flags. The first is its own.
 pages_of() {
@@ -34,14 +34,16 @@ test_every_flag_that_the_manual_defines_exists() {
 	{ grep -hA1 '^\.TP' "$ROOT"/man/*.1 && grep -h '^\.It Fl' "$ROOT"/man/*.1; } | flags_in >defined
 	expect_match '^--off-cpu$' defined
 	expect_match '^--fail-above$' defined
-	while read -r flag; do
+	for name in $(subcommands); do sampletop "$name" --help; done | flags_in >offered
+	# Some, such as perf's own spellings, are taken but not listed.
+	comm -23 defined offered | while read -r flag; do
 		for name in $(subcommands); do
 			# The second flag stops it before it does anything.
 			sampletop "$name" "$flag=1" --stop-here 2>err || true
 			grep -q -- "unknown flag $flag" err || continue 2
 		done
 		fail "no subcommand takes $flag"
-	done <defined
+	done
 }
 
 test_the_readme_lists_every_page_and_links_to_real_files() {

@@ -229,7 +229,7 @@ static void layout_add_share_data(struct layout *layout)
 		layout_data(layout, FIGURE_MEMBER, i, tree->member_names.at[i], CELL_COUNT);
 	if (!layout_shows_waits(layout))
 		return;
-	for (enum wait_kind wait = WAIT_UNKNOWN; wait < WAIT_COUNT; wait++)
+	for (enum wait_kind wait = WAIT_UNKNOWN; wait <= WAIT_CPU; wait++)
 		layout_data(layout, FIGURE_WAIT, wait,
 			    sheet_printf(layout->sheet, "%s_ns", key_wait_name(wait)), CELL_COUNT);
 	layout_data(layout, FIGURE_IDLE, 0, "idle_ns", CELL_COUNT);
