@@ -85,7 +85,7 @@ bool sources_open(struct sources *sources, const struct source_setup *setup, str
 	sources->reading_interval = options->reading_interval ? options->reading_interval : SEC;
 	sources->early_readings = !options->no_sampling;
 	sources->run = (struct run_row){
-		.flags = (target->kind == TARGET_COMMAND ? RUN_LAUNCHED : 0) |
+		.flags = (target_starts_at_exec(target) ? RUN_LAUNCHED : 0) |
 			 (target_is_tasks(target) ? 0 : RUN_SYSTEM_WIDE),
 		.arch = ARCH_HOST,
 		.call_graph = options->call_graph,

@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #define OPTIONS(settings) ((struct session_options *)(settings))
+#define SPACES " \t\r\n"
 
 enum {
 	DEFAULT_FREQUENCY = 999
@@ -20,14 +21,10 @@ static bool target_choose(struct target *target, enum target_kind kind, struct e
 	return true;
 }
 
-static bool set_ids(struct target *target, enum target_kind kind, const char *flag,
-		    const char *value, struct error *err)
+/* Adds numbers that commas or white space separate. */
+static bool add_ids(struct target *target, const char *flag, char *list, struct error *err)
 {
-	AUTO_FREE char *list = mem_strdup(value);
-	size_t before = target->ids.count;
-	char *rest = list;
-
-	for (const char *item; (item = strsep(&rest, ", \t\r\n"));) {
+	for (const char *item; (item = strsep(&list, "," SPACES));) {
 		uint64_t id;
 
 		if (!*item)
@@ -36,20 +33,39 @@ static bool set_ids(struct target *target, enum target_kind kind, const char *fl
 			return false;
 		vec_push(&target->ids, (pid_t)id);
 	}
-	if (target->ids.count == before)
-		return error_usage(err, "%s needs at least one number", flag);
-	return target_choose(target, kind, err);
+	return true;
 }
 
 static bool set_pids(void *settings, const char *value, struct error *err)
 {
-	return set_ids(&OPTIONS(settings)->target, TARGET_PROCESSES, "-p", value, err);
+	struct target *target = &OPTIONS(settings)->target;
+	AUTO_FREE char *list = mem_strdup(value);
+	char *rest = list;
+
+	if (!value[strspn(value, "," SPACES)])
+		return error_usage(err, "-p needs at least one number or name");
+	/* A name may have spaces in it. One that starts like a flag is a mistake. */
+	for (char *item; (item = strsep(&rest, ",\n"));) {
+		item = text_trim(item);
+		if (*item != '-' && item[strspn(item, "+0123456789" SPACES)])
+			vec_push(&target->names, mem_strdup(item));
+		else if (!add_ids(target, "-p", item, err))
+			return false;
+	}
+	return target_choose(target, TARGET_PROCESSES, err);
 }
 
 static bool set_tids(void *settings, const char *value, struct error *err)
 {
-	return set_ids(&OPTIONS(settings)->target, TARGET_THREADS, "-t", value, err);
+	struct target *target = &OPTIONS(settings)->target;
+	AUTO_FREE char *list = mem_strdup(value);
+
+	if (!value[strspn(value, "," SPACES)])
+		return error_usage(err, "-t needs at least one number");
+	return add_ids(target, "-t", list, err) && target_choose(target, TARGET_THREADS, err);
 }
+
+FLAG_SWITCH(set_descendants, struct session_options, target.with_descendants)
 
 static bool set_all(void *settings, UNUSED const char *value, struct error *err)
 {
@@ -99,7 +115,10 @@ static bool set_duration(void *settings, const char *value, struct error *err)
 }
 
 static const struct flag target_table[] = {
-	{ "pid", 'p', "PID,...", "running processes, and the children that they start", set_pids },
+	{ "pid", 'p', "PID|NAME,...", "running processes, and the children that they start",
+	  set_pids },
+	{ "descendants", 0, NULL, "with -p: also the children that they have already",
+	  set_descendants },
 	{ "tid", 't', "TID,...", "running threads", set_tids },
 	{ "all-cpus", 'a', NULL, "the whole system", set_all },
 	{ "cpu", 'C', "CPUS", "these CPUs only, as in 0-3,8", set_cpus },
@@ -233,8 +252,11 @@ bool capture_flags_finish(struct session_options *options, const struct args *ar
 	struct target *target = &options->target;
 	struct buffer line = { 0 };
 
-	if (target->vm && target->ids.count)
+	if (target->vm && (target->ids.count || target->names.count))
 		return error_usage(err, "choose one target of -p and --vm");
+	if (target->with_descendants && !target_ops(target)->omits_children)
+		return error_usage(err,
+				   "--descendants goes with -p, as in: -p postgres --descendants");
 	if (args->words.count)
 		target->command = args->words.at;
 	if (target->kind == TARGET_DEFAULT && target->chosen_cpus)

@@ -178,8 +178,7 @@ static bool live_open_sources(struct live *live, struct raw_batch *first, struct
 				      .batch = first,
 				      .stack_need = &live->engine.stack_need };
 
-	if (options->target.kind == TARGET_COMMAND)
-		vec_push(&options->target.ids, live->launch.pid);
+	options->target.command_pid = live->launch.pid;
 	live->drain.sources.command_line = options->command_line;
 	return session_add_guests(live->symbols, options->guest_symbols.at,
 				  options->guest_symbols.count, err) &&
@@ -228,7 +227,7 @@ static struct resolver_options live_resolver_options(const struct live *live, ui
 		.no_lines = options->capture.no_sampling,
 		.drop_idle = true,
 		.inherited_events = target_is_tasks(target),
-		.lazy_tasks = target->kind == TARGET_THREADS || target->kind == TARGET_CGROUP ||
+		.lazy_tasks = target_is_threads(target) || target_is_cgroup(target) ||
 			      target->chosen_cpus,
 	};
 }
@@ -240,7 +239,7 @@ static bool live_run(struct live *live, struct error *err)
 	sigset_t signals = session_signals();
 
 	/* Later this would delay the opening of a command's first files, which may soon be gone. */
-	if (ok && live->options->target.kind == TARGET_COMMAND &&
+	if (ok && target_starts_at_exec(&live->options->target) &&
 	    !live->options->capture.no_sampling && !(live->drain.sources.run.flags & RUN_NO_KERNEL))
 		symbols_load_kernel(live->symbols);
 	if (ok && !live->options->interactive)

@@ -26,7 +26,9 @@ test_wrong_usage() {
 	refused 2 "-F.*'fast'" -F fast
 	refused 2 '-F' -F 0
 	refused 2 '-F and -c' -F 99 -c 1000
-	refused 2 "-p.*'12x'" -p 12x
+	refused 2 "-t.*'12x'" -t 12x
+	refused 2 "-p.*'-12'" -p -12
+	refused 2 '--descendants goes with -p' --descendants
 	refused 2 'one target' -p 1 -t 1
 	# Should one of these be taken, the unknown flag still stops the run.
 	refused 2 '--cgroup needs a path' --cgroup '' -Z
@@ -52,6 +54,7 @@ test_wrong_usage() {
 test_targets_that_do_not_exist() {
 	refused 1 'pid 4194305: no such process' -p 4194305
 	refused 1 'thread 4194305: no such process' -t 4194305
+	refused 1 "absent$$: no process has that name" -p "absent$$"
 	refused 1 'no CPU 8000' -C 8000
 	refused 1 'cgroup /no/such' --cgroup /no/such
 	refused 1 'cgroup /no/such' --cgroup /no/such -a

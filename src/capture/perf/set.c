@@ -164,7 +164,7 @@ static void perf_cpu_start(const struct perf_set *set, const struct perf_cpu *cp
 
 void perf_set_start(struct perf_set *set)
 {
-	if (set->target.kind != TARGET_COMMAND)
+	if (!target_starts_at_exec(&set->target))
 		vec_for_each(cpu, &set->cpus)
 			perf_cpu_start(set, cpu);
 }

@@ -225,30 +225,6 @@ static size_t sideband_ring_size(const struct target *target)
 	return CLAMP(power_of_2_within(left), RING_LEAST, RING_MOST);
 }
 
-/* Any thread can map code for the others, and a task can map it on one CPU and run it on another.
- */
-static bool sideband_widen(struct target *wide, const struct target *target, struct error *err)
-{
-	*wide = (struct target){ .kind = target->kind, .command = target->command };
-	if (!target_is_tasks(target)) {
-		wide->kind = TARGET_CPUS;
-		vec_push(&wide->places, (struct target_place){ .tid = -1 });
-	} else if (target->kind == TARGET_COMMAND) {
-		vec_push(&wide->places, target->places.at[0]);
-	} else {
-		struct map seen = { 0 };
-
-		wide->kind = TARGET_PROCESSES;
-		vec_for_each(place, &target->places)
-			map_put(&seen, place->pid, 1);
-		map_for_each(slot, &seen)
-			vec_push(&wide->ids, (pid_t)slot->key);
-		map_deinit(&seen);
-		target_add_new_threads(wide);
-	}
-	return cpuset_read(&wide->cpus, CPUSET_PRESENT, err);
-}
-
 static struct perf_event_attr sideband_attr(const struct source_setup *setup)
 {
 	bool mappings = !setup->options->no_sampling;
@@ -274,7 +250,7 @@ static bool sideband_attach(struct sideband *sideband, const struct source_setup
 {
 	CLEANUP(target_deinit) struct target wide = { 0 };
 
-	if (!sideband_widen(&wide, setup->target, err) ||
+	if (!target_widen(&wide, setup->target, err) ||
 	    !perf_set_init(&sideband->set, &wide, sideband_ring_size(&wide), RING_LEAST / 4, true,
 			   setup->epoll, err))
 		return false;
@@ -294,7 +270,7 @@ struct source *sideband_source_open(const struct source_setup *setup, struct err
 	sideband->source.ops = &sideband_ops;
 	sideband->parts = (setup->options->no_arguments ? 0 : SCAN_ARGUMENTS) |
 			  (setup->options->no_sampling ? 0 : SCAN_MAPPINGS);
-	if (setup->target->kind == TARGET_COMMAND)
+	if (target_starts_at_exec(setup->target))
 		sideband->unnamed_command = setup->target->ids.at[0];
 	if (sideband_attach(sideband, setup, err))
 		return &sideband->source;

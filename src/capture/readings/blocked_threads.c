@@ -7,7 +7,6 @@
 #include "base/proc.h"
 #include "base/text.h"
 #include "profile/wait_classify.h"
-#include "capture/target/processes.h"
 #include "capture/source.h"
 
 #ifdef __aarch64__
@@ -103,7 +102,7 @@ static bool sleepers_start(struct source *source, struct raw_batch *batch, uint6
 	const struct target *target = sleepers->target;
 
 	/* A thread could wake on a CPU that is not watched, and its wait would never end. */
-	if (target->chosen_cpus || target->kind == TARGET_COMMAND)
+	if (target->chosen_cpus || target_starts_at_exec(target))
 		return true;
 	if (!target_is_tasks(target))
 		sleepers_add_machine(sleepers, batch, now);

@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "capture/readings/pace.h"
-#include "capture/target/processes.h"
 #include "capture/source.h"
 
 struct timed_thread {
@@ -94,7 +93,7 @@ static void task_add_target(struct task_source *self)
 {
 	CLEANUP(pid_list_deinit) struct pid_list pids = { 0 };
 
-	if (self->target->kind == TARGET_THREADS) {
+	if (target_is_threads(self->target)) {
 		vec_for_each(place, &self->target->places)
 			task_add(self, place->pid, place->tid, 0);
 		return;
@@ -223,11 +222,10 @@ static bool task_start(struct source *source, struct raw_batch *batch, uint64_t 
 /* Forks are reported for more tasks than a cgroup or chosen threads. */
 static bool task_follows_fork(const struct task_source *self, const struct raw_event *event)
 {
-	if (self->target->kind == TARGET_THREADS)
+	if (target_is_threads(self->target))
 		return map_get(&self->threads,
 			       map_mix(event->fork.parent_pid, event->fork.parent_tid));
-	return self->target->kind != TARGET_CGROUP ||
-	       map_get(&self->processes, event->fork.parent_pid);
+	return !target_is_cgroup(self->target) || map_get(&self->processes, event->fork.parent_pid);
 }
 
 static void task_changed(struct source *source, struct raw_batch *batch,
@@ -242,7 +240,7 @@ static void task_changed(struct source *source, struct raw_batch *batch,
 	if (event->kind == RAW_FORK) {
 		if (task_follows_fork(self, event))
 			task_add(self, pid, tid, event->time);
-	} else if (event->kind == RAW_COMM && (process || self->target->kind == TARGET_CPUS)) {
+	} else if (event->kind == RAW_COMM && (process || target_is_cpus(self->target))) {
 		/* An exit came first if another thread called exec. */
 		task_add(self, pid, pid, 0);
 	} else if (event->kind == RAW_EXIT && thread) {
@@ -261,7 +259,7 @@ static void task_read(struct source *source, struct raw_batch *batch, uint64_t n
 
 	if (!span)
 		return;
-	if (self->target->kind == TARGET_CGROUP) /* processes also join by being moved */
+	if (target_is_cgroup(self->target)) /* processes also join by being moved */
 		task_add_target(self);
 	task_take(self, batch, span);
 	pace_end(&self->pace);

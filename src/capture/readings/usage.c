@@ -41,7 +41,7 @@ static struct times usage_of_tasks(struct usage *usage)
 	proc_forget_ended(&usage->processes);
 	map_for_each(slot, &usage->processes) {
 		pid_t id = (pid_t)slot->key;
-		bool is_thread = usage->target->kind == TARGET_THREADS;
+		bool is_thread = target_is_threads(usage->target);
 		struct proc_stat stat;
 
 		if (!proc_read_stat(id, is_thread ? id : 0, &stat))
@@ -84,8 +84,7 @@ static struct times usage_reported(struct usage *usage)
 
 	if (target_is_tasks(target))
 		return usage_of_tasks(usage);
-	return target->kind == TARGET_CPUS ? usage_of_cpus(usage)
-					   : usage_of_cgroup(target->cgroup_fd);
+	return target_is_cpus(target) ? usage_of_cpus(usage) : usage_of_cgroup(target->cgroup_fd);
 }
 
 static bool usage_start(struct source *source, UNUSED struct raw_batch *batch, uint64_t now,
@@ -93,7 +92,7 @@ static bool usage_start(struct source *source, UNUSED struct raw_batch *batch, u
 {
 	struct usage *usage = USAGE(source);
 
-	if (usage->target->kind != TARGET_COMMAND)
+	if (!target_starts_at_exec(usage->target))
 		vec_for_each(fd, &usage->clocks)
 			ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
 	usage->first = usage_reported(usage);
@@ -109,9 +108,8 @@ static void usage_task_changed(struct source *source, UNUSED struct raw_batch *b
 
 	if (event->kind != RAW_FORK || !target_is_tasks(usage->target))
 		return;
-	if (usage->target->kind == TARGET_THREADS
-		    ? map_get(&usage->processes, event->fork.parent_tid)
-		    : event->pid == event->tid)
+	if (target_is_threads(usage->target) ? map_get(&usage->processes, event->fork.parent_tid)
+					     : event->pid == event->tid)
 		map_put(&usage->processes, event->tid, 1);
 }
 
@@ -202,8 +200,7 @@ static bool usage_open_clocks(struct usage *usage)
 	const struct target *target = usage->target;
 
 	vec_for_each(place, &target->places) {
-		map_put(&usage->processes, target->kind == TARGET_THREADS ? place->tid : place->pid,
-			1);
+		map_put(&usage->processes, target_is_threads(target) ? place->tid : place->pid, 1);
 		if (!target->chosen_cpus && !usage_open_clock(usage, place, -1))
 			return false;
 		if (target->chosen_cpus)

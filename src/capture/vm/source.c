@@ -7,7 +7,6 @@
 #include "base/map.h"
 #include "capture/target/cgroup.h"
 #include "capture/counters/per_process.h"
-#include "capture/target/processes.h"
 #include "capture/source.h"
 #include "capture/vm/vm.h"
 #include "capture/vm/exits.h"
@@ -141,7 +140,7 @@ static bool vm_takes_exit(void *context, const struct raw_event *exit, uint32_t 
 {
 	struct vm_source *self = context;
 
-	if (self->setup.target->kind != TARGET_CPUS && !map_get(&self->processes, exit->pid))
+	if (!target_is_cpus(self->setup.target) && !map_get(&self->processes, exit->pid))
 		return false;
 	vm_saw_guest(self, self->batch, (pid_t)exit->pid, (pid_t)exit->tid, vcpu, exit->time);
 	return vm_watch(self, (pid_t)exit->pid)->is_vm;

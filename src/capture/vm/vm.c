@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/target/processes.h"
 
 #define VCPU_LINK "anon_inode:kvm-vcpu:"
 
