@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A question put to a profile. Every answer owns its memory, names included, so it stays valid
- * while the profile grows or evicts. Names in answers are raw: pass them through text_printable().
+ * A query: a profile, a filter and options. Every result owns its memory, names included, so it
+ * stays valid while the profile grows or evicts. Names in results are raw: pass them through
+ * text_printable().
  */
 #pragma once
 
@@ -19,13 +20,13 @@ enum row_state {
 /* As `least_percent`: no row is left out, even where a report would choose a limit by itself. */
 #define QUERY_EVERY_ROW (-1.0)
 
-/* What an answer holds only if it is asked for. */
+/* Optional parts of a result. */
 struct query_extras {
 	bool trends;	       /* each row's history through the window */
 	bool fold_idle;	       /* the waits of idle threads become one row */
 	bool exit_reasons;     /* rows under each vCPU */
 	unsigned only_columns; /* enum column_flag: a tree's other columns are not worked out */
-	/* What an empty tree says, where the asker knows a better remedy than a flag. */
+	/* Messages for an empty tree, in place of the default ones, which suggest flags. */
 	const char *if_no_samples_yet, *if_all_filtered;
 };
 
@@ -49,7 +50,7 @@ struct query {
 
 	/*
 	 * Called every few milliseconds of long work, with the part done from 0 to 1. If it returns
-	 * false the answer is NULL; what was worked out for each segment stays cached, so asking
+	 * false the result is NULL; what was worked out for each segment stays cached, so asking
 	 * again is quicker. It must not change the profile.
 	 */
 	bool (*progress)(void *context, double done);
@@ -86,7 +87,7 @@ uint64_t query_sampled_events(const struct profile *profile);
 /* Sets filter->event by name. The error lists the events that there are. */
 bool query_choose_event(const struct profile *profile, const char *name, struct filter *filter,
 			struct error *err);
-/* The same for the query's event in another profile, where "cycles:u" also meets "cycles". */
+/* The same for the query's event in another profile, where "cycles:u" also matches "cycles". */
 bool query_match_event(const struct query *query, const struct profile *other,
 		       struct filter *filter, struct error *err);
 /* Calls `say` once for each different notice, oldest first. */

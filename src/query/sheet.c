@@ -104,6 +104,28 @@ int sheet_find_column(const struct sheet *sheet, const char *key)
 	return -1;
 }
 
+static bool sheet_column_is_empty(const struct sheet *sheet, size_t column)
+{
+	vec_for_each(row, &sheet->rows) {
+		const struct cell *cell = &(*row)->cells[column];
+
+		if (cell->text ? *cell->text : cell->set)
+			return false;
+	}
+	return true;
+}
+
+void sheet_hide_empty_columns(struct sheet *sheet)
+{
+	for (size_t i = 0; sheet->rows.count && i < sheet->columns.count; i++) {
+		struct sheet_column *column = &sheet->columns.at[i];
+
+		if (column->type != CELL_TREND && column_shows(column, COLUMN_DATA) &&
+		    sheet_column_is_empty(sheet, i))
+			column->flags = COLUMN_DATA;
+	}
+}
+
 static int cell_compare(const struct cell *a, const struct cell *b, enum cell_type type)
 {
 	switch (type) {

@@ -32,6 +32,8 @@ enum column_flag {
 	/* The screen shows either a sheet's shares or its amounts (seconds), and a key switches. */
 	COLUMN_SHARE = 1 << 5,
 	COLUMN_AMOUNT = 1 << 6,
+	/* CSV and JSON write it after an outline's `depth`, whose place scripts rely on. */
+	COLUMN_AFTER_DEPTH = 1 << 7,
 };
 
 struct sheet_column {
@@ -98,8 +100,9 @@ void sheet_note(struct sheet *sheet, const char *format, ...) PRINTF(2, 3);
 void sheet_set_narrowing(struct sheet *sheet, struct sheet_row *row, struct narrowing narrowing);
 /* The index of the column with this key, or -1. */
 int sheet_find_column(const struct sheet *sheet, const char *key);
-/* Orders siblings, each with the rows below it. Equal rows keep their order; unset cells go last.
- */
+/* Leaves to CSV and JSON the columns that have no cell, or only empty text. */
+void sheet_hide_empty_columns(struct sheet *sheet);
+/* Sorts siblings, each with the rows below it. The sort is stable, and unset cells go last. */
 void sheet_sort(struct sheet *sheet, size_t column, bool descending);
 
 /* `where` is COLUMN_SCREEN, COLUMN_TEXT or COLUMN_DATA. */

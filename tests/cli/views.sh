@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The views of processes, CPUs, VMs and counters, on recordings of known programs.
+# The views of processes, CPUs, VMs and counters, on recordings of known programs. Their arithmetic
+# is tested in tests/unit/query_views_test.c.
 # shellcheck disable=SC2016 # the shells that are profiled expand these
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
@@ -10,78 +11,102 @@
 suite_setup() {
 	need_profiling
 	workload hopper
-	workload contended
+	record_faults "$SUITE_TMP/two_cpus.data" "$(workload two_cpus)" >"$SUITE_TMP/cpus"
+	sampletop record -q -o "$SUITE_TMP/threads.data" -- \
+		sh -c '"$0" 1 & "$0" 1; wait' "$(workload contended)"
+}
+
+# use NAME: makes that recording of suite_setup this test's sampletop.data
+use() {
+	ln -s "$SUITE_TMP/$1.data" sampletop.data
+	read -r first second <"$SUITE_TMP/cpus"
 }
 
 test_functions_pinned_to_a_cpu_appear_on_that_cpu_only() {
-	local first second
-	sampletop record -q -- "$SUITE_TMP/hopper" spin 600 >cpus
-	read -r first second <cpus
-	[ "$first" != "$second" ] || skip "there is one CPU"
+	use two_cpus
 	sampletop report --by cpu,function -o by.csv
-	expect_equal "$(cells by.csv @cpu '@function == "on_first_cpu"')" "$first"
-	expect_equal "$(cells by.csv @cpu '@function == "on_second_cpu"')" "$second"
-	view cpus
-	expect_equal "$(cells cpus.csv @top_function "@cpu == $first")" on_first_cpu
-	expect_equal "$(cells cpus.csv @top_function "@cpu == $second")" on_second_cpu
-	expect_match ',hopper \([0-9]+\),on_first_cpu' cpus.csv
-	expect_between "$(total cpus.csv @user_percent "@cpu == $first")" 5 100 "its share of user time"
+	expect_equal "$(cells by.csv '@cpu ":" @self_samples' '@function == "on_first_cpu"')" "$first:600"
+	expect_equal "$(cells by.csv '@cpu ":" @self_samples' '@function == "on_second_cpu"')" "$second:200"
+}
+
+test_each_cpu_names_its_top_process_and_function() {
+	use two_cpus
+	[ "$first" != "$second" ] || skip "there is one CPU; query_views_test covers this"
+	view cpus --function '^on_'
+	expect_equal "$(cells cpus.csv '@cpu ":" @top_function' '@samples > 0')" "$first:on_first_cpu $second:on_second_cpu"
+	expect_match ',two_cpus \([0-9]+\),on_first_cpu' cpus.csv
 	view cpus --cpu " $second, "
 	expect_equal "$(cells cpus.csv @cpu)" "$second"
 }
 
+# Every page fault was sampled or lost, so the counter must agree with those two.
 test_a_recording_holds_the_counts_of_each_cpu() {
-	local first second faults='@event ~ /^page-faults/'
-	sampletop record -q -- "$SUITE_TMP/hopper" faults 80000 >cpus
-	read -r first second <cpus
+	local faults='@event ~ /^page-faults/'
+	use two_cpus
 	view counters
-	expect_near "$(total counters.csv @scaled "$faults")" 80000 2 faults
-	[ "$first" != "$second" ] && [ "$(nproc --all)" -le 128 ] || return 0
+	view cpus
+	expect_equal "$(total counters.csv @scaled "$faults")" "$(total cpus.csv '@samples + @lost')"
+	[ "$(nproc --all)" -le 128 ] || return 0
 	view counters --cpu "$second"
-	expect_near "$(total counters.csv @scaled "$faults")" 20000 2 "the second CPU's"
+	expect_equal "$(total counters.csv @scaled "$faults")" "$(total cpus.csv '@samples + @lost' "@cpu == $second")"
 }
 
-test_processes_have_their_times_and_keep_their_rows() {
-	local life
-	sampletop record -q -- sh -c 'sleep 1.3 & "$0" spin 400; wait' "$SUITE_TMP/hopper" >cpus
+# is_stopped PID: it is stopped, and the scheduler has taken it off its CPU
+is_stopped() { grep -q '^State:.T' "/proc/$1/status" && [ "$(cat "/proc/$1/wchan")" != 0 ]; }
+
+# Two processes compete for one CPU. They are stopped before and after, so their times stand still.
+test_running_and_runnable_times_are_the_schedulers() {
+	local pid pids=() profiler running runnable running_after runnable_after
+	use two_cpus
+	for _ in 1 2; do
+		spawn taskset -c "$first" sh -c 'kill -STOP $$; i=0; while [ $((i += 1)) -lt 100000 ]; do :; done; kill -STOP $$'
+		pids+=($!)
+		wait_for is_stopped $!
+		cat "/proc/$!/schedstat" >"before.$!"
+	done
+	mkfifo finish
+	spawn sampletop record -q -o both.data -p "${pids[*]}" -- sh -c ': >started; read -r _ <finish'
+	profiler=$!
+	wait_for test -e started
+	kill -CONT "${pids[@]}"
+	for pid in "${pids[@]}"; do wait_for is_stopped "$pid"; done
+	echo >finish
+	wait "$profiler"
+	view processes both.data
+	for pid in "${pids[@]}"; do
+		read -r running runnable _ <"before.$pid"
+		read -r running_after runnable_after _ <"/proc/$pid/schedstat"
+		# The first reading begins some nanoseconds before time 0, and that part is left out.
+		expect_near "$(cells processes.csv @running_ns "@pid == $pid")" $((running_after - running)) 0.01 running
+		expect_near "$(cells processes.csv @runnable_ns "@pid == $pid")" $((runnable_after - runnable)) 0.01 runnable
+		expect_equal "$(cells processes.csv @estimate "@pid == $pid")" 0
+	done
+}
+
+test_statistical_processes_that_have_ended_keep_their_times() {
+	local milliseconds
+	sampletop record -q -- sh -c '"$0" spin 200 & "$0" spin 600; wait' "$SUITE_TMP/hopper" >cpus
 	view processes
-	expect_between "$(total processes.csv @running_ns '@process ~ /^hopper/')" 3.6e8 5.2e8 running
-	life=$(total processes.csv '@blocked_ns + @runnable_ns' '@process ~ /^sleep/')
-	expect_between "$life" 1.25e9 1e10 "the time that sleep waited"
-	expect_equal "$(cells processes.csv @arguments '@process ~ /^sleep/')" 'sleep 1.3'
 	expect_equal "$(cells processes.csv @state)" 'ended ended ended'
+	expect_share "$(total processes.csv @samples '@arguments ~ /hopper spin 600$/')" \
+		"$(total processes.csv @samples '@process ~ /^hopper/')" 75 "samples of the longer one"
+	milliseconds=$(total processes.csv 'int(@running_ns / 1e6)' '@arguments ~ /hopper spin 600$/')
+	expect_share "$milliseconds" 1000 60 "its milliseconds in a second"
 	view process-tree
-	expect_equal "$(cells process-tree.csv '@depth substr(@process, 1, 2)')" '0sh 1ho 1sl'
-}
-
-test_a_thread_without_a_cpu_is_runnable_not_blocked() {
-	local cpu running
-	cpu=$("$SUITE_TMP/hopper" spin 0)
-	for _ in 1 2; do spawn taskset -c "${cpu% *}" "$SUITE_TMP/hopper" steady 1000000000000; done
-	sampletop record -q -p "$(jobs -p)" --duration 1
-	view processes
-	running=$(total processes.csv @running_ns)
-	expect_between "$(total processes.csv @runnable_ns)" "$((running * 8 / 10))" 1e11 runnable
-	expect_between "$(total processes.csv @blocked_ns)" 0 "$(($(total processes.csv @runnable_ns) / 3))" blocked
+	expect_equal "$(cells process-tree.csv '@depth substr(@process, 1, 2)')" '0sh 1ho 1ho'
+	view cpus
+	expect_equal "$(total cpus.csv 1 "@cpu == $(cut -d' ' -f1 cpus | sed -n 1p) && @user_percent > 0")" 1
 }
 
 test_processes_open_into_threads_and_merge_by_name() {
-	sampletop record -q -- sh -c '"$0" 4 & "$0" 4; wait' "$SUITE_TMP/contended" >waited
+	use threads
 	view processes
 	expect_equal "$(cells processes.csv @threads '@kind == "process" && (@process ~ /^contended/)')" '12 12'
-	expect_equal "$(total processes.csv 1 '@process ~ /^pool/ && @depth == 1')" 16
+	expect_equal "$(total processes.csv 1 '@kind == "thread" && @depth == 1')" 24
 	view processes --by comm
 	expect_equal "$(cells processes.csv @threads '@process == "contended"')" 24
 	view processes --by thread --comm waiter
 	expect_equal "$(total processes.csv 1 '@tid != @pid')" 6
-}
-
-test_the_screen_opens_on_the_callers_of_a_contended_lock() {
-	[ "$(id -u)" -eq 0 ] || skip "the stacks of waits need root"
-	sampletop record -q --off-cpu -- "$SUITE_TMP/contended" 10 >waited
-	term_start 120 30 "$SAMPLETOP replay"
-	term_wait audit_ledger
-	expect_equal "$(grep -m1 -oE 'post_entry|_ledger|pool_wait|schedule' screen | head -n 1)" post_entry
 }
 
 test_every_short_process_has_a_row() {
@@ -91,7 +116,7 @@ test_every_short_process_has_a_row() {
 }
 
 test_with_no_vm_the_view_says_so_in_one_line() {
-	sampletop record -q -- true
+	use threads
 	sampletop report --view vms >out
 	expect_equal "$(tail -n 2 out)" $'\nNo virtual machine is running in the target; -a watches them all.'
 }
@@ -102,29 +127,24 @@ test_an_unreadable_symbol_file_stops_the_run_before_it_starts() {
 	[ ! -e ran ] || fail "the command ran"
 }
 
-test_enter_on_a_row_narrows_the_other_views_and_esc_widens() {
-	local first second
-	sampletop record -q -- "$SUITE_TMP/hopper" spin 400 >cpus
-	read -r first second <cpus
-	[ "$first $second" = '0 1' ] || skip "CPUs 0 and 1 are not both allowed"
-	term_start 120 30 "$SAMPLETOP replay"
-	term_wait on_second_cpu
-	term_keys 5
-	term_wait 'Top process'
-	term_keys Down Enter 1
-	term_wait '(9[0-9]|100)\.[0-9]%.*on_second_cpu'
-	expect_no_match on_first_cpu screen
-	term_keys Escape
-	term_wait on_first_cpu
+test_the_screen_opens_on_the_function_that_waited() {
+	term_start 120 30 "$SAMPLETOP replay $ROOT/tests/fixtures/x86-64.data"
+	term_wait '%.* spin'
+	expect_equal "$(grep -E '% ' screen | grep -oE 'sleeper|nanosleep|schedule|spin' | sed -n 1p)" sleeper
 }
 
-test_under_sanitizers() {
-	local name
-	"$BUILD/san/sampletop" record -q -- sh -c '"$0" 3; true' "$SUITE_TMP/contended" >waited
-	for name in processes process-tree cpus vms counters; do
-		"$BUILD/san/sampletop" report --view $name >>out
-	done
-	expect_match 'pool \([0-9]+\)' out
+# All the samples of this recording are on its second CPU.
+test_enter_on_a_row_narrows_the_other_views_and_esc_widens() {
+	term_start 120 30 "$SAMPLETOP replay $ROOT/tests/fixtures/x86-64.data"
+	term_wait sleeper
+	term_keys e
+	term_wait '100\.0%.* spin'
+	term_keys 5
+	term_wait 'Top process'
+	term_keys Enter 1
+	term_wait 'No sample passes'
+	term_keys Escape
+	term_wait '100\.0%.* spin'
 }
 
 run_tests

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What the parts of the Health sheet share. */
+/* Adds rows to the Health view. */
 #pragma once
 #include "query/sheet.h"
 #include "query/views/summary.h"

@@ -13,11 +13,13 @@ static const struct {
 	[LOSS_RING_FULL] = { "ring buffer full",
 			     "Lower -F, or allow more locked memory (ulimit -l)." },
 	[LOSS_POOL_FULL] = { "unwinding fell behind", "Lower -F, or use --call-graph fp." },
-	[LOSS_SAMPLER] = { "module missed a tick", "It could not take a sample at that moment." },
+	[LOSS_SAMPLER] = { "module missed a tick",
+			   "The kernel module could not take a sample at that moment." },
 	[LOSS_STACK_SHED] = { "Stacks dropped",
-			      "These samples count, but have no callers; lower -F." },
+			      "These samples were kept without their callers; lower -F." },
 	[LOSS_TASK_RECORDS] = { "Task records lost", "Short-lived processes may lack names." },
-	[LOSS_THROTTLED] = { "Throttled", "The rate was held down this often; lower -F." },
+	[LOSS_THROTTLED] = { "Throttled",
+			     "The kernel lowered the sampling rate this many times; lower -F." },
 	[LOSS_DAMAGE] = { "Damaged", "This much of the recording could not be read." },
 };
 
@@ -30,13 +32,14 @@ static void health_add_samples(struct checks *checks)
 
 	/* Two standard deviations of a share of 10%. */
 	if (!measured && summary->samples >= 40)
-		detail = sheet_printf(checks->sheet, "%sA share of 10%% is right to %#.2g points.",
+		detail = sheet_printf(checks->sheet,
+				      "%sA 10%% share has a margin of error of %#.2g points.",
 				      few ? "Too few: run longer, or raise -F. " : "",
 				      60 / sqrt((double)summary->samples));
 	else if (!measured && summary->samples)
-		detail = "Too few to conclude from: run longer, or raise -F.";
+		detail = "Too few to draw conclusions: run longer, or raise -F.";
 	else if (!measured)
-		detail = "None yet: the target has hardly run, or the filters let nothing pass.";
+		detail = "None yet: the target has hardly run, or no sample passes the filters.";
 	checks_add(checks, 0,
 		   (struct check){ .name = "Samples",
 				   .detail = detail,
@@ -58,15 +61,15 @@ static void health_add_rate(struct checks *checks)
 	double rate = (double)summary->samples * 1e9 / (double)sampled_time;
 
 	checks_add(checks, 0,
-		   (struct check){
-			   .name = "True rate",
-			   .detail = sheet_printf(checks->sheet,
-						  "For each second of CPU time; %s was asked for.",
-						  summary->rate),
-			   .type = CELL_NUMBER,
-			   .unit = "Hz",
-			   .value = cell_number(rate),
-			   .share = cell_number(100 * rate / (double)asked) });
+		   (struct check){ .name = "True rate",
+				   .detail = sheet_printf(
+					   checks->sheet,
+					   "Samples per second of CPU time; %s was requested.",
+					   summary->rate),
+				   .type = CELL_NUMBER,
+				   .unit = "Hz",
+				   .value = cell_number(rate),
+				   .share = cell_number(100 * rate / (double)asked) });
 }
 
 static void health_add_kernel(struct checks *checks)
@@ -136,12 +139,14 @@ static void health_add_losses(struct checks *checks)
 	bool warns = percent >= SUMMARY_LOST_PERCENT;
 
 	checks_add(checks, 0,
-		   (struct check){ .name = "Lost samples",
-				   .detail = warns ? "Busy moments count for too little." : NULL,
-				   .type = CELL_COUNT,
-				   .value = cell_count(checks->summary.lost),
-				   .share = cell_number(percent),
-				   .warns = warns });
+		   (struct check){
+			   .name = "Lost samples",
+			   .detail = warns ? "Busy periods are under-represented in the profile."
+					   : NULL,
+			   .type = CELL_COUNT,
+			   .value = cell_count(checks->summary.lost),
+			   .share = cell_number(percent),
+			   .warns = warns });
 	for (enum loss_cause cause = 0; cause < LOSS_COUNT; cause++)
 		health_add_cause(checks, cause);
 }
@@ -176,7 +181,7 @@ static void health_add_counters(struct checks *checks)
 				(struct check){
 					.name = "Multiplexed groups",
 					.detail =
-						"They were counted for this share of the time, and are scaled up." });
+						"Each was counted for this share of the time; its counts are scaled up." });
 		has_heading = true;
 		checks_add(checks, 1,
 			   (struct check){ .name = segment_text(run, counter->name),
@@ -202,9 +207,10 @@ static struct check health_check_sampler(struct sheet *sheet, const struct sampl
 {
 	return (struct check){
 		.name = "Module's handler",
-		.detail = sheet_printf(sheet, "The mean of %s calls, from %s to %s.",
-				       text_count(sum->calls).text, text_duration(sum->least).text,
-				       text_duration(sum->greatest).text),
+		.detail = sheet_printf(
+			sheet, "Mean time of %s calls; the shortest took %s, the longest %s.",
+			text_count(sum->calls).text, text_duration(sum->least).text,
+			text_duration(sum->greatest).text),
 		.type = CELL_DURATION,
 		.value = cell_count(sum->total / sum->calls),
 		.share = cell_percent(sum->total, sum->span),
@@ -244,28 +250,31 @@ static void health_add_cost(struct checks *checks)
 	const struct profile *profile = checks->query->profile;
 
 	if (summary->cost_percent >= 0) {
-		checks_add(checks, 0,
-			   (struct check){ .name = "Profiler's CPU time",
-					   .detail = summary_costs_much(summary)
-							     ? "The share is of one core; lower -F."
-							     : "The share is of one core.",
-					   .type = CELL_DURATION,
-					   .value = cell_count(summary->own_cpu),
-					   .share = cell_number(summary->cost_percent),
-					   .warns = summary_costs_much(summary) });
+		checks_add(
+			checks, 0,
+			(struct check){
+				.name = "Profiler's CPU time",
+				.detail =
+					summary_costs_much(summary)
+						? "As a share of one core. To reduce it, lower -F."
+						: "As a share of one core.",
+				.type = CELL_DURATION,
+				.value = cell_count(summary->own_cpu),
+				.share = cell_number(summary->cost_percent),
+				.warns = summary_costs_much(summary) });
 		checks_add(checks, 0,
 			   (struct check){ .name = "Profiler's memory",
-					   .detail = "Resident, at its most.",
+					   .detail = "Peak resident size.",
 					   .type = CELL_SIZE,
 					   .value = cell_count(summary->own_memory) });
 	}
 	if (profile->evicted_below)
-		checks_add(
-			checks, 0,
-			(struct check){ .name = "History dropped",
-					.detail = "The start of the run no longer fits the budget.",
-					.type = CELL_DURATION,
-					.value = cell_count(profile->start) });
+		checks_add(checks, 0,
+			   (struct check){
+				   .name = "History dropped",
+				   .detail = "The start of the run did not fit --memory or --keep.",
+				   .type = CELL_DURATION,
+				   .value = cell_count(profile->start) });
 }
 
 static void health_note(void *sheet, const char *notice)

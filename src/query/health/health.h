@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Can this profile be trusted? An outline of checks, each with what to do about it. */
+/* The Health view: checks of a profile's accuracy, each with how to fix its problem. */
 #pragma once
 #include "query/query.h"
 #include "query/sheet.h"

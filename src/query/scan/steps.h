@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A window cut into equal steps. Times come nearly in order, so it keeps the last step at hand. */
+/* A window cut into equal steps. Times come nearly in order, so the last step is cached. */
 #pragma once
 #include "query/views/strip.h"
 

@@ -34,9 +34,9 @@ static double change_share(struct amount amount, struct amount whole)
 }
 
 /*
- * A period fixes the number of samples, and chance only deals them out to the rows, so a row's
- * count is binomial. The floor allows for filters, which deal out the whole too. Waits have no
- * period.
+ * The period fixes the total number of samples, and chance decides only which row gets each, so a
+ * row's count is binomial. With a filter the total varies too, which the floor of 0.25 allows for.
+ * Waits have no period, so their count is taken as Poisson.
  */
 static double change_variance(const struct tree *tree, const struct amount *amounts, enum side side)
 {
@@ -67,8 +67,8 @@ static bool change_moves_share(const struct tree *tree, const struct amount *amo
 	return sign * change->points / 100 > 2 * sqrt(variance);
 }
 
-static bool change_stands_out(const struct tree *tree, const struct amount *amounts,
-			      const struct change *change, double least)
+static bool change_differs_from_rest(const struct tree *tree, const struct amount *amounts,
+				     const struct change *change, double least)
 {
 	const struct amount *whole = tree->nodes.at[0].total;
 	double share_before = change_share(amounts[SIDE_BASELINE], whole[SIDE_BASELINE]);
@@ -90,7 +90,7 @@ static bool change_passes_drift(const struct tree *tree, double before, double a
 }
 
 /* Where all rows moved, or one row is most of the profile, only the size of a change can tell. */
-static bool change_is_sweeping(const struct tree *tree, const struct change *change)
+static bool change_exceeds_drift(const struct tree *tree, const struct change *change)
 {
 	const struct amount *whole = tree->nodes.at[0].total;
 	double all_before = tree->baseline_scale * (double)whole[SIDE_BASELINE].weight;
@@ -116,8 +116,8 @@ struct change change_of(const struct tree *tree, const struct amount *amounts)
 			    scale * scale * change_variance(tree, amounts, SIDE_BASELINE));
 
 	change.is_real = fabs(change.after - change.before) > least &&
-			 (change_stands_out(tree, amounts, &change, least) ||
-			  change_is_sweeping(tree, &change));
+			 (change_differs_from_rest(tree, amounts, &change, least) ||
+			  change_exceeds_drift(tree, &change));
 	return change;
 }
 

@@ -10,7 +10,7 @@ enum {
 /* Starts as `{ tree }`. */
 struct grower {
 	struct tree *tree;
-	bool by_name; /* two profiles meet in it, so paths and clones' suffixes do not count */
+	bool by_name; /* it compares two profiles, so paths and clones' suffixes are ignored */
 	struct map labels, texts;
 	struct map children; /* all but each node's first */
 };

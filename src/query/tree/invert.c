@@ -8,8 +8,8 @@ enum {
 	FOLLOWED_PARTS = 10000
 };
 
-/* Stacks on their way from the leaf to the root, one frame in each round. */
-struct climber {
+/* A walk up one top-down path, from its leaf to the root. All walks advance a frame at a time. */
+struct walk {
 	uint32_t from; /* the top-down node that comes next */
 	uint32_t node; /* the bottom-up node reached */
 	struct amount amounts[SIDES];
@@ -19,7 +19,7 @@ struct inversion {
 	struct grower grower;
 	struct tree_node *down;
 	size_t down_count;
-	VEC(struct climber) climbers;
+	VEC(struct walk) walks;
 	const struct query *query;
 	size_t steps;
 	bool cancelled;
@@ -47,8 +47,8 @@ static void invert_start(struct inversion *inversion, uint32_t id, const struct 
 
 	invert_add(tree->nodes.at[node].self, leaf->self);
 	invert_add(tree->nodes.at[node].total, amounts);
-	vec_push(&inversion->climbers,
-		 (struct climber){ leaf->parent, node, { amounts[0], amounts[1] } });
+	vec_push(&inversion->walks,
+		 (struct walk){ leaf->parent, node, { amounts[0], amounts[1] } });
 }
 
 static void invert_find_starts(struct inversion *inversion, const bool *starts)
@@ -67,35 +67,35 @@ static void invert_find_starts(struct inversion *inversion, const bool *starts)
 	}
 }
 
-static bool invert_follows(const struct inversion *inversion, const struct climber *climber)
+static bool invert_follows(const struct inversion *inversion, const struct walk *walk)
 {
 	const struct tree *tree = inversion->grower.tree;
-	const struct amount *total = tree->nodes.at[climber->node].total,
+	const struct amount *total = tree->nodes.at[walk->node].total,
 			    *all = inversion->down[0].total;
 
-	if (tree->labels.at[inversion->down[climber->from].label].role <= LABEL_GROUP)
+	if (tree->labels.at[inversion->down[walk->from].label].role <= LABEL_GROUP)
 		return false;
 	return total[SIDE_NOW].weight >= all[SIDE_NOW].weight / FOLLOWED_PARTS ||
 	       total[SIDE_BASELINE].weight > all[SIDE_BASELINE].weight / FOLLOWED_PARTS;
 }
 
-static void invert_climb(struct inversion *inversion)
+static void invert_step(struct inversion *inversion)
 {
 	struct tree *tree = inversion->grower.tree;
 	size_t kept = 0;
 
-	vec_for_each(climber, &inversion->climbers) {
-		if (!invert_go_on(inversion) || !invert_follows(inversion, climber))
+	vec_for_each(walk, &inversion->walks) {
+		if (!invert_go_on(inversion) || !invert_follows(inversion, walk))
 			continue;
 
-		const struct tree_node *caller = &inversion->down[climber->from];
+		const struct tree_node *caller = &inversion->down[walk->from];
 
-		climber->node = grow_child(&inversion->grower, climber->node, caller->label, false);
-		climber->from = caller->parent;
-		invert_add(tree->nodes.at[climber->node].total, climber->amounts);
-		inversion->climbers.at[kept++] = *climber;
+		walk->node = grow_child(&inversion->grower, walk->node, caller->label, false);
+		walk->from = caller->parent;
+		invert_add(tree->nodes.at[walk->node].total, walk->amounts);
+		inversion->walks.at[kept++] = *walk;
 	}
-	inversion->climbers.count = kept;
+	inversion->walks.count = kept;
 }
 
 bool invert_tree(struct tree *tree, const struct query *query, const bool *starts)
@@ -116,14 +116,14 @@ bool invert_tree(struct tree *tree, const struct query *query, const bool *start
 		invert_add(tree->nodes.at[group->node].total, old->total);
 	}
 	invert_find_starts(&inversion, starts);
-	while (inversion.climbers.count)
-		invert_climb(&inversion);
+	while (inversion.walks.count)
+		invert_step(&inversion);
 	/* One node stands for a function's inlined calls and its real ones. */
 	vec_for_each(node, &tree->nodes)
 		node->inlined = tree->labels.at[node->label].site.inlined;
 	tree->bottom_up = true;
 	grower_deinit(&inversion.grower);
-	vec_free(&inversion.climbers);
+	vec_free(&inversion.walks);
 	free(inversion.down);
 	return !inversion.cancelled;
 }

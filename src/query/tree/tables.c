@@ -45,7 +45,7 @@ static struct rank rank_of(const struct tree *tree, const struct tree_label *lab
 	if (tree->has_baseline)
 		return rank_of_change(tree, label);
 
-	/* Events keep apart, and the waits of idle threads follow all the others. */
+	/* Each event's rows stay together, and the waits of idle threads follow all the others. */
 	int tier = !self ? 0 : label->idle > self / 2 ? 1 : 2;
 
 	return (struct rank){ label, tier - 3 * (int)tree->groups.at[label->group].event,

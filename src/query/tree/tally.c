@@ -4,8 +4,8 @@
 #include "base/buffer.h"
 #include "query/tree/waiters.h"
 
-/* A group's newest sample, which gives it its names: a task's can change. */
-struct witness {
+/* A group's newest sample, from which it takes its names, since a task can be renamed. */
+struct group_sample {
 	const struct segment *segment;
 	struct sample_row sample;
 };
@@ -23,7 +23,7 @@ struct tally {
 
 	VEC(uint64_t) thread_ids; /* the part of a group's id that the segment's thread gives */
 	struct map group_ids;
-	VEC(struct witness) witnesses;
+	VEC(struct group_sample) newest_samples;
 
 	/* Nodes by path and labels by site, plus 1. With groups, the maps hold them. */
 	VEC(uint32_t) node_of, label_of;
@@ -66,16 +66,17 @@ static uint32_t tally_group(struct tally *tally, const struct sample_row *sample
 		group = (uint32_t)tree->groups.count;
 		map_put(&tally->group_ids, id, group);
 		vec_push(&tree->groups, (struct tree_group){ .id = id });
-		vec_extend(&tally->witnesses, tree->groups.count - tally->witnesses.count);
+		vec_extend(&tally->newest_samples,
+			   tree->groups.count - tally->newest_samples.count);
 		tree->groups.at[group].node = grow_child(
 			tally->grower, 0, grow_label(tally->grower, group, LABEL_GROUP, ""), false);
 	}
-	tally->witnesses.at[group] = (struct witness){ tally->scan.segment, *sample };
+	tally->newest_samples.at[group] = (struct group_sample){ tally->scan.segment, *sample };
 	return group;
 }
 
 static void tally_name_group(struct tally *tally, struct tree_group *group,
-			     const struct witness *witness)
+			     const struct group_sample *newest)
 {
 	const struct profile *profile = tally->query->profile;
 	struct tree *tree = tally->tree;
@@ -87,8 +88,8 @@ static void tally_name_group(struct tally *tally, struct tree_group *group,
 		if (key_is_of_frame(key))
 			continue;
 
-		struct key_value value = key_describe(key, profile, witness->segment,
-						      &witness->sample, &tree->arena);
+		struct key_value value =
+			key_describe(key, profile, newest->segment, &newest->sample, &tree->arena);
 
 		group->values[key - KEY_PROCESS] = value;
 		if (*value.text)
@@ -99,7 +100,7 @@ static void tally_name_group(struct tally *tally, struct tree_group *group,
 				      value.text);
 	}
 	group->event =
-		keys_have(&tree->by, KEY_EVENT) ? witness->sample.event : tree->groups.at[0].event;
+		keys_have(&tree->by, KEY_EVENT) ? newest->sample.event : tree->groups.at[0].event;
 	tree->labels.at[tree->nodes.at[group->node].label].name =
 		arena_strdup(&tree->arena, name.count ? buffer_text(&name) : "[none]");
 	vec_free(&name);
@@ -121,7 +122,7 @@ static uint32_t tally_label(struct tally *tally, uint32_t group, uint32_t site)
 	return place - 1;
 }
 
-/* The node of the stacks that are those of `node` calling the site. */
+/* The child of `node` for a call to the site, unless that is hidden or merged with a caller. */
 static uint32_t tally_call(struct tally *tally, uint32_t group, uint32_t node, uint32_t site)
 {
 	if (scan_hides(&tally->scan, site))
@@ -146,13 +147,13 @@ static uint32_t tally_special(struct tally *tally, uint32_t group, uint32_t pare
 			  false);
 }
 
-static inline uint32_t tally_recall(const struct tally *tally, uint32_t group, uint32_t path)
+static inline uint32_t tally_cached_node(const struct tally *tally, uint32_t group, uint32_t path)
 {
 	return group ? (uint32_t)map_get(&tally->group_nodes, (uint64_t)group << 32 | path)
 		     : tally->node_of.at[path];
 }
 
-static void tally_remember(struct tally *tally, uint32_t group, uint32_t path, uint32_t node)
+static void tally_cache_node(struct tally *tally, uint32_t group, uint32_t path, uint32_t node)
 {
 	if (group)
 		map_put(&tally->group_nodes, (uint64_t)group << 32 | path, (uint64_t)node + 1);
@@ -166,7 +167,7 @@ static uint32_t tally_new_path(struct tally *tally, uint32_t group, uint32_t pat
 	const struct path *paths = tally->scan.paths->nodes.at;
 	uint32_t known, node = tally->tree->groups.at[group].node;
 
-	for (; !(known = tally_recall(tally, group, path)) && path >= STACK_ROOTS;
+	for (; !(known = tally_cached_node(tally, group, path)) && path >= STACK_ROOTS;
 	     path = paths[path].parent)
 		vec_push(&tally->descent, path);
 	if (known)
@@ -176,7 +177,7 @@ static uint32_t tally_new_path(struct tally *tally, uint32_t group, uint32_t pat
 	while (tally->descent.count) {
 		path = tally->descent.at[--tally->descent.count];
 		node = tally_call(tally, group, node, paths[path].site);
-		tally_remember(tally, group, path, node);
+		tally_cache_node(tally, group, path, node);
 		if (++tally->calls % GROW_STRETCH == 0)
 			scan_go_on(&tally->scan);
 	}
@@ -186,10 +187,10 @@ static uint32_t tally_new_path(struct tally *tally, uint32_t group, uint32_t pat
 /* Always a node of code, so that every sample has a row in the table. */
 static inline uint32_t tally_node(struct tally *tally, uint32_t group, uint32_t path)
 {
-	uint32_t known = tally_recall(tally, group, path);
+	uint32_t known = tally_cached_node(tally, group, path);
 	uint32_t node = known ? known - 1 : tally_new_path(tally, group, path);
 
-	/* Only the root, a group and the root of cut stacks lie this high. */
+	/* Below depth 2 every node is code: above it may be the root, a group or [truncated]. */
 	if (tally->tree->nodes.at[node].depth > 2 ||
 	    tree_label_of(tally->tree, node)->role == LABEL_CODE)
 		return node;
@@ -337,7 +338,7 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 		tally->has_groups |= !key_is_of_frame(by->at[i]);
 	for (uint32_t group = 1; group < tree->groups.count; group++)
 		map_put(&tally->group_ids, tree->groups.at[group].id, group);
-	vec_extend(&tally->witnesses, tree->groups.count);
+	vec_extend(&tally->newest_samples, tree->groups.count);
 
 	if (tally->has_groups || tree->type->ranking == RANK_BY_WAITER)
 		flags |= SCAN_THREADS;
@@ -357,7 +358,7 @@ static void tally_deinit(struct tally *tally)
 	waiters_deinit(&tally->waiters);
 	vec_free(&tally->thread_ids);
 	map_deinit(&tally->group_ids);
-	vec_free(&tally->witnesses);
+	vec_free(&tally->newest_samples);
 	vec_free(&tally->node_of);
 	vec_free(&tally->label_of);
 	map_deinit(&tally->group_nodes);
@@ -390,6 +391,6 @@ bool tally_samples(struct grower *grower, const struct query *query, enum side s
 		tally_segment(&tally);
 	tally_flush_sums(&tally);
 	for (; named < tree->groups.count; named++)
-		tally_name_group(&tally, &tree->groups.at[named], &tally.witnesses.at[named]);
+		tally_name_group(&tally, &tree->groups.at[named], &tally.newest_samples.at[named]);
 	return scan_finish(&tally.scan);
 }

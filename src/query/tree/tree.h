@@ -82,7 +82,7 @@ struct tree {
 	/* What a change must exceed to be more than chance, and than a busier machine. */
 	double least_deviations, drift_percent;
 	double kernel_drift; /* a weight, for a row of the kernel */
-	/* The CPU times, if the table should say what the kernel took unseen by any sample. */
+	/* The CPU times, if the table has a row for kernel time that was not sampled. */
 	uint64_t unsampled_kernel, user_time;
 	size_t idle_threads;
 	const char *empty; /* why it has no samples, if so */

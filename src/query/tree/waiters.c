@@ -35,7 +35,7 @@ static unsigned waiters_traits(struct waiters *waiters, const struct paths *path
 	return waiters->by_site.at[site];
 }
 
-/* With no frame of the program's own, libc's innermost will do, or the scheduler's caller. */
+/* If the program has no frame on the stack, takes libc's innermost, or the scheduler's caller. */
 static struct waiter waiters_classify_path(struct waiters *waiters, struct scan *scan,
 					   uint32_t leaf)
 {
@@ -72,34 +72,33 @@ struct waiter waiters_classify(struct waiters *waiters, struct scan *scan, uint3
 	return waiters->by_path.at[path];
 }
 
-struct sleeper {
+struct thread_waits {
 	uint64_t identity;
 	uint64_t life; /* within the window */
 	uint64_t blocked;
 	uint64_t for_work;
-	uint64_t stretch, longest; /* of a wait that is neither for work nor for a lock or I/O */
+	uint64_t current, longest; /* of a wait that is neither for work nor for a lock or I/O */
 };
 
-static void sleeper_add(struct sleeper *sleeper, const struct sample_row *sample, uint64_t weight,
-			struct waiter waiter)
+static void thread_waits_add(struct thread_waits *waits, const struct sample_row *sample,
+			     uint64_t weight, struct waiter waiter)
 {
-	sleeper->blocked += weight;
+	waits->blocked += weight;
 	if (!(sample->flags & SAMPLE_WAIT_CONTINUED))
-		sleeper->stretch = 0;
+		waits->current = 0;
 	if (waiter.for_lock || sample->wait == WAIT_CPU)
 		return;
 	if (waiter.for_work)
-		sleeper->for_work += weight;
+		waits->for_work += weight;
 	else if (sample->wait != WAIT_IO)
-		sleeper->stretch += weight;
-	sleeper->longest = MAX(sleeper->longest, sleeper->stretch);
+		waits->current += weight;
+	waits->longest = MAX(waits->longest, waits->current);
 }
 
-static bool sleeper_is_idle(const struct sleeper *sleeper)
+static bool thread_waits_is_idle(const struct thread_waits *waits)
 {
-	return (double)sleeper->blocked >= IDLE_SHARE * (double)sleeper->life &&
-	       (double)(sleeper->for_work + sleeper->longest) >=
-		       IDLE_SHARE * (double)sleeper->blocked;
+	return (double)waits->blocked >= IDLE_SHARE * (double)waits->life &&
+	       (double)(waits->for_work + waits->longest) >= IDLE_SHARE * (double)waits->blocked;
 }
 
 /* A wait that is still open has no slice yet for the time since this one. */
@@ -117,7 +116,7 @@ static uint64_t thread_life(const struct segment *segment, const struct sample_r
 bool waiters_find_idle(struct waiters *waiters, const struct query *query, unsigned flags)
 {
 	struct window window = query_window(query);
-	VEC(struct sleeper) sleepers = { 0 };
+	VEC(struct thread_waits) threads = { 0 };
 	struct map places = { 0 };
 	struct scan scan;
 
@@ -128,20 +127,21 @@ bool waiters_find_idle(struct waiters *waiters, const struct query *query, unsig
 			size_t place = map_get(&places, identity);
 
 			if (!place) {
-				vec_push(&sleepers, (struct sleeper){ .identity = identity });
-				map_put(&places, identity, place = sleepers.count);
+				vec_push(&threads, (struct thread_waits){ .identity = identity });
+				map_put(&places, identity, place = threads.count);
 			}
-			sleepers.at[place - 1].life = thread_life(scan.segment, sample, window);
-			sleeper_add(&sleepers.at[place - 1], sample, scan.weight,
-				    waiters_classify(waiters, &scan, scan.path_of[sample->stack]));
+			threads.at[place - 1].life = thread_life(scan.segment, sample, window);
+			thread_waits_add(
+				&threads.at[place - 1], sample, scan.weight,
+				waiters_classify(waiters, &scan, scan.path_of[sample->stack]));
 		}
 	}
-	vec_for_each(sleeper, &sleepers)
-		if (sleeper_is_idle(sleeper))
-			map_put(&waiters->idle, sleeper->identity, 1);
-	if (waiters->idle.count == sleepers.count)
+	vec_for_each(waits, &threads)
+		if (thread_waits_is_idle(waits))
+			map_put(&waiters->idle, waits->identity, 1);
+	if (waiters->idle.count == threads.count)
 		map_deinit(&waiters->idle);
-	vec_free(&sleepers);
+	vec_free(&threads);
 	map_deinit(&places);
 	return scan_finish(&scan);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The CPUs view. */
 #include "base/cpuset.h"
-#include "query/scan/leaders.h"
+#include "query/scan/top_item.h"
 #include "query/views/readings.h"
 #include "query/scan/scan.h"
 #include "query/views/strip.h"
@@ -139,9 +139,9 @@ static bool cpus_add_processes(struct cpus *self)
 			if (!tally)
 				continue;
 			tally->samples += scan.samples;
-			if (leaders_add(&weights, sample->cpu,
-					key_identity(KEY_PROCESS, scan.segment, sample),
-					scan.weight, &tally->process_weight)) {
+			if (top_item_add(&weights, sample->cpu,
+					 key_identity(KEY_PROCESS, scan.segment, sample),
+					 scan.weight, &tally->process_weight)) {
 				tally->process_segment = scan.segment;
 				tally->process_sample = *sample;
 			}
@@ -268,7 +268,7 @@ static void cpus_add_row(const struct cpus *self, struct sheet *sheet, uint32_t 
 	cells[CPUS_FUNCTION] = cell_text(sheet, tally->function);
 }
 
-/* What the eye cannot take in from a long list. */
+/* Hides Steal where there is none, and sums up a long list of CPUs in a note. */
 static void cpus_summarise(struct sheet *sheet)
 {
 	size_t full = 0, idle = 0, offline = 0;
@@ -313,14 +313,14 @@ struct sheet *cpus_sheet(const struct query *query)
 	vec_free(&self.tallies);
 	if (!sheet)
 		return NULL;
-	strip_empty_columns(sheet);
+	sheet_hide_empty_columns(sheet);
 	sheet->columns.at[CPUS_FUNCTION].flags = COLUMN_NAME;
 	cpus_summarise(sheet);
 	if (self.last_read && (!(query_run(query->profile).flags & RUN_SYSTEM_WIDE) ||
 			       query->filter->terms.count > filter_has(query->filter, FILTER_CPU)))
 		sheet_note(
 			sheet,
-			"Shares are of everything on the CPU; samples and top names are the selection's.");
+			"Percentages cover all tasks on the CPU; the other columns cover only the selected ones.");
 	sheet->empty = "No CPU is selected, or the samples do not say which CPU took them.";
 	return sheet;
 }

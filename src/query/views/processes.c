@@ -4,7 +4,6 @@
 #include "query/views/container.h"
 #include "query/views/readings.h"
 #include "query/site.h"
-#include "query/views/strip.h"
 
 enum {
 	PROCESSES_NAME,
@@ -280,17 +279,17 @@ static struct sheet *processes_build(const struct query *query, bool as_tree)
 		processes_add_list(&self, &query->by);
 	sheet_sort(self.sheet, PROCESSES_RUNNING, true);
 	sheet_sort(self.sheet, PROCESSES_SHARE, true);
-	strip_empty_columns(self.sheet);
+	sheet_hide_empty_columns(self.sheet);
 	if (self.has_threads)
 		sheet_note(self.sheet, "A process's times are summed over its threads.");
 	if (self.has_estimates)
 		sheet_note(
 			self.sheet,
-			"~ is partly estimated from samples: a thread's own times go when it ends.");
+			"~ is partly estimated from samples: the kernel discards a thread's times when it exits.");
 	if (self.totals.times_are_wider && self.sheet->rows.count)
 		sheet_note(self.sheet,
-			   "Shares follow the selection; times are all that these threads spent.");
-	self.sheet->empty = "No process is selected in this time.";
+			   "Shares follow the filters, but times are each thread's whole time.");
+	self.sheet->empty = "No process passes the filters in this window of time.";
 	task_totals_deinit(&self.totals);
 	return self.sheet;
 }

@@ -18,25 +18,3 @@ void strip_spread(uint64_t *steps, size_t count, struct window window, struct wi
 				reading.to - reading.from);
 	}
 }
-
-static bool strip_column_is_empty(const struct sheet *sheet, size_t column)
-{
-	vec_for_each(row, &sheet->rows) {
-		const struct cell *cell = &(*row)->cells[column];
-
-		if (cell->text ? *cell->text : cell->set)
-			return false;
-	}
-	return true;
-}
-
-void strip_empty_columns(struct sheet *sheet)
-{
-	for (size_t i = 0; sheet->rows.count && i < sheet->columns.count; i++) {
-		struct sheet_column *column = &sheet->columns.at[i];
-
-		if (column->type != CELL_TREND && column_shows(column, COLUMN_DATA) &&
-		    strip_column_is_empty(sheet, i))
-			column->flags = COLUMN_DATA;
-	}
-}

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* What the sheets of readings share: amounts over time, and columns that may have nothing to say.
- */
+/* Spreads amounts over the equal steps of a window, for the time strip and the trend columns. */
 #pragma once
 
 #include "query/query.h"
@@ -21,6 +20,3 @@ static inline struct window strip_reading(uint64_t time, uint64_t span)
 {
 	return (struct window){ sub_or_zero(time, span), time };
 }
-
-/* Leaves to CSV and JSON the columns that have no cell, or only empty text. */
-void strip_empty_columns(struct sheet *sheet);

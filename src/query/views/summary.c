@@ -10,7 +10,7 @@
 #include "query/scan/scan.h"
 #include "query/views/times.h"
 
-/* Cuts between characters. */
+/* Makes the text printable, and cuts it to fit at the end of a character. */
 static void summary_copy(char *to, size_t size, const char *raw)
 {
 	AUTO_FREE char *text = text_printable(raw);
@@ -81,8 +81,9 @@ static void summary_advise(struct summary *summary, const struct profile *profil
 	summary_copy(summary->advice, sizeof(summary->advice), *advice ? text : "");
 }
 
-/* Stacks that nothing shows to be whole or cut count against it, unless they are the rule. */
-static void summary_judge_stacks(struct summary *summary)
+/* Frame-pointer stacks cannot be checked. They count as incomplete; if most are, no share is given.
+ */
+static void summary_count_complete(struct summary *summary)
 {
 	uint64_t complete = summary->ends[STACK_END_COMPLETE];
 	uint64_t unchecked = summary->ends[STACK_END_UNCHECKED];
@@ -90,10 +91,10 @@ static void summary_judge_stacks(struct summary *summary)
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
 		summary->cut += stack_end_is_cut(end) ? summary->ends[end] : 0;
 
-	uint64_t judged = complete + summary->cut;
+	uint64_t checked = complete + summary->cut;
 
 	summary->complete_percent =
-		judged > unchecked ? 100.0 * (double)complete / (double)(judged + unchecked) : -1;
+		checked > unchecked ? 100.0 * (double)complete / (double)(checked + unchecked) : -1;
 }
 
 static bool summary_count_samples(struct summary *summary, const struct query *query)
@@ -121,7 +122,7 @@ static bool summary_count_samples(struct summary *summary, const struct query *q
 			}
 		}
 	}
-	summary_judge_stacks(summary);
+	summary_count_complete(summary);
 	if (summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT)
 		summary_advise(summary, query->profile, scan.paths, &unnamed);
 	return scan_finish(&scan);
@@ -233,7 +234,7 @@ bool summary_costs_much(const struct summary *summary)
 	       summary->elapsed >= 5 * SEC;
 }
 
-static void summary_judge(struct summary *summary)
+static void summary_add_warnings(struct summary *summary)
 {
 	uint64_t cpu_time = summary->user + summary->kernel;
 
@@ -268,7 +269,7 @@ bool summary_build(struct summary *summary, const struct query *query)
 	summary_read(summary, query);
 	if (summary->lost && !summary_count_taken(summary, query))
 		return false;
-	summary_judge(summary);
+	summary_add_warnings(summary);
 	return true;
 }
 

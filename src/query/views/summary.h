@@ -6,7 +6,7 @@
 
 enum {
 	SUMMARY_WARNINGS_MAX = 8,
-	/* Where the warnings begin. */
+	/* The thresholds of the warnings. */
 	SUMMARY_FEW_SAMPLES = 100,
 	SUMMARY_LOST_PERCENT = 1,
 	SUMMARY_CUT_PERCENT = 5,
@@ -28,7 +28,7 @@ struct summary {
 	uint64_t samples, weight;
 	uint64_t ends[STACK_END_COUNT]; /* samples, by why their stacks end */
 	uint64_t cut;			/* samples whose stacks are cut */
-	double complete_percent;	/* below 0 if no stack can be judged */
+	double complete_percent;	/* below 0 if most stacks cannot be checked */
 	uint64_t lost;			/* samples, of any task */
 	uint64_t taken;			/* of any task and event; counted only if some are lost */
 	uint64_t unnamed;		/* samples taken at an address with no name */
@@ -46,7 +46,7 @@ struct summary {
 	/* Short phrases, worst first: "few samples", "3.1% lost". Health explains them. */
 	char warnings[SUMMARY_WARNINGS_MAX][64];
 	size_t warning_count;
-	char advice[384]; /* if names are missing, what would bring most of them; or "" */
+	char advice[384]; /* if names are missing, how to get most of them; or "" */
 };
 
 /* False if cancelled. */

@@ -2,12 +2,12 @@
 #include "query/views/task_totals.h"
 
 #include "query/scan/scan.h"
-#include "query/views/strip.h"
+#include "query/views/times.h"
 
 /* Stands in the map for a thread that had ended before the window, or that began after it. */
 static const struct thread_totals absent;
 
-struct taking {
+struct collector {
 	struct task_totals *totals;
 	const struct query *query;
 	struct map processes;
@@ -29,7 +29,7 @@ void load_add(struct load *sum, const struct load *part)
 	sum->kernel += part->kernel;
 	sum->runnable += part->runnable;
 	sum->blocked += part->blocked;
-	sum->guessed += part->guessed;
+	sum->estimated += part->estimated;
 	sum->threads += part->threads;
 	sum->has_running |= part->has_running;
 	sum->has_waits |= part->has_waits;
@@ -41,7 +41,7 @@ struct cell load_cell(const struct load *load, uint64_t time, bool is_known)
 
 	return (struct cell){ .count = time,
 			      .set = is_known,
-			      .estimate = load->guessed > all / 100 };
+			      .estimate = load->estimated > all / 100 };
 }
 
 static uint64_t task_totals_thread_id(const struct segment *segment, uint32_t thread)
@@ -59,16 +59,16 @@ struct thread_totals *task_totals_thread(const struct task_totals *totals,
 }
 
 static struct process_totals *
-task_totals_add_process(struct taking *taking, const struct segment *segment, uint32_t thread)
+task_totals_add_process(struct collector *collector, const struct segment *segment, uint32_t thread)
 {
 	const struct process_row *row =
 		&segment->rows.processes.at[segment->rows.threads.at[thread].process];
 	uint64_t id = key_identity(KEY_PROCESS, segment, &(struct sample_row){ .thread = thread });
-	struct process_totals *process = map_get_pointer(&taking->processes, id);
+	struct process_totals *process = map_get_pointer(&collector->processes, id);
 
 	if (process)
 		return process;
-	process = arena_alloc(&taking->totals->arena, sizeof(*process));
+	process = arena_alloc(&collector->totals->arena, sizeof(*process));
 	*process = (struct process_totals){ .id = id,
 					    .row = *row,
 					    .name = row->name ? segment_text(segment, row->name)
@@ -76,16 +76,16 @@ task_totals_add_process(struct taking *taking, const struct segment *segment, ui
 					    .arguments = segment_text(segment, row->arguments),
 					    .cgroup = segment_text(segment, row->cgroup),
 					    .vm = segment_text(segment, row->vm) };
-	map_put_pointer(&taking->processes, id, process);
-	map_put_pointer(&taking->totals->by_serial, row->serial, process);
-	vec_push(&taking->all_processes, process);
+	map_put_pointer(&collector->processes, id, process);
+	map_put_pointer(&collector->totals->by_serial, row->serial, process);
+	vec_push(&collector->all_processes, process);
 	return process;
 }
 
-/* Newest rows first, as those have the last word on names and ends. */
-static void task_totals_add_threads(struct taking *taking, const struct segment *segment)
+/* Newest rows first, since they have a task's final name and its end. */
+static void task_totals_add_threads(struct collector *collector, const struct segment *segment)
 {
-	struct task_totals *totals = taking->totals;
+	struct task_totals *totals = collector->totals;
 
 	for (uint32_t index = (uint32_t)segment->rows.threads.count; index--;) {
 		const struct thread_row *row = &segment->rows.threads.at[index];
@@ -103,75 +103,73 @@ static void task_totals_add_threads(struct taking *taking, const struct segment 
 							  .row = *row,
 							  .name = segment_text(segment, row->name),
 							  .process = task_totals_add_process(
-								  taking, segment, index) };
+								  collector, segment, index) };
 			map_put_pointer(&totals->threads, id, thread);
-			vec_push(&taking->all_threads, thread);
+			vec_push(&collector->all_threads, thread);
 		}
 		if (thread != &absent && !thread->is_selected)
 			thread->is_selected =
-				filter_takes_thread(taking->query->filter, segment, index);
+				filter_takes_thread(collector->query->filter, segment, index);
 	}
 }
 
-static void task_totals_enter(struct taking *taking, const struct segment *segment)
+static void task_totals_enter(struct collector *collector, const struct segment *segment)
 {
-	taking->by_row.count = 0;
-	vec_reserve(&taking->by_row, segment->rows.threads.count);
+	collector->by_row.count = 0;
+	vec_reserve(&collector->by_row, segment->rows.threads.count);
 	for (uint32_t index = 0; index < segment->rows.threads.count; index++)
-		vec_push(&taking->by_row, task_totals_thread(taking->totals, segment, index));
+		vec_push(&collector->by_row, task_totals_thread(collector->totals, segment, index));
 }
 
-static void task_totals_add_readings(struct taking *taking, const struct segment *segment)
+static void task_totals_add_readings(struct collector *collector, const struct segment *segment)
 {
-	task_totals_enter(taking, segment);
+	const struct filter *filter = collector->query->filter;
+
+	task_totals_enter(collector, segment);
 	vec_for_each(row, &segment->rows.task_times) {
-		struct thread_totals *thread = taking->by_row.at[row->thread];
+		struct thread_totals *thread = collector->by_row.at[row->thread];
 
 		if (!row->thread)
-			vec_push(&taking->readings, row->time);
+			vec_push(&collector->readings, row->time);
 		if (!row->thread || !thread)
 			continue;
 
-		uint64_t overlap = filter_overlap(taking->query->filter, row->time, row->span);
-
 		thread->is_read = true;
 		thread->read_until = MAX(thread->read_until, row->time);
-		if (!overlap)
-			continue;
-		thread->load.user += mul_div(row->user, overlap, row->span);
-		thread->load.kernel += mul_div(row->kernel, overlap, row->span);
-		thread->load.runnable += mul_div(row->runnable, overlap, row->span);
+		thread->load.user += times_part(filter, row->user, row->time, row->span);
+		thread->load.kernel += times_part(filter, row->kernel, row->time, row->span);
+		thread->load.runnable += times_part(filter, row->runnable, row->time, row->span);
 	}
 }
 
 /* The last reading of all threads up to that time, or 0. */
-static uint64_t task_totals_reading_before(const struct taking *taking, uint64_t time)
+static uint64_t task_totals_reading_before(const struct collector *collector, uint64_t time)
 {
-	size_t low = 0, high = taking->readings.count;
+	size_t low = 0, high = collector->readings.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (taking->readings.at[middle] <= time)
+		if (collector->readings.at[middle] <= time)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low ? taking->readings.at[low - 1] : 0;
+	return low ? collector->readings.at[low - 1] : 0;
 }
 
-static bool task_totals_add_samples(struct taking *taking)
+static bool task_totals_add_samples(struct collector *collector)
 {
-	struct task_totals *totals = taking->totals;
+	struct task_totals *totals = collector->totals;
 	struct scan scan;
 
-	scan_init(&scan, taking->query, SCAN_PROCESSES);
-	if (taking->query->extras.trends)
+	scan_init(&scan, collector->query, SCAN_PROCESSES);
+	if (collector->query->extras.trends)
 		scan.steps = (struct steps){ .window = totals->window, .count = LOAD_TREND_STEPS };
 	while (scan_next_segment(&scan)) {
-		task_totals_enter(taking, scan.segment);
+		task_totals_enter(collector, scan.segment);
 		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
-			struct thread_totals *thread = taking->by_row.at[sample->thread];
+			struct thread_totals *thread = collector->by_row.at[sample->thread];
 
 			totals->weight += scan.weight;
 			if (!thread)
@@ -186,15 +184,15 @@ static bool task_totals_add_samples(struct taking *taking)
 }
 
 /* Keeps in `by_row` the threads whose samples' modes matter. Returns whether there are any. */
-static bool task_totals_pick_for_modes(struct taking *taking, struct scan *scan)
+static bool task_totals_pick_for_modes(struct collector *collector, struct scan *scan)
 {
 	const struct segment *segment = scan->segment;
 	bool any = false;
 
-	task_totals_enter(taking, segment);
-	vec_for_each(each, &taking->by_row) {
+	task_totals_enter(collector, segment);
+	vec_for_each(each, &collector->by_row) {
 		const struct thread_totals *thread = *each;
-		bool has_gap = thread && taking->totals->weighs_time &&
+		bool has_gap = thread && collector->totals->weighs_time &&
 			       (!thread->is_read ||
 				(thread->row.end && thread->read_until < segment->end));
 
@@ -221,16 +219,16 @@ static void task_totals_add_mode(struct thread_totals *thread, const struct samp
 		thread->unread_user += weight;
 }
 
-static bool task_totals_add_modes(struct taking *taking)
+static bool task_totals_add_modes(struct collector *collector)
 {
 	struct scan scan;
 
-	scan_init(&scan, taking->query, SCAN_PROCESSES);
+	scan_init(&scan, collector->query, SCAN_PROCESSES);
 	while (scan_next_segment(&scan))
-		if (task_totals_pick_for_modes(taking, &scan))
+		if (task_totals_pick_for_modes(collector, &scan))
 			for (const struct sample_row *sample; (sample = scan_next(&scan));)
-				if (taking->by_row.at[sample->thread])
-					task_totals_add_mode(taking->by_row.at[sample->thread],
+				if (collector->by_row.at[sample->thread])
+					task_totals_add_mode(collector->by_row.at[sample->thread],
 							     sample, scan.weight);
 	return scan_finish(&scan);
 }
@@ -253,19 +251,19 @@ static void task_totals_finish_times(const struct task_totals *totals, struct th
 			sub_or_zero(read - from, load->user + load->kernel + load->runnable);
 	if (!totals->weighs_time || totals->times_are_wider || (thread->is_read && !unread))
 		return;
-	load->guessed = thread->unread_user + thread->unread_kernel;
+	load->estimated = thread->unread_user + thread->unread_kernel;
 	load->user += thread->unread_user;
 	load->kernel += thread->unread_kernel;
-	load->has_running |= load->guessed > 0;
+	load->has_running |= load->estimated > 0;
 	if (!thread->is_read)
 		return;
 
-	uint64_t waited = sub_or_zero(unread, load->guessed);
+	uint64_t waited = sub_or_zero(unread, load->estimated);
 	uint64_t runnable = mul_div(waited, load->runnable, load->runnable + load->blocked);
 
 	load->runnable += runnable;
 	load->blocked += waited - runnable;
-	load->guessed += waited;
+	load->estimated += waited;
 }
 
 static int task_totals_compare_serials(const void *a, const void *b)
@@ -275,21 +273,21 @@ static int task_totals_compare_serials(const void *a, const void *b)
 }
 
 /* A cgroup's run describes every process on the machine. The target's have samples or readings. */
-static void task_totals_list(struct taking *taking)
+static void task_totals_list(struct collector *collector)
 {
-	struct task_totals *totals = taking->totals;
+	struct task_totals *totals = collector->totals;
 
-	vec_for_each(thread, &taking->all_threads)
+	vec_for_each(thread, &collector->all_threads)
 		(*thread)->process->is_target |= (*thread)->is_read || (*thread)->load.samples;
-	vec_sort(&taking->all_processes, task_totals_compare_serials);
-	vec_for_each(each, &taking->all_processes) {
+	vec_sort(&collector->all_processes, task_totals_compare_serials);
+	vec_for_each(each, &collector->all_processes) {
 		struct process_totals *process = *each;
 		const struct process_totals *parent =
 			map_get_pointer(&totals->by_serial, process->row.parent);
 
 		process->is_target |= process->row.start && parent && parent->is_target;
 	}
-	vec_for_each(each, &taking->all_threads) {
+	vec_for_each(each, &collector->all_threads) {
 		struct thread_totals *thread = *each;
 		struct process_totals *process = thread->process;
 		bool is_listed = thread->is_selected && !totals->times_are_wider &&
@@ -302,7 +300,7 @@ static void task_totals_list(struct taking *taking)
 		thread->next = process->threads;
 		process->threads = thread;
 	}
-	vec_for_each(process, &taking->all_processes)
+	vec_for_each(process, &collector->all_processes)
 		if ((*process)->threads)
 			vec_push(&totals->processes, *process);
 }
@@ -312,7 +310,7 @@ bool task_totals_collect(struct task_totals *totals, const struct query *query)
 	const struct profile *profile = query->profile;
 	const struct filter *filter = query->filter;
 	const struct event_type *type = query_event_type(query);
-	struct taking taking = { .totals = totals, .query = query };
+	struct collector collector = { .totals = totals, .query = query };
 
 	*totals =
 		(struct task_totals){ .window = query_window(query),
@@ -322,27 +320,27 @@ bool task_totals_collect(struct task_totals *totals, const struct query *query)
 							 filter_has(filter, FILTER_MODULE) ||
 							 filter_has(filter, FILTER_WAIT) };
 	for (size_t i = profile->segments.count; i--;)
-		task_totals_add_threads(&taking, profile->segments.at[i]);
+		task_totals_add_threads(&collector, profile->segments.at[i]);
 	vec_for_each(segment, &profile->segments)
-		task_totals_add_readings(&taking, *segment);
-	vec_for_each(each, &taking.all_threads) {
+		task_totals_add_readings(&collector, *segment);
+	vec_for_each(each, &collector.all_threads) {
 		struct thread_totals *thread = *each;
 		uint64_t end = thread->row.end ? thread->row.end : UINT64_MAX;
 
 		if (thread->is_read)
-			thread->read_until =
-				MAX(thread->read_until, task_totals_reading_before(&taking, end));
+			thread->read_until = MAX(thread->read_until,
+						 task_totals_reading_before(&collector, end));
 	}
 
-	bool finished = task_totals_add_samples(&taking) && task_totals_add_modes(&taking);
+	bool finished = task_totals_add_samples(&collector) && task_totals_add_modes(&collector);
 
 	if (finished)
-		task_totals_list(&taking);
-	map_deinit(&taking.processes);
-	vec_free(&taking.all_processes);
-	vec_free(&taking.all_threads);
-	vec_free(&taking.readings);
-	vec_free(&taking.by_row);
+		task_totals_list(&collector);
+	map_deinit(&collector.processes);
+	vec_free(&collector.all_processes);
+	vec_free(&collector.all_threads);
+	vec_free(&collector.readings);
+	vec_free(&collector.by_row);
 	return finished;
 }
 

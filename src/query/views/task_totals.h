@@ -16,9 +16,9 @@ struct load {
 	uint64_t trend[LOAD_TREND_STEPS];
 
 	uint64_t user, kernel, runnable, blocked;
-	uint64_t guessed; /* how much of those four no reading gave */
+	uint64_t estimated; /* the part of those four that no reading covers */
 	uint32_t threads;
-	bool has_running, has_waits; /* the first two times are known; the other two */
+	bool has_running, has_waits; /* user and kernel are known; runnable and blocked are */
 };
 
 /* Text lasts until the profile changes. */
@@ -50,7 +50,8 @@ struct task_totals {
 	uint64_t weight;			/* of all selected samples */
 	struct window window;
 	bool weighs_time;     /* weights are time on a CPU */
-	bool times_are_wider; /* the filter picks CPUs or code, which readings cannot follow */
+	bool times_are_wider; /* the filter selects CPUs or code, and readings are not split by
+				 those */
 
 	struct map threads, by_serial;
 	struct arena arena;
@@ -64,5 +65,5 @@ struct thread_totals *task_totals_thread(const struct task_totals *totals,
 					 const struct segment *segment, uint32_t thread);
 
 void load_add(struct load *sum, const struct load *part);
-/* One of its times, marked if it is partly a guess; unset unless `is_known`. */
+/* One of its times, marked if it is partly an estimate; unset unless `is_known`. */
 struct cell load_cell(const struct load *load, uint64_t time, bool is_known);

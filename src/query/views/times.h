@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The CPU time of a selection, from the readings, which also see what samples miss. */
+/* The CPU time of a selection. It comes from the kernel's clocks, not from the samples. */
 #pragma once
 #include "query/query.h"
 

@@ -2,7 +2,7 @@
 /* The VMs view. */
 #include "base/clock.h"
 #include "query/views/task_totals.h"
-#include "query/scan/leaders.h"
+#include "query/scan/top_item.h"
 #include "query/views/readings.h"
 #include "query/scan/scan.h"
 #include "query/views/strip.h"
@@ -145,8 +145,8 @@ static bool vms_add_functions(struct vms *self)
 			for (size_t i = 0; i < ARRAY_SIZE(owners); i++) {
 				struct vm_detail *detail = vms_detail(self, owners[i]);
 
-				if (leaders_add(&weights, (uintptr_t)owners[i], leaf.function_id,
-						scan.weight, &detail->function_weight))
+				if (top_item_add(&weights, (uintptr_t)owners[i], leaf.function_id,
+						 scan.weight, &detail->function_weight))
 					detail->function = leaf.function;
 			}
 		}
@@ -317,7 +317,7 @@ static void vms_add_notes(const struct vms *self)
 	if (!self->exits_read)
 		sheet_note(
 			self->sheet,
-			"Exits were not counted in this time: they need root, and tracefs mounted.");
+			"Exits were not counted in this window: that needs root and a mounted tracefs.");
 	if (self->exits_lost)
 		sheet_note(self->sheet, "~ is too low: %s exits came too fast to be read.",
 			   text_count(self->exits_lost).text);
@@ -348,10 +348,10 @@ static bool vms_fill(struct vms *self)
 	vec_for_each(process, &self->totals.processes)
 		if (*(*process)->vm)
 			vms_add_vm(self, *process);
-	strip_empty_columns(self->sheet);
+	sheet_hide_empty_columns(self->sheet);
 	if (self->sheet->rows.count)
 		vms_add_notes(self);
-	self->sheet->empty = "No VM is selected in this time.";
+	self->sheet->empty = "No VM passes the filters in this window of time.";
 	return true;
 }
 
