@@ -15,7 +15,7 @@ static void assert_shortened(const char *name, int width, const char *wanted)
 
 TEST(names_lose_parameters_then_templates_then_namespaces)
 {
-	static const char name[] = "std::vector<int, std::allocator<int> >::push_back(int const&)";
+	const char *name = "std::vector<int, std::allocator<int> >::push_back(int const&)";
 
 	assert_shortened(name, 80, name);
 	assert_shortened(name, 55, "std::vector<int, std::allocator<int> >::push_back(…)");
@@ -23,6 +23,34 @@ TEST(names_lose_parameters_then_templates_then_namespaces)
 	assert_shortened(name, 14, "…push_back(…)");
 	assert_shortened("Log::operator<<(char const*, int)", 20, "Log::operator<<(…)");
 	assert_shortened("/usr/src/app/main.c", 12, "…app/main.c");
+	assert_shortened("a_very_long_c_function.constprop.0", 16, "a_very_long_c_f…");
+	assert_shortened("文字列を整える", 4, "文字列…");
+	assert_shortened("main", 0, "");
+
+	/* The function outlasts its return type, its script's path and its namespaces. */
+	name = "std::enable_if<is_small<int>::value, void>::type db::sort<int>(int*, int*) const";
+	assert_shortened(name, 30, "db::sort<int>(…)");
+	assert_shortened("unsigned long hash_all<Key>(Key const&)", 18, "hash_all<Key>(…)");
+	assert_shortened("std::ostream& io::operator<< <Point>(std::ostream&, Point)", 24,
+			 "io::operator<< <…>(…)");
+	assert_shortened("void* Pool::operator new<Large>(unsigned long)", 20,
+			 "…operator new<…>(…)");
+	name = "py::JSONDecoder.raw_decode:/usr/lib/python3.12/json/decoder.py";
+	assert_shortened(name, 40, "py::JSONDecoder.raw_decode:…/decoder.py");
+	assert_shortened(name, 30, "py::JSONDecoder.raw_decode");
+	assert_shortened(name, 12, "…raw_decode");
+	name = "JS:*render file:///srv/app/views/page.js:12:3";
+	assert_shortened(name, 30, "JS:*render …/page.js:12:3");
+	assert_shortened(name, 12, "JS:*render");
+	assert_shortened("java.lang.String com.example.shop.Cart.describe(int, long)", 20,
+			 "…Cart.describe(…)");
+	assert_shortened("github.com/shop/server/cart.(*Cart).Total", 16, "…(*Cart).Total");
+	assert_shortened("<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop", 30,
+			 "<Vec<T,A> as Drop>::drop");
+	assert_shortened("app::server::accept::{{closure}}", 20, "…accept::{{closure}}");
+	assert_shortened("app::(anonymous namespace)::work(int, long) [other.c]", 20,
+			 "…work(…) [other.c]");
+	assert_shortened("parse_request [other.c]", 14, "parse_request");
 }
 
 TEST(no_key_means_two_things_in_one_view)
