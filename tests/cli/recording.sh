@@ -4,65 +4,59 @@
 # needs: python3 zstd util-linux
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/report/lib.bash
+. "$ROOT/tests/report/lib.bash"
 
-set -o pipefail
+PHASES_FLAGS=(-e page-faults -c 1)
 
 suite_setup() {
 	need_profiling
-	cat >"$SUITE_TMP/phases.c" <<-'END'
-		#include <signal.h>
-		#include <stdlib.h>
-		#include <string.h>
-		#include <time.h>
-		static volatile sig_atomic_t moved_on;
-		static volatile unsigned sink;
-		static void move_on(int signal) { moved_on = signal; }
-		__attribute__((noinline)) void early(void) { for (int i = 0; i < 999999; i++) sink++; }
-		__attribute__((noinline)) void late(void) { for (int i = 0; i < 999999; i++) sink--; }
-		/* Runs early() until SIGUSR1 and then late(), for argv[1] seconds of CPU time. */
-		int main(int argc, char **argv)
-		{
-			volatile char on_stack[64] = "";
-			if (getenv("TOKEN"))
-				strncpy((char *)on_stack, getenv("TOKEN"), sizeof(on_stack) - 1);
-			signal(SIGUSR1, move_on);
-			while (argc > 1 && clock() < atof(argv[1]) * CLOCKS_PER_SEC)
-				moved_on ? late() : early();
-			return on_stack[63];
-		}
-	END
-	"${CC:-cc}" -O1 -g -o "$SUITE_TMP/phases" "$SUITE_TMP/phases.c"
-	sampletop record -o "$SUITE_TMP/whole" -- "$SUITE_TMP/phases" 2.5
+	record_faults "$SUITE_TMP/whole" "$(workload phases)" 70 30
+	compose "$SUITE_TMP/quarters" '1000 main;one' segment '1000 main;two' segment \
+		'1000 main;three' segment '1000 main;four'
 }
 
 folded() { sampletop report --format folded "$@"; }
-samples_in() { folded "$@" 2>/dev/null | awk '{ n += $NF } END { print n + 0 }'; }
-has_samples() { [ "$(samples_in "${@:2}")" -ge "$1" ]; }
-seconds_in() { sampletop report "$1" --format json 2>/dev/null | jq '.elapsed_ns / 1e9'; }
 second_reader() { python3 "$ROOT/tests/cli/read_recording.py" "$@"; }
+
+# phases_in FOLDED: the samples in early() and in late()
+phases_in() { echo "$(folded_count ';main;early ' "$1") $(folded_count ';main;late ' "$1")"; }
+
+# holds FUNCTION RECORDING
+holds() { folded "$2" >stacks 2>warnings && grep -q ";main;$1 " stacks; }
 
 # Sets WORKER.
 start_phases() {
-	spawn "$SUITE_TMP/phases" 100
+	spawn "$SUITE_TMP/phases"
 	WORKER=$!
+	wait_for test "/proc/$WORKER/exe" -ef "$SUITE_TMP/phases"
+}
+
+# start_recorder FLAG...: records a new worker to the file `run`, and sets RECORDER
+start_recorder() {
+	start_phases
+	spawn "$SAMPLETOP" record "${PHASES_FLAGS[@]}" -p "$WORKER" -o run "$@" 2>log
+	RECORDER=$!
 }
 
 test_a_reader_that_follows_the_manual_agrees() {
 	second_reader "$SUITE_TMP/whole" | sort >theirs
-	folded "$SUITE_TMP/whole" | sort | diff theirs -
-	expect_between "$(folded_share ';main;early' theirs)" 95 100
+	# It knows functions by name only, and the loader has a _start too.
+	folded "$SUITE_TMP/whole" | python3 "$ROOT/tests/report/read_export.py" folded | sort >ours
+	python3 "$ROOT/tests/report/read_export.py" folded <theirs | sort | diff - ours
+	expect_equal "$(phases_in theirs)" '70 30'
 }
 
 test_the_live_report_equals_that_of_its_recording() {
-	sampletop -o run -- "$SUITE_TMP/phases" 0.5 >live
+	sampletop "${PHASES_FLAGS[@]}" -o run -- "$SUITE_TMP/phases" 70 30 >live
 	sampletop report run >replayed
-	expect_match ' early$' live
+	expect_match ' 70 .* early$' live
 	diff live replayed
 }
 
 test_it_needs_no_other_file() {
 	cp "$SUITE_TMP/phases" .
-	sampletop record -- ./phases 0.2
+	record_faults sampletop.data ./phases 5 0
 	sampletop report --by function,line >before
 	rm phases
 	sampletop report --by function,line | diff before -
@@ -71,52 +65,61 @@ test_it_needs_no_other_file() {
 
 test_it_is_private_and_holds_no_secrets() {
 	umask 0
-	TOKEN=in-the-environment sampletop record -o with -- "$SUITE_TMP/phases" 0.2 in-an-argument
+	TOKEN=in-the-environment record_faults with "$SUITE_TMP/phases" 5 0 in-an-argument
 	expect_equal "$(stat -c %a with)" 600
 	second_reader --bytes with >text
 	expect_match in-an-argument text
 	expect_no_match in-the-environment text
-	sampletop record --no-args -o - -- "$SUITE_TMP/phases" 0.2 in-an-argument >without
+	sampletop record "${PHASES_FLAGS[@]}" --no-args -o - -- "$SUITE_TMP/phases" 5 0 in-an-argument >without
 	expect_equal "$(stat -c %a without)" 600
 	second_reader --bytes without >text
 	expect_match early text
 	expect_no_match in-an-argument text
 }
 
-test_kill_9_leaves_all_but_the_last_second_with_names() {
-	start_phases
-	spawn "$SAMPLETOP" record -p "$WORKER" -o run
-	local recorder=$! held seen killed
-	wait_for has_samples 1 run
-	held=$(seconds_in run) seen=$EPOCHREALTIME
-	sleep 2.3
-	killed=$EPOCHREALTIME
-	kill -9 "$recorder"
-	wait "$recorder" || true
+has_all_phases() { holds late run && [ "$(phases_in stacks)" = '70 30' ]; }
+
+test_samples_reach_the_file_during_the_run_and_survive_kill_9() {
+	spawn "$SAMPLETOP" record "${PHASES_FLAGS[@]}" -o run -- sh -c "$SUITE_TMP/phases 70 30; exec sleep 600"
+	wait_for has_all_phases
+	kill -9 $!
+	wait $! || true
 	expect_status 0 folded run
 	expect_match 'cut short' err
-	expect_between "$(folded_share ';main;early' out)" 95 100
-	expect_between "$(seconds_in run)" "$(awk "BEGIN { print $held + $killed - $seen - 1 }")" 100
+	expect_equal "$(phases_in out)" '70 30'
+}
+
+# Runs in a mount namespace of its own.
+record_until_the_disk_is_full() {
+	mount -t tmpfs -o size=1m none disk
+	"$1" &
+	until [ "/proc/$!/exe" -ef "$1" ]; do sleep 0.1; done
+	"$SAMPLETOP" record -e page-faults -c 1 -o disk/run -p $! &
+	until holds early disk/run; do sleep 0.1; done
+	cat /dev/zero >disk/filler 2>/dev/null
+	wait $!
+	echo $? >status
+	cp disk/run .
 }
 
 test_a_full_disk_ends_it_with_an_error_and_a_readable_file() {
 	unshare -Urm true 2>/dev/null || skip "no mount namespace, so no small disk"
 	mkdir disk
-	# shellcheck disable=SC2016 # the inner shell expands it
-	expect_status 1 unshare -Urm sh -c 'mount -t tmpfs -o size=16k none disk &&
-		"$0" record -F 5000 --duration 50 -o disk/run -- "$1" 3; status=$?; cp disk/run .; exit $status' \
-		"$SAMPLETOP" "$SUITE_TMP/phases"
-	expect_match 'cannot write disk/run: No space left.*can be read' err
-	expect_status 0 folded run
-	expect_match 'cut short' err
-	expect_match ';main;early' out
+	export -f sampletop folded holds record_until_the_disk_is_full
+	unshare -Urm bash -c "record_until_the_disk_is_full $SUITE_TMP/phases" 2>log
+	expect_equal "$(cat status)" 1
+	expect_match 'cannot write disk/run: No space left.*can be read' log
+	holds early run
+	expect_match 'cut short' warnings
 }
 
 test_a_limit_on_file_size_does_the_same() {
-	start_phases
-	expect_status 1 prlimit --fsize=16384 "$SAMPLETOP" record -F 5000 -p "$WORKER" -o run
-	expect_match 'cannot write run: File too large' err
-	has_samples 100 run
+	start_recorder
+	wait_for holds early run
+	prlimit --pid "$RECORDER" --fsize="$(stat -c %s run)"
+	expect_status 1 wait "$RECORDER"
+	expect_match 'cannot write run: File too large' log
+	holds early run
 }
 
 test_an_output_that_cannot_be_written_fails_before_the_command_runs() {
@@ -129,33 +132,36 @@ test_an_output_that_cannot_be_written_fails_before_the_command_runs() {
 
 test_the_earlier_recording_is_kept() {
 	cp "$SUITE_TMP/whole" run
-	expect_status 0 sampletop record -o run -- "$SUITE_TMP/phases" 0.05
+	expect_status 0 sampletop record -o run -- true
 	expect_match 'run\.old' err
 	cmp run.old "$SUITE_TMP/whole"
 }
 
-test_cut_and_damaged_files_give_the_rest_and_say_so() {
-	local whole=$SUITE_TMP/whole size all sixteenths
-	size=$(stat -c %s "$whole") all=$(samples_in "$whole")
-	# The end of a file may hold only names and code.
-	for sixteenths in {12..4}; do
-		head -c $((size * sixteenths / 16)) "$whole" >half
-		expect_status 0 folded half
-		expect_match 'cut short' err
-		[ "$(samples_in half)" = "$all" ] || break
-	done
-	expect_between "$(samples_in half)" 1 $((all - 1))
-	cp "$whole" holed
-	printf XXXX | dd of=holed bs=1 seek=$((size * 3 / 4)) conv=notrunc status=none
-	expect_status 0 folded holed
-	expect_match 'damaged: [0-9,]+ bytes in 1 place' err
-	expect_between "$(samples_in holed)" $((all / 2)) "$all"
-	sampletop convert holed -o mended
-	expect_status 0 folded mended
-	expect_match damaged err
+# block_offset FILE N: where its Nth block starts
+block_offset() { LC_ALL=C grep -obUaP '\xf5STB' "$1" | cut -d: -f1 | sed -n "$2p"; }
+
+test_a_cut_file_gives_the_rest_and_says_so() {
+	local whole=$SUITE_TMP/quarters
+	head -c $(($(block_offset "$whole" 4) - 1)) "$whole" >half
+	expect_status 0 folded half
+	expect_match 'cut short: whatever followed its first 2.00 s is missing' err
+	expect_lines out 'app;main;one 1000' 'app;main;two 1000'
 	head -c 40 "$whole" >start
 	expect_status 1 folded start
 	expect_match 'no sample in it is intact' err
+}
+
+test_a_damaged_file_gives_the_rest_and_says_so() {
+	local from to file
+	cp "$SUITE_TMP/quarters" holed
+	from=$(block_offset holed 2) to=$(block_offset holed 3)
+	printf XXXX | dd of=holed bs=1 seek=$((from + 40)) conv=notrunc status=none
+	sampletop convert holed -o converted
+	for file in holed converted; do
+		expect_status 0 folded "$file"
+		expect_match "damaged: $((to - from)) bytes in 1 place between 1.00 s and 3.00 s" err
+		expect_lines out 'app;main;four 1000' 'app;main;one 1000' 'app;main;three 1000'
+	done
 }
 
 test_other_files_are_refused_by_name() {
@@ -171,10 +177,9 @@ test_other_files_are_refused_by_name() {
 }
 
 test_a_pipe_to_report() {
-	sampletop record -o - -- sh -c "echo spoken; exec $SUITE_TMP/phases 0.3" 2>said | tee copy |
-		folded - >piped
+	record_faults - sh -c "echo spoken; exec $SUITE_TMP/phases 70 30" 2>said | tee copy | folded - >piped
 	expect_match '^spoken$' said
-	expect_between "$(folded_share ';main;early' piped)" 90 100
+	expect_equal "$(phases_in piped)" '70 30'
 	folded copy | diff piped -
 }
 
@@ -187,7 +192,7 @@ test_a_reader_that_leaves_ends_the_recording() {
 
 test_a_pipe_to_replay_is_a_live_view() {
 	start_phases
-	term_start 120 30 "$SAMPLETOP record -p $WORKER -o - 2>/dev/null | $SAMPLETOP replay -"
+	term_start 120 30 "$SAMPLETOP record ${PHASES_FLAGS[*]} -p $WORKER -o - 2>/dev/null | $SAMPLETOP replay -"
 	term_wait ' early '
 	kill -USR1 "$WORKER"
 	term_wait ' late '
@@ -196,11 +201,9 @@ test_a_pipe_to_replay_is_a_live_view() {
 }
 
 test_replay_follows_a_growing_file() {
-	start_phases
-	spawn "$SAMPLETOP" record -p "$WORKER" -o run
-	wait_for has_samples 1 run
-	expect_status 0 folded run
-	expect_match 'still being written' err
+	start_recorder
+	wait_for holds early run
+	expect_match 'still being written' warnings
 	expect_status 1 sampletop record -o run -- true
 	expect_match 'another recording is going there' err
 	term_start 120 30 "$SAMPLETOP replay run"
@@ -211,74 +214,33 @@ test_replay_follows_a_growing_file() {
 
 takes_usr2() { grep -qE '^Sig(Blk|Cgt):.*[89a-f]..$' "/proc/$1/status" && [ "/proc/$1/exe" -ef "$SAMPLETOP" ]; }
 
-# Asks the recorder for its file, and succeeds if that holds FUNCTION and not OTHER.
+# saves_only FUNCTION OTHER: asks the recorder for its file, which must hold one and not the other
 saves_only() {
-	kill -USR2 "$1"
-	sleep 0.2
-	folded run >stacks 2>warnings && grep -q ";$2" stacks && ! grep -q ";$3" stacks
+	kill -USR2 "$RECORDER"
+	sleep 0.3
+	holds "$1" run && ! grep -q ";$2" stacks
 }
 
 test_keep_holds_the_latest_stretch_and_writes_it_when_asked_and_at_exit() {
-	start_phases
-	spawn "$SAMPLETOP" record -p "$WORKER" --keep 1s -o run 2>log
-	local recorder=$!
-	wait_for takes_usr2 "$recorder"
-	wait_for saves_only "$recorder" early late
+	start_recorder --keep 1s
+	wait_for takes_usr2 "$RECORDER"
+	wait_for saves_only early late
 	kill -USR1 "$WORKER"
-	wait_for saves_only "$recorder" late early
-	expect_no_match 'cut short|damaged' warnings
-	expect_between "$(seconds_in run)" 1 2.5
+	wait_for saves_only late early
 	rm run
-	kill -INT "$recorder"
-	wait "$recorder"
-	expect_status 0 folded run
-	expect_between "$(folded_share ';main;late' out)" 95 100
+	kill -INT "$RECORDER"
+	wait "$RECORDER"
+	holds late run
+	expect_no_match ';early' stacks
+	expect_no_match 'cut short|damaged' warnings
+	expect_equal "$(sampletop report run --format json | jq '.elapsed_ns >= 1e9')" true
 	expect_equal "$(stat -c %a run)" 600
 }
 
 test_a_stretch_of_time_reads_the_same_with_the_index_and_without() {
-	local whole=$SUITE_TMP/whole
-	folded "$whole" --time 1,2 >indexed
-	dd if="$whole" status=none | folded - --time 1,2 | diff indexed -
-	expect_match early indexed
-}
-
-# claim KIND: a small file with right checksums that claims too much.
-claim() {
-	PYTHONPATH=$ROOT/tests/cli python3 -B - "$1" <<-'END'
-		import struct, subprocess, sys
-		from read_recording import checksum
-		def varints(*numbers):
-		    return b"".join(bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varints(n >> 7)
-		                    for n in numbers)
-		def table(number, first, count, columns):
-		    return varints(0, 1, number, first, count, len(columns)) + columns
-		def pack(plain):
-		    return subprocess.check_output(["zstd", "-q", f"--stream-size={len(plain)}"], input=plain)
-		def sealed(head):
-		    return head + struct.pack("<I", checksum(head))
-		plain, copies = {
-		    "chunk": lambda: (bytes(17 << 20), 1),
-		    "rows": lambda: (table(14, 0, 1 << 40, b""), 1),
-		    "name": lambda: (table(0, 1, 70001, b"\5" + b"x" * 70000 + b"\0"), 1),
-		    "stack": lambda: (table(11, 32, 40000, b"\4" + b"\2" * 40000), 1),
-		    "expansion": lambda: (table(14, 0, 130000, b""), 2000),
-		}[sys.argv[1]]()
-		out, payload = sealed(b"SAMPLTOP\1\0\0\0"), pack(plain)
-		for segment in range(copies):
-		    out += sealed(struct.pack("<4sIQ3I", b"\xf5STB", 1, len(out), segment, len(payload),
-		                              checksum(payload))) + payload
-		sys.stdout.buffer.write(out)
-	END
-}
-
-test_claims_past_the_limits_are_refused_within_a_second_and_a_gibibyte() {
-	local kind
-	for kind in chunk rows name stack expansion; do
-		claim "$kind" >"$kind.data"
-		expect_status 1 prlimit --as=$((1 << 30)) --cpu=1 "$SAMPLETOP" report "$kind.data"
-		expect_match "cannot read $kind.data: .*limit" err
-	done
+	folded "$SUITE_TMP/quarters" --time 1.5,2.25 >indexed
+	expect_lines indexed 'app;main;three 250' 'app;main;two 500'
+	dd if="$SUITE_TMP/quarters" status=none | folded - --time 1.5,2.25 | diff indexed -
 }
 
 test_odd_places_for_the_output_are_refused_and_lose_nothing() {

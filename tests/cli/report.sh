@@ -1,58 +1,56 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# `report` and `diff` on recordings of a real program.
+# `report` and `diff` on recordings with known contents.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/report/lib.bash
+. "$ROOT/tests/report/lib.bash"
 
-# record_shares NAME MILLISECONDS...: each recording is of a program with a name of its own
-record_shares() {
-	cp "$(workload thirds)" "$SUITE_TMP/$1"
-	sampletop record -e cpu-clock -F 2999 -o "$SUITE_TMP/$1.data" -- "$SUITE_TMP/$1" "${@:2}"
+# compose_thirds FILE FIRST SECOND THIRD: samples of 1 ms in three functions, one after another
+compose_thirds() {
+	compose "$1" "$2 main;first;+spend" segment 'cpu 1' "$3 main;second;+spend" \
+		'task 10 11 helper' "$4 main;third;+spend"
 }
 
 suite_setup() {
-	need_profiling
-	record_shares old 600 300 100
-	record_shares same 600 300 100
-	record_shares slow 600 360 100
+	compose_thirds "$SUITE_TMP/old.data" 6000 3000 1000
+	compose_thirds "$SUITE_TMP/same.data" 6030 2980 1010
+	compose_thirds "$SUITE_TMP/slow.data" 6000 3600 1000
 }
 
 report() { sampletop report "$SUITE_TMP/old.data" "$@"; }
 compare() { sampletop diff "$SUITE_TMP/old.data" "$SUITE_TMP/$1.data" "${@:2}"; }
 
-# field NAME COLUMN FILE: from the CSV row that starts with NAME
-field() {
-	awk -F, -v name="$1" -v column="$2" 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i }
-		$1 == name { print $at[column]; exit }' "$3"
-}
+# rows COLUMN,... COMMAND...: those columns of each row of its JSON, on one line
+rows() { "${@:2}" --format json | jq -r "[.rows[] | [.${1//,/, .}] | join(\" \")] | join(\", \")"; }
 
 test_text_gives_times_and_functions() {
 	expect_status 0 report
-	expect_match '^Target: +old \([0-9]+\)$' out
-	expect_match '^Time: .* elapsed, .* cores busy: .* user, .* kernel' out
-	expect_match '^Samples: +[0-9,]+ of cpu-clock(:u)?, 2999 Hz' out
-	expect_match ' old +spend \(inlined\)$' out
+	expect_match '^Target: +app \(10\)$' out
+	expect_match '^Time: +10.0 s elapsed, 1.0 cores busy: 10.0 s user, 0 s kernel$' out
+	expect_match '^Samples: +10,000 of cpu-clock, 1000 Hz \(perf\), stacks 100.0% complete, lost 0$' out
+	expect_match '^100.0% +100.0% +10.0 s +10,000 +app +spend \(inlined\)$' out
 }
 
 test_csv_has_the_promised_columns() {
-	report --format csv --no-inline >out
-	expect_match '^function,self_samples,total_samples,self_percent,total_percent(,|$)' out
-	expect_between "$(field first total_percent out)" 57 63
-	expect_between "$(field second self_percent out)" 25 33
-	expect_between "$(field main total_percent out)" 98 100
-	expect_no_match '^spend,' out
+	report --format csv --no-inline | cut -d, -f1-7 >out
+	expect_lines out \
+		function,self_samples,total_samples,self_percent,total_percent,self_weight,total_weight \
+		first,6000,6000,60.000,60.000,6000000000,6000000000 \
+		second,3000,3000,30.000,30.000,3000000000,3000000000 \
+		third,1000,1000,10.000,10.000,1000000000,1000000000 \
+		main,0,10000,0.000,100.000,0,10000000000
 }
 
 test_every_key_accounts_for_every_sample() {
-	local all key
-	all=$(report --format json | jq .samples)
+	local key
 	for key in function module file line process comm thread cpu vm vcpu cgroup event wait; do
 		report --by "$key" --format csv >out
 		expect_match "^$key,self_samples,total_samples,self_percent,total_percent" out
-		expect_equal "$(report --by "$key,cpu" --format json | jq '[.rows[].self_samples] | add')" "$all"
+		expect_equal "$(report --by "$key,cpu" --format json | jq '[.rows[].self_samples] | add')" 10000
 	done
-	report --by cpu,process --format csv >out
-	expect_match '^[0-9]+,old \([0-9]+\),[0-9]+,' out
+	expect_equal "$(rows cpu,thread,self_samples report --by cpu,thread)" \
+		'0 app (10) 6000, 1 app (10) 3000, 1 helper (11) 1000'
 }
 
 test_every_view_has_every_table_format() {
@@ -67,33 +65,27 @@ test_every_view_has_every_table_format() {
 }
 
 test_filters_narrow_the_report() {
-	local pid
-	pid=$(report --by process --format csv | sed -n 's/^old (\([0-9]*\)).*/\1/p')
-	report --format folded >all
-	report --format folded --pid "1, $pid" --tid "$pid" --cpu 0-4095 --event CPU-CLOCK | cmp - all
-	report --format folded --function '^(second|third)$' >out
-	expect_between "$(folded_share ';second' out)" 71 79
-	report --format csv --hide 'spend|first' >out
-	expect_between "$(field main self_percent out)" 54 63
-	report --format csv --module old --by module >out
-	expect_equal "$(field old self_percent out)" 100.000
+	report --format folded --no-inline --pid '1, 10' --tid 10 --cpu 1-4095 --event CPU-CLOCK >out
+	expect_lines out 'app;main;second 3000'
+	report --format folded --no-inline --function '^(second|third)$' >out
+	expect_lines out 'app;main;second 3000' 'helper;main;third 1000'
+	expect_equal "$(rows function,self_samples report --hide 'spend|first')" \
+		'main 6000, second 3000, third 1000'
+	expect_equal "$(rows module,self_samples report --module app --by module)" 'app 10000'
 	expect_status 0 report --comm nobody
 	expect_match 'No sample passes the filters' out
 }
 
 test_time_selects_a_phase() {
-	local end
-	end=$(report --format json | jq '.elapsed_ns / 1e9')
-	report --format folded --time ",$(jq -n "$end / 10")" >early
-	report --format folded --time "$(jq -n "$end / 10")," >late
-	expect_no_match ';third' early
-	expect_match ';third' late
-	expect_equal "$(awk '{ n += $NF } END { print n }' early late)" "$(report --format json | jq .samples)"
+	report --format folded --no-inline --time ,6.5 >early
+	report --format folded --no-inline --time 6.5, >late
+	expect_lines early 'app;main;first 6000' 'app;main;second 500'
+	expect_lines late 'app;main;second 2500' 'helper;main;third 1000'
 }
 
 test_callers_start_at_the_function() {
-	report --view callers --function '^second$' --format csv | cut -d, -f1,5 | sed -n 2,3p >out
-	expect_equal "$(xargs <out)" 'second,100.000 main,100.000'
+	expect_equal "$(rows function,total_samples report --view callers --function '^second$')" \
+		'second 3000, main 3000'
 }
 
 test_perf_spellings_and_loose_typing_work() {
@@ -115,13 +107,6 @@ test_the_extension_picks_the_format() {
 		report -o "${pair%:*}"
 		report --format "${pair#*:}" | cmp - "${pair%:*}"
 	done
-}
-
-# refused STATUS REGEX COMMAND...
-refused() {
-	expect_status "$1" "${@:3}"
-	expect_match "$2" err
-	[ ! -s out ] || fail "it also printed: $(head -n 3 out)"
 }
 
 test_bad_input_is_refused_with_its_cause() {
@@ -150,50 +135,60 @@ test_output_never_replaces_a_recording() {
 	cmp mine.data "$SUITE_TMP/old.data"
 }
 
-test_a_sleeping_program_is_called_blocked() {
-	sampletop record -o sleep.data -- sleep 1.5 2>/dev/null
-	sampletop report sleep.data >out
+test_a_program_that_ran_for_under_half_the_time_is_called_blocked() {
+	compose blocked.data '490 main' 'sleep 510'
+	sampletop report blocked.data >out
 	expect_match 'mostly blocked' out
 	expect_match '--off-cpu' out
+	compose busy.data '510 main' 'sleep 490'
+	sampletop report busy.data >out
+	expect_no_match 'mostly blocked' out
 }
 
-test_the_callers_of_a_contended_lock_come_first() {
-	[ "$(id -u)" -eq 0 ] || skip "stacks of waits need root"
-	sampletop record --off-cpu -o lock.data -- "$(workload contended)" 20 >/dev/null 2>&1
-	sampletop report lock.data --event off-cpu --format json >out
-	expect_equal "$(jq -r '.rows[0].function' out)" post_entry
-	expect_equal "$(jq '.rows[] | select(.function == "pool_wait_for_work") | .idle_ns == .self_weight' out)" true
+test_the_callers_of_a_contended_lock_come_before_idle_threads() {
+	local futex='[kernel]!futex_wait;[kernel]!schedule'
+	compose lock.data "wait 30 main;post_entry;libc.so.6!pthread_mutex_lock;$futex" \
+		'task 10 11 pool' "wait 970 main;wait_for_work;libc.so.6!pthread_cond_wait;$futex"
+	expect_equal "$(rows function,self_weight,idle_ns sampletop report lock.data --event off-cpu --limit 2)" \
+		'post_entry 30000000 0, wait_for_work 970000000 970000000'
 }
 
-test_two_runs_of_one_program_do_not_differ() {
-	expect_status 0 compare same --no-inline --fail-above 5 --format csv
-	expect_equal "$(field first verdict out) $(field second verdict out) $(field third verdict out)" 'noise noise noise'
+test_a_small_change_is_noise() {
+	expect_status 0 compare same --fail-above 0
+	expect_equal "$(rows function,verdict compare same --no-inline)" \
+		'first noise, second noise, third noise, main noise'
 }
 
 test_a_slower_function_tops_the_diff() {
-	sampletop record -e cpu-clock -F 2999 -o old.data -- "$SUITE_TMP/old" 600 900 2>/dev/null
-	sampletop record -e cpu-clock -F 2999 -o new.data -- "$SUITE_TMP/slow" 600 1080 2>/dev/null
-	expect_status 1 sampletop diff old.data new.data --no-inline --fail-above 10% --format json
-	expect_match 'second grew by [12][0-9]\.[0-9]%' err
-	expect_equal "$(jq -r '.rows[0] | .function + " " + .verdict' out)" 'second slower'
-	expect_between "$(jq '.rows[0].change_weight / 1e6' out)" 120 240
-	expect_status 0 sampletop diff old.data new.data --no-inline --fail-above 40
-	expect_match '^ *\+[0-9]+ ms .* slower +slow +second$' out
-	expect_status 0 sampletop diff new.data old.data --no-inline --fail-above 0
-	expect_match ' faster +old +second$' out
+	expect_equal "$(rows function,verdict,change_weight,change_percent compare slow --no-inline --limit 1)" \
+		'second slower 600000000 20'
+	expect_status 1 compare slow --no-inline --fail-above 19.9%
+	expect_match 'second grew by 20\.0%' err
+	expect_status 0 compare slow --no-inline --fail-above 20.1
+	expect_match '^ *\+600 ms .* slower +app +second$' out
+	expect_status 0 sampletop diff "$SUITE_TMP/slow.data" "$SUITE_TMP/old.data" --no-inline --fail-above 0
+	expect_match '^ *-600 ms .* faster +app +second$' out
+}
+
+test_diff_pairs_the_functions_of_two_real_programs() {
+	need_profiling
+	cp "$(workload phases)" renamed
+	record_faults old.data "$(workload phases)" 200 100
+	record_faults new.data ./renamed 200 400
+	expect_equal "$(rows function,old_samples,new_samples,verdict sampletop diff old.data new.data --limit 1)" \
+		'late 100 400 slower'
 }
 
 test_a_function_fails_the_check_through_its_callee() {
-	sampletop record -e cpu-clock -F 2999 -o new.data -- "$SUITE_TMP/slow" 600 366 100 2>/dev/null
-	expect_status 1 sampletop diff "$SUITE_TMP/old.data" new.data --fail-above 10 --format json
-	expect_match 'second grew by' err
-	expect_equal "$(jq -r '.rows[0] | .function + " " + .verdict' out)" 'second slower calls'
+	expect_status 1 compare slow --fail-above 10
+	expect_match 'second grew by 20\.0%' err
+	expect_equal "$(rows function,verdict compare slow --limit 1)" 'second slower calls'
 }
 
 test_an_even_slowdown_warns_until_the_drift_is_lowered() {
-	sampletop record -e cpu-clock -F 2999 -o new.data -- "$SUITE_TMP/slow" 654 327 109 2>/dev/null
+	compose_thirds new.data 6540 3270 1090
 	expect_status 0 sampletop diff "$SUITE_TMP/old.data" new.data --fail-above 3
-	expect_match 'the whole grew by .* --drift 3$' err
+	expect_match 'the whole grew by 9\.0%.* --drift 3$' err
 	expect_status 1 sampletop diff "$SUITE_TMP/old.data" new.data --fail-above 3 --drift 3
 }
 
@@ -212,15 +207,13 @@ test_diff_opens_the_screen_on_a_terminal() {
 }
 
 test_flags_that_shape_a_tree() {
-	local tree=(--view tree --format csv --no-inline)
+	local tree=(rows 'function,total_samples,depth' sampletop report tree.data --view tree)
 	report -g | cmp - <(report --view tree)
-	report "${tree[@]}" --bottom-up >out
-	expect_match '^first,' <(sed -n 2p out)
-	report "${tree[@]}" --percent-limit 20% >out
-	expect_match '^second,' out
-	expect_no_match '^third,' out
-	report "${tree[@]}" --percent-limit 0 --fold-recursion >out
-	expect_match '^third,' out
+	compose tree.data '70 main;walk;visit;walk' '20 main;walk' '10 main;rest'
+	expect_equal "$("${tree[@]}")" 'main 100 0, walk 90 1, visit 70 2, walk 70 3, rest 10 1'
+	expect_equal "$("${tree[@]}" --bottom-up --limit 3)" 'walk 90 0, visit 70 1, walk 70 2'
+	expect_equal "$("${tree[@]}" --percent-limit 80%)" 'main 100 0, walk 90 1'
+	expect_equal "$("${tree[@]}" --percent-limit 1 --fold-recursion)" 'main 100 0, walk 90 1, rest 10 1'
 }
 
 run_tests

@@ -7,7 +7,7 @@
 
 seed_recording() {
 	need_profiling
-	sampletop record -q -o seeds/plain -- "$(workload demo)" 0.05 >/dev/null
+	record_faults seeds/plain "$(workload phases)" 20 10
 	sampletop record -q -o seeds/waits --off-cpu --count page-faults -- sleep 0.3
 }
 

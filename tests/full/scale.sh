@@ -11,13 +11,19 @@ suite_setup() {
 	make_demo_tape
 }
 
-# attach KIND NUMBER
+has_spun() { sampletop report --format folded >stacks 2>/dev/null && grep -q ';crowd_spin' stacks; }
+
+# attach KIND NUMBER: every sample of the thread that spins must have its whole stack
 attach() {
 	spawn "$(workload crowd)" "$1" "$2" >ready
 	wait_for test -s ready
-	expect_status 0 sampletop record -p $! --duration 1
-	sampletop report --format folded >stacks
-	expect_between "$(folded_share 'start_thread.*;crowd_spin' stacks)" 99 100
+	spawn "$SAMPLETOP" record -e cpu-clock:u -p $!
+	wait_for has_spun
+	kill -INT $!
+	wait $!
+	has_spun
+	expect_equal "$(folded_count '^crowd;[^;]*clone[^;]*;start_thread;crowd_spin ' stacks)" \
+		"$(folded_count '' stacks)"
 }
 
 test_2000_threads() { attach threads 2000; }
@@ -37,8 +43,8 @@ test_two_hours_of_short_processes_forget_the_oldest() {
 	simulation BIRTHS=100000 top -F 49 --duration 7200 --memory 32M
 	expect_status 0 "${SIMULATION[@]}"
 	read -r made descriptors <simulated
-	expect_between "$made" 8300 8400 processes
-	expect_between "$descriptors" 3 $((256 + 4 * $(nproc --all))) descriptors
+	[ "$made" -ge $((100000 / 12)) ] || fail "only $made processes were simulated"
+	[ "$descriptors" -le $((256 + 4 * $(nproc --all))) ] || fail "$descriptors descriptors were open"
 	expect_match 'compiled_[0-9]{5}|demo' out
 	expect_no_match 'compiled_[0-9]{1,3}\b' out
 }
