@@ -3,9 +3,8 @@
 
 FILES ?= $(sort $(shell find .ci debian kmod man src symbols tests ui -type f 2>/dev/null))
 LINT_C = $(filter %.c %.h %.cc,$(FILES))
-LINT_SOURCE = $(filter $(SOURCES),$(FILES))
-# The module needs a kernel's headers: sparse and the compilers check it in `lint-kmod`.
-LINT_TIDY = $(filter-out kmod/%,$(filter %.c,$(FILES)))
+# Modules need a kernel's headers: sparse and the compilers check ours in `lint-kmod`.
+LINT_TIDY = $(filter-out kmod/% tests/guest/fakepmu/%,$(filter %.c,$(FILES)))
 LINT_SHELL = $(shell grep -lIE '^(.!.*[/ ](ba)?sh$$|. shellcheck shell=)' /dev/null $(FILES))
 LINT_MAN = $(filter man/%.1 man/%.4 man/%.5 man/%.7,$(FILES))
 LINT_FLAGS = $(BASE_FLAGS) $(VERSION_FLAG) -Ikmod
@@ -24,8 +23,7 @@ lint-mine: ## lint the files that differ from origin/main
 format: ## format the files that differ from origin/main
 	@$(if $(filter %.c %.h %.cc,$(CHANGED)),clang-format -i $(filter %.c %.h %.cc,$(CHANGED)))
 
-lint-files: lint-format lint-shell lint-man lint-layers $(LINT_SOURCE:%=lint-strict/%) \
-	$(LINT_TIDY:%=lint-tidy/%)
+lint-files: lint-format lint-shell lint-man lint-layers $(LINT_TIDY:%=$(BUILD)/lint/%.ok)
 
 lint-format:
 	$(if $(LINT_C),clang-format --dry-run --Werror $(LINT_C))
@@ -39,9 +37,13 @@ lint-man:
 lint-layers:
 	tests/lint/layers
 
-lint-strict/%: FORCE
-	gcc $(LINT_FLAGS) -O2 -Werror -S -o /dev/null $*
-	clang $(LINT_FLAGS) -Werror -fsyntax-only $*
+# A C file is checked again only when it, a header that it includes, or the rules have changed.
+$(BUILD)/lint/%.ok: % .clang-tidy tests/lint/lint.mk Makefile
+	@mkdir -p $(@D)
+	gcc $(LINT_FLAGS) -MMD -MP -MT $@ -MF $@.d -o /dev/null $< \
+		$(if $(filter $<,$(SOURCES)),-O2 -Werror -S,-E)
+	$(if $(filter $<,$(SOURCES)),clang $(LINT_FLAGS) -Werror -fsyntax-only $<)
+	clang-tidy --quiet $< -- $(LINT_FLAGS) -w -fno-caret-diagnostics
+	@touch $@
 
-lint-tidy/%: FORCE
-	clang-tidy --quiet $* -- $(LINT_FLAGS) -w -fno-caret-diagnostics
+-include $(shell find $(BUILD)/lint -name '*.d' 2>/dev/null)
