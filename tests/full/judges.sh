@@ -8,14 +8,16 @@
 SOURCES=$ROOT/tests/workloads/debuginfo
 LIBC=$(realpath "$(cc -print-file-name=libc.so.6)")
 
+# The judges fail on any difference. This makes sure that they had enough to compare.
 # expect_count KIND LEAST: in the file `counts`
-expect_count() { expect_between "$(sed -n "s/^$1: //p" counts)" "$2" 1e9 "$1"; }
+expect_count() {
+	[ "$(sed -n "s/^$1: //p" counts)" -ge "$2" ] || fail "fewer than $2 $1: $(cat counts)"
+}
 
 # compare_instructions ARCH TRIPLE LIBC
 compare_instructions() {
 	need python3 "$2-objdump"
 	[ -e "$3" ] || skip "$3 is not installed"
-	set -o pipefail
 	"$ROOT/tests/judges/objdump.py" "$BUILD/judges/instructions" "$1" "$3" | tee counts
 	expect_count instructions 200000
 	expect_count 'direct branches' 40000
@@ -32,7 +34,6 @@ test_all_of_libc_on_arm64() {
 # compare_places COUNT FILE...
 compare_places() {
 	need python3 llvm-symbolizer
-	set -o pipefail
 	"$ROOT/tests/judges/symbolizer.py" "$BUILD/judges/places" "$@" | tee counts
 	expect_count 'in inlined code' $(($1 / 10))
 }

@@ -1,73 +1,99 @@
-// SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * A process that changes as it runs. Its arguments are steps:
  *
  *   load FILE     runs a plugin, prints its address, and unloads it
- *   memfd FILE    the same from a copy in memory
- *   remove FILE   loads a plugin and deletes it, and then runs it until it is killed
- *   leave FILE    ends the main thread, and runs the plugin in another until it is killed
+ *   remove FILE   loads a plugin, deletes it, and serves it
+ *   memfd FILE    serves a plugin from a copy in memory
+ *   leave FILE    ends the main thread, and serves a plugin in another
+ *   serve self    serves own(), which takes 6 faults
+ *   call self     calls own()
  *   exec ...      becomes another program
+ *
+ * To serve is to print a line, wait for the file `go`, run, create the file `done`, and stay.
  */
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/sendfile.h>
-#include <unistd.h>
 
-#include "burn.h"
+#include "faults.h"
 
-#define FOREVER 600000
+typedef void function(void);
 
-APART static void use(const char *path, long milliseconds, int removes)
+static NOINLINE void own(void)
+{
+	FAULT(6);
+}
+
+static NOINLINE void serve(function *run)
+{
+	puts("ready");
+	fflush(stdout);
+	while (access("go", F_OK))
+		usleep(10000);
+	run();
+	close(creat("done", 0600));
+	pause();
+}
+
+static function *find_run(void *library)
+{
+	if (!library)
+		exit(1);
+	return (function *)dlsym(library, "run");
+}
+
+static NOINLINE void load(const char *path)
 {
 	void *library = dlopen(path, RTLD_NOW);
-	void (*run)(long) = library ? (void (*)(long))dlsym(library, "run") : NULL;
+	function *run = find_run(library);
 
-	if (!run)
-		exit(1);
-	if (removes)
-		unlink(path);
 	printf("%p\n", (void *)run);
 	fflush(stdout);
-	run(milliseconds);
+	run();
 	dlclose(library);
 }
 
-static void use_from_memory(const char *path)
+static function *load_from_memory(const char *path)
 {
 	int copy = memfd_create("plugin", 0);
 	char name[32];
 
 	sendfile(copy, open(path, O_RDONLY), NULL, 1 << 24);
 	snprintf(name, sizeof(name), "/proc/self/fd/%d", copy);
-	use(name, FOREVER, 0);
+	return find_run(dlopen(name, RTLD_NOW));
 }
 
-APART static void *survivor(void *path)
+static NOINLINE void *survivor(void *path)
 {
-	use(path, FOREVER, 0);
+	serve(find_run(dlopen(path, RTLD_NOW)));
 	return NULL;
 }
 
-APART int main(int argc, char **argv)
+NOINLINE int main(int argc, char **argv)
 {
 	pthread_t thread;
 
 	for (int i = 1; i + 1 < argc; i += 2) {
-		if (!strcmp(argv[i], "load")) {
-			use(argv[i + 1], 100, 0);
-		} else if (!strcmp(argv[i], "remove")) {
-			use(argv[i + 1], FOREVER, 1);
-		} else if (!strcmp(argv[i], "memfd")) {
-			use_from_memory(argv[i + 1]);
-		} else if (!strcmp(argv[i], "exec")) {
-			execv(argv[i + 1], argv + i + 1);
+		const char *step = argv[i];
+		char *path = argv[i + 1];
+
+		if (!strcmp(step, "load")) {
+			load(path);
+		} else if (!strcmp(step, "remove")) {
+			function *run = find_run(dlopen(path, RTLD_NOW));
+
+			unlink(path);
+			serve(run);
+		} else if (!strcmp(step, "memfd")) {
+			serve(load_from_memory(path));
+		} else if (!strcmp(step, "serve")) {
+			serve(own);
+		} else if (!strcmp(step, "call")) {
+			own();
+		} else if (!strcmp(step, "exec")) {
+			execv(path, argv + i + 1);
 		} else {
-			pthread_create(&thread, NULL, survivor, argv[i + 1]);
+			pthread_create(&thread, NULL, survivor, path);
 			pthread_exit(NULL);
 		}
 	}

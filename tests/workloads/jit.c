@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * A runtime in miniature. It generates first(), runs it, and then puts second() at the same
- * address. Both call back into C.
+ * address. They call back into C, which takes 3 and 5 faults. Then it creates the file `done`.
  *
- *   jit map|dump|python|none [MILLISECONDS]
+ *   jit MODE [stay]
  *
- * With `python` the code is CPython's trampoline, which keeps no frame pointer on x86-64.
+ *   map, dump   names the code in a perf map, or in a jitdump
+ *   python      as map, with CPython's trampoline, which keeps no frame pointer on x86-64
+ *   replace     as map, but the second name is in a new file at the same path
+ *   unended     as map, but each line's newline, and the end of the first name, come with the next
+ *   none        writes no names, and starts when the file `go` exists
  */
-#include <fcntl.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <sys/inotify.h>
+#include <time.h>
 
-#include "burn.h"
+#include "faults.h"
 
 #ifdef __aarch64__
 /* stp x29, x30, [sp, #-16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], #16; ret */
@@ -28,17 +28,16 @@
 #define BARE "\x48\x83\xec\x08\xff\xd7\x48\x83\xc4\x08\xc3"
 #endif
 
-static long duration = 150;
 static FILE *file;
 
-APART static void under_first(void)
+static NOINLINE void under_first(void)
 {
-	BURN(duration);
+	FAULT(3);
 }
 
-APART static void under_second(void)
+static NOINLINE void under_second(void)
 {
-	BURN(duration);
+	FAULT(5);
 }
 
 static void open_dump(void)
@@ -73,7 +72,8 @@ static void write_dump(const char *name, const void *code, size_t size)
 	fwrite(code, size, 1, file);
 }
 
-APART static void generate(const char *mode, char *memory, const char *name, void (*callback)(void))
+static NOINLINE void generate(const char *mode, char *memory, const char *name,
+			      void (*callback)(void))
 {
 	int is_python = !strcmp(mode, "python");
 	size_t size = (is_python ? sizeof(BARE) : sizeof(FRAMED)) - 1;
@@ -82,6 +82,9 @@ APART static void generate(const char *mode, char *memory, const char *name, voi
 	__builtin___clear_cache(memory, memory + size);
 	if (!strcmp(mode, "dump"))
 		write_dump(name, memory, size);
+	else if (!strcmp(mode, "unended"))
+		fprintf(file, callback == under_first ? "%lx %zx fir" : "st\n%lx %zx second",
+			(uintptr_t)memory, size);
 	else if (file)
 		fprintf(file, "%lx %zx %s%s\n", (uintptr_t)memory, size, is_python ? "py::" : "",
 			name);
@@ -89,24 +92,43 @@ APART static void generate(const char *mode, char *memory, const char *name, voi
 	((void (*)(void (*)(void)))memory)(callback);
 }
 
-APART int main(int argc, char **argv)
+/* A map's lines are dated by when the profiler finds them, and by a clock that may lag 10 ms. */
+static void wait_until_read(int watcher)
+{
+	struct inotify_event event;
+
+	if (read(watcher, &event, sizeof(event)) < 0)
+		exit(1);
+	usleep(30000);
+}
+
+NOINLINE int main(int argc, char **argv)
 {
 	char *memory = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const char *mode = argc > 1 ? argv[1] : "map";
+	int watcher = -1;
 	char path[32];
 
-	if (argc < 2)
-		return 2;
-	if (argc > 2)
-		duration = strtol(argv[2], NULL, 10);
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 	printf("%d %lx\n", getpid(), (uintptr_t)memory);
 	fflush(stdout);
-	if (!strcmp(argv[1], "dump"))
+	if (!strcmp(mode, "dump")) {
 		open_dump();
-	else if (strcmp(argv[1], "none") != 0)
+	} else if (!strcmp(mode, "none")) {
+		while (access("go", F_OK))
+			usleep(10000);
+	} else {
 		file = fopen(path, "w");
-	generate(argv[1], memory, "first", under_first);
-	generate(argv[1], memory, "second", under_second);
-	return 0;
+		watcher = inotify_init();
+		inotify_add_watch(watcher, path, IN_ACCESS);
+	}
+	generate(mode, memory, "first", under_first);
+	if (watcher >= 0)
+		wait_until_read(watcher);
+	if (!strcmp(mode, "replace") && !unlink(path))
+		file = fopen(path, "w");
+	generate(mode, memory, "second", under_second);
+	close(creat("done", 0600));
+	return argc > 2 ? pause() : 0;
 }

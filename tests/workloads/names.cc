@@ -1,34 +1,35 @@
-// Functions whose names are mangled.
-#include <vector>
-
-#include "burn.h"
+// Takes 3, 4 and 5 faults in functions with mangled names.
+#include "faults.h"
 
 namespace
 {
-APART void hidden(int)
+NOINLINE void hidden(int)
 {
-	BURN(60);
+	FAULT(3);
 }
 } // namespace
 
 namespace shop
 {
+template <typename T> struct Box {
+};
+
 template <typename T, int N> struct Basket {
-	APART void weigh(const T &) const
+	NOINLINE void weigh(const T &) const
 	{
-		BURN(60);
+		FAULT(4);
 	}
 };
 } // namespace shop
 
-APART int main()
+NOINLINE int main()
 {
 	auto lambda = [](long) __attribute__((noipa))
 	{
-		BURN(60);
+		FAULT(5);
 	};
 
 	hidden(1);
-	shop::Basket<std::vector<int>, 3>().weigh({});
+	shop::Basket<shop::Box<int>, 3>().weigh({});
 	lambda(2);
 }

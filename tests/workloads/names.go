@@ -1,21 +1,35 @@
-// SPDX-License-Identifier: GPL-2.0-or-later
-// A method without a frame of its own, called in a goroutine.
+// Once the file `go` exists, takes 3 faults in a method that has no frame, called in a goroutine.
 package main
 
-type basket struct{ weight uint64 }
+import (
+	"os"
+	"syscall"
+	"time"
+)
+
+type basket struct{ page []byte }
 
 //go:noinline
 func (b *basket) weigh() {
-	for i := uint64(0); i < 1000; i++ {
-		b.weight = b.weight*31 + i
-	}
+	b.page[0] = 1
+}
+
+func freshPage() []byte {
+	page, _ := syscall.Mmap(-1, 0, 65536, syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	return page
 }
 
 //go:noinline
 func work(done chan bool) {
-	var b basket
-	for i := 0; i < 200000; i++ {
-		b.weigh()
+	// The first call maps the code. Three samples fit in the smallest ring.
+	(&basket{[]byte{0}}).weigh()
+	os.Stdout.WriteString("ready\n")
+	for syscall.Access("go", 0) != nil {
+		time.Sleep(20 * time.Millisecond)
+	}
+	for i := 0; i < 3; i++ {
+		time.Sleep(20 * time.Millisecond)
+		(&basket{freshPage()}).weigh()
 	}
 	done <- true
 }

@@ -1,13 +1,17 @@
-// SPDX-License-Identifier: GPL-2.0-or-later
-// A method of a generic type, called from a closure.
+// Takes 7 faults in a method of a generic type, called from a closure.
+// Link it with fault_library.c.
 mod shop {
+    extern "C" {
+        fn untouched_page() -> *mut u8;
+    }
+
     pub struct Basket<T>(pub T);
 
     impl<T: Copy> Basket<T> {
         #[inline(never)]
         pub fn weigh(&self) -> T {
-            for _ in 0..300_000_000u64 {
-                unsafe { std::ptr::read_volatile(&self.0) };
+            for _ in 0..7 {
+                unsafe { *untouched_page() = 1 };
             }
             self.0
         }

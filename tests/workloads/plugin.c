@@ -1,19 +1,21 @@
-// SPDX-License-Identifier: GPL-2.0-or-later
-/* A library whose run() spins in a function called NAME. */
-#include "burn.h"
+/* A library whose run() takes COUNT faults in a function called NAME. */
+#include "faults.h"
+
+__asm__(".hidden _etext"); /* faults.h means this library's own */
 
 #ifndef NAME
 #define NAME work
+#define COUNT 7
 #endif
 
-void run(long milliseconds);
+void run(void);
 
-APART static void NAME(long milliseconds)
+static NOINLINE void NAME(void)
 {
-	BURN(milliseconds);
+	FAULT(COUNT);
 }
 
-APART void run(long milliseconds)
+NOINLINE void run(void)
 {
-	NAME(milliseconds);
+	NAME();
 }
