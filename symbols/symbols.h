@@ -10,11 +10,11 @@
 
 #include "base/error.h"
 #include "symbols/types.h"
+#include "symbols/unwind/unwinder.h"
 
-struct symbols;	 /* every module seen, by identity */
-struct module;	 /* a file by identity, the kernel, the vDSO, one process's JIT code, a guest */
-struct space;	 /* the executable mappings of one process, now */
-struct unwinder; /* one thread's cache of unwind rules */
+struct symbols; /* every module seen, by identity */
+struct module;	/* a file by identity, the kernel, the vDSO, one process's JIT code, a guest */
+struct space;	/* the executable mappings of one process, now */
 
 /*
  * `offset` is a link-time address where the file could be read, and otherwise whatever tells the
@@ -55,36 +55,6 @@ void space_destroy(struct space *space);
 /* Replaces whatever it overlaps, and opens the file now, through live thread `tid` if it can. */
 void space_map(struct space *space, const struct mapping *mapping, uint32_t tid, uint64_t time);
 struct frame space_frame(struct space *space, uint64_t address, uint64_t time);
-
-struct unwind_input {
-	uint64_t time;
-	const struct regs *regs;
-	const uint8_t *stack; /* the bytes from the stack pointer up; not aligned */
-	size_t stack_size;
-	const struct stack_gap *gaps; /* ascending; `stack` holds the rest, packed */
-	size_t gap_count;
-};
-
-struct unwind_result {
-	const struct frame *frames; /* leaf first, at least one; valid until the next run */
-	size_t count;
-	enum stack_end end;
-	size_t stack_used; /* how many of the stack's bytes it took to get there */
-};
-
-struct unwinder *unwinder_create(struct symbols *symbols);
-void unwinder_destroy(struct unwinder *unwinder);
-struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space,
-				  const struct unwind_input *input);
-/* The same for a frame-pointer chain, leaf first, that the kernel has walked. */
-struct unwind_result unwinder_follow(struct unwinder *unwinder, struct space *space,
-				     const uint64_t *chain, size_t count, uint64_t time);
-
-/* The registers to ask perf_event_open for. */
-uint64_t regs_perf_mask(enum arch arch);
-/* From perf's dump: one unaligned 64-bit value for each bit of `mask`. */
-void regs_from_perf(struct regs *regs, enum arch arch, uint64_t mask, const void *values,
-		    bool is_32bit);
 
 struct module_info {
 	uint64_t serial; /* never used for another module, and never 0 */

@@ -30,6 +30,7 @@ void open_segment_destroy(struct open_segment *segment)
 	vec_free(&segment->modules);
 	vec_free(&segment->frames);
 	map_deinit(&segment->module_index);
+	hot_source_deinit(&segment->hot_source);
 	builder_deinit(&segment->builder);
 	free(segment);
 }
@@ -177,5 +178,5 @@ bool open_segment_wants_names(const struct open_segment *segment)
 	vec_for_each(module, &segment->modules)
 		if ((*module)->want_lines.count || (*module)->want_code.count)
 			return true;
-	return segment->in_job;
+	return segment->in_job || segment->hot_source.wanted.count;
 }

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * A segment in the making: its builder, and the ids of its modules and frames. A draft outlives
- * its segment's time for as long as some of its frames wait for better names.
+ * A segment that is still being built: its builder, and the ids of its modules and frames. It stays
+ * open past its end time while some of its frames wait for debug information.
  */
 #pragma once
 
 #include "profile/wait_classify.h"
 #include "profile/builder.h"
+#include "resolve/hot_source.h"
 #include "symbols/symbols.h"
 
 struct open_segment_frame {
@@ -32,6 +33,7 @@ struct open_segment {
 	VEC(struct open_segment_frame) frames; /* by id */
 	VEC(struct open_segment_module *) modules;
 	struct map module_index; /* struct module * to struct open_segment_module * */
+	struct hot_source hot_source;
 	bool no_lines;
 	bool in_job; /* a name job that is out points into it */
 };

@@ -68,7 +68,7 @@ void open_segments_review(struct open_segments *segments)
 			open_segments_drop(segments, i);
 }
 
-/* Drops the oldest draft that no job points into, and says so if it wanted debug info. */
+/* Drops the oldest segment that no job points into, and says so if it wanted debug info. */
 static void open_segments_give_up(struct open_segments *segments, uint64_t time)
 {
 	struct builder *builder = &segments->current->builder;

@@ -19,7 +19,7 @@ void open_segments_deinit(struct open_segments *segments);
 bool open_segments_is_full(const struct open_segments *segments);
 /* Ends the current segment at `time`, and starts the next. */
 void open_segments_rotate(struct open_segments *segments, uint64_t time);
-/* Asks again for provisional names, and lets go of closed drafts that wait for nothing. */
+/* Asks again for provisional names, and frees the closed segments that are complete. */
 void open_segments_review(struct open_segments *segments);
-/* Emits every draft's new rows; the current one reaches to `time`. */
+/* Emits every segment's new rows; the current one reaches to `time`. */
 void open_segments_flush(struct open_segments *segments, uint64_t time);

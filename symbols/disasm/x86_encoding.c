@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 
 enum {
-	INSTRUCTION_MOST = 15
+	INSTRUCTION_MAX = 15
 };
 
 /*
@@ -192,7 +192,7 @@ static size_t immediate_size(const struct decoder *decoder, char shape)
 bool x86_encoding_read(struct x86_encoding *encoding, const uint8_t *bytes, size_t size)
 {
 	struct decoder decoder = { encoding,
-				   .bytes = cursor_over(bytes, MIN(size, INSTRUCTION_MOST)) };
+				   .bytes = cursor_over(bytes, MIN(size, INSTRUCTION_MAX)) };
 
 	*encoding = (struct x86_encoding){ 0 };
 	encoding->opcode = read_prefixes(&decoder);

@@ -11,8 +11,8 @@
 #include "symbols/files/path.h"
 
 enum {
-	ENTRIES_MOST = 96,	    /* each may hold three descriptors */
-	IDLE_BYTES_MOST = 256 * MIB /* in all but the one in use */
+	ENTRIES_MAX = 96,	   /* each may hold three descriptors */
+	IDLE_BYTES_MAX = 256 * MIB /* in all but the one in use */
 };
 
 /* The search for a module's DWARF goes through these in order, and waits at a download. */
@@ -38,7 +38,7 @@ struct debuginfo {
 	VEC(struct entry) entries; /* the last used is last */
 	struct downloader *downloader;
 
-	bool kcore_sought;
+	bool kcore_tried;
 	int kcore;
 	struct layout kcore_layout;
 };
@@ -60,7 +60,7 @@ static struct debugfile_origin origin_of(struct module *module)
 	return (struct debugfile_origin){ module_file_root(module), module_info(module)->path };
 }
 
-static enum stage seek_file(struct entry *entry, struct module *module)
+static enum stage find_file(struct entry *entry, struct module *module)
 {
 	const struct debugfile_origin origin = origin_of(module);
 	AUTO_CLOSE int fd = module_file_open(module);
@@ -83,7 +83,7 @@ static enum stage seek_file(struct entry *entry, struct module *module)
 	return entry->reader ? STAGE_SUPPLEMENT : STAGE_DOWNLOAD;
 }
 
-static enum stage seek_download(struct entry *entry, const struct module_info *info,
+static enum stage find_download(struct entry *entry, const struct module_info *info,
 				struct downloader *downloader)
 {
 	struct download_status download = download_poll(downloader, info->build_id);
@@ -108,7 +108,7 @@ static enum stage seek_download(struct entry *entry, const struct module_info *i
 	return STAGE_READY;
 }
 
-static enum stage seek_supplement(struct entry *entry, struct module *module)
+static enum stage find_supplement(struct entry *entry, struct module *module)
 {
 	const struct dw_link *link = dw_reader_link(entry->reader);
 	struct debugfile_origin origin = origin_of(module);
@@ -124,7 +124,7 @@ static enum stage seek_supplement(struct entry *entry, struct module *module)
 	return dw_reader_supplement(entry->reader, fd) ? STAGE_READY : STAGE_SUPPLEMENT_DOWNLOAD;
 }
 
-static enum stage seek_supplement_download(struct entry *entry, struct downloader *downloader)
+static enum stage find_supplement_download(struct entry *entry, struct downloader *downloader)
 {
 	const struct dw_link *link = dw_reader_link(entry->reader);
 	struct download_status download = download_poll(downloader, link->build_id);
@@ -140,16 +140,17 @@ static enum stage seek_supplement_download(struct entry *entry, struct downloade
 	return STAGE_READY;
 }
 
-static void seek(struct entry *entry, struct module *module, struct downloader *downloader)
+static void find_debug_files(struct entry *entry, struct module *module,
+			     struct downloader *downloader)
 {
 	if (entry->stage == STAGE_FILE)
-		entry->stage = seek_file(entry, module);
+		entry->stage = find_file(entry, module);
 	if (entry->stage == STAGE_DOWNLOAD)
-		entry->stage = seek_download(entry, module_info(module), downloader);
+		entry->stage = find_download(entry, module_info(module), downloader);
 	if (entry->stage == STAGE_SUPPLEMENT)
-		entry->stage = seek_supplement(entry, module);
+		entry->stage = find_supplement(entry, module);
 	if (entry->stage == STAGE_SUPPLEMENT_DOWNLOAD)
-		entry->stage = seek_supplement_download(entry, downloader);
+		entry->stage = find_supplement_download(entry, downloader);
 }
 
 static void entry_deinit(struct entry *entry)
@@ -166,7 +167,7 @@ static void make_room(struct debuginfo *debuginfo)
 	vec_for_each(entry, &debuginfo->entries)
 		size += entry->size;
 	vec_for_each(entry, &debuginfo->entries) {
-		if (debuginfo->entries.count - dropped < ENTRIES_MOST && size <= IDLE_BYTES_MOST)
+		if (debuginfo->entries.count - dropped < ENTRIES_MAX && size <= IDLE_BYTES_MAX)
 			break;
 		size -= entry->size;
 		entry_deinit(entry);
@@ -191,7 +192,7 @@ static struct entry *use_entry(struct debuginfo *debuginfo, uint64_t serial)
 	return &debuginfo->entries.at[debuginfo->entries.count - 1];
 }
 
-/* Gives up on a file that can no longer be believed. */
+/* Gives up on a file that has changed or is damaged. */
 static bool check_reader(struct entry *entry)
 {
 	struct error err;
@@ -211,7 +212,7 @@ struct debuginfo_status debuginfo_lookup(struct debuginfo *debuginfo, struct mod
 	struct entry *entry = use_entry(debuginfo, module_info(module)->serial);
 	const struct debugfile_origin origin = origin_of(module);
 
-	seek(entry, module, debuginfo->downloader);
+	find_debug_files(entry, module, debuginfo->downloader);
 	if (entry->stage != STAGE_READY || !check_reader(entry))
 		return entry->status;
 	for (size_t i = 0; i < count; i++) {
@@ -239,14 +240,14 @@ struct debuginfo_status debuginfo_lookup(struct debuginfo *debuginfo, struct mod
 static size_t read_kernel_code(struct debuginfo *debuginfo, uint64_t address, void *bytes,
 			       size_t size)
 {
-	if (!debuginfo->kcore_sought) {
+	if (!debuginfo->kcore_tried) {
 		debuginfo->kcore = path_open("/proc/kcore");
 
 		AUTO_IMAGE Elf *elf = image_open(debuginfo->kcore);
 
 		if (elf)
 			image_read_layout(elf, &debuginfo->kcore_layout);
-		debuginfo->kcore_sought = true;
+		debuginfo->kcore_tried = true;
 	}
 
 	const struct layout_segment *segment = layout_find(&debuginfo->kcore_layout, address);

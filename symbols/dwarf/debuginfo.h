@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * The slow names: inlined calls, files and lines, from DWARF wherever it is kept. One thread uses
+ * Looks up inlined calls, files and lines in DWARF, wherever it is kept. One thread uses
  * a `struct debuginfo`, with handles of its own, while others unwind through the same modules.
  */
 #pragma once

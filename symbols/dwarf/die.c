@@ -25,14 +25,14 @@ struct dw_abbrev_table {
 	struct dw_abbrev abbrevs[];
 };
 
-struct open_segment {
+struct abbrev_builder {
 	VEC(struct dw_abbrev) abbrevs;
 	VEC(struct spec) specs;
 };
 
 enum {
-	SPECS_MOST = 256, /* in one abbreviation, which bounds the work for one byte of a unit */
-	TABLE_BYTES_MOST = 4 * MIB,
+	SPECS_MAX = 256, /* in one abbreviation, which bounds the work for one byte of a unit */
+	TABLE_BYTES_MAX = 4 * MIB,
 	DIE_BYTES_USUAL = 512
 };
 
@@ -74,7 +74,7 @@ static enum dw_slot slot_of(uint64_t attribute)
 	}
 }
 
-static void parse_specs(struct open_segment *open, struct dw_abbrev *abbrev,
+static void parse_specs(struct abbrev_builder *open, struct dw_abbrev *abbrev,
 			const struct dw_format *format, struct cursor *bytes)
 {
 	for (;;) {
@@ -88,13 +88,13 @@ static void parse_specs(struct open_segment *open, struct dw_abbrev *abbrev,
 		spec.size = dw_form_size(spec.form, format);
 		abbrev->size = abbrev->size < 0 || spec.size < 0 ? -1 : abbrev->size + spec.size;
 		vec_push(&open->specs, spec);
-		if (++abbrev->spec_count > SPECS_MOST)
+		if (++abbrev->spec_count > SPECS_MAX)
 			cursor_take(bytes, UINT64_MAX);
 	}
 }
 
 /* False if the bytes end before the table does. */
-static bool parse_table(struct open_segment *open, const struct dw_format *format,
+static bool parse_table(struct abbrev_builder *open, const struct dw_format *format,
 			struct cursor *bytes)
 {
 	open->abbrevs.count = open->specs.count = 0;
@@ -118,12 +118,12 @@ static int compare_codes(const void *a, const void *b)
 static struct dw_abbrev_table *read_table(const struct dw_unit *unit)
 {
 	struct dw_section *section = &unit->object->sections[DW_ABBREV];
-	struct open_segment open = { 0 };
+	struct abbrev_builder open = { 0 };
 
 	vec_reserve(&open.abbrevs, 128);
 	vec_reserve(&open.specs, 512);
 	/* Nothing says how long a table is. */
-	for (size_t size = 4 * KIB; size <= TABLE_BYTES_MOST && !unit->linked->overspent;
+	for (size_t size = 4 * KIB; size <= TABLE_BYTES_MAX && !unit->linked->overspent;
 	     size *= 4) {
 		struct cursor bytes = dw_section_read(section, unit->abbrev_offset, size);
 		size_t got = bytes.left;

@@ -5,7 +5,7 @@
 #include <limits.h>
 
 enum {
-	FILES_MOST = 1 << 16
+	FILES_MAX = 1 << 16
 };
 
 /* The header of a table, and the registers of the machine that runs its program. */
@@ -39,8 +39,7 @@ static uint32_t add_text(struct dw_lines *lines, const char *folder, const char 
 
 static bool has_room(const struct machine *machine, size_t count, const char *name)
 {
-	return count < FILES_MOST &&
-	       dw_object_spend(machine->unit->linked, strnlen(name, PATH_MAX));
+	return count < FILES_MAX && dw_object_spend(machine->unit->linked, strnlen(name, PATH_MAX));
 }
 
 /* The first folder is the compiler's working one, and the others may be relative to it. */
@@ -90,7 +89,7 @@ static void read_list_v5(struct machine *machine, struct cursor *bytes, bool of_
 
 	uint64_t count = cursor_varint(bytes);
 
-	for (uint64_t i = 0; i < MIN(count, FILES_MOST) && !bytes->failed; i++) {
+	for (uint64_t i = 0; i < MIN(count, FILES_MAX) && !bytes->failed; i++) {
 		struct cursor field = layout;
 		const char *name = "";
 		uint64_t folder = 0;

@@ -9,13 +9,13 @@
 
 /* Bounds, because references can form cycles. */
 enum {
-	HOPS_MOST = 16,
-	NESTING_MOST = 64,
-	FUNCTIONS_NESTED_MOST = 8
+	HOPS_MAX = 16,
+	NESTING_MAX = 64,
+	FUNCTIONS_NESTED_MAX = 8
 };
 
 struct ancestors {
-	uint64_t offsets[NESTING_MOST]; /* outermost first, from the unit's root on */
+	uint64_t offsets[NESTING_MAX]; /* outermost first, from the unit's root on */
 	size_t count;
 };
 
@@ -28,7 +28,7 @@ static void find_ancestors(struct dw_place place, struct ancestors *found)
 	struct dw_die die;
 
 	found->count = 0;
-	while (found->count < NESTING_MOST && dw_die_next(&walk) && walk.offset < place.offset &&
+	while (found->count < NESTING_MAX && dw_die_next(&walk) && walk.offset < place.offset &&
 	       dw_object_spend(place.unit->linked, 1)) {
 		if (!walk.has_children) {
 			dw_die_skip(&walk);
@@ -104,7 +104,7 @@ static void add_name(struct buffer *text, struct dw_place place, unsigned qualif
 	const char *name = NULL;
 	struct dw_die die;
 
-	for (int hops = 0; hops < HOPS_MOST && dw_die_at(place, &die); hops++) {
+	for (int hops = 0; hops < HOPS_MAX && dw_die_at(place, &die); hops++) {
 		if (add_mangled(text, dw_unit_string(place.unit, die.at[DW_SLOT_LINKAGE_NAME])))
 			return;
 		name = name ?: dw_unit_string(place.unit, die.at[DW_SLOT_NAME]);
@@ -132,7 +132,7 @@ const char *dw_names_get(struct dw_names *names, struct dw_place place, bool qua
 	if (!name) {
 		struct buffer text = { 0 };
 
-		add_name(&text, place, qualify ? FUNCTIONS_NESTED_MOST : 0);
+		add_name(&text, place, qualify ? FUNCTIONS_NESTED_MAX : 0);
 		name = arena_strdup(&names->text, buffer_text(&text));
 		map_put_pointer(&names->by_place, key, name);
 		vec_free(&text);

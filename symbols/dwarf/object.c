@@ -12,7 +12,7 @@ enum {
 	COMPRESS_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 	ABBREV_TABLES_KEPT = 32,
 	/* Past a small size, real sections never shrink by more than this. */
-	PACKING_RATIO_MOST = 100,
+	PACKING_RATIO_MAX = 100,
 	SMALL_SECTION = 32 * MIB,
 	ALLOWANCE_LEAST = 64 * MIB,
 	ALLOWANCE_A_BYTE = 16
@@ -83,9 +83,9 @@ static void add_section(struct dw_object *object, const GElf_Shdr *header, const
 	if ((is_gnu || header->sh_flags & SHF_COMPRESSED) &&
 	    !read_packing(&extent, is_gnu, is_64bit))
 		return;
-	if (extent.size > SMALL_SECTION && extent.size / PACKING_RATIO_MOST > extent.stored_size)
+	if (extent.size > SMALL_SECTION && extent.size / PACKING_RATIO_MAX > extent.stored_size)
 		return;
-	if (extent.packing != DW_PLAIN && extent.size > DW_UNPACKED_MOST)
+	if (extent.packing != DW_PLAIN && extent.size > DW_UNPACKED_MAX)
 		object->too_large = true;
 	else
 		object->sections[id].extent = extent;

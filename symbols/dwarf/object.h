@@ -30,7 +30,7 @@ struct dw_object {
 	struct stat status; /* when it was opened */
 	struct dw_section sections[DW_SECTIONS];
 	uint64_t code_start; /* lower addresses are of code that the linker dropped */
-	bool too_large;	     /* a section would unpack to more than DW_UNPACKED_MOST */
+	bool too_large;	     /* a section would unpack to more than DW_UNPACKED_MAX */
 	uint64_t allowance;  /* what is left for this search */
 	bool overspent;
 	struct dw_object *supplement; /* the dwz file, which it owns */
@@ -39,7 +39,7 @@ struct dw_object {
 	struct map abbrev_tables;     /* die.c's cache; each is one allocation */
 };
 
-#define DW_UNPACKED_MOST (2 * GIB)
+#define DW_UNPACKED_MAX (2 * GIB)
 
 /* Takes over the descriptor, which may be -1. NULL unless the file has DWARF. */
 struct dw_object *dw_object_open(int fd);

@@ -4,8 +4,8 @@
 #include <dwarf.h>
 
 enum {
-	ENTRY_MOST = 1 + 2 * 10, /* the bytes of one entry of a range list */
-	RANGES_MOST = 1 << 24
+	ENTRY_MAX = 1 + 2 * 10, /* the bytes of one entry of a range list */
+	RANGES_MAX = 1 << 24
 };
 
 /* A range list being read. */
@@ -20,7 +20,7 @@ struct list {
 void dw_ranges_add(struct dw_ranges *ranges, const struct dw_unit *unit, uint64_t low,
 		   uint64_t high, uint32_t owner)
 {
-	if (low >= unit->linked->code_start && low < high && ranges->count < RANGES_MOST)
+	if (low >= unit->linked->code_start && low < high && ranges->count < RANGES_MAX)
 		vec_push(ranges, (struct dw_range){ .low = low, .high = high, .owner = owner });
 }
 
@@ -117,7 +117,7 @@ static void read_list(struct list *list, struct dw_value value)
 		offset += unit->rnglists_base;
 	}
 	while (dw_object_spend(unit->linked, sizeof(struct dw_range))) {
-		struct cursor bytes = dw_section_read(section, offset, ENTRY_MOST);
+		struct cursor bytes = dw_section_read(section, offset, ENTRY_MAX);
 		size_t before = bytes.left;
 
 		if (!(is_v5 ? read_entry_v5 : read_entry_v4)(list, &bytes) || bytes.failed)

@@ -9,7 +9,7 @@
 #include "symbols/dwarf/split.h"
 
 enum {
-	UNITS_TRIED_MOST = 64 /* of those that claim one address */
+	UNITS_TRIED_MAX = 64 /* of those that claim one address */
 };
 
 /* What is kept of a unit that an address has fallen into. */
@@ -183,7 +183,7 @@ size_t dw_reader_find(struct dw_reader *reader, uint64_t address, bool name_oute
 
 	reader->places.count = 0;
 	dw_object_allow(reader->object);
-	for (int tries = 0; !reader->places.count && tries < UNITS_TRIED_MOST &&
+	for (int tries = 0; !reader->places.count && tries < UNITS_TRIED_MAX &&
 			    dw_directory_next(&reader->directory, reader->object, &search);
 	     tries++)
 		find_in_unit(reader, index_unit(reader, search.unit, binary), address,
@@ -221,7 +221,7 @@ bool dw_reader_usable(const struct dw_reader *reader, struct error *err)
 		return error_set(err,
 				 "a debug section unpacks to more than %s: run "
 				 "objcopy --decompress-debug-sections on its file",
-				 text_size(DW_UNPACKED_MOST).text);
+				 text_size(DW_UNPACKED_MAX).text);
 	return true;
 }
 

@@ -4,7 +4,7 @@
 #include <dwarf.h>
 
 enum {
-	DEPTH_MOST = 2048
+	DEPTH_MAX = 2048
 };
 
 /* Returns the scope that the entry's children are in. */
@@ -30,10 +30,10 @@ static uint32_t add_scope(struct dw_scopes *scopes, struct dw_walk *walk, uint32
 void dw_scopes_load(struct dw_scopes *scopes, const struct dw_unit *unit)
 {
 	struct dw_walk walk = dw_die_walk(unit, unit->root);
-	uint32_t enclosing[DEPTH_MOST] = { 0 };
+	uint32_t enclosing[DEPTH_MAX] = { 0 };
 	size_t depth = 0;
 
-	while (depth + 1 < DEPTH_MOST && dw_die_next(&walk)) {
+	while (depth + 1 < DEPTH_MAX && dw_die_next(&walk)) {
 		uint32_t scope = enclosing[depth];
 
 		if (walk.tag == DW_TAG_subprogram)

@@ -12,8 +12,8 @@ enum {
 	BLOCK = 4 * KIB,
 	UNPACK_STEP = 64 * KIB,
 	TRIM_ABOVE = 128 * KIB,
-	STRING_MOST = 1 * MIB,
-	READ_MOST = 512 * MIB /* a sparse file can claim a unit of any size */
+	STRING_MAX = 1 * MIB,
+	READ_MAX = 512 * MIB /* a sparse file can claim a unit of any size */
 };
 
 struct dw_unpacker {
@@ -158,14 +158,14 @@ static bool fill(struct dw_section *section, uint64_t from, uint64_t to)
 struct cursor dw_section_read(struct dw_section *section, uint64_t offset, uint64_t size)
 {
 	size = MIN(size, sub_or_zero(section->extent.size, offset));
-	if (!size || size > READ_MOST || !fill(section, offset, offset + size))
+	if (!size || size > READ_MAX || !fill(section, offset, offset + size))
 		return (struct cursor){ .failed = true };
 	return cursor_over(section->bytes + offset, size);
 }
 
 const char *dw_section_string(struct dw_section *section, uint64_t offset)
 {
-	for (size_t size = 256; size <= STRING_MOST; size *= 16) {
+	for (size_t size = 256; size <= STRING_MAX; size *= 16) {
 		struct cursor bytes = dw_section_read(section, offset, size);
 
 		if (bytes.left && memchr(bytes.at, 0, bytes.left))

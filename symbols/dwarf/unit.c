@@ -6,7 +6,7 @@
 #include "symbols/dwarf/die.h"
 
 enum {
-	HEADER_MOST = 40,
+	HEADER_MAX = 40,
 	LANG_C_PLUS_PLUS_17 = 0x2a,
 	LANG_C_PLUS_PLUS_20 = 0x2b
 };
@@ -25,7 +25,7 @@ static void read_version_5(struct dw_unit *unit, struct cursor *bytes)
 bool dw_unit_read_header(struct dw_unit *unit, struct dw_object *object, uint64_t offset)
 {
 	struct dw_section *info = &object->sections[DW_INFO];
-	struct cursor bytes = dw_section_read(info, offset, HEADER_MOST);
+	struct cursor bytes = dw_section_read(info, offset, HEADER_MAX);
 	struct dw_format *format = &unit->format;
 	uint64_t window_end = offset + bytes.left;
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Finds the files that hold a binary's debug information apart from it. Safe in any thread.
+ * Finds a binary's separate debug files. Safe in any thread.
  *
  * The names come from the binary, so they are not trusted: only regular files are opened, and
  * only inside the process's own root, except for our /usr/lib/debug/.build-id.

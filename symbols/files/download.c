@@ -14,7 +14,7 @@
 #include "symbols/files/path.h"
 
 enum {
-	WORKERS_MOST = 3 /* so that one large file does not hold up the rest */
+	WORKERS_MAX = 3 /* so that one large file does not hold up the rest */
 };
 
 /* Loaded on first use: with libcurl and TLS it would slow every start by more than our own work. */
@@ -39,7 +39,7 @@ struct downloader {
 	struct library library;
 	bool library_sought;
 	struct map jobs; /* by the hash of their build id */
-	pthread_t workers[WORKERS_MOST];
+	pthread_t workers[WORKERS_MAX];
 	size_t worker_count;
 
 	pthread_mutex_t lock; /* guards what follows, and the jobs' progress */
@@ -146,7 +146,7 @@ static struct job *start_job(struct downloader *downloader, const char *build_id
 
 	*job = (struct job){ downloader, .build_id = mem_strdup(build_id),
 			     .state = DOWNLOAD_RUNNING };
-	if (downloader->worker_count < WORKERS_MOST)
+	if (downloader->worker_count < WORKERS_MAX)
 		add_worker(downloader);
 	if (!downloader->worker_count) {
 		finish_job(job, EAGAIN, NULL);

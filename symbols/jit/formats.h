@@ -7,10 +7,13 @@
 /* Starts with an open `fd`, and zeros. */
 struct jit_file {
 	int fd;
-	uint64_t offset;       /* of what comes next */
-	uint64_t tail;	       /* a hash of what came last in a map */
-	uint64_t clock_offset; /* what the times of a jitdump are ahead of ours */
-	bool own_clock;	       /* a jitdump whose times are not ours */
+	uint64_t offset;	/* of what comes next */
+	uint64_t tail;		/* a hash of what came last in a map */
+	uint64_t clock_offset;	/* what the times of a jitdump are ahead of ours */
+	uint64_t unwind_record; /* the offset of the one that belongs to the next code, or 0 */
+	uint64_t seen_size;	/* of a map, when it was last read */
+	struct jit_function unfinished; /* the time and generation of a map's unterminated line */
+	bool own_clock;			/* a jitdump whose times are not ours */
 };
 
 /* Reads the new lines of a perf-PID.map, which were written between the two times. */

@@ -84,16 +84,44 @@ static void jit_update_advice(struct jit *jit)
 				      : "make the runtime write /tmp/perf-PID.map or a jitdump");
 }
 
-static void jit_open_map(struct jit *jit)
+static bool is_same_file(int a, int b)
+{
+	struct stat first, second;
+
+	return !fstat(a, &first) && !fstat(b, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+/* Opens the map if it has appeared, or if another file has replaced it. */
+static bool jit_open_new_map(struct jit *jit)
 {
 	char path[32];
 
-	jit_owner_identify(&jit->owner);
+	if (jit->map.fd < 0)
+		jit_owner_identify(&jit->owner);
 	snprintf(path, sizeof(path), "/tmp/perf-%u.map", jit->owner.inner_pid);
-	jit->map.fd = path_open_no_link(root_fd(jit->root), path);
-	jit->refused = jit->map.fd >= 0 && !jit_owner_wrote(&jit->owner, jit->map.fd);
-	if (jit->refused)
-		file_close_at(&jit->map.fd);
+
+	int fd = path_open_no_link(root_fd(jit->root), path);
+	bool is_new = fd >= 0 && !is_same_file(fd, jit->map.fd);
+
+	if (is_new)
+		jit_owner_identify(&jit->owner);
+	jit->refused = is_new && !jit_owner_wrote(&jit->owner, fd);
+	if (!is_new || jit->refused) {
+		file_close_at(&fd);
+		return false;
+	}
+	file_close_at(&jit->map.fd);
+	jit->map = (struct jit_file){ .fd = fd };
+	return true;
+}
+
+static void jit_poll_map(struct jit *jit, uint64_t since)
+{
+	uint64_t written =
+		jit->module.symbols->options.offline ? 0 : jit_owner_write_time(jit->map.fd);
+
+	jit_read_map(&jit->map, &jit->table, since ? MIN(since, written) : written, written);
 }
 
 /* A jitdump has times, so where there is one the map is not needed. */
@@ -109,14 +137,10 @@ static void jit_poll(struct jit *jit)
 		jit_read_dump(&jit->dump, &jit->table, jit->dump_until);
 		return;
 	}
-	if (jit->map.fd < 0)
-		jit_open_map(jit);
-	if (jit->map.fd < 0)
-		return;
-
-	uint64_t written = offline ? 0 : jit_owner_write_time(jit->map.fd);
-
-	jit_read_map(&jit->map, &jit->table, from ? MIN(from, written) : written, written);
+	if (jit->map.fd >= 0)
+		jit_poll_map(jit, from);
+	if (jit_open_new_map(jit))
+		jit_poll_map(jit, from);
 }
 
 static bool jit_is_behind(const struct jit *jit, uint64_t time)
@@ -135,7 +159,7 @@ static struct jit_place jit_describe(struct jit *jit, const struct jit_function 
 	struct jit_place place = {
 		.frame = { &jit->module, address | (uint64_t)function->generation << 48 },
 		.is_trampoline = function->size <= 32 && text_starts_with(function->name, "py::"),
-
+		.has_eh_frame = function->eh_frame_size,
 	};
 
 	/* On x86-64 a trampoline ends with a `ret` of one byte. */
@@ -161,13 +185,36 @@ struct jit_place jit_locate(struct jit *jit, uint64_t address, uint64_t time)
 	return place;
 }
 
+void *jit_copy_eh_frame(struct frame frame, size_t *size, uint64_t *offset_in_code,
+			uint64_t *code_size)
+{
+	struct jit *jit = (struct jit *)frame.module;
+	uint64_t address = frame.offset & ADDRESS_MASK;
+	void *copy = NULL;
+
+	pthread_mutex_lock(&jit->lock);
+
+	const struct jit_function *function =
+		jit_table_find_generation(&jit->table, address, (uint16_t)(frame.offset >> 48));
+
+	if (function && function->eh_frame_size) {
+		*size = function->eh_frame_size;
+		*offset_in_code = address - function->start;
+		*code_size = function->size;
+		copy = memcpy(mem_alloc(*size, 1), function->eh_frame, *size);
+	}
+	pthread_mutex_unlock(&jit->lock);
+	return copy;
+}
+
 static struct symbol jit_symbol(struct module *module, uint64_t offset)
 {
 	struct jit *jit = (struct jit *)module;
 	uint64_t address = offset & ADDRESS_MASK;
 	uint16_t generation = (uint16_t)(offset >> 48);
 
-	if (!generation && !jit->has_left && clock_now() > jit->polled + RETRY_PERIOD)
+	if ((!generation || jit->map.unfinished.generation) && !jit->has_left &&
+	    clock_now() > jit->polled + RETRY_PERIOD)
 		jit_poll(jit);
 
 	const struct jit_function *function =
@@ -178,8 +225,10 @@ static struct symbol jit_symbol(struct module *module, uint64_t offset)
 	if (!function)
 		return (struct symbol){ .start = address & -NAMELESS_SPAN,
 					.provisional = !generation && !jit->has_left };
-	return (struct symbol){ function->name, offset - (address - function->start),
-				function->size, false };
+	return (struct symbol){ .name = function->name,
+				.start = offset - (address - function->start),
+				.size = function->size,
+				.provisional = function->unfinished && !jit->has_left };
 }
 
 static void jit_close_files(struct jit *jit)

@@ -27,15 +27,17 @@ void jit_table_deinit(struct jit_table *table)
 	arena_deinit(&table->arena);
 }
 
-static void jit_table_insert(struct jit_table *table, const struct jit_function *facts,
-			     const char *name, size_t name_size)
+static void jit_table_insert(struct jit_table *table, const struct jit_function *facts)
 {
-	struct jit_function *function =
-		arena_alloc(&table->arena, sizeof(*function) + name_size + 1);
+	struct jit_function *function = arena_copy(&table->arena, facts, sizeof(*facts));
+	size_t length = strnlen(facts->name, JIT_NAME_MAX);
+	char *name = arena_alloc(&table->arena, length + 1);
 
-	*function = *facts;
-	memcpy(function->name, name, name_size);
-	function->name[name_size] = '\0';
+	*(char *)mempcpy(name, facts->name, length) = '\0';
+	function->name = name;
+	if (facts->eh_frame_size)
+		function->eh_frame =
+			arena_copy(&table->arena, facts->eh_frame, facts->eh_frame_size);
 	vec_push(&table->functions, function);
 	for (uint64_t page = facts->start >> PAGE_BITS;
 	     page <= (facts->start + facts->size - 1) >> PAGE_BITS; page++) {
@@ -48,7 +50,7 @@ static void jit_table_insert(struct jit_table *table, const struct jit_function 
 
 static size_t function_cost(const struct jit_function *function)
 {
-	return sizeof(*function) + strlen(function->name) + 8 +
+	return sizeof(*function) + strlen(function->name) + function->eh_frame_size + 16 +
 	       ((function->size >> PAGE_BITS) + 2) * sizeof(struct link);
 }
 
@@ -68,27 +70,24 @@ static void jit_table_sweep(struct jit_table *table, uint64_t now)
 			cost += function_cost(function);
 		}
 	}
-	for (size_t i = first; i < table->functions.count; i++) {
-		const struct jit_function *function = table->functions.at[i];
-
-		jit_table_insert(&fresh, function, function->name, strlen(function->name));
-	}
+	for (size_t i = first; i < table->functions.count; i++)
+		jit_table_insert(&fresh, table->functions.at[i]);
 	fresh.next_sweep = 2 * fresh.arena.size;
 	jit_table_deinit(table);
 	*table = fresh;
 }
 
-void jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t time,
-		   const char *name, size_t name_size)
+uint16_t jit_table_add(struct jit_table *table, struct jit_function function)
 {
-	if (!size || size > JIT_CODE_MAX || start >> 48 || !name_size || !*name)
-		return;
+	if (!function.size || function.size > JIT_CODE_MAX || function.start >> 48 ||
+	    !*function.name)
+		return 0;
+	if (!function.generation)
+		function.generation = table->generation = table->generation % UINT16_MAX + 1;
+	jit_table_insert(table, &function);
 	if (table->arena.size > MAX(table->next_sweep, FIRST_SWEEP))
-		jit_table_sweep(table, time);
-	table->generation = table->generation % UINT16_MAX + 1;
-	jit_table_insert(table,
-			 &(struct jit_function){ start, time, (uint32_t)size, table->generation },
-			 name, MIN(name_size, JIT_NAME_MAX));
+		jit_table_sweep(table, function.time);
+	return function.generation;
 }
 
 static const struct jit_function *jit_table_search(const struct jit_table *table, uint64_t address,

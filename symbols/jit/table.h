@@ -9,10 +9,12 @@
 #define JIT_CODE_MAX (16 * MIB)
 
 struct jit_function {
-	uint64_t start, time;
-	uint32_t size;
+	uint64_t start, size, time;
 	uint16_t generation; /* tells it from others at its address; never 0 */
-	char name[];
+	bool unfinished;     /* its line in the map had no newline yet, so the name may grow */
+	const char *name;
+	const void *eh_frame; /* from a jitdump, or NULL */
+	uint32_t eh_frame_size;
 };
 
 struct jit_table {
@@ -24,9 +26,11 @@ struct jit_table {
 };
 
 void jit_table_deinit(struct jit_table *table);
-/* Code that replaces whatever it overlaps from `time` on. Earlier results are then invalid. */
-void jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t time,
-		   const char *name, size_t name_size);
+/*
+ * Copies in code that replaces whatever it overlaps from its time on. Earlier results are then
+ * invalid. Returns its generation, which is a new one unless it has one; or 0 if it is nonsense.
+ */
+uint16_t jit_table_add(struct jit_table *table, struct jit_function function);
 /* What lay there at that time, or else the first that came later; or NULL. */
 const struct jit_function *jit_table_find(const struct jit_table *table, uint64_t address,
 					  uint64_t time);

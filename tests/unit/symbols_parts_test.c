@@ -221,8 +221,8 @@ TEST(generated_code_is_found_by_time)
 {
 	struct jit_table table = { 0 };
 
-	jit_table_add(&table, 0x1000, 0x2000, 10, "old", 3);
-	jit_table_add(&table, 0x1800, 0x100, 20, "new", 3);
+	jit_table_add(&table, (struct jit_function){ 0x1000, 0x2000, 10, .name = "old" });
+	jit_table_add(&table, (struct jit_function){ 0x1800, 0x100, 20, .name = "new" });
 	ck_assert_str_eq(jit_table_find(&table, 0x1810, 5)->name, "old");
 	ck_assert_str_eq(jit_table_find(&table, 0x1810, 19)->name, "old");
 	ck_assert_str_eq(jit_table_find(&table, 0x1810, 20)->name, "new");
@@ -236,9 +236,10 @@ TEST(replaced_code_is_forgotten_and_living_code_is_not)
 {
 	struct jit_table table = { 0 };
 
-	jit_table_add(&table, 0x100, 0x10, 0, "stays", 5);
+	jit_table_add(&table, (struct jit_function){ 0x100, 0x10, 0, .name = "stays" });
 	for (uint64_t i = 0; i < 200000; i++)
-		jit_table_add(&table, 0x10000 + i % 500 * 64, 64, i * 10 * MSEC, "goes", 4);
+		jit_table_add(&table, (struct jit_function){ 0x10000 + i % 500 * 64, 64,
+							     i * 10 * MSEC, .name = "goes" });
 	ck_assert_uint_le(table.arena.size, 2 * MIB);
 	ck_assert_str_eq(jit_table_find(&table, 0x108, UINT64_MAX)->name, "stays");
 	jit_table_deinit(&table);

@@ -34,6 +34,12 @@ void paths_deinit(struct paths *paths)
 	arena_deinit(&paths->arena);
 }
 
+void paths_clear_nodes(struct paths *paths)
+{
+	paths->nodes.count = STACK_ROOTS;
+	map_deinit(&paths->node_ids);
+}
+
 size_t paths_size(const struct paths *paths)
 {
 	size_t slots = paths->node_ids.capacity + paths->site_ids.capacity + paths->texts.capacity;
@@ -134,7 +140,8 @@ static uint32_t paths_child(struct paths *paths, uint32_t parent, uint32_t site)
 
 	if (id)
 		return id;
-	map_put(&paths->node_ids, key, paths->nodes.count);
+	if (!paths->most_merged || paths->nodes.count < paths->most_merged)
+		map_put(&paths->node_ids, key, paths->nodes.count);
 	vec_push(&paths->nodes, (struct path){ parent, site });
 	return (uint32_t)paths->nodes.count - 1;
 }

@@ -20,6 +20,7 @@ struct paths {
 	VEC(struct path) nodes;
 	VEC(struct site) sites; /* site 0 is "[unknown]" */
 	bool by_line;
+	size_t most_merged; /* unless 0: paths past this many are not indexed, so they may repeat */
 
 	struct map node_ids, site_ids, texts;
 	struct arena arena;
@@ -35,6 +36,8 @@ struct path_map {
 
 void paths_init(struct paths *paths, bool by_line);
 void paths_deinit(struct paths *paths);
+/* Forgets every path but the roots, and keeps the sites. No path_map is valid after this. */
+void paths_clear_nodes(struct paths *paths);
 size_t paths_size(const struct paths *paths);
 
 /* Adds the segment's new stacks, and redoes those whose frames have got better names: then true. */
