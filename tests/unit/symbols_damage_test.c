@@ -53,8 +53,9 @@ static size_t subject_use(struct subject *subject, unsigned *flags)
 	for (regs.pc = BASE; regs.pc < BASE + size; regs.pc += size / 40) {
 		struct unwind_result result =
 			unwinder_run(unwinder, subject->space,
-				     &(struct unwind_input){ 0, &regs, (uint8_t *)stack,
-							     sizeof(stack), NULL, 0 });
+				     &(struct unwind_input){ .regs = &regs,
+							     .stack = (uint8_t *)stack,
+							     .stack_size = sizeof(stack) });
 		struct frame leaf = result.frames[0];
 
 		named += !strstr(module_symbol(leaf.module, leaf.offset).name, "+0x");

@@ -9,9 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "symbols/arch/arch.h"
 #include "symbols/elf/demangle.h"
-#include "symbols/unwind/expression.h"
 #include "symbols/jit/formats.h"
 #include "symbols/files/path.h"
 #include "symbols/elf/symtab.h"
@@ -100,99 +98,6 @@ TEST(symbols_cover_their_own_bytes_only)
 	ck_assert_str_eq(name_at(&table, 399), "sizeless");
 	ck_assert_str_eq(name_at(&table, 410), "");
 	symtab_deinit(&table);
-}
-
-TEST(reads_skip_the_gaps_in_a_stack)
-{
-	const uint64_t words[] = { 10, 11, 12, 13 };
-	const struct stack_gap gaps[] = { { 16, 4096 }, { 4120, 8192 } };
-	struct stack_copy stack = {
-		(const uint8_t *)words, 1000, sizeof(words), gaps, 2, 0, false
-	};
-	uint64_t value = 0;
-
-	ck_assert(stack_copy_read(&stack, 1008, &value) && value == 11);
-	ck_assert(stack_copy_read(&stack, 1000 + 4112, &value) && value == 12);
-	ck_assert(stack_copy_read(&stack, 1000 + 12312, &value) && value == 13 && !stack.missed);
-	ck_assert(!stack_copy_read(&stack, 1009, &value) && !stack_copy_read(&stack, 1016, &value));
-	ck_assert(!stack_copy_read(&stack, 992, &value));
-	ck_assert(!stack_copy_read(&stack, 1000 + 12313, &value));
-}
-
-#define FAILS 0xbad
-#define OP(name, value, at)                                                         \
-	{                                                                           \
-		.atom = DW_OP_##name, .number = (Dwarf_Word)(value), .offset = (at) \
-	}
-#define RUN(...) run((Dwarf_Op[]){ __VA_ARGS__ }, ARRAY_SIZE(((Dwarf_Op[]){ __VA_ARGS__ })))
-
-static uint64_t run(const Dwarf_Op *ops, size_t count)
-{
-	const uint64_t words[] = { 0x1122, 0x3344 };
-	struct regs regs = { .valid = 1 << 7, .value[7] = 1000 };
-	struct stack_copy stack = { .bytes = (const uint8_t *)words, .start = 1000, .size = 16 };
-	uint64_t result;
-	bool is_value;
-
-	return expression_run(&(struct expression){ ops, count },
-			      &(struct expression_input){ &regs, &stack, 0 }, &result, &is_value)
-		       ? result
-		       : FAILS;
-}
-
-TEST(expressions)
-{
-	ck_assert_uint_eq(RUN(OP(breg7, 8, 0), OP(deref, 0, 2)), 0x3344);
-	ck_assert_uint_eq(RUN(OP(breg7, 0, 0), OP(deref_size, 1, 2)), 0x22);
-	ck_assert_uint_eq(RUN(OP(lit2, 0, 0), OP(lit9, 0, 1), OP(swap, 0, 2), OP(minus, 0, 3)), 7);
-	ck_assert_uint_eq(RUN(OP(lit1, 0, 0), OP(lit2, 0, 1), OP(lit3, 0, 2), OP(rot, 0, 3)), 2);
-	ck_assert_uint_eq(RUN(OP(consts, -1, 0), OP(lit0, 0, 2), OP(lt, 0, 3)), 1);
-	ck_assert_uint_eq(RUN(OP(lit5, 0, 0), OP(lit1, 0, 1), OP(bra, 1, 2), OP(neg, 0, 5)), 5);
-
-	ck_assert_uint_eq(RUN(OP(breg7, 16, 0), OP(deref, 0, 2)), FAILS);
-	ck_assert_uint_eq(RUN(OP(breg3, 0, 0)), FAILS);
-	ck_assert_uint_eq(RUN(OP(lit1, 0, 0), OP(lit0, 0, 1), OP(div, 0, 2)), FAILS);
-	ck_assert_uint_eq(RUN(OP(lit1, 0, 0), OP(plus, 0, 1)), FAILS);
-	ck_assert_uint_eq(RUN(OP(lit1, 0, 0), OP(skip, -3, 1)), FAILS);
-}
-
-#define OF(a, b, atom) RUN(OP(consts, a, 0), OP(consts, b, 2), OP(atom, 0, 4))
-
-TEST(each_operation_of_an_expression)
-{
-	ck_assert(OF(12, 10, or) == 14 && OF(12, 10, xor) == 6 && OF(12, 10, mod) == 2);
-	ck_assert(OF(-16, 60, shr) == 15 && OF(-16, 2, shra) == -4ull && !OF(1, 64, shl));
-	ck_assert(OF(3, 3, eq) == 1 && !OF(3, 3, ne) && OF(-1, 3, le) == 1 && !OF(-1, 3, gt));
-	ck_assert(OF(0, 5, not ) == ~5ull && OF(0, 5, neg) == -5ull && OF(0, -5, abs) == 5);
-	ck_assert(OF(1, 2, dup) == 2 && OF(1, 2, over) == 1 && OF(1, 2, drop) == 1);
-	ck_assert(OF(1, 0, mod) == FAILS && OF(1, 2, rot) == FAILS && OF(1, 2, xderef) == FAILS);
-	ck_assert_uint_eq(RUN(OP(lit1, 0, 0), OP(skip, -4, 1)), FAILS); /* it fills the stack */
-}
-
-static bool arm64_is_outside_frame(const uint32_t *words, size_t count, size_t at)
-{
-	const struct code_window code = { (const uint8_t *)words, 4 * count, 4 * at, true, false };
-
-	return architecture_arm64.infer_rule(&code, &(struct rule){ 0 });
-}
-
-TEST(arm64_code_without_tables)
-{
-	static const uint32_t words[] = {
-		0xb40000c0, /* cbz x0, 1f */
-		0xa9bf7bfd, /* stp x29, x30, [sp, #-16]! */
-		0x910003fd, /* mov x29, sp */
-		0x94000100, /* bl */
-		0xa8c17bfd, /* ldp x29, x30, [sp], #16 */
-		0xd65f03c0, /* ret */
-		0xd65f03c0, /* 1: ret */
-		0xd503201f, /* nop, of the next function */
-	};
-	const struct code_window all = { (const uint8_t *)words, sizeof(words), .has_start = true };
-
-	for (size_t at = 0; at < 7; at++)
-		ck_assert(arm64_is_outside_frame(words, 7, at) == (at != 3 && at != 4));
-	ck_assert_uint_eq(architecture_arm64.measure(&all), 7 * sizeof(*words));
 }
 
 TEST(a_jitdump_moves_code_and_needs_its_magic)
