@@ -13,7 +13,7 @@ suite_setup() {
 	compile alpha.o plugin.c gcc -c -fPIC -DNAME=alpha -DCOUNT=3
 	compile omega.o plugin.c gcc -c -fPIC -DNAME=omega -DCOUNT=5
 	for name in alpha omega; do
-		gcc -shared -o $name.so $name.o -Wl,-Ttext-segment=0x10000000
+		gcc -shared -o $name.so $name.o
 		gcc -shared -o $name-no-id.so $name.o -Wl,--build-id=none
 	done
 }

@@ -46,8 +46,10 @@ static NOINLINE void load(const char *path)
 {
 	void *library = dlopen(path, RTLD_NOW);
 	function *run = find_run(library);
+	Dl_info where;
 
-	printf("%p\n", (void *)run);
+	dladdr((void *)run, &where);
+	printf("%p\n", where.dli_fbase);
 	fflush(stdout);
 	run();
 	dlclose(library);

@@ -18,4 +18,6 @@ static NOINLINE void NAME(void)
 NOINLINE void run(void)
 {
 	NAME();
+	/* Leaves nothing behind, so that the next plugin is loaded at the same address. */
+	munmap((void *)fresh_page(), FAULT_PAGE);
 }
