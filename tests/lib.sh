@@ -43,7 +43,7 @@ need_profiling() {
 workload() {
 	local program=$SUITE_TMP/$1
 	# Guests are given their programs ready built.
-	[ -z "${GUEST:-}" ] || program=$BUILD/workloads/$1
+	[ -z "${GUEST:-}" ] || [ -x "$program" ] || cp "$BUILD/workloads/$1" "$program" || return
 	[ -x "$program" ] || "${CC:-cc}" -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread \
 		-o "$program" "$ROOT/tests/workloads/$1.c" -lm || return
 	echo "$program"
