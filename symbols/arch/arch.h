@@ -23,6 +23,7 @@ struct code_window {
 };
 
 struct architecture {
+	uint16_t elf_machine;
 	uint8_t sp, fp;
 	uint8_t return_address; /* the link register, or a column that stands for the pc */
 	bool has_link_register;

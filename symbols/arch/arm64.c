@@ -144,6 +144,7 @@ static const int8_t numbers[] = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11
 				  16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, FP, LR, SP };
 
 const struct architecture architecture_arm64 = {
+	.elf_machine = EM_AARCH64,
 	.sp = SP,
 	.fp = FP,
 	.return_address = LR,

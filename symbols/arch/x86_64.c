@@ -65,6 +65,7 @@ static const int8_t context_numbers[] = { R8,  R9,  R10, R11, R12, R13, R14, R15
 					  RDI, RSI, RBP, RBX, RDX, RAX, RCX, RSP };
 
 const struct architecture architecture_x86_64 = {
+	.elf_machine = EM_X86_64,
 	.sp = RSP,
 	.fp = RBP,
 	.return_address = RIP,

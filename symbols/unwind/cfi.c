@@ -1,214 +1,156 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/unwind/cfi.h"
 
-#include <dwarf.h>
-#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
 
-#include "base/arena.h"
 #include "symbols/unwind/cfi_entries.h"
-#include "symbols/unwind/expression.h"
+#include "symbols/unwind/cfi_rule.h"
+
+#define CFI_SIZE_MAX (128 * MIB)
+/* ELFCOMPRESS_ZSTD, which older headers lack. */
+#define COMPRESS_ZSTD 2
 
 struct cfi {
-	Elf *elf;
-	Dwarf *dwarf; /* for .debug_frame */
-	Dwarf_CFI *table;
 	struct cfi_bytes bytes;
-	struct cfi_ranges ranges;
-	bool has_ranges;
+	struct cfi_index index;
 	struct arena programs;
 };
 
-/* libdw would read and decompress all the debug sections. */
-static void cfi_open_debug_frame(struct cfi *cfi, Elf_Scn *wanted)
+/* Or NULL. */
+static uint8_t *read_bytes(int fd, uint64_t offset, uint64_t size)
 {
-	GElf_Shdr header;
+	uint8_t *bytes = size && size <= CFI_SIZE_MAX ? mem_resize(NULL, size, 1) : NULL;
 
-	image_for_each_section(section, &header, cfi->elf)
-		if (section != wanted && header.sh_type != SHT_STRTAB)
-			image_hide(section);
-	cfi->dwarf = dwarf_begin_elf(cfi->elf, DWARF_C_READ, NULL);
-	cfi->table = dwarf_getcfi(cfi->dwarf);
+	if (bytes && pread(fd, bytes, size, (off_t)offset) == (ssize_t)size)
+		return bytes;
+	free(bytes);
+	return NULL;
 }
 
-/* Without section headers, libdw finds the table through its segment and reads to the end. */
-static bool cfi_can_use_segment(Elf *elf, int fd)
+/* libelf has zstd only from 0.189 on. */
+static void cfi_bytes_decompress(struct cfi_bytes *bytes)
 {
-	struct stat status;
+	AUTO_FREE uint8_t *stored = bytes->at;
+	struct cursor cursor = cursor_over(stored, bytes->size);
+	size_t word = bytes->is_32bit ? 4 : 8;
+	uint32_t method = (uint32_t)cursor_uint(&cursor, word);
+	uLongf size = cursor_uint(&cursor, word);
 
-	return !elf_nextscn(elf, NULL) && !fstat(fd, &status) &&
-	       (uint64_t)status.st_size <= IMAGE_SECTION_MAX;
+	cursor_take(&cursor, word); /* alignment */
+	bytes->at = NULL;
+	bytes->size = 0;
+	if (cursor.failed || !size || size > CFI_SIZE_MAX)
+		return;
+	bytes->at = mem_resize(NULL, size, 1);
+	if (method == COMPRESS_ZSTD
+		    ? ZSTD_decompress(bytes->at, size, cursor.at, cursor.left) == size
+		    : method == ELFCOMPRESS_ZLIB &&
+			      uncompress(bytes->at, &size, cursor.at, cursor.left) == Z_OK)
+		bytes->size = size;
+}
+
+static bool find_segment(Elf *elf, uint32_t type, GElf_Phdr *segment)
+{
+	for (int i = 0; gelf_getphdr(elf, i, segment); i++)
+		if (segment->p_type == type)
+			return true;
+	return false;
+}
+
+/* Without section headers, .eh_frame_hdr tells where it starts. It ends with an empty entry. */
+static void cfi_bytes_read_segment(struct cfi_bytes *bytes, Elf *elf, int fd)
+{
+	uint8_t start[12];
+	struct layout layout;
+	GElf_Phdr header;
+
+	if (!find_segment(elf, PT_GNU_EH_FRAME, &header) ||
+	    pread(fd, start, sizeof(start), (off_t)header.p_offset) != sizeof(start))
+		return;
+	bytes->address = cfi_header_read(
+		&(struct cfi_bytes){ start, sizeof(start), header.p_vaddr, true, bytes->is_32bit });
+	image_read_layout(elf, &layout);
+
+	const struct layout_segment *segment = layout_find(&layout, bytes->address);
+
+	if (segment) {
+		uint64_t inside = bytes->address - segment->address;
+
+		bytes->size = MIN(segment->size - inside, CFI_SIZE_MAX);
+		bytes->at = read_bytes(fd, segment->offset + inside, bytes->size);
+	}
+	vec_free(&layout.segments);
+}
+
+/* Takes over the bytes. */
+static struct cfi *cfi_create(struct cfi_bytes bytes)
+{
+	struct cfi *cfi = mem_new(struct cfi);
+
+	cfi->bytes = bytes;
+	if (bytes.at)
+		cfi_index_build(&cfi->index, &cfi->bytes);
+	if (cfi->index.count)
+		return cfi;
+	cfi_close(cfi);
+	return NULL;
 }
 
 struct cfi *cfi_open(int fd, enum cfi_section which)
 {
-	struct cfi *cfi = mem_new(struct cfi);
-	bool is_eh = which == CFI_EH_FRAME;
-	GElf_Shdr header = { 0 };
+	AUTO_IMAGE Elf *elf = image_open(fd);
+	struct cfi_bytes bytes = { .is_eh_frame = which == CFI_EH_FRAME,
+				   .is_32bit = gelf_getclass(elf) == ELFCLASS32 };
+	GElf_Shdr header;
 
-	cfi->elf = image_open(fd);
-
-	Elf_Scn *section = image_section(cfi->elf, is_eh ? ".eh_frame" : ".debug_frame", &header);
-
-	cfi->bytes = (struct cfi_bytes){ (const uint8_t *)elf_getident(cfi->elf, NULL),
-					 image_data(section), header.sh_addr, is_eh };
-	if (cfi->bytes.data && !cfi_entries_prepare(&cfi->bytes))
-		cfi->bytes.data = NULL;
-	if (is_eh && (cfi->bytes.data || cfi_can_use_segment(cfi->elf, fd)))
-		cfi->table = dwarf_getcfi_elf(cfi->elf);
-	else if (cfi->bytes.data)
-		cfi_open_debug_frame(cfi, section);
-	if (!cfi->table) {
-		cfi_close(cfi);
-		return NULL;
+	if (image_section(elf, bytes.is_eh_frame ? ".eh_frame" : ".debug_frame", &header)) {
+		bytes.at = read_bytes(fd, header.sh_offset, header.sh_size);
+		bytes.size = header.sh_size;
+		bytes.address = header.sh_addr;
+		if (bytes.at && header.sh_flags & SHF_COMPRESSED)
+			cfi_bytes_decompress(&bytes);
+	} else if (bytes.is_eh_frame) {
+		cfi_bytes_read_segment(&bytes, elf, fd);
 	}
-	elf_cntl(cfi->elf, ELF_C_FDDONE);
-	return cfi;
+	return cfi_create(bytes);
+}
+
+struct cfi *cfi_open_memory(void *eh_frame, size_t size, uint64_t address)
+{
+	return cfi_create((struct cfi_bytes){ eh_frame, size, address, true, false });
 }
 
 void cfi_close(struct cfi *cfi)
 {
 	if (!cfi)
 		return;
-	if (cfi->dwarf)
-		dwarf_end(cfi->dwarf);
-	else
-		dwarf_cfi_end(cfi->table);
-	elf_end(cfi->elf);
-	vec_free(&cfi->ranges);
+	free(cfi->bytes.at);
+	vec_free(&cfi->index);
 	arena_deinit(&cfi->programs);
 	free(cfi);
 }
 
 bool cfi_find_range(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_t *size)
 {
-	if (!cfi || !cfi->bytes.data)
+	const struct cfi_function *function = cfi ? cfi_index_find(&cfi->index, address) : NULL;
+
+	if (!function)
 		return false;
-	if (!cfi->has_ranges)
-		cfi_ranges_read(&cfi->ranges, &cfi->bytes);
-	cfi->has_ranges = true;
-	return cfi_ranges_find(&cfi->ranges, address, start, size);
-}
-
-/* One row of the table. Short expressions lie in `room`, and the rest are libdw's. */
-struct row {
-	struct rule_program program;
-	Dwarf_Op room[32][3];
-	bool is_signal;
-};
-
-static bool row_read(struct row *row, Dwarf_Frame *frame, const struct architecture *arch)
-{
-	int return_column = dwarf_frame_info(frame, NULL, NULL, &row->is_signal);
-	struct rule_program *program = &row->program;
-	Dwarf_Op *ops;
-	size_t count;
-
-	if (return_column < 0 || dwarf_frame_cfa(frame, &ops, &count) || !count)
-		return false;
-	*program = (struct rule_program){ .cfa = { ops, count } };
-	/* OCaml marks its stack switches so too, but only the kernel saves scratch register 0. */
-	if (row->is_signal)
-		row->is_signal =
-			!dwarf_frame_register(frame, 0, row->room[0], &ops, &count) && count;
-	for (int number = 0; number < 32; number++) {
-		bool is_return = number == arch->return_address;
-
-		if (!is_return && !(arch->preserved >> number & 1) && number != arch->sp)
-			continue;
-		if (dwarf_frame_register(frame, is_return ? return_column : number,
-					 row->room[number], &ops, &count))
-			return false;
-		/* libdw calls some registers undefined that were merely never mentioned. */
-		if (!count && !(is_return && ops))
-			continue;
-		/* That the stack pointer becomes the CFA goes without saying. */
-		if (number == arch->sp && count == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
-		    ops[1].atom == DW_OP_stack_value)
-			continue;
-		program->registers[number] = (struct expression){ ops, count };
-		program->changed |= 1u << number;
-	}
+	*start = function->start;
+	*size = function->size;
 	return true;
-}
-
-static bool program_to_offsets(const struct rule_program *program, const struct architecture *arch,
-			       struct rule *rule)
-{
-	const Dwarf_Op *cfa = program->cfa.ops;
-
-	if (program->cfa.count != 1 || cfa->atom != DW_OP_bregx || cfa->number >= 32 ||
-	    (int64_t)cfa->number2 != (int32_t)cfa->number2 || program->changed >> arch->sp & 1)
-		return false;
-	*rule = (struct rule){ .kind = RULE_OFFSETS,
-			       .cfa_register = (uint8_t)cfa->number,
-			       .cfa_offset = (int32_t)cfa->number2 };
-	for (uint32_t left = program->changed; left; left &= left - 1) {
-		unsigned number = (unsigned)__builtin_ctz(left);
-		const struct expression *place = &program->registers[number];
-
-		if (place->count > 2 || place->ops[0].atom != DW_OP_call_frame_cfa ||
-		    (place->count == 2 && place->ops[1].atom != DW_OP_plus_uconst) ||
-		    !rule_save(rule, number, place->count == 2 ? (int64_t)place->ops[1].number : 0))
-			return false;
-	}
-	return true;
-}
-
-/*
- * A function cannot keep its return address or its stack pointer above its CFA. glibc's lazy
- * binding on arm64 says so, because it leaves out the two words that the PLT pushed.
- */
-static struct rule rule_correct(struct rule rule, const struct architecture *arch)
-{
-	int count = __builtin_popcount(rule.saved);
-	bool is_low = rule.saved >> arch->return_address & 1 ? rule.slots[count - 1] == 1
-							     : rule.cfa_offset == -16;
-
-	if (!arch->has_link_register || rule.cfa_register != arch->sp || !is_low ||
-	    rule.cfa_offset > INT32_MAX - 16)
-		return rule;
-	rule.cfa_offset += 16;
-	for (int i = 0; i < count; i++)
-		rule.slots[i] = (int16_t)(rule.slots[i] - 2);
-	return rule;
-}
-
-static void expression_keep(struct expression *expression, struct arena *arena)
-{
-	if (expression->count)
-		expression->ops =
-			arena_copy(arena, expression->ops, expression->count * sizeof(Dwarf_Op));
-}
-
-static struct rule row_to_rule(struct row *row, const struct architecture *arch,
-			       struct arena *arena)
-{
-	struct rule_program *program = &row->program;
-	struct rule rule;
-
-	if (row->is_signal)
-		return (struct rule){ .kind = RULE_SIGNAL, .by_return = true };
-	if (program->changed >> arch->return_address & 1 &&
-	    !program->registers[arch->return_address].count)
-		return (struct rule){ .kind = RULE_OUTERMOST };
-	if (program_to_offsets(program, arch, &rule))
-		return rule_correct(rule, arch);
-	expression_keep(&program->cfa, arena);
-	for (size_t i = 0; i < ARRAY_SIZE(program->registers); i++)
-		expression_keep(&program->registers[i], arena);
-	return (struct rule){ .kind = RULE_PROGRAM,
-			      .program = arena_copy(arena, program, sizeof(*program)) };
 }
 
 bool cfi_find_rule(struct cfi *cfi, const struct architecture *arch, uint64_t address,
 		   struct rule *rule)
 {
-	AUTO_FREE Dwarf_Frame *frame = NULL;
-	struct row row;
+	const struct cfi_function *function = cfi ? cfi_index_find(&cfi->index, address) : NULL;
+	struct buffer eh_frame = { 0 };
+	bool found = function && cfi_entry_extract(&cfi->bytes, function, &eh_frame) &&
+		     cfi_rule_read(&eh_frame, arch, address, &cfi->programs, rule);
 
-	if (!cfi || dwarf_cfi_addrframe(cfi->table, address, &frame) ||
-	    !row_read(&row, frame, arch))
-		return false;
-	*rule = row_to_rule(&row, arch, &cfi->programs);
-	return true;
+	vec_free(&eh_frame);
+	return found;
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* One section of call frame information, read through libdw. For one thread at a time. */
+/*
+ * One section of call frame information. libdw sees only one checked entry at a time, so a hostile
+ * file cannot make it allocate much. For one thread at a time.
+ */
 #pragma once
 
 #include "symbols/arch/arch.h"
@@ -14,6 +17,8 @@ enum cfi_section {
 
 /* Reads all that it needs from the file now. NULL if the file has no such section. */
 struct cfi *cfi_open(int fd, enum cfi_section section);
+/* The same for an .eh_frame that is taken to lie at `address`. It frees the bytes. */
+struct cfi *cfi_open_memory(void *eh_frame, size_t size, uint64_t address);
 /* These take a NULL `cfi` too. */
 void cfi_close(struct cfi *cfi);
 /* False where it says nothing. The rule lasts as long as `cfi`. */

@@ -10,13 +10,16 @@
 enum {
 	REGISTER_MAX = 255,
 	REMEMBERED_MAX = 256,
+	EXPRESSION_MAX = 1024,
+	INSTRUCTIONS_MAX = 1 << 20, /* bytes for one function */
+	ENTRIES_MAX = 1 << 22,
 };
 
 static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding, const struct cfi_bytes *bytes)
 {
 	switch (encoding & 0xf) {
 	case DW_EH_PE_absptr:
-		return cursor_uint(cursor, bytes->ident[EI_CLASS] == ELFCLASS64 ? 8 : 4);
+		return cursor_uint(cursor, bytes->is_32bit ? 4 : 8);
 	case DW_EH_PE_udata4:
 		return cursor_u32(cursor);
 	case DW_EH_PE_sdata4:
@@ -28,6 +31,23 @@ static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding, const stru
 		cursor_take(cursor, UINT64_MAX);
 		return 0;
 	}
+}
+
+static uint64_t read_address(struct cursor *cursor, uint8_t encoding, const struct cfi_bytes *bytes)
+{
+	uint64_t here = bytes->address + (uint64_t)(cursor->at - bytes->at);
+
+	return read_encoded(cursor, encoding, bytes) +
+	       ((encoding & 0x70) == DW_EH_PE_pcrel ? here : 0);
+}
+
+uint64_t cfi_header_read(const struct cfi_bytes *header)
+{
+	struct cursor cursor = cursor_over(header->at, header->size);
+	uint32_t fields = cursor_u32(&cursor); /* the version, then three encodings */
+	uint64_t address = read_address(&cursor, (uint8_t)(fields >> 8), header);
+
+	return (uint8_t)fields == 1 && !cursor.failed ? address : 0;
 }
 
 /* How the entries of this CIE write their addresses. */
@@ -61,9 +81,10 @@ static const char *const operands[0x40] = {
 	[DW_CFA_GNU_args_size] = "n",	 [DW_CFA_GNU_negative_offset_extended] = "rn",
 };
 
-static bool instructions_are_sane(struct cursor code, uint8_t encoding,
-				  const struct cfi_bytes *bytes)
+static bool instructions_are_sane(struct cursor code, uint8_t encoding)
 {
+	if (code.left > INSTRUCTIONS_MAX)
+		return false;
 	for (int remembered = 0; code.left;) {
 		uint8_t opcode = cursor_u8(&code);
 		const char *operand = opcode < 0x40			 ? operands[opcode]
@@ -71,15 +92,18 @@ static bool instructions_are_sane(struct cursor code, uint8_t encoding,
 									 : NULL;
 
 		remembered += (opcode == DW_CFA_remember_state) - (opcode == DW_CFA_restore_state);
-		if (remembered > REMEMBERED_MAX)
+		if (remembered > REMEMBERED_MAX || remembered < 0)
 			return false;
-		if (opcode == DW_CFA_set_loc)
-			read_encoded(&code, encoding, bytes);
+		/* The extracted entry has absolute addresses. */
+		if (opcode == DW_CFA_set_loc &&
+		    (encoding != DW_EH_PE_absptr || !cursor_take(&code, 8)))
+			return false;
 		for (; operand && *operand; operand++) {
 			uint64_t value =
 				*operand > '9' ? cursor_varint(&code) : *operand - 0ul - '0';
 
-			if (*operand == 'r' && value > REGISTER_MAX)
+			if ((*operand == 'r' && value > REGISTER_MAX) ||
+			    (*operand == 'b' && value > EXPRESSION_MAX))
 				return false;
 			if (*operand == 'b' || *operand <= '9')
 				cursor_take(&code, value);
@@ -88,112 +112,134 @@ static bool instructions_are_sane(struct cursor code, uint8_t encoding,
 	return !code.failed;
 }
 
-/* What an FDE needs of its CIE: the encoding, with these. */
-enum {
-	CIE_EXISTS = 0x100,
-	CIE_AUGMENTS = 0x200,
-};
-
-/* Adds its range, or without `ranges`, prepares it. */
-static bool visit_function(const Dwarf_FDE *fde, uint64_t cie, const struct cfi_bytes *bytes,
-			   struct cfi_ranges *ranges)
+/* As dwarf_next_cfi(): 0 for an entry, 1 at the end, -1 for damage. */
+static int read_entry(const struct cfi_bytes *bytes, Dwarf_Off at, Dwarf_Off *next,
+		      Dwarf_CFI_Entry *entry)
 {
-	struct cursor cursor = cursor_over(fde->start, (size_t)(fde->end - fde->start));
-	uint8_t encoding = (uint8_t)cie;
-	uint64_t start = read_encoded(&cursor, encoding, bytes);
-	const uint8_t *size_field = cursor.at;
-	uint64_t size = read_encoded(&cursor, encoding, bytes);
+	const uint8_t ident[EI_NIDENT] = {
+		[EI_CLASS] = bytes->is_32bit ? ELFCLASS32 : ELFCLASS64, [EI_DATA] = ELFDATA2LSB
+	};
+	Elf_Data data = { .d_buf = bytes->at, .d_size = bytes->size };
+	int status = dwarf_next_cfi(ident, &data, bytes->is_eh_frame, at, next, entry);
 
-	if ((encoding & 0x70) == DW_EH_PE_pcrel)
-		start += bytes->address + (uint64_t)(fde->start - (uint8_t *)bytes->data->d_buf);
-	/* The linker leaves the entries of discarded functions at address 0. */
-	if (!start && size) {
-		memset((uint8_t *)size_field, 0, (size_t)(cursor.at - size_field));
-		size = 0;
-	}
-	if (cie & CIE_AUGMENTS)
-		cursor_take(&cursor, cursor_varint(&cursor));
-	if (!ranges)
-		return instructions_are_sane(cursor, encoding, bytes);
-	if (size)
-		vec_push(ranges, (struct cfi_range){ start, size });
-	return true;
+	if (status)
+		return status;
+	if (dwarf_cfi_cie_p(entry))
+		return entry->cie.initial_instructions <= entry->cie.initial_instructions_end ? 0
+											      : -1;
+	return entry->fde.start <= entry->fde.end ? 0 : -1;
 }
 
-static bool visit_common(const Dwarf_CIE *cie, uint64_t offset, const struct cfi_bytes *bytes,
-			 struct map *cies)
+static struct cursor cursor_between(const uint8_t *start, const uint8_t *end)
 {
-	uint8_t encoding = read_address_encoding(cie, bytes);
-
-	map_put(cies, offset,
-		encoding | CIE_EXISTS | (*cie->augmentation == 'z' ? CIE_AUGMENTS : 0));
-	return cie->initial_instructions <= cie->initial_instructions_end &&
-	       instructions_are_sane(cursor_over(cie->initial_instructions,
-						 (size_t)(cie->initial_instructions_end -
-							  cie->initial_instructions)),
-				     encoding, bytes);
+	return cursor_over(start, (size_t)(end - start));
 }
 
-static bool visit_entries(const struct cfi_bytes *bytes, struct cfi_ranges *ranges)
+static int compare_functions(const void *a, const void *b)
 {
-	struct map cies = { 0 }; /* by offset */
+	return COMPARE(((const struct cfi_function *)a)->start,
+		       ((const struct cfi_function *)b)->start);
+}
+
+void cfi_index_build(struct cfi_index *index, const struct cfi_bytes *bytes)
+{
+	struct map encodings = { 0 }; /* by a CIE's offset, plus 0x100 */
 	Dwarf_CFI_Entry entry;
-	bool sane = true;
+	size_t seen = 0;
 
-	for (Dwarf_Off at = 0, next = 0; sane; at = next) {
-		int status = dwarf_next_cfi(bytes->ident, bytes->data, bytes->is_eh_frame, at,
-					    &next, &entry);
+	for (Dwarf_Off at = 0, next = 0; at < bytes->size && seen++ < ENTRIES_MAX; at = next) {
+		int status = read_entry(bytes, at, &next, &entry);
 
-		if (status > 0)
+		if (status > 0 || next <= at)
 			break;
-		if (status < 0 || next <= at)
-			sane = false;
-		else if (dwarf_cfi_cie_p(&entry))
-			sane = visit_common(&entry.cie, at, bytes, &cies);
-		else
-			sane = map_get(&cies, entry.fde.CIE_pointer) &&
-			       entry.fde.start <= entry.fde.end &&
-			       visit_function(&entry.fde, map_get(&cies, entry.fde.CIE_pointer),
-					      bytes, ranges);
+		if (status < 0)
+			continue;
+		if (dwarf_cfi_cie_p(&entry)) {
+			map_put(&encodings, at, read_address_encoding(&entry.cie, bytes) + 0x100u);
+			continue;
+		}
+
+		uint64_t encoding = map_get(&encodings, entry.fde.CIE_pointer);
+		struct cursor cursor = cursor_between(entry.fde.start, entry.fde.end);
+		uint64_t start = read_address(&cursor, (uint8_t)encoding, bytes);
+		uint64_t size = read_encoded(&cursor, (uint8_t)encoding, bytes);
+
+		/* The linker leaves the entries of discarded functions at address 0. */
+		if (encoding && !cursor.failed && start && size && size <= UINT32_MAX)
+			vec_push(index,
+				 (struct cfi_function){ start, (uint32_t)size, (uint32_t)at });
 	}
-	map_deinit(&cies);
-	return sane;
-}
-
-bool cfi_entries_prepare(const struct cfi_bytes *bytes)
-{
-	return visit_entries(bytes, NULL);
-}
-
-static int compare_ranges(const void *a, const void *b)
-{
-	return COMPARE(((const struct cfi_range *)a)->start, ((const struct cfi_range *)b)->start);
-}
-
-void cfi_ranges_read(struct cfi_ranges *ranges, const struct cfi_bytes *bytes)
-{
-	visit_entries(bytes, ranges);
-	vec_sort(ranges, compare_ranges);
+	map_deinit(&encodings);
+	vec_sort(index, compare_functions);
 }
 
 static int compare_address(const void *key, const void *item)
 {
-	const struct cfi_range *range = item;
+	const struct cfi_function *function = item;
 	uint64_t address = *(const uint64_t *)key;
 
-	return address < range->start ? -1 : address - range->start >= range->size;
+	return address < function->start ? -1 : address - function->start >= function->size;
 }
 
-bool cfi_ranges_find(const struct cfi_ranges *ranges, uint64_t address, uint64_t *start,
-		     uint64_t *size)
+const struct cfi_function *cfi_index_find(const struct cfi_index *index, uint64_t address)
 {
-	const struct cfi_range *range = ranges->count ? bsearch(&address, ranges->at, ranges->count,
-								sizeof(*range), compare_address)
-						      : NULL;
+	return index->count ? bsearch(&address, index->at, index->count, sizeof(*index->at),
+				      compare_address)
+			    : NULL;
+}
 
-	if (!range)
+/* An entry is its length, an id, fields, augmentation data (none here) and instructions. */
+static void write_entry(struct buffer *out, uint32_t id, struct cursor fields, struct cursor code)
+{
+	uint32_t head[] = { (uint32_t)(4 + fields.left + 1 + code.left), id };
+
+	buffer_add(out, head, sizeof(head));
+	buffer_add(out, fields.at, fields.left);
+	buffer_varint(out, 0);
+	buffer_add(out, code.at, code.left);
+}
+
+static void write_cie(struct buffer *out, const Dwarf_CIE *cie, struct cursor code)
+{
+	const char *opening = strchr(cie->augmentation, 'S') ? "\1zS" : "\1z";
+	struct buffer fields = { 0 };
+
+	buffer_add(&fields, opening, strlen(opening) + 1);
+	buffer_varint(&fields, cie->code_alignment_factor);
+	vec_push(&fields, (uint8_t)(cie->data_alignment_factor & 0x7f));
+	vec_push(&fields, (uint8_t)cie->return_address_register);
+	write_entry(out, 0, cursor_over(fields.at, fields.count), code);
+	vec_free(&fields);
+}
+
+bool cfi_entry_extract(const struct cfi_bytes *bytes, const struct cfi_function *function,
+		       struct buffer *eh_frame)
+{
+	Dwarf_CFI_Entry own, common;
+	const Dwarf_CIE *cie = &common.cie;
+	Dwarf_Off next;
+
+	if (read_entry(bytes, function->offset, &next, &own) ||
+	    read_entry(bytes, own.fde.CIE_pointer, &next, &common))
 		return false;
-	*start = range->start;
-	*size = range->size;
+
+	uint8_t encoding = read_address_encoding(cie, bytes);
+	struct cursor initial =
+		cursor_between(cie->initial_instructions, cie->initial_instructions_end);
+	struct cursor code = cursor_between(own.fde.start, own.fde.end);
+	uint64_t range[] = { function->start, function->size };
+	size_t begin = eh_frame->count;
+
+	read_encoded(&code, encoding, bytes);
+	read_encoded(&code, encoding, bytes);
+	if (*cie->augmentation == 'z')
+		cursor_take(&code, cursor_varint(&code));
+	if (cie->return_address_register > REGISTER_MAX || cie->data_alignment_factor < -64 ||
+	    cie->data_alignment_factor > 63 || !instructions_are_sane(initial, encoding) ||
+	    !instructions_are_sane(code, encoding))
+		return false;
+	write_cie(eh_frame, cie, initial);
+	write_entry(eh_frame, (uint32_t)(eh_frame->count - begin + 4),
+		    cursor_over(range, sizeof(range)), code);
 	return true;
 }

@@ -1,32 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Passes over all the entries of a section of call frame information. */
+/* Indexes the entries (FDEs) of a section of call frame information, and extracts single ones. */
 #pragma once
 
-#include <libelf.h>
-
-#include "base/vec.h"
+#include "base/buffer.h"
 
 struct cfi_bytes {
-	const uint8_t *ident; /* the file's e_ident */
-	Elf_Data *data;
+	uint8_t *at;
+	size_t size;
 	uint64_t address;
-	bool is_eh_frame;
+	bool is_eh_frame, is_32bit;
 };
 
-struct cfi_ranges {
-	struct cfi_range {
-		uint64_t start, size;
-	} * at;
+struct cfi_function {
+	uint64_t start;
+	uint32_t size;
+	uint32_t offset; /* of its FDE */
+};
+
+struct cfi_index {
+	struct cfi_function *at;
 	size_t count, capacity;
 };
 
+void cfi_index_build(struct cfi_index *index, const struct cfi_bytes *bytes);
+/* Or NULL. */
+const struct cfi_function *cfi_index_find(const struct cfi_index *index, uint64_t address);
 /*
- * Before libdw sees them: empties those of discarded functions, which it would take for the code
- * that they reach over. False if they are not sane: it allocates by the numbers of registers, so
- * one damaged byte could cost gigabytes.
+ * Appends an .eh_frame that describes this function alone. False if its instructions are damaged or
+ * unreasonable: libdw allocates by the numbers in them, so one bad byte could cost gigabytes.
  */
-bool cfi_entries_prepare(const struct cfi_bytes *bytes);
-/* The extents of functions: libdw gives only those of single rows. */
-void cfi_ranges_read(struct cfi_ranges *ranges, const struct cfi_bytes *bytes);
-bool cfi_ranges_find(const struct cfi_ranges *ranges, uint64_t address, uint64_t *start,
-		     uint64_t *size);
+bool cfi_entry_extract(const struct cfi_bytes *bytes, const struct cfi_function *function,
+		       struct buffer *eh_frame);
+/* The address of .eh_frame, from the start of an .eh_frame_hdr; or 0. */
+uint64_t cfi_header_read(const struct cfi_bytes *header);
