@@ -3,6 +3,6 @@
 #pragma once
 
 #include "cli/command.h"
-#include "query/annotation/source_file.h"
+#include "query/annotation/source_map.h"
 
 extern const struct flag_set source_flags;

@@ -117,23 +117,46 @@ static void put_hottest_lines(FILE *out, const struct annotation *annotation)
 	}
 }
 
-void report_write_annotation(FILE *out, struct annotation *annotation, const struct query *query,
-			     const struct annotation_style *style)
+static void put_sentence(FILE *out, const char *text)
 {
-	struct annotation_style first = *style;
+	put(out, "", text);
+	fputc('\n', out);
+}
 
-	if (style->mode == ANNOTATION_BOTH)
-		first.mode = ANNOTATION_SOURCE;
-	annotation_update(annotation, query, &first);
+/* The summary and the hottest lines, which need the rows of another mode. The caller frees it. */
+static char *overview(struct annotation *annotation, const struct query *query,
+		      struct annotation_style style)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		abort();
+	if (style.mode == ANNOTATION_BOTH)
+		style.mode = ANNOTATION_SOURCE;
+	annotation_update(annotation, query, &style);
 	put_summary(out, annotation, query);
 	if (annotation->mode == ANNOTATION_SOURCE)
 		put_hottest_lines(out, annotation);
+	fclose(out);
+	return text;
+}
+
+void report_write_annotation(FILE *out, struct annotation *annotation, const struct query *query,
+			     const struct annotation_style *style)
+{
+	AUTO_FREE char *top = overview(annotation, query, *style);
+
 	annotation_update(annotation, query, style);
+	vec_for_each(warning, &annotation->warnings)
+		put_sentence(out, *warning);
+	fprintf(out, "%s%s", annotation->warnings.count ? "\n" : "", top);
 	put_titles(out, annotation_mode_title(annotation->mode));
 	for (size_t i = 0; i < annotation->rows.count; i++)
 		put_row(out, annotation, i);
-	vec_for_each(note, &annotation->notes) {
-		put(out, note == annotation->notes.at ? "\n" : "", *note);
+	if (annotation->notes.count)
 		fputc('\n', out);
-	}
+	vec_for_each(note, &annotation->notes)
+		put_sentence(out, *note);
 }

@@ -6,6 +6,6 @@
 
 #include "query/annotation/annotation.h"
 
-/* The function's figures, its hottest lines, its rows, and the notes. */
+/* Warnings of stale source, the function's figures, its hottest lines, its rows, and the notes. */
 void report_write_annotation(FILE *out, struct annotation *annotation, const struct query *query,
 			     const struct annotation_style *style);

@@ -392,6 +392,22 @@ test_long_work_shows_progress_and_can_be_cancelled() {
 	expect_equal "$(ls exports) $(cat exports/old.svg)" 'old.svg earlier'
 }
 
+# The columns that the time strip takes.
+strip_width() { sed -n '3s/  last.*//p' screen | wc -L; }
+
+test_warnings_leave_the_strip_its_width() {
+	local width
+	open_replay 80 24
+	press t + + + + + + +
+	expect_not_shown ' ! '
+	width=$(strip_width)
+	make_fixture quiet.data 1 2
+	open_replay 80 24 quiet.data
+	press t + + + + + + +
+	expect_match '^  ! few samples' <(sed -n 4p screen)
+	expect_equal "$(strip_width)" "$width"
+}
+
 # A run in which the fixture's 20 seconds arrive one by one.
 open_live() { SETTINGS=LIVE=1 open_replay 120 30 "$SUITE_TMP/seconds.data"; }
 

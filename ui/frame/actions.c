@@ -83,18 +83,18 @@ static void next_event(struct ui_state *ui)
 	ui_state_say(ui, STYLE_PLAIN, "No other event has samples. Add one with -e or --off-cpu.");
 }
 
-static bool has_pointed(struct ui_state *ui, const char *name)
+static bool has_cursor(struct ui_state *ui, const char *name)
 {
 	if (!name)
 		ui_state_say(ui, STYLE_PLAIN, "Select a function first.");
 	return name;
 }
 
-static void narrow_to_pointed(struct ui_state *ui, enum filter_kind kind)
+static void narrow_to_cursor(struct ui_state *ui, enum filter_kind kind)
 {
-	const char *name = kind == FILTER_HIDE_MODULE ? ui->pointed.module : ui->pointed.function;
+	const char *name = kind == FILTER_HIDE_MODULE ? ui->cursor.module : ui->cursor.function;
 
-	if (has_pointed(ui, name))
+	if (has_cursor(ui, name))
 		ui_state_narrow(ui, &(struct narrowing){ .kind = kind, .value = name });
 }
 
@@ -102,13 +102,13 @@ static bool act_on_selection(struct ui_state *ui, enum action action)
 {
 	switch (action) {
 	case ACTION_FOCUS:
-		narrow_to_pointed(ui, FILTER_FUNCTION);
+		narrow_to_cursor(ui, FILTER_FUNCTION);
 		break;
 	case ACTION_HIDE:
-		narrow_to_pointed(ui, FILTER_HIDE);
+		narrow_to_cursor(ui, FILTER_HIDE);
 		break;
 	case ACTION_HIDE_MODULE:
-		narrow_to_pointed(ui, FILTER_HIDE_MODULE);
+		narrow_to_cursor(ui, FILTER_HIDE_MODULE);
 		break;
 	case ACTION_EVENT:
 		next_event(ui);
@@ -138,7 +138,7 @@ static bool act_on_views(struct screen *screen, const struct input *input)
 		screen_show_tab(screen, screen->tab + VIEW_TABS - 1);
 		break;
 	case ACTION_ANNOTATE:
-		if (has_pointed(&screen->ui, screen->ui.pointed.function))
+		if (has_cursor(&screen->ui, screen->ui.cursor.function))
 			screen_cover(screen, &annotation_view);
 		break;
 	case ACTION_LOG:

@@ -12,7 +12,7 @@ static char *crumb_text(const struct ui_state *ui, size_t index)
 {
 	size_t term = 0;
 
-	switch (ui->trail.at[index]) {
+	switch (ui->history.at[index]) {
 	case STEP_TIME:
 		return mem_strdup(time_window_label(&ui->time_window).text);
 	case STEP_SEARCH:
@@ -21,7 +21,7 @@ static char *crumb_text(const struct ui_state *ui, size_t index)
 		return mem_printf("against %s", time_window_range(ui->baseline_window).text);
 	default:
 		for (size_t i = 0; i < index; i++)
-			term += ui->trail.at[i] == STEP_TERM;
+			term += ui->history.at[i] == STEP_TERM;
 		return name_shorten(ui->filter.terms.at[term].label, LONGEST_CRUMB);
 	}
 }
@@ -29,13 +29,13 @@ static char *crumb_text(const struct ui_state *ui, size_t index)
 /* The oldest crumb from which the rest fit; the newest always shows. */
 static size_t first_shown(const struct ui_state *ui, const struct pen *pen)
 {
-	size_t first = ui->trail.count;
+	size_t first = ui->history.count;
 
 	for (int room = pen_room(pen); first; first--) {
 		AUTO_FREE char *text = crumb_text(ui, first - 1);
 
 		room -= draw_width(pen->theme, text) + 3;
-		if (room < (first > 1 ? 4 : 0) && first < ui->trail.count)
+		if (room < (first > 1 ? 4 : 0) && first < ui->history.count)
 			break;
 	}
 	return first;
@@ -52,12 +52,12 @@ void breadcrumb_draw(const struct ui_state *ui, struct pen pen)
 
 	if (first)
 		pen_text(&pen, STYLE_DIM, " › …");
-	for (size_t i = first; i < ui->trail.count; i++) {
+	for (size_t i = first; i < ui->history.count; i++) {
 		AUTO_FREE char *text = crumb_text(ui, i);
 
 		pen_text(&pen, STYLE_DIM, " › ");
-		pen_text(&pen, i + 1 == ui->trail.count ? STYLE_KEY : STYLE_ACCENT, text);
+		pen_text(&pen, i + 1 == ui->history.count ? STYLE_KEY : STYLE_ACCENT, text);
 	}
-	if (ui->trail.count && pen_room(&pen) >= 11)
+	if (ui->history.count && pen_room(&pen) >= 11)
 		pen_text(&pen, STYLE_DIM, "   Esc back");
 }

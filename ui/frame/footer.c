@@ -15,7 +15,7 @@ struct hints {
 	int gap;
 };
 
-/* Some keys switch, and say what they would switch to. */
+/* The hint of a key that toggles says what it would switch to. */
 static const char *hint_text(const struct binding *binding, const struct ui_state *ui)
 {
 	const struct time_window *time_window = &ui->time_window;
@@ -71,7 +71,8 @@ static bool fits(const struct hints *hints, const struct pen *pen)
 	return width <= pen_room(pen);
 }
 
-/* Drops the most spare hint above `least`. Among equals the last goes, but help and quit stay. */
+/* Drops the hint with the highest spare above `least`, the last among equals. Help and quit
+ * stay. */
 static bool drop(struct hints *hints, unsigned least)
 {
 	size_t worst = 0;

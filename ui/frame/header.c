@@ -11,11 +11,13 @@
 enum {
 	WIDE = 120, /* columns in which the facts need one line */
 	LOW = 12,   /* rows below which only the first line and the tabs stay */
-	LEAST_STRIP = 16,
-	LEAST_TARGET = 12,
+	MIN_STRIP_WIDTH = 16,
+	MIN_TARGET_WIDTH = 12,
+	MORE_WARNINGS_WIDTH = 14,
 };
 
-/* A phrase of a line. On a line that is too short, the one with the highest `spare` goes first. */
+/* A phrase of a line. On a line that is too short, the one with the highest `spare` goes first.
+ */
 struct fact {
 	enum style style;
 	unsigned spare;
@@ -121,7 +123,7 @@ static void add_state(struct facts *facts, const struct ui_state *ui)
 		add(facts, STYLE_BOLD, 0, "■ ended %s", clock.text);
 }
 
-static void add_trust(struct facts *facts, const struct summary *summary)
+static void add_quality(struct facts *facts, const struct summary *summary)
 {
 	/* Rounded down, so that 100% means all. */
 	if (summary->complete_percent >= 0)
@@ -144,7 +146,7 @@ static void add_times(struct facts *facts, const struct summary *summary)
 }
 
 static void draw_first_line(const struct header *header, const struct ui_state *ui, struct pen pen,
-			    bool with_trust)
+			    bool with_quality)
 {
 	const struct summary *summary = &header->summary;
 	struct facts facts = { 0 };
@@ -153,27 +155,27 @@ static void draw_first_line(const struct header *header, const struct ui_state *
 	    "%.40s%s%s", summary->event_name, *summary->rate ? " " : "", summary->rate);
 	add(&facts, STYLE_PLAIN, 3, "%s", summary->backend);
 	add_state(&facts, ui);
-	if (with_trust && header->has_summary)
-		add_trust(&facts, summary);
+	if (with_quality && header->has_summary)
+		add_quality(&facts, summary);
 	if (header->has_summary && summary->cost_percent >= 0)
 		add(&facts, STYLE_PLAIN, 4, "cost %.1f%%", summary->cost_percent);
 	pen_text(&pen, STYLE_KEY, " sampletop  ");
 
 	int left = pen_room(&pen) - facts_width(&facts, pen.theme, 2) - 2;
-	int width = MIN(draw_width(pen.theme, summary->target), MAX(left, LEAST_TARGET));
+	int width = MIN(draw_width(pen.theme, summary->target), MAX(left, MIN_TARGET_WIDTH));
 
 	pen_left(&pen, width, STYLE_BOLD, summary->target);
 	pen_skip(&pen, pen_room(&pen) - 3 >= facts_width(&facts, pen.theme, 3) ? 3 : 2);
 	facts_draw(&facts, pen);
 }
 
-static void draw_trust_line(const struct header *header, struct pen pen)
+static void draw_quality_line(const struct header *header, struct pen pen)
 {
 	struct facts facts = { 0 };
 
 	if (!header->has_summary)
 		return;
-	add_trust(&facts, &header->summary);
+	add_quality(&facts, &header->summary);
 	add_times(&facts, &header->summary);
 	pen_skip(&pen, 1);
 	facts_draw(&facts, pen);
@@ -204,16 +206,31 @@ static void draw_strip_line(struct header *header, const struct ui_state *ui, st
 		    text_duration(header->summary.elapsed).text);
 	if (with_times)
 		add_times(&facts, &header->summary);
-	add_warnings(&facts, ui, &header->summary);
 	pen_skip(&pen, 1);
-	facts_fit(&facts, pen.theme, pen_room(&pen) - LEAST_STRIP - 2);
+	facts_fit(&facts, pen.theme, pen_room(&pen) - MIN_STRIP_WIDTH - 2);
 
 	/* In steps, so that the strip keeps its length as the figures change. */
 	int room = pen_room(&pen) - roundup(facts_width(&facts, pen.theme, 3) + 3, 8);
 
-	strip_draw(&header->strip, ui, pen_take(&pen, MAX(room, LEAST_STRIP)));
+	strip_draw(&header->strip, ui, pen_take(&pen, MAX(room, MIN_STRIP_WIDTH)));
 	pen_skip(&pen, 2);
 	facts_draw(&facts, pen);
+}
+
+/* Those that do not fit are counted, and the Health view has them all. */
+static void draw_warnings(struct facts *warnings, struct pen pen)
+{
+	size_t count = warnings->count;
+
+	pen_skip(&pen, 1);
+	if (count > 1 && facts_width(warnings, pen.theme, 2) > pen_room(&pen)) {
+		struct pen left = pen_take(&pen, pen_room(&pen) - MORE_WARNINGS_WIDTH);
+
+		facts_draw(warnings, left);
+		pen_printf(&pen, STYLE_WARNING, " +%zu in Health", count - warnings->count);
+	} else {
+		facts_draw(warnings, pen);
+	}
 }
 
 static void draw_tabs(struct header *header, struct pen pen, size_t current, bool covered)
@@ -250,15 +267,19 @@ void header_draw(struct header *header, const struct ui_state *ui, struct area *
 		 bool covered)
 {
 	bool wide = area->width >= WIDE, low = area->height < LOW;
+	struct facts warnings = { 0 };
 
+	add_warnings(&warnings, ui, &header->summary);
 	draw_first_line(header, ui, take_line(area), wide);
 	if (!wide && !low)
-		draw_trust_line(header, take_line(area));
+		draw_quality_line(header, take_line(area));
 	header->strip.area.width = 0;
 	if (!low)
 		draw_strip_line(header, ui, take_line(area), wide);
+	if (!low && warnings.count)
+		draw_warnings(&warnings, take_line(area));
 	draw_tabs(header, take_line(area), tab, covered);
-	if (ui->trail.count || ui->old)
+	if (ui->history.count || ui->old)
 		breadcrumb_draw(ui, take_line(area));
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The lines above every view: the run, its trust, the strip, the tabs and the breadcrumb. */
+/* The lines above every view: the run, its data quality, the strip, the tabs and the breadcrumb. */
 #pragma once
 
 #include "query/views/summary.h"

@@ -22,11 +22,11 @@ enum {
 /* clang-format off */
 const struct binding bindings[] = {
 	{ .section = "Select",
-	  KEY(ENTER, SCOPE_FUNCTIONS | SCOPE_TREE, "zoom: keep the stacks that hold this row", PRESS_ENTER),
+	  KEY(ENTER, SCOPE_FUNCTIONS | SCOPE_TREE, "zoom: keep only stacks that contain this row", PRESS_ENTER),
 	  .hint = "zoom" },
 	{ KEY(ENTER, SCOPE_FLAME, "zoom: give this frame the whole width", PRESS_ENTER),
 	  .hint = "zoom" },
-	{ KEY(ENTER, SHEETS, "narrow every view to this row", PRESS_ENTER), .hint = "narrow" },
+	{ KEY(ENTER, SHEETS, "filter every view to this row", PRESS_ENTER), .hint = "narrow" },
 	{ KEY(ENTER, SCOPE_ANNOTATION, "follow this call or jump", PRESS_ENTER), .hint = "follow" },
 	{ KEY(BACK, TABS, "step back; cancel long work", PRESS_ESCAPE, PRESS_BACKSPACE) },
 	{ KEY(BACK, SCOPE_ANNOTATION | SCOPE_TEXT, "go back", PRESS_ESCAPE, PRESS_BACKSPACE),
@@ -61,7 +61,7 @@ const struct binding bindings[] = {
 	{ KEY(RECURSION, STACKS, "fold or unfold recursion", 'r'),
 	  .hint = "recursion", .spare = 3 },
 	{ KEY(OPEN_ALL, OUTLINES, "open or close all below this row", '*') },
-	{ KEY(SWAP, SCOPE_FLAME, "size frames by the baseline, or by now", 's'),
+	{ KEY(SWAP, SCOPE_FLAME, "size frames by the baseline or the window", 's'),
 	  .hint = "swap sizes", .spare = 2 },
 
 	{ .section = "Time",
@@ -72,7 +72,7 @@ const struct binding bindings[] = {
 	{ KEY(NARROW, PROFILE, "narrow the window", '+', '='),
 	  .hint = "window", .hint_keys = "+ -", .spare = 2 },
 	{ KEY(WIDEN, PROFILE, "widen the window", '-', '_') },
-	{ KEY(WHOLE, PROFILE, "the whole run, or the last 10 s", 't') },
+	{ KEY(WHOLE, PROFILE, "show the whole run, or the last 10 s", 't') },
 	{ KEY(NOW, PROFILE, "return to now", 'n'), .hint = "now", .spare = 1 },
 	{ KEY(PEAK, CODE, "go to when this function was hottest", 'p'),
 	  .hint = "peak", .spare = 9 },
@@ -96,7 +96,7 @@ const struct binding bindings[] = {
 	{ KEY(LAST, ANYWHERE, "to the bottom", PRESS_END, 'G') },
 
 	{ .section = "Mouse",
-	  KEY(CLICK, ANYWHERE, "select; again for Enter; sort by a title", PRESS_BUTTON) },
+	  KEY(CLICK, ANYWHERE, "select; twice: Enter; on a title: sort", PRESS_BUTTON) },
 	{ KEY(RELEASE, PROFILE, "along the strip: select that time", PRESS_BUTTON_UP) },
 	{ KEY(WHEEL_UP, ANYWHERE, "scroll up; on the strip, narrow", PRESS_WHEEL_UP) },
 	{ KEY(WHEEL_DOWN, ANYWHERE, "scroll down; on the strip, widen", PRESS_WHEEL_DOWN) },

@@ -5,17 +5,17 @@
 #include "query/views/summary.h"
 
 /* A shorter part holds too few samples to tell a peak from chance. */
-#define LEAST_PART (20 * MSEC)
+#define MIN_PART (20 * MSEC)
 
 enum {
-	MOST_PARTS = 1 << 16
+	MAX_PARTS = 1 << 16
 };
 
 struct stretch {
 	size_t first, end;
 };
 
-/* The run of parts that rises most above both the mean and half the greatest. */
+/* The consecutive parts that rise most above both the mean and half the maximum. */
 static struct stretch highest_stretch(const uint64_t *weights, size_t count)
 {
 	struct stretch best = { 0 };
@@ -44,8 +44,8 @@ static bool function_activity(struct ui_state *ui, uint64_t *weights, size_t cou
 	struct filter filter;
 
 	filter_copy(&filter, query.filter);
-	filter_narrow(&filter, &(struct narrowing){ .kind = FILTER_FUNCTION,
-						    .value = ui->pointed.function });
+	filter_narrow(&filter,
+		      &(struct narrowing){ .kind = FILTER_FUNCTION, .value = ui->cursor.function });
 	query.filter = &filter;
 
 	bool finished = activity_build(&query, ui->time_window.extent, weights, count);
@@ -58,10 +58,10 @@ void peak_select(struct ui_state *ui)
 {
 	struct window extent = ui->time_window.extent;
 	uint64_t length = sub_or_zero(extent.to, extent.from);
-	size_t count = CLAMP(length / LEAST_PART, 1, MOST_PARTS);
+	size_t count = CLAMP(length / MIN_PART, 1, MAX_PARTS);
 	AUTO_FREE uint64_t *weights = mem_alloc(count, sizeof(*weights));
 
-	if (!ui->pointed.function) {
+	if (!ui->cursor.function) {
 		ui_state_say(ui, STYLE_PLAIN, "Select a function first.");
 		return;
 	}
@@ -71,7 +71,7 @@ void peak_select(struct ui_state *ui)
 	struct stretch peak = highest_stretch(weights, count);
 
 	if (!peak.end) {
-		ui_state_say(ui, STYLE_PLAIN, "%.200s has no peak.", ui->pointed.function);
+		ui_state_say(ui, STYLE_PLAIN, "%.200s has no peak.", ui->cursor.function);
 		return;
 	}
 	time_window_select(&ui->time_window,

@@ -58,7 +58,7 @@ void screen_prepare(struct screen *screen);
 /* Lays the screen out, as the next key needs it, but sends nothing. */
 void screen_compose(struct screen *screen);
 void screen_draw(struct screen *screen);
-/* Starts long work that queries of the scene report on; NULL ends it. */
+/* Starts long work that the UI's queries report on; NULL ends it. */
 void screen_work(struct screen *screen, const char *work);
 
 struct shown *screen_shown(struct screen *screen);

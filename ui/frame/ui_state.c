@@ -10,15 +10,15 @@
 static void set_step(struct ui_state *ui, enum step step, bool present)
 {
 	ui->stale = true;
-	vec_for_each(taken, &ui->trail) {
+	vec_for_each(taken, &ui->history) {
 		if (*taken != step)
 			continue;
 		if (!present)
-			vec_remove(&ui->trail, (size_t)(taken - ui->trail.at), 1);
+			vec_remove(&ui->history, (size_t)(taken - ui->history.at), 1);
 		return;
 	}
 	if (present)
-		vec_push(&ui->trail, step);
+		vec_push(&ui->history, step);
 }
 
 void ui_state_init(struct ui_state *ui, struct session *session, const struct session *old,
@@ -35,7 +35,7 @@ void ui_state_init(struct ui_state *ui, struct session *session, const struct se
 		return;
 	filter_copy(&ui->filter, filter);
 	for (size_t i = 0; i < filter->terms.count; i++)
-		vec_push(&ui->trail, STEP_TERM);
+		vec_push(&ui->history, STEP_TERM);
 	if (filter->from || filter->to) {
 		ui->time_window.to = filter->to ?: MAX(profile->end, filter->from + 1);
 		ui->time_window.width = MAX(ui->time_window.to - filter->from, 2);
@@ -48,7 +48,7 @@ void ui_state_deinit(struct ui_state *ui)
 	filter_deinit(&ui->filter);
 	search_set(&ui->search, "");
 	ui_state_point(ui, NULL, NULL);
-	vec_free(&ui->trail);
+	vec_free(&ui->history);
 }
 
 void ui_state_follow(struct ui_state *ui)
@@ -151,7 +151,7 @@ bool ui_state_narrow(struct ui_state *ui, const struct narrowing *narrowing)
 {
 	if (!filter_narrow(&ui->filter, narrowing))
 		return false;
-	vec_push(&ui->trail, STEP_TERM);
+	vec_push(&ui->history, STEP_TERM);
 	ui->stale = true;
 	return true;
 }
@@ -176,9 +176,9 @@ void ui_state_time_changed(struct ui_state *ui)
 
 bool ui_state_back(struct ui_state *ui)
 {
-	if (!ui->trail.count)
+	if (!ui->history.count)
 		return false;
-	switch (ui->trail.at[--ui->trail.count]) {
+	switch (ui->history.at[--ui->history.count]) {
 	case STEP_TERM:
 		filter_pop(&ui->filter);
 		break;
@@ -206,17 +206,17 @@ static void replace(char **text, const char *with)
 
 void ui_state_point(struct ui_state *ui, const char *function, const char *module)
 {
-	replace(&ui->pointed.function, function);
-	replace(&ui->pointed.module, module);
+	replace(&ui->cursor.function, function);
+	replace(&ui->cursor.module, module);
 }
 
 uint64_t ui_state_picked(const struct ui_state *ui)
 {
-	const struct pointed *pointed = &ui->pointed;
+	const struct cursor *cursor = &ui->cursor;
 
-	if (!pointed->picked || !pointed->function || !pointed->module)
+	if (!cursor->picked || !cursor->function || !cursor->module)
 		return 0;
-	return site_function_id(pointed->module, pointed->function);
+	return site_function_id(cursor->module, cursor->function);
 }
 
 void ui_state_say(struct ui_state *ui, enum style style, const char *format, ...)

@@ -17,7 +17,7 @@ enum step {
 };
 
 /* The code under the cursor. */
-struct pointed {
+struct cursor {
 	char *function, *module; /* a name and a path; either may be NULL */
 	bool picked;		 /* the user moved there, so the next view opens on it */
 };
@@ -33,8 +33,8 @@ struct ui_state {
 	struct search search;
 	bool has_baseline;
 	struct window baseline_window;
-	VEC(enum step) trail;
-	struct pointed pointed;
+	VEC(enum step) history;
+	struct cursor cursor;
 	const struct ui_view *shown, *helped; /* the view in front; what the help is about */
 	bool has_other_events, has_waits;     /* in the profile */
 	const char *advice; /* what to install for the names that are missing; NULL or "" */
@@ -59,20 +59,20 @@ void ui_state_deinit(struct ui_state *ui);
 void ui_state_follow(struct ui_state *ui);
 /* Whether the profile may still grow at its end. */
 bool ui_state_is_live(const struct ui_state *ui);
-/* The selection, with its baseline. Valid until the scene or the profile changes. */
+/* The selection, with its baseline. Valid until this state or the profile changes. */
 struct query ui_state_query(struct ui_state *ui);
 
 /* Changes whenever the filter picks other samples, whatever the time. */
 uint64_t ui_state_filter_id(const struct ui_state *ui);
 
-/* The same for all that decides the answer to a query of this scene, so that it can be kept. */
+/* Changes whenever the query would give another answer, so that answers can be cached. */
 uint64_t ui_state_query_id(const struct ui_state *ui, const struct query *query);
 
 /* Adds a step, and says whether it is a new one. */
 bool ui_state_narrow(struct ui_state *ui, const struct narrowing *narrowing);
 void ui_state_search(struct ui_state *ui, const char *text);
 void ui_state_set_baseline(struct ui_state *ui, bool has_baseline);
-/* To be called after the timeline was changed. */
+/* To be called after the time window was changed. */
 void ui_state_time_changed(struct ui_state *ui);
 /* Undoes the newest step, and says whether there was one. */
 bool ui_state_back(struct ui_state *ui);

@@ -16,12 +16,12 @@ struct ui_view {
 	size_t state_size;
 
 	void (*draw)(void *state, struct ui_state *ui, struct area area);
-	/* Whether it took the input. To be updated afterwards, it sets scene->view_stale. */
+	/* Whether it took the input. To be updated afterwards, it sets ui->view_stale. */
 	bool (*act)(void *state, struct ui_state *ui, const struct input *input);
 
 	/* The rest is optional. */
 
-	/* It is about to be shown; scene->pointed is what the last view was on. */
+	/* It is about to be shown; ui->cursor is what the last view was on. */
 	void (*enter)(void *state, struct ui_state *ui);
 	/* False if the query was cancelled. It then keeps what it had. */
 	bool (*update)(void *state, struct ui_state *ui);

@@ -11,7 +11,7 @@
 #include "base/text.h"
 
 enum {
-	TEXT_MOST = 2048 /* characters in one piece of text, combining ones too */
+	TEXT_MAX = 2048 /* characters in one piece of text, combining ones too */
 };
 
 static const struct stand_in {
@@ -30,7 +30,7 @@ static const struct stand_in {
 };
 
 struct shaped {
-	wchar_t at[TEXT_MOST];
+	wchar_t at[TEXT_MAX];
 	int count, width;
 	bool cut;
 };
@@ -78,7 +78,7 @@ static void shape(struct shaped *shaped, const struct theme *theme, const char *
 	AUTO_FREE char *safe = is_plain(text) ? NULL : text_printable(text);
 
 	shaped->count = shaped->width = 0;
-	for (text = safe ?: text; *text && shaped->count < TEXT_MOST;) {
+	for (text = safe ?: text; *text && shaped->count < TEXT_MAX;) {
 		wchar_t character;
 		size_t length = next_character(theme, text, &character);
 		int width = character < 0x80 ? 1 : wcwidth(character);
@@ -98,7 +98,7 @@ int draw_width(const struct theme *theme, const char *text)
 {
 	struct shaped shaped;
 
-	shape(&shaped, theme, text, TEXT_MOST);
+	shape(&shaped, theme, text, TEXT_MAX);
 	return shaped.width;
 }
 
@@ -128,7 +128,7 @@ void pen_text(struct pen *pen, enum style style, const char *text)
 
 void pen_printf(struct pen *pen, enum style style, const char *format, ...)
 {
-	char text[TEXT_MOST];
+	char text[TEXT_MAX];
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -172,7 +172,7 @@ void pen_repeat(struct pen *pen, int columns, enum style style, const char *glyp
 	wchar_t character;
 
 	next_character(pen->theme, glyph, &character);
-	shaped.count = shaped.width = CLAMP(columns, 0, MIN(pen_room(pen), TEXT_MOST));
+	shaped.count = shaped.width = CLAMP(columns, 0, MIN(pen_room(pen), TEXT_MAX));
 	wmemset(shaped.at, character, (size_t)shaped.count);
 	put(pen, style, &shaped);
 }

@@ -5,8 +5,8 @@
 
 enum {
 	ESCAPE_DELAY_MS = 40,
-	MOUSE_EVENTS_MOST = 8, /* that ncurses keeps */
-	SEQUENCE_MOST = 32
+	MOUSE_EVENTS_MAX = 8, /* that ncurses keeps */
+	SEQUENCE_MAX = 32
 };
 
 void presses_enable(void)
@@ -46,7 +46,7 @@ static bool is_reversed(const struct presses *ahead, const MEVENT *events, size_
 /* One KEY_MOUSE stands for all the events that came together. */
 static void add_mouse(struct presses *ahead)
 {
-	MEVENT events[MOUSE_EVENTS_MOST];
+	MEVENT events[MOUSE_EVENTS_MAX];
 	size_t count = 0;
 
 	while (count < ARRAY_SIZE(events) && getmouse(&events[count]) != ERR)
@@ -119,7 +119,7 @@ static size_t unknown_sequence(struct presses *ahead)
 
 	if (peek(ahead, 0) != PRESS_ESCAPE || peek(ahead, 1) != '[')
 		return 0;
-	while (end < SEQUENCE_MOST && peek(ahead, end) >= '0' && peek(ahead, end) <= ';')
+	while (end < SEQUENCE_MAX && peek(ahead, end) >= '0' && peek(ahead, end) <= ';')
 		end++;
 
 	/* Without figures only a capital ends one, so that Esc and [ [ typed ahead still count. */

@@ -19,25 +19,25 @@ static struct {
 	volatile sig_atomic_t armed;
 	int tty, pipe[2];
 	struct termios modes;
-	char farewell[256];
+	char restore_codes[256];
 	struct sigaction before[NSIG];
 	sigset_t caught;
 	stack_t stack_before;
 	char stack[64 * KIB]; /* so that a stack overflow is caught too */
 } state;
 
-static void give_back(void)
+static void restore_terminal(void)
 {
 	if (!state.armed)
 		return;
 	state.armed = false;
-	file_write_all(STDOUT_FILENO, state.farewell, strlen(state.farewell));
+	file_write_all(STDOUT_FILENO, state.restore_codes, strlen(state.restore_codes));
 	tcsetattr(state.tty, TCSANOW, &state.modes);
 }
 
 static void on_fatal(int number)
 {
-	give_back();
+	restore_terminal();
 	signal(number, SIG_DFL);
 	raise(number);
 }
@@ -70,7 +70,8 @@ static bool is_default(int number)
 	return !sigaction(number, NULL, &action) && action.sa_handler == SIG_DFL;
 }
 
-int signals_catch(int tty, const struct termios *modes, const char *farewell, struct error *err)
+int signals_catch(int tty, const struct termios *modes, const char *restore_codes,
+		  struct error *err)
 {
 	if (pipe2(state.pipe, O_CLOEXEC | O_NONBLOCK)) {
 		error_errno(err, "cannot open the screen");
@@ -78,9 +79,9 @@ int signals_catch(int tty, const struct termios *modes, const char *farewell, st
 	}
 	state.tty = tty;
 	state.modes = *modes;
-	snprintf(state.farewell, sizeof(state.farewell), "%s", farewell);
+	snprintf(state.restore_codes, sizeof(state.restore_codes), "%s", restore_codes);
 	state.armed = true;
-	atexit(give_back);
+	atexit(restore_terminal);
 
 	sigaltstack(&(stack_t){ .ss_sp = state.stack, .ss_size = sizeof(state.stack) },
 		    &state.stack_before);

@@ -8,10 +8,11 @@
 
 /*
  * From now on, signals to end, stop or resize are queued, and a crash or exit() first writes
- * `farewell` to stdout and sets `modes` on `tty`. Returns a descriptor that can be read while a
- * signal is queued, or -1.
+ * `restore_codes` to stdout and sets `modes` on `tty`. Returns a descriptor that can be read while
+ * a signal is queued, or -1.
  */
-int signals_catch(int tty, const struct termios *modes, const char *farewell, struct error *err);
+int signals_catch(int tty, const struct termios *modes, const char *restore_codes,
+		  struct error *err);
 void signals_release(void);
 /* The next queued signal, or 0. */
 int signals_next(void);

@@ -72,7 +72,7 @@ bool terminal_check(struct error *err)
 }
 
 /* What endwin() would send, for when it cannot be called. */
-static char *make_farewell(void)
+static char *make_restore_codes(void)
 {
 	static const char *const names[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
 	struct buffer text = { 0 };
@@ -96,11 +96,11 @@ static bool start_curses(struct terminal *terminal, struct error *err)
 	tcgetattr(tty, &modes);
 	setupterm(NULL, STDOUT_FILENO, &(int){ 0 });
 
-	AUTO_FREE char *farewell = make_farewell();
+	AUTO_FREE char *restore_codes = make_restore_codes();
 
 	del_curterm(cur_term);
 	/* Before newterm(), which then leaves the signals alone. */
-	terminal->signals = signals_catch(tty, &modes, farewell, err);
+	terminal->signals = signals_catch(tty, &modes, restore_codes, err);
 	if (terminal->signals < 0)
 		return false;
 	terminal->screen = newterm(NULL, stdout, terminal->keyboard);

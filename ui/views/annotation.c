@@ -13,18 +13,18 @@ enum {
 	SHARE_COLUMNS = 7,
 	BAR_COLUMNS = 6,
 	BAR_NEEDS_COLUMNS = 100,
-	NOTES_MOST = 2,
+	NOTES_MAX = 2,
 	SCROLL_COLUMNS = 8,
-	SCROLL_MOST = 1000
+	SCROLL_MAX = 1000
 };
 
-/* A function on the way that Enter has gone. */
+/* One function. Enter on a call opens another page, and Esc closes it. */
 struct page {
 	struct annotation *annotation;
 	struct list list;
 	bool placed;		   /* it has been opened at its hottest place */
 	VEC(uint64_t) jumped_from; /* the ids of the rows that Esc returns to */
-	size_t hot;		   /* 1 + the row that the last search for heat found, or 0 */
+	size_t hot;		   /* 1 + the row that N last went to, or 0 */
 };
 
 struct state {
@@ -57,13 +57,13 @@ static void close_page(struct state *state)
 static void enter(void *opaque, struct ui_state *ui)
 {
 	struct state *state = opaque;
-	const struct pointed *pointed = &ui->pointed;
+	const struct cursor *cursor = &ui->cursor;
 
 	state->style.sources = ui->sources;
-	if (!state->pages.count && pointed->function && pointed->module)
-		vec_push(&state->pages,
-			 (struct page){ .annotation = annotation_create(pointed->function,
-									pointed->module) });
+	state->style.recording = ui->session->is_replay ? ui->session->path : NULL;
+	if (!state->pages.count && cursor->function && cursor->module)
+		vec_push(&state->pages, (struct page){ .annotation = annotation_create(
+							       cursor->function, cursor->module) });
 }
 
 static void deinit(void *opaque)
@@ -272,19 +272,16 @@ static void draw_column_titles(struct pen pen, const struct state *state,
 		pen_text(&pen, STYLE_DIM, "  (no lines are known)");
 }
 
-static void draw_notes(struct area *area, const struct annotation *annotation)
+/* At the top or the bottom of the area, in a quarter of it at most. */
+static void draw_sentence(struct area *area, const char *text,
+			  struct area (*take)(struct area *area, int rows))
 {
-	size_t shown = MIN(annotation->notes.count, NOTES_MOST);
+	struct area hidden = { .theme = area->theme, .width = area->width - 2 };
+	struct area part =
+		take(area, MIN(area_paragraph(hidden, STYLE_WARNING, text), area->height / 4));
 
-	while (shown--) {
-		const char *note = annotation->notes.at[shown];
-		struct area hidden = { .theme = area->theme, .width = area->width - 2 };
-		int rows = MIN(area_paragraph(hidden, STYLE_WARNING, note), area->height / 4);
-		struct area part = area_take_bottom(area, rows);
-
-		area_take_left(&part, 1);
-		area_paragraph(area_take_left(&part, hidden.width), STYLE_WARNING, note);
-	}
+	area_take_left(&part, 1);
+	area_paragraph(area_take_left(&part, hidden.width), STYLE_WARNING, text);
 }
 
 static void draw(void *opaque, struct ui_state *ui UNUSED, struct area area)
@@ -299,13 +296,16 @@ static void draw(void *opaque, struct ui_state *ui UNUSED, struct area area)
 
 	const struct annotation *annotation = page->annotation;
 
+	for (size_t i = 0; i < MIN(annotation->warnings.count, NOTES_MAX); i++)
+		draw_sentence(&area, annotation->warnings.at[i], area_take_top);
 	draw_title(area_pen(area_take_top(&area, 1), 0), annotation);
 	if (!annotation->rows.count) {
 		area_explain(area, annotation->notes.count ? annotation->notes.at[0] : "");
 		return;
 	}
 	draw_column_titles(area_pen(area_take_top(&area, 1), 0), state, annotation);
-	draw_notes(&area, annotation);
+	for (size_t i = MIN(annotation->notes.count, NOTES_MAX); i--;)
+		draw_sentence(&area, annotation->notes.at[i], area_take_bottom);
 	list_place(&page->list, annotation->rows.count, area);
 	for (size_t i = page->list.top; i < list_end(&page->list); i++)
 		draw_row(state, page, i);
@@ -325,7 +325,7 @@ static void follow(struct state *state, struct ui_state *ui)
 							       page->annotation, &row->callee) });
 		ui->view_stale = true;
 	} else {
-		ui_state_say(ui, STYLE_PLAIN, "No known call or jump leads on from this row.");
+		ui_state_say(ui, STYLE_PLAIN, "No known call or jump starts at this row.");
 	}
 }
 
@@ -377,7 +377,7 @@ static bool act(void *opaque, struct ui_state *ui, const struct input *input)
 		state->scroll = sub_or_zero(state->scroll, SCROLL_COLUMNS);
 		return true;
 	case ACTION_RIGHT:
-		state->scroll = MIN(state->scroll + SCROLL_COLUMNS, SCROLL_MOST);
+		state->scroll = MIN(state->scroll + SCROLL_COLUMNS, SCROLL_MAX);
 		return true;
 	default:
 		if (!list_move(&page->list, input))
@@ -391,7 +391,7 @@ const struct ui_view annotation_view = {
 	.title = "Annotation",
 	.about =
 		"One function's source and instructions. Self is a share of all samples, Local of this "
-		"function's own, and Calls is the share of all that was taken in what a row calls.",
+		"function's own, and Calls is the share of all samples that fell in what a row calls.",
 	.scope = SCOPE_ANNOTATION,
 	.state_size = sizeof(struct state),
 	.draw = draw,

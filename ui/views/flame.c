@@ -38,7 +38,7 @@ static void point(const struct flame *flame, struct ui_state *ui)
 
 	ui_state_point(ui, is_code ? label->site.function : NULL,
 		       is_code ? label->site.module : NULL);
-	ui->pointed.picked = is_code && flame->selected_id;
+	ui->cursor.picked = is_code && flame->selected_id;
 }
 
 static void select_node(struct flame *flame, uint32_t node)

@@ -16,7 +16,7 @@ enum pane {
 
 enum {
 	SIDE_BY_SIDE = 160, /* columns from which callers and callees stand beside the table */
-	LEAST_ROWS = 9,	    /* below which they are left out */
+	MIN_ROWS = 9,	    /* below which they are left out */
 };
 
 struct functions {
@@ -55,7 +55,7 @@ static struct sheet *pane_sheet(const struct tree *tree, uint64_t id, enum pane 
 				pane == PANE_CALLERS ? NEIGHBOURS_CALLERS : NEIGHBOURS_CALLEES);
 }
 
-/* Brings the panes and the scene in step with the selected row. */
+/* Brings the panes and the UI state in step with the selected row. */
 static void follow(struct functions *functions, struct ui_state *ui, bool tree_is_new)
 {
 	const struct sheet_row *row = grid_row(&functions->grids[PANE_TABLE]);
@@ -72,7 +72,7 @@ static void follow(struct functions *functions, struct ui_state *ui, bool tree_i
 	functions->neighbours_of = id;
 	set_pane(functions, functions->pane);
 	grid_point(&functions->grids[functions->pane], ui);
-	ui->pointed.picked |= functions->pane != PANE_TABLE;
+	ui->cursor.picked |= functions->pane != PANE_TABLE;
 }
 
 static bool update(void *state, struct ui_state *ui)
@@ -158,7 +158,7 @@ static void split(struct functions *functions, struct area area)
 	struct area *areas = functions->areas;
 
 	memset(functions->areas, 0, sizeof(functions->areas));
-	if (!grid_row(&functions->grids[PANE_TABLE]) || area.height < LEAST_ROWS) {
+	if (!grid_row(&functions->grids[PANE_TABLE]) || area.height < MIN_ROWS) {
 		areas[PANE_TABLE] = area;
 	} else if (area.width >= SIDE_BY_SIDE) {
 		split_beside(areas, area);
@@ -181,7 +181,7 @@ static void draw(void *state, struct ui_state *ui, struct area area)
 	for (enum pane pane = 0; pane < PANES; pane++)
 		functions->grids[pane].unfocused = pane != functions->pane;
 	area = functions->areas[PANE_TABLE];
-	if (ui->advice && *ui->advice && area.height >= LEAST_ROWS) {
+	if (ui->advice && *ui->advice && area.height >= MIN_ROWS) {
 		struct pen pen = area_pen(area_take_bottom(&area, 1), 0);
 
 		pen_printf(&pen, STYLE_WARNING, " %s", ui->advice);

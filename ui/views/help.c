@@ -10,8 +10,8 @@ enum {
 };
 
 static const char header_words[] =
-	"The strip shows activity over time, and the brackets on it are the window that every view "
-	"covers. A complete stack was followed to its root. Cost is sampletop's own share of a core.";
+	"The strip shows activity over time, and its brackets mark the time window that every view "
+	"covers. A complete stack was unwound to its root. Cost is the CPU that sampletop itself uses.";
 
 struct help_line {
 	const char *heading;
@@ -40,7 +40,7 @@ static void enter(void *state, struct ui_state *ui)
 	}
 }
 
-/* Deals whole sections into columns of about one length, and returns the longest. */
+/* Spreads whole sections over columns of similar length, and returns the longest. */
 static size_t place(struct help *help, size_t columns)
 {
 	size_t column = 0, row = 0, rows = 0;

@@ -5,7 +5,7 @@
 #include "ui/frame/view.h"
 
 enum {
-	UNSEEN_ROWS = 4
+	DETAIL_ROWS = 4
 };
 
 /* A tab starts on its first arrangement, and a key steps through the others. */
@@ -90,26 +90,27 @@ static void draw(void *state, struct ui_state *ui, struct area area)
 	if (tab->grid.bars_are_loads)
 		cpumap_draw(&tab->grid, &area);
 
-	bool has_room = area.height >= 3 * UNSEEN_ROWS && grid_is_cut(&tab->grid, ui, area);
-	struct area unseen =
-		area_take_bottom(&area, has_room ? MAX(area.height / 8, UNSEEN_ROWS) : 0);
+	bool has_room = area.height >= 3 * DETAIL_ROWS && grid_is_cut(&tab->grid, ui, area);
+	struct area details =
+		area_take_bottom(&area, has_room ? MAX(area.height / 8, DETAIL_ROWS) : 0);
 
 	grid_draw_notes(&tab->grid, &area);
 	grid_draw(&tab->grid, ui, area);
 	if (has_room)
-		grid_draw_unseen(&tab->grid, ui, unseen);
+		grid_draw_details(&tab->grid, ui, details);
 }
 
 static void narrow(struct ui_state *ui, const struct sheet_row *row)
 {
 	if (row->narrowing.kind == FILTER_NONE) {
-		ui_state_say(ui, STYLE_PLAIN, "This row stands for no samples to narrow to.");
+		ui_state_say(ui, STYLE_PLAIN, "This row cannot be used as a filter.");
 		return;
 	}
 	ui_state_search(ui, "");
 	ui_state_narrow(ui, &row->narrowing);
-	ui_state_say(ui, STYLE_PLAIN,
-		     "Every view now shows only this: 1 has its functions, Esc widens.");
+	ui_state_say(
+		ui, STYLE_PLAIN,
+		"Every view is now filtered to this row. Press 1 for its functions, or Esc to undo.");
 }
 
 static bool act(void *state, struct ui_state *ui, const struct input *input)
@@ -154,9 +155,8 @@ const struct ui_view cpus_view = {
 
 const struct ui_view vms_view = {
 	TAB_VIEW("VMs", SCOPE_SHEET, struct tab),
-	.about =
-		"Each KVM guest: its time in the guest, in the host's kernel and in its monitor, its "
-		"wait for a CPU, and its exits. It opens into vCPUs.",
+	.about = "Each KVM guest: its time in the guest, in the host's kernel and in the VMM, its "
+		 "wait for a CPU, and its exits. It opens into vCPUs.",
 };
 
 const struct ui_view counters_view = {

@@ -2,7 +2,7 @@
 #include "ui/views/stacks.h"
 
 enum {
-	LEAST_TRUNK = 8
+	MIN_TRUNK = 8
 };
 
 void stacks_deinit(struct stacks *stacks)
@@ -95,7 +95,7 @@ uint32_t stacks_trunk_end(const struct stacks *stacks, int rows)
 		end = holds ? node : end;
 		node = holds ? nodes[node].child : nodes[node].sibling;
 	}
-	return (int)nodes[end].depth > MAX(rows / 3, LEAST_TRUNK) ? end : 0;
+	return (int)nodes[end].depth > MAX(rows / 3, MIN_TRUNK) ? end : 0;
 }
 
 const char *stacks_direction(const struct stacks *stacks)

@@ -7,7 +7,7 @@
 #include "ui/widgets/name.h"
 
 enum {
-	LEAST_LABEL = 4 /* a name that is cut shorter says nothing */
+	MIN_LABEL_WIDTH = 4 /* a name that is cut shorter says nothing */
 };
 
 enum kind {
@@ -163,7 +163,7 @@ void boxes_draw(const struct stacks *stacks, uint32_t node, struct pen pen, bool
 
 	/* Without colours, dots show how far it reaches. */
 	pen_repeat(&background, pen_room(&pen), style, pen.theme->colours ? " " : "·");
-	if (pen_room(&pen) >= MIN((int)strlen(label->name), LEAST_LABEL))
+	if (pen_room(&pen) >= MIN((int)strlen(label->name), MIN_LABEL_WIDTH))
 		name_draw(&pen, style, label->name, 0);
 	if (pen_room(&pen) >= (int)strlen(look->mark))
 		pen_text(&pen, style, look->mark);

@@ -5,17 +5,17 @@
 #include "query/site.h"
 
 enum {
-	LEAST_NAME = 24,
-	LEAST_TEXT = 12,
-	LEAST_TREND = 8,
-	LEAST_BAR = 5,
+	MIN_NAME = 24,
+	MIN_TEXT = 12,
+	MIN_TREND = 8,
+	MIN_BAR = 5,
 	SQUEEZED = 8,
 	INLINED_MARK = 4,
 };
 
 static size_t column_count(const struct sheet *sheet)
 {
-	return MIN(sheet->columns.count, COLUMNS_MOST);
+	return MIN(sheet->columns.count, COLUMNS_MAX);
 }
 
 void columns_begin(struct columns *columns, const struct sheet *sheet, const struct theme *theme)
@@ -64,9 +64,9 @@ bool columns_suits(const struct sheet_column *column, bool amounts)
 static int least_width(const struct sheet_column *column, int wanted)
 {
 	if (column->type == CELL_TREND)
-		return MIN(wanted, LEAST_TREND);
+		return MIN(wanted, MIN_TREND);
 	if (column->type == CELL_TEXT)
-		return MIN(wanted, column->flags & COLUMN_NAME ? LEAST_NAME : LEAST_TEXT);
+		return MIN(wanted, column->flags & COLUMN_NAME ? MIN_NAME : MIN_TEXT);
 	return wanted;
 }
 
@@ -93,7 +93,7 @@ static struct slot least_slot(const struct columns *columns, const struct sheet 
 
 	if (!column_shows(column, COLUMN_SCREEN))
 		return slot;
-	slot.bar = column->flags & COLUMN_BAR ? LEAST_BAR : 0;
+	slot.bar = column->flags & COLUMN_BAR ? MIN_BAR : 0;
 	if (columns_suits(column, amounts))
 		slot.width = least_width(column, columns->wanted[index]);
 	return slot;
@@ -112,10 +112,10 @@ static int compare_places(const void *a, const void *b)
 	return COMPARE(((const struct slot *)a)->column, ((const struct slot *)b)->column);
 }
 
-/* Takes each column that still fits, the least spare first. */
+/* Takes each column that still fits, the most important first. */
 static void choose(struct columns *columns, const struct sheet *sheet, int width, bool amounts)
 {
-	struct slot all[COLUMNS_MOST];
+	struct slot all[COLUMNS_MAX];
 
 	for (size_t i = 0; i < column_count(sheet); i++)
 		all[i] = least_slot(columns, sheet, i, amounts);
@@ -146,10 +146,10 @@ static void squeeze(struct columns *columns, const struct sheet *sheet, int widt
 	}
 }
 
-/* Deals out what is left a cell at a time. Names get theirs fastest, and bars stay modest. */
+/* Shares out the remaining width a cell at a time. Names grow fastest, and bars stay short. */
 static void grow(struct columns *columns, const struct sheet *sheet, int width)
 {
-	int left = width - used_width(columns), most_bar = CLAMP(width / 9, LEAST_BAR, 20);
+	int left = width - used_width(columns), most_bar = CLAMP(width / 9, MIN_BAR, 20);
 
 	for (int before = 0; left > 0 && left != before;) {
 		before = left;

@@ -6,7 +6,7 @@
 #include "ui/term/draw.h"
 
 enum {
-	COLUMNS_MOST = 48,
+	COLUMNS_MAX = 48,
 	COLUMNS_GAP = 2,
 };
 
@@ -17,11 +17,11 @@ struct slot {
 };
 
 struct columns {
-	struct slot slots[COLUMNS_MOST];
+	struct slot slots[COLUMNS_MAX];
 	size_t count;
 	bool is_cut; /* a column was left out, or is narrower than its text */
 	/* By column. These only grow, so that columns stand still as figures change. */
-	int wanted[COLUMNS_MOST];
+	int wanted[COLUMNS_MAX];
 	uint64_t measured_for;
 };
 

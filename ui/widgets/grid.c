@@ -5,7 +5,7 @@
 
 #include "query/site.h"
 
-/* What a search makes of a row. */
+/* How a row relates to the search. */
 enum {
 	MATCHES = 1 << 0,
 	LEADS_TO_MATCH = 1 << 1,
@@ -167,7 +167,7 @@ void grid_point(const struct grid *grid, struct ui_state *ui)
 	const struct sheet_row *row = grid_row(grid);
 
 	ui_state_point(ui, row ? row->function : NULL, row ? row->module : NULL);
-	ui->pointed.picked = row && grid->pinned && row->id == grid->selected_id;
+	ui->cursor.picked = row && grid->pinned && row->id == grid->selected_id;
 }
 
 static void sort_by(struct grid *grid, struct ui_state *ui, size_t index, bool reverse)

@@ -28,7 +28,7 @@ struct grid {
 
 	bool bare, unfocused; /* no titles; no highlight */
 	bool scales_bars;     /* the greatest share fills its bar, not 100% */
-	bool thin_bars;	      /* for long runs of equal shares, which would merge into a slab */
+	bool thin_bars;	      /* so that the bars of many equal rows do not merge */
 	bool bars_are_loads;  /* of CPUs, not shares of a profile */
 	double full_bar;
 	struct columns columns;
@@ -54,7 +54,7 @@ bool grid_select(struct grid *grid, uint64_t id);
 /* NULL if there are no rows. */
 const struct sheet_row *grid_row(const struct grid *grid);
 enum grid_outcome grid_act(struct grid *grid, struct ui_state *ui, const struct input *input);
-/* Tells the scene which code the selected row is about. */
+/* Tells the UI state which code the selected row is about. */
 void grid_point(const struct grid *grid, struct ui_state *ui);
 
 /* In grid_draw.c. */
@@ -65,4 +65,4 @@ void grid_draw_notes(const struct grid *grid, struct area *area);
 /* Whether the area is too narrow for all of its columns. */
 bool grid_is_cut(struct grid *grid, const struct ui_state *ui, struct area area);
 /* Spells out what the last grid_draw() cut or left out of the selected row, which must exist. */
-void grid_draw_unseen(const struct grid *grid, const struct ui_state *ui, struct area area);
+void grid_draw_details(const struct grid *grid, const struct ui_state *ui, struct area area);

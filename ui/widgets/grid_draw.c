@@ -4,7 +4,7 @@
 #include "ui/widgets/name.h"
 
 enum {
-	LEAST_NAME = 26,
+	MIN_NAME = 26,
 	MARKER = 2,	 /* "▸ " */
 	DEPTH_FIGURE = 4 /* columns for a row's depth, once indentation no longer tells it */
 };
@@ -162,7 +162,7 @@ static void follow_depth(struct grid *grid)
 		if (!(grid->sheet->columns.at[slot->column].flags & COLUMN_NAME))
 			continue;
 		grid->is_cramped = slot->width < grid->columns.wanted[slot->column] &&
-				   deepest > (uint32_t)MAX(slot->width - LEAST_NAME, 6) / 2;
+				   deepest > (uint32_t)MAX(slot->width - MIN_NAME, 6) / 2;
 		grid->least_depth = MAX(
 			shallowest, (uint32_t)sub_or_zero(depth, most_levels(slot->width) * 2 / 3));
 		break;
@@ -271,7 +271,7 @@ static const char *unseen_text(const struct grid *grid, const struct ui_state *u
 	return *text && (!slot || slot->width < width) ? text : NULL;
 }
 
-void grid_draw_unseen(const struct grid *grid, const struct ui_state *ui, struct area area)
+void grid_draw_details(const struct grid *grid, const struct ui_state *ui, struct area area)
 {
 	area_take_left(&area, 1);
 	area = area_take_left(&area, area.width - 1);

@@ -5,17 +5,17 @@
 #include "query/views/summary.h"
 
 /* A part holds several samples, or a steady load would look ragged. */
-#define LEAST_PART (10 * MSEC)
+#define MIN_PART (10 * MSEC)
 
 enum {
-	MOST_WINDOWS = 60, /* in a longer run, the strip shows the part around the window */
+	MAX_WINDOWS = 60, /* in a longer run, the strip shows the part around the window */
 	BRACKETS = 2,
 };
 
 static struct window choose_span(const struct time_window *time_window)
 {
 	struct window extent = time_window->extent;
-	uint64_t length = mul_div(time_window->width, MOST_WINDOWS, 1);
+	uint64_t length = mul_div(time_window->width, MAX_WINDOWS, 1);
 
 	if (!length || length >= sub_or_zero(extent.to, extent.from))
 		return extent;
@@ -32,7 +32,7 @@ bool strip_update(struct strip *strip, struct ui_state *ui)
 {
 	struct query query = ui_state_query(ui);
 	struct window span = choose_span(&ui->time_window);
-	size_t count = CLAMP(sub_or_zero(span.to, span.from) / LEAST_PART, 1, STRIP_PARTS);
+	size_t count = CLAMP(sub_or_zero(span.to, span.from) / MIN_PART, 1, STRIP_PARTS);
 	uint64_t id = map_mix(map_mix(ui_state_filter_id(ui), query.profile->revision),
 			      map_mix(span.from, span.to));
 	uint64_t weights[STRIP_PARTS] = { 0 };

@@ -30,6 +30,7 @@ struct annotation *annotation_follow(const struct annotation *from, const struct
 		const struct body *caller = from->listing->bodies.at[0];
 
 		annotation->listing->kind = from->listing->kind;
+		annotation->listing->user = from->listing->user;
 		listing_body(annotation->listing, (struct body){ .name = callee->function,
 								 .build_id = caller->build_id,
 								 .start = callee->address,
@@ -46,6 +47,7 @@ void annotation_destroy(struct annotation *annotation)
 	listing_destroy(annotation->listing);
 	vec_free(&annotation->rows);
 	vec_free(&annotation->notes);
+	vec_free(&annotation->warnings);
 	arena_deinit(&annotation->text);
 	free(annotation);
 }
@@ -78,7 +80,7 @@ static void add_notes(struct composer *composer, bool has_lines)
 	if (!body) {
 		vec_push(
 			&annotation->notes,
-			"This function has no samples in the selection, and its code is not at hand.");
+			"This function has no samples in the selection, and its code is not available.");
 		return;
 	}
 	if (!body->decoded)
@@ -131,10 +133,11 @@ bool annotation_update(struct annotation *annotation, const struct query *query,
 	listing->intel = style->intel;
 	annotation->figures = listing->figures;
 	annotation->whole = listing->whole;
-	annotation->rows.count = annotation->notes.count = 0;
+	annotation->rows.count = annotation->notes.count = annotation->warnings.count = 0;
 	arena_reset(&annotation->text, MIB);
 	compose(&composer);
-	composer_finish(&composer);
+	composer_add_source_notes(&composer);
+	composer_deinit(&composer);
 	return true;
 }
 

@@ -7,7 +7,8 @@
 #pragma once
 
 #include "query/query.h"
-#include "query/annotation/source_file.h"
+#include "base/arena.h"
+#include "query/annotation/source_map.h"
 
 enum annotation_mode {
 	ANNOTATION_BOTH,
@@ -21,6 +22,7 @@ struct annotation_style {
 	enum annotation_mode mode;
 	bool intel;
 	const struct source_map *sources; /* or NULL */
+	const char *recording;		  /* the file that the profile was read from, or NULL */
 };
 
 /* Under recursion a sample counts once, at the function's innermost frame. */
@@ -45,8 +47,8 @@ enum arrow_side {
 };
 
 enum {
-	ARROW_LANES = 5,
-	ARROWS_TEXT_SIZE = 3 * (ARROW_LANES + 1) + 1
+	ARROW_COLUMNS = 5,
+	ARROWS_TEXT_SIZE = 3 * (ARROW_COLUMNS + 1) + 1
 };
 
 /* What Enter leads to. */
@@ -69,8 +71,8 @@ struct annotation_row {
 
 	size_t jump; /* 1 + the index of the row that it jumps to, or 0 */
 	struct callee callee;
-	uint8_t arrows[ARROW_LANES]; /* enum arrow_side; the first lane is next to the text */
-	bool is_jump_target;	     /* of an arrow that is drawn */
+	uint8_t arrows[ARROW_COLUMNS]; /* enum arrow_side; the first column is next to the text */
+	bool is_jump_target;	       /* of an arrow that is drawn */
 };
 
 /* The rows and notes last until the next update that succeeds. */
@@ -79,8 +81,9 @@ struct annotation {
 	struct figures figures;
 	uint64_t whole; /* the weight of the selection */
 	VEC(struct annotation_row) rows;
-	VEC(const char *) notes; /* sentences on what is missing or in doubt */
-	size_t lanes;		 /* in use */
+	VEC(const char *) warnings; /* of stale source: to be read before the rows */
+	VEC(const char *) notes;    /* on what is missing */
+	size_t arrow_columns;	    /* in use */
 	int address_digits;
 	enum annotation_mode mode; /* of the rows: assembly, where no line is known */
 
@@ -102,7 +105,7 @@ bool annotation_update(struct annotation *annotation, const struct query *query,
  * that is cooler than the row at `after`, or equal and later. SIZE_MAX is none, in both.
  */
 size_t annotation_next_hottest(const struct annotation *annotation, size_t after);
-/* The gutter beside a row: `lanes` + 1 columns. */
+/* The gutter beside a row: `arrow_columns` + 1 columns. */
 void annotation_draw_arrows(const struct annotation *annotation, size_t index, bool unicode,
 			    char text[ARROWS_TEXT_SIZE]);
 /* "Source and assembly" */

@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Gives jumps their lanes: the shortest lie innermost, and jumps to one place share a lane. */
+/* Lays out the jump arrows: the shortest are innermost, and jumps to one target share a column. */
 #include "query/annotation/composer.h"
 
 enum {
-	SPAN_MOST = 100 /* rows; nobody can follow a longer arrow by eye */
+	SPAN_MAX = 100 /* rows; nobody can follow a longer arrow by eye */
 };
 
 struct arrow {
 	size_t top, bottom, target;
 };
 
-/* 1 + the row that the arrows in each lane point to, or 0. */
-struct lanes {
-	size_t target[ARROW_LANES];
+/* 1 + the row that the arrows in each column point to, or 0. */
+struct arrow_columns {
+	size_t target[ARROW_COLUMNS];
 };
 
 static int compare_spans(const void *a, const void *b)
@@ -23,53 +23,53 @@ static int compare_spans(const void *a, const void *b)
 		       ?: COMPARE(first->top, second->top);
 }
 
-static bool fits(const struct lanes *taken, const struct arrow *arrow, size_t lane)
+static bool fits(const struct arrow_columns *taken, const struct arrow *arrow, size_t column)
 {
 	for (size_t row = arrow->top; row <= arrow->bottom; row++)
-		if (taken[row].target[lane] && taken[row].target[lane] != arrow->target + 1)
+		if (taken[row].target[column] && taken[row].target[column] != arrow->target + 1)
 			return false;
 	return true;
 }
 
-static void draw(struct annotation *annotation, struct lanes *taken, const struct arrow *arrow,
-		 size_t lane)
+static void draw(struct annotation *annotation, struct arrow_columns *taken,
+		 const struct arrow *arrow, size_t column)
 {
 	for (size_t row = arrow->top; row <= arrow->bottom; row++) {
 		uint8_t *cells = annotation->rows.at[row].arrows;
 
-		taken[row].target[lane] = arrow->target + 1;
-		cells[lane] |=
+		taken[row].target[column] = arrow->target + 1;
+		cells[column] |=
 			(row > arrow->top ? ARROW_UP : 0) | (row < arrow->bottom ? ARROW_DOWN : 0);
 		if (row != arrow->top && row != arrow->bottom)
 			continue;
-		cells[lane] |= ARROW_RIGHT;
-		for (size_t inner = 0; inner < lane; inner++)
+		cells[column] |= ARROW_RIGHT;
+		for (size_t inner = 0; inner < column; inner++)
 			cells[inner] |= ARROW_LEFT | ARROW_RIGHT;
 	}
 	annotation->rows.at[arrow->target].is_jump_target = true;
-	annotation->lanes = MAX(annotation->lanes, lane + 1);
+	annotation->arrow_columns = MAX(annotation->arrow_columns, column + 1);
 }
 
 void composer_arrows(struct annotation *annotation)
 {
-	AUTO_FREE struct lanes *taken = mem_alloc(annotation->rows.count, sizeof(*taken));
+	AUTO_FREE struct arrow_columns *taken = mem_alloc(annotation->rows.count, sizeof(*taken));
 	VEC(struct arrow) arrows = { 0 };
 
 	for (size_t from = 0; from < annotation->rows.count; from++) {
 		size_t to = annotation->rows.at[from].jump - 1;
 
-		if (to != SIZE_MAX && MAX(from, to) - MIN(from, to) <= SPAN_MOST)
+		if (to != SIZE_MAX && MAX(from, to) - MIN(from, to) <= SPAN_MAX)
 			vec_push(&arrows, (struct arrow){ MIN(from, to), MAX(from, to), to });
 	}
 	vec_sort(&arrows, compare_spans);
-	annotation->lanes = 0;
+	annotation->arrow_columns = 0;
 	vec_for_each(arrow, &arrows) {
-		size_t lane = 0;
+		size_t column = 0;
 
-		while (lane < ARROW_LANES && !fits(taken, arrow, lane))
-			lane++;
-		if (lane < ARROW_LANES)
-			draw(annotation, taken, arrow, lane);
+		while (column < ARROW_COLUMNS && !fits(taken, arrow, column))
+			column++;
+		if (column < ARROW_COLUMNS)
+			draw(annotation, taken, arrow, column);
 	}
 	vec_free(&arrows);
 }
@@ -84,9 +84,9 @@ void annotation_draw_arrows(const struct annotation *annotation, size_t index, b
 	const struct annotation_row *row = &annotation->rows.at[index];
 	bool leaves = row->arrows[0] & ARROW_RIGHT;
 
-	for (size_t lane = annotation->lanes; lane--;)
-		text = stpcpy(text, unicode ? boxes[row->arrows[lane]]
-					    : (char[]){ plain[row->arrows[lane]], '\0' });
+	for (size_t column = annotation->arrow_columns; column--;)
+		text = stpcpy(text, unicode ? boxes[row->arrows[column]]
+					    : (char[]){ plain[row->arrows[column]], '\0' });
 	if (row->is_jump_target)
 		stpcpy(text, unicode ? "►" : ">");
 	else if (leaves)

@@ -2,10 +2,6 @@
 /* Source alone: the function's lines, then those of each inlined function that has samples. */
 #include "query/annotation/composer.h"
 
-enum {
-	GAP_SHOWN_MOST = 24 /* lines without code between two with some */
-};
-
 /* The lines of one function in one file. */
 struct section {
 	const char *function, *file;
@@ -101,11 +97,14 @@ static struct annotation_row *add_line(struct composer *composer, const struct s
 static void add_heading(struct composer *composer, const struct section *section)
 {
 	const char *file = *section->file ? section->file : "unknown file";
+	struct annotation_row *row =
+		composer_add_row(composer, ANNOTATION_HEADING, id_of(section, 0));
 
-	composer_add_row(composer, ANNOTATION_HEADING, id_of(section, 0))->text =
-		section->is_own
-			? file
-			: composer_printf(composer, "inlined %s, in %s", section->function, file);
+	row->file = section->file;
+	row->inlined = section->is_own ? "" : section->function;
+	row->text = section->is_own ? file
+				    : composer_printf(composer, "inlined %s, in %s",
+						      section->function, file);
 }
 
 static void fill_gap(struct composer *composer, const struct section *section, uint32_t after,
@@ -113,7 +112,8 @@ static void fill_gap(struct composer *composer, const struct section *section, u
 {
 	if (!after || after + 1 == before)
 		return;
-	if (before - after > GAP_SHOWN_MOST || composer_source(composer, section->file)->error) {
+	if (before - after > SOURCE_GAP_MAX ||
+	    !composer_has_line(composer, section->file, after + 1)) {
 		composer_add_row(composer, ANNOTATION_GAP, id_of(section, after));
 		return;
 	}

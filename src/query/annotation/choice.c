@@ -5,8 +5,8 @@
 #include "query/scan/scan.h"
 
 enum {
-	OTHERS_MOST = 5,
-	TYPOS_MOST = 3
+	OTHERS_MAX = 5,
+	TYPOS_MAX = 3
 };
 
 enum fit {
@@ -110,16 +110,16 @@ static void describe(struct buffer *text, const struct candidates *all, size_t f
 	size_t end = first;
 
 	for (; end < all->count && all->at[end].fit == all->at[0].fit; end++)
-		if (end < first + OTHERS_MOST)
+		if (end < first + OTHERS_MAX)
 			buffer_printf(text, "%s%s in %s", end > first ? "; " : "",
 				      all->at[end].site.function, all->at[end].site.module_name);
-	if (end > first + OTHERS_MOST)
-		buffer_printf(text, "; and %zu more", end - first - OTHERS_MOST);
+	if (end > first + OTHERS_MAX)
+		buffer_printf(text, "; and %zu more", end - first - OTHERS_MAX);
 }
 
 static bool explain_absence(const struct candidates *all, const char *typed, struct error *err)
 {
-	size_t least = MIN(TYPOS_MOST, strlen(typed) / 2) + 1;
+	size_t least = MIN(TYPOS_MAX, strlen(typed) / 2) + 1;
 	const char *nearest = NULL;
 
 	vec_for_each(candidate, all) {
@@ -136,8 +136,8 @@ static bool explain_absence(const struct candidates *all, const char *typed, str
 		return error_set(err, "no selected sample is in a function '%s': did you mean %s?",
 				 typed, nearest);
 	return error_set(err,
-			 "no selected sample is in a function '%s': sampletop report lists those "
-			 "that have some",
+			 "no selected sample is in a function '%s': sampletop report lists the "
+			 "functions that have samples",
 			 typed);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "query/annotation/listing.h"
+#include "query/annotation/source_file.h"
 
 /* An instruction that is shown, with its samples. */
 struct entry {
@@ -16,13 +17,11 @@ struct entry {
 	bool follows_gap;
 };
 
-/* What may be wrong with a source file. */
-enum doubt {
-	DOUBT_NONE,
-	DOUBT_NEWER_THAN_BINARY,
-	DOUBT_NEWER_THAN_RUN,
-	DOUBT_UNREADABLE,
-	DOUBTS
+/* A source file that the rows show. */
+struct source_use {
+	const char *name;
+	const struct source_file *source;
+	bool origins[LINE_ORIGINS]; /* of the lines that were asked for */
 };
 
 struct composer {
@@ -30,16 +29,12 @@ struct composer {
 	const struct query *query;
 	const struct annotation_style *style;
 	VEC(struct entry) entries;
-	struct map seen; /* the files that the rows show */
-	VEC(const struct source_file *) doubted[DOUBTS];
+	VEC(struct source_use) files;
 };
 
 /* Text that lasts as long as the rows. */
 const char *composer_printf(struct composer *composer, const char *format, ...) PRINTF(2, 3);
-/* Adds the notes on source files, and frees the rest. */
-void composer_finish(struct composer *composer);
-/* Opened once for the annotation. */
-const struct source_file *composer_source(struct composer *composer, const char *file);
+void composer_deinit(struct composer *composer);
 /* With empty strings. It moves when the next one is added. */
 struct annotation_row *composer_add_row(struct composer *composer, enum annotation_row_kind kind,
 					uint64_t id);
@@ -52,5 +47,9 @@ void composer_gather(struct composer *composer);
 /* by_address.c and by_line.c: the rows with instructions, and those of source alone. */
 void composer_by_address(struct composer *composer, bool with_lines);
 void composer_by_line(struct composer *composer);
+/* source_notes.c: the text of a line, or ""; and afterwards, what is wrong with those files. */
+const char *composer_source_line(struct composer *composer, const char *file, uint32_t number);
+bool composer_has_line(struct composer *composer, const char *file, uint32_t number);
+void composer_add_source_notes(struct composer *composer);
 /* arrows.c */
 void composer_arrows(struct annotation *annotation);

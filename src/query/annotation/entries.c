@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Decides which instructions are shown, and what is said of each. */
+/* Decides which instructions are shown, and gives each its line, callee and remark. */
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -28,7 +28,7 @@ static bool set_places(struct composer *composer, struct entry *entry, const str
 	return is_ours || entry->own;
 }
 
-/* Samples know where a stub or a pointer led, and the code knows where the others do. */
+/* The target of a stub or an indirect call comes from samples, any other from the code. */
 static void set_callee(struct composer *composer, struct entry *entry, struct callee seen)
 {
 	const struct operation *operation = &entry->operation;

@@ -4,7 +4,7 @@
 #include "query/site.h"
 
 enum {
-	CODE_MOST = 4 * MIB
+	CODE_MAX = 4 * MIB
 };
 
 const char *listing_text(struct listing *listing, const char *text)
@@ -46,7 +46,7 @@ struct body *listing_body(struct listing *listing, struct body body)
 		map_put_pointer(&listing->body_index, key, known);
 		vec_push(&listing->bodies, known);
 	}
-	known->name = listing_text(listing, body.name); /* debug information may have bettered it */
+	known->name = listing_text(listing, body.name); /* debug information may have improved it */
 	return known;
 }
 
@@ -232,9 +232,9 @@ void listing_decode(struct listing *listing, struct body *body, const struct pro
 		code = (struct code){ .start = body->start };
 		if (body->in_file) {
 			body->size = body->size ?: reopened_symbol(listing->file, body->start).size;
-			code.bytes = from_file = mem_alloc(MIN(body->size, CODE_MOST), 1);
+			code.bytes = from_file = mem_alloc(MIN(body->size, CODE_MAX), 1);
 			code.size = reopened_read_code(listing->file, code.start, from_file,
-						       MIN(body->size, CODE_MOST));
+						       MIN(body->size, CODE_MAX));
 		}
 	}
 	disassemble(listing, body, code);

@@ -13,7 +13,7 @@ struct place {
 	const struct place *caller; /* into which it is inlined, or NULL */
 };
 
-/* An address that the profile has, with what the selection says of it. */
+/* An address that the profile has, with its selected samples. */
 struct spot {
 	uint64_t address;
 	const struct place *place;
@@ -22,7 +22,7 @@ struct spot {
 	uint64_t callee_weight;
 };
 
-/* An instruction. Where the code is not at hand, each spot stands for one. */
+/* An instruction. Where the code is not available, each spot stands for one. */
 struct operation {
 	uint64_t address, target;
 	const char *text, *undecoded;
@@ -52,9 +52,10 @@ struct listing {
 
 	enum module_kind kind;
 	const char *advice; /* the module's */
+	uint32_t user;	    /* as in struct module_row */
 	bool intel;
 	struct reopened *file; /* or NULL */
-	const char *file_id;   /* the build id that it was last sought by, or NULL */
+	const char *file_id;   /* the build id that it was last opened with, or NULL */
 
 	struct map texts, places, body_index;
 	struct arena arena;

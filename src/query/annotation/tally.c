@@ -4,7 +4,7 @@
 #include "query/scan/scan.h"
 
 enum {
-	INLINE_DEPTH_MOST = 256
+	INLINE_DEPTH_MAX = 256
 };
 
 struct tallied {
@@ -25,7 +25,7 @@ struct tally {
 	struct map spot_index;	   /* by body and address */
 	struct map callee_weights; /* by spot and callee */
 
-	/* Of the segment in hand. */
+	/* Of the current segment. */
 	VEC(bool) holds;       /* by location: it is in the function, or inlined into it */
 	VEC(uint32_t) spot_of; /* by frame: 1 + its index, or 0 */
 	VEC(struct stack_sum) stacks;
@@ -73,7 +73,7 @@ static const struct function_row *host_of(const struct segment *segment, uint32_
 static const struct place *tally_place(struct tally *tally, uint32_t location)
 {
 	const struct segment *segment = tally->scan.segment;
-	const struct location_row *chain[INLINE_DEPTH_MOST];
+	const struct location_row *chain[INLINE_DEPTH_MAX];
 	const struct place *place = NULL;
 	size_t depth = 0;
 
@@ -108,6 +108,7 @@ static uint32_t tally_add_frame(struct tally *tally, const struct frame_row *fra
 	uint32_t number = (uint32_t)map_get(&tally->spot_index, key);
 
 	listing->kind = module->kind;
+	listing->user = listing->user ?: module->user;
 	listing->advice = listing_text(listing, segment_text(segment, module->advice));
 	if (!number) {
 		vec_push(&tally->spots, (struct tallied){ body, { .address = frame->offset } });
