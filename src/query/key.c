@@ -25,6 +25,7 @@ static const struct {
 	[KEY_CGROUP] = { "cgroup", "Cgroup", { NULL } },
 	[KEY_EVENT] = { "event", "Event", { NULL } },
 	[KEY_WAIT] = { "wait", "Wait", { NULL } },
+	[KEY_CORE_TYPE] = { "core-type", "Core type", { "pmu" } },
 };
 
 const char *key_name(enum key key)
@@ -98,6 +99,14 @@ bool keys_have_frames(const struct keys *keys)
 	return false;
 }
 
+bool keys_have_groups(const struct keys *keys)
+{
+	for (size_t i = 0; i < keys->count; i++)
+		if (!key_is_of_frame(keys->at[i]))
+			return true;
+	return false;
+}
+
 void keys_add(struct keys *keys, enum key key)
 {
 	if (!keys_have(keys, key))
@@ -129,6 +138,13 @@ static const char *key_comm(const struct segment *segment, const struct thread_r
 	return key_or_unknown(segment_text(segment, name));
 }
 
+static const char *key_core_type(const struct segment *segment, const struct sample_row *sample)
+{
+	return sample->cpu < segment->rows.cpus.count
+		       ? segment_text(segment, segment->rows.cpus.at[sample->cpu].type)
+		       : "";
+}
+
 uint64_t key_identity(enum key key, const struct segment *segment, const struct sample_row *sample)
 {
 	const struct thread_row *thread = &segment->rows.threads.at[sample->thread];
@@ -151,6 +167,8 @@ uint64_t key_identity(enum key key, const struct segment *segment, const struct 
 		return site_hash(segment_text(segment, process->cgroup));
 	case KEY_EVENT:
 		return sample->event;
+	case KEY_CORE_TYPE:
+		return site_hash(key_core_type(segment, sample));
 	default:
 		return sample->wait;
 	}
@@ -210,6 +228,8 @@ struct key_value key_describe(enum key key, const struct profile *profile,
 		return key_of_text(FILTER_CGROUP, segment_text(segment, process->cgroup), arena);
 	case KEY_EVENT:
 		return key_of_text(FILTER_NONE, query_event_name(profile, sample->event), arena);
+	case KEY_CORE_TYPE:
+		return key_of_text(FILTER_NONE, key_core_type(segment, sample), arena);
 	default:
 		return key_of_text(sample->wait ? FILTER_WAIT : FILTER_NONE,
 				   key_wait_name(sample->wait), arena);

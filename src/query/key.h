@@ -22,6 +22,7 @@ enum key {
 	KEY_CGROUP,
 	KEY_EVENT,
 	KEY_WAIT,
+	KEY_CORE_TYPE,
 	KEY_COUNT
 };
 
@@ -47,6 +48,8 @@ bool keys_parse(struct keys *keys, const char *list, struct error *err);
 bool keys_have(const struct keys *keys, enum key key);
 
 bool keys_have_frames(const struct keys *keys);
+/* Whether any key is of a sample, such as its process. */
+bool keys_have_groups(const struct keys *keys);
 /* Adds the key, unless it is there. */
 void keys_add(struct keys *keys, enum key key);
 
@@ -57,5 +60,5 @@ uint64_t key_identity(enum key key, const struct segment *segment, const struct 
 struct key_value key_describe(enum key key, const struct profile *profile,
 			      const struct segment *segment, const struct sample_row *sample,
 			      struct arena *arena);
-/* "lock", "sleep", "io", "cpu" */
+/* "lock", "sleep", "io", "poll", "cpu" */
 const char *key_wait_name(enum wait_kind wait);

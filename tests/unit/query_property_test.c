@@ -73,9 +73,11 @@ static void model_check_label(const struct model *model, const struct tree *tree
 
 		if (!weight || !strchr(stack, *label->name))
 			continue;
-		total = (struct amount){ total.samples + 1, total.weight + weight };
+		total = (struct amount){ .samples = total.samples + 1,
+					 .weight = total.weight + weight };
 		if (stack[strlen(stack) - 1] == *label->name)
-			self = (struct amount){ self.samples + 1, self.weight + weight };
+			self = (struct amount){ .samples = self.samples + 1,
+						.weight = self.weight + weight };
 	}
 	ck_assert_uint_eq(label->self[SIDE_NOW].samples, self.samples);
 	ck_assert_uint_eq(label->self[SIDE_NOW].weight, self.weight);

@@ -75,6 +75,85 @@ TEST(the_screen_folds_idle_threads_until_one_is_chosen)
 	ck_assert_uint_eq(sketch_cell(one, "pool", "self_amount").count, SEC);
 }
 
+TEST(idle_threads_leave_people_s_shares_and_stay_in_the_columns_of_scripts)
+{
+	SKETCH(sketch, .time = 0);
+	struct query query = sketch_server(&sketch);
+	AUTO_FREE char *text = sketch_report(query, "text", "functions");
+	AUTO_FREE char *csv = sketch_report(query, "csv", "functions");
+
+	/* Of 6.85 s in all, 4 s are idle. */
+	ASSERT_HOLDS(text, "35.1%   35.1%  1.00 s  lock ");
+	ASSERT_HOLDS(text, " idle    idle  3.00 s  lock ");
+	ASSERT_HOLDS(text, "4 idle threads are left out of the shares");
+	ASSERT_HOLDS(
+		csv,
+		",other_ns,lock_ns,sleep_ns,io_ns,cpu_ns,idle_ns,module,poll_ns,active_self_percent,active_total_percent\n");
+	ASSERT_HOLDS(
+		csv,
+		"\nupdate,10,10,14.599,14.599,1000000000,1000000000,0,1000000000,0,0,0,0,sketch,0,35.088,35.088\n");
+	ASSERT_HOLDS(csv, ",3000000000,sketch,0,,\n");
+
+	query.by = (struct keys){ 1, { KEY_WAIT } };
+
+	AUTO_SHEET kinds = views[0].build(&query);
+
+	ck_assert_double_eq_tol(sketch_cell(kinds, "lock", "active_self_percent").number,
+				100 * 1.95 / 2.85, 1e-9);
+}
+
+TEST(many_idle_threads_do_not_push_a_short_wait_under_the_limit)
+{
+	SKETCH(sketch, .time = 0);
+	sketch_wait(&sketch, 1, "update;libc.so.6!pthread_mutex_lock" ASLEEP, WAIT_LOCK, 0, 1);
+	sketch_wait(&sketch, 2, "loop", WAIT_POLL, 0, 50000);
+
+	struct query query = { .profile = sketch_flush(&sketch),
+			       .filter = &(struct filter){ 0 },
+			       .least_percent = 0.5 };
+	AUTO_SHEET tree = view_find("tree", NULL)->build(&query);
+	AUTO_SHEET table = views[0].build(&query);
+
+	ck_assert_str_eq(tree->rows.at[0]->function, "update");
+	ck_assert_double_eq(sketch_cell(tree, "update", "active_total_percent").number, 100);
+	ck_assert_uint_eq(sketch_cell(table, "loop", "poll_ns").count, 50 * SEC);
+	ck_assert_uint_eq(sketch_cell(table, "loop", "idle_ns").count, 50 * SEC);
+}
+
+TEST(callers_start_at_the_function_that_waited_or_at_the_focus)
+{
+	SKETCH(sketch, .time = 0);
+	AUTO_FILTER filter = { 0 };
+	struct query query = sketch_server(&sketch);
+	AUTO_SHEET all = view_find("callers", NULL)->build(&query);
+
+	ck_assert_str_eq(all->rows.at[0]->function, "update");
+	ck_assert_str_eq(all->rows.at[1]->function, "serve");
+	ck_assert_ptr_null(sketch_row(all, "schedule"));
+	filter_narrow(&filter,
+		      &(struct narrowing){ .kind = FILTER_FUNCTION, .value = "futex_wait" });
+	query.filter = &filter;
+
+	AUTO_SHEET focused = view_find("callers", NULL)->build(&query);
+
+	ck_assert_str_eq(focused->rows.at[0]->function, "futex_wait");
+	ck_assert_str_eq(focused->rows.at[1]->function, "pthread_mutex_lock");
+}
+
+TEST(a_thread_that_is_stuck_on_a_kernel_rwsem_is_not_idle)
+{
+	SKETCH(sketch, .time = 0);
+	sketch_wait(&sketch, 1,
+		    "map;libc.so.6!mmap;[kernel]!rwsem_down_write_slowpath;[kernel]!schedule",
+		    WAIT_LOCK, 0, 1000);
+	sketch_wait(&sketch, 2, "nap;libc.so.6!usleep" ASLEEP, WAIT_SLEEP, 0, 100);
+
+	AUTO_SHEET sheet = views[0].build(&(struct query){ .profile = sketch_flush(&sketch),
+							   .filter = &(struct filter){ 0 } });
+
+	ck_assert_uint_eq(sketch_cell(sheet, "map", "idle_ns").count, 0);
+}
+
 TEST(a_wait_that_is_still_open_stays_idle_between_its_slices)
 {
 	SKETCH(sketch, .time = 0);

@@ -27,4 +27,5 @@ static inline void amount_add(struct amount *sum, struct amount amount)
 {
 	sum->samples += amount.samples;
 	sum->weight += amount.weight;
+	sum->idle += amount.idle;
 }

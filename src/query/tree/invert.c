@@ -75,7 +75,7 @@ static bool invert_follows(const struct inversion *inversion, const struct walk 
 
 	if (tree->labels.at[inversion->down[walk->from].label].role <= LABEL_GROUP)
 		return false;
-	return total[SIDE_NOW].weight >= all[SIDE_NOW].weight / FOLLOWED_PARTS ||
+	return total[SIDE_NOW].weight >= amount_active(all[SIDE_NOW]) / FOLLOWED_PARTS ||
 	       total[SIDE_BASELINE].weight > all[SIDE_BASELINE].weight / FOLLOWED_PARTS;
 }
 

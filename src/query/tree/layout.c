@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/tree/layout.h"
 
+#include "query/tree/grow.h"
+
 enum figure {
 	/* These take an index: a key, a member or a kind of wait. */
 	FIGURE_KEY,
@@ -9,7 +11,8 @@ enum figure {
 	FIGURE_WAIT,
 	/* These come in pairs: self, then total. */
 	FIGURE_SAMPLES,
-	FIGURE_SHARE,
+	FIGURE_SHARE, /* without idle threads */
+	FIGURE_WEIGHT_SHARE,
 	FIGURE_AMOUNT,
 	FIGURE_WEIGHT,
 	/* The rest take none. */
@@ -221,8 +224,8 @@ static void layout_add_share_data(struct layout *layout)
 
 	layout_data(layout, FIGURE_SAMPLES, SELF, "self_samples", CELL_COUNT);
 	layout_data(layout, FIGURE_SAMPLES, TOTAL, "total_samples", CELL_COUNT);
-	layout_data(layout, FIGURE_SHARE, SELF, "self_percent", CELL_PERCENT);
-	layout_data(layout, FIGURE_SHARE, TOTAL, "total_percent", CELL_PERCENT);
+	layout_data(layout, FIGURE_WEIGHT_SHARE, SELF, "self_percent", CELL_PERCENT);
+	layout_data(layout, FIGURE_WEIGHT_SHARE, TOTAL, "total_percent", CELL_PERCENT);
 	layout_data(layout, FIGURE_WEIGHT, SELF, "self_weight", CELL_COUNT);
 	layout_data(layout, FIGURE_WEIGHT, TOTAL, "total_weight", CELL_COUNT);
 	for (unsigned i = 0; i < tree->member_names.count; i++)
@@ -235,14 +238,36 @@ static void layout_add_share_data(struct layout *layout)
 	layout_data(layout, FIGURE_IDLE, 0, "idle_ns", CELL_COUNT);
 }
 
+static void layout_late_data(struct layout *layout, enum figure figure, unsigned index,
+			     const char *key, enum cell_type type)
+{
+	layout_add(layout, figure, index,
+		   (struct sheet_column){
+			   .key = key, .type = type, .flags = COLUMN_DATA | COLUMN_AFTER_DEPTH });
+}
+
+/* Scripts count columns, so those that version 1.0 lacks come after all the others. */
+static void layout_add_late_data(struct layout *layout)
+{
+	for (enum wait_kind wait = WAIT_CPU + 1; layout_shows_waits(layout) && wait < WAIT_COUNT;
+	     wait++)
+		layout_late_data(layout, FIGURE_WAIT, wait,
+				 sheet_printf(layout->sheet, "%s_ns", key_wait_name(wait)),
+				 CELL_COUNT);
+	if (layout->tree->type->ranking == RANK_BY_WAITER) {
+		layout_late_data(layout, FIGURE_SHARE, SELF, "active_self_percent", CELL_PERCENT);
+		layout_late_data(layout, FIGURE_SHARE, TOTAL, "active_total_percent", CELL_PERCENT);
+	}
+}
+
 void layout_init(struct layout *layout, const struct tree *tree, bool is_outline)
 {
 	*layout = (struct layout){ .sheet = sheet_create(NULL, 0),
 				   .tree = tree,
 				   .is_outline = is_outline };
 	for (size_t i = tree->groups.count > 1; i < tree->groups.count; i++)
-		layout->wholes[tree->groups.at[i].event] +=
-			tree->nodes.at[tree->groups.at[i].node].total[SIDE_NOW].weight;
+		amount_add(&layout->wholes[tree->groups.at[i].event],
+			   tree->nodes.at[tree->groups.at[i].node].total[SIDE_NOW]);
 	vec_for_each(label, &tree->labels)
 		for (size_t i = 0; i < tree->member_names.count; i++)
 			layout->member_wholes[i] += label->members[i];
@@ -255,6 +280,8 @@ void layout_init(struct layout *layout, const struct tree *tree, bool is_outline
 	(tree->has_baseline ? layout_add_change_data : layout_add_share_data)(layout);
 	if (layout_adds_module(layout))
 		layout_data(layout, FIGURE_MODULE, 0, "module", CELL_TEXT);
+	if (!tree->has_baseline)
+		layout_add_late_data(layout);
 	layout->sheet->sorted_by = 0;
 	layout->sheet->empty = tree->empty;
 }
@@ -293,12 +320,20 @@ static struct cell layout_main_wait(const struct tree_label *label)
 	for (enum wait_kind wait = 0; wait < WAIT_COUNT; wait++)
 		if (label->waits[wait] > label->waits[longest])
 			longest = wait;
-	if (!longest)
-		return (struct cell){ 0 };
-	return (struct cell){ .text = label->idle > label->self[SIDE_NOW].weight / 2
-					      ? "idle"
-					      : key_wait_name(longest),
-			      .set = true };
+	return longest ? (struct cell){ .text = key_wait_name(longest), .set = true }
+		       : (struct cell){ 0 };
+}
+
+static bool amount_is_all_idle(struct amount amount)
+{
+	return amount.idle && !amount_active(amount);
+}
+
+static struct cell layout_share(struct amount amount, struct amount whole)
+{
+	return amount_is_all_idle(amount)
+		       ? (struct cell){ .text = "idle" }
+		       : cell_percent(amount_active(amount), amount_active(whole));
 }
 
 static struct cell layout_amount(const struct layout *layout, struct amount amount)
@@ -306,7 +341,7 @@ static struct cell layout_amount(const struct layout *layout, struct amount amou
 	struct amount all = layout->tree->nodes.at[0].total[SIDE_NOW];
 
 	if (layout_weighs_time(layout) || !layout_shows_time(layout))
-		return cell_count(amount.weight);
+		return cell_count(amount_is_all_idle(amount) ? amount.idle : amount_active(amount));
 	return (struct cell){ .count = mul_div(all.samples * layout->tree->sample_time,
 					       amount.weight, all.weight),
 			      .set = true,
@@ -363,6 +398,7 @@ static struct cell layout_cell(struct layout *layout, const struct entry *entry,
 			       struct figure_use use, enum cell_type type)
 {
 	const struct tree_label *label = entry->label;
+	const struct amount *whole = &layout->wholes[layout->tree->groups.at[label->group].event];
 
 	switch (use.figure) {
 	case FIGURE_KEY:
@@ -376,8 +412,9 @@ static struct cell layout_cell(struct layout *layout, const struct entry *entry,
 	case FIGURE_SAMPLES:
 		return cell_count(entry->amounts[use.index]->samples);
 	case FIGURE_SHARE:
-		return cell_percent(entry->amounts[use.index]->weight,
-				    layout->wholes[layout->tree->groups.at[label->group].event]);
+		return layout_share(*entry->amounts[use.index], *whole);
+	case FIGURE_WEIGHT_SHARE:
+		return cell_percent(entry->amounts[use.index]->weight, whole->weight);
 	case FIGURE_AMOUNT:
 		return layout_amount(layout, *entry->amounts[use.index]);
 	case FIGURE_WEIGHT:
@@ -391,7 +428,7 @@ static struct cell layout_cell(struct layout *layout, const struct entry *entry,
 	case FIGURE_MAIN_WAIT:
 		return layout_main_wait(label);
 	case FIGURE_IDLE:
-		return cell_count(label->idle);
+		return cell_count(label->self[SIDE_NOW].idle);
 	default:
 		return layout_change_cell(layout, entry, use);
 	}

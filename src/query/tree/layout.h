@@ -6,8 +6,8 @@
 struct layout {
 	struct sheet *sheet;
 	const struct tree *tree;
-	bool is_outline;	     /* its rows are nodes, not labels */
-	uint64_t wholes[EVENTS_MAX]; /* the weight of each event */
+	bool is_outline;		  /* its rows are nodes, not labels */
+	struct amount wholes[EVENTS_MAX]; /* by event */
 	uint64_t member_wholes[TREE_MEMBERS_MAX];
 	VEC(struct figure_use) figures;
 };

@@ -40,28 +40,38 @@ static struct rank rank_of_change(const struct tree *tree, const struct tree_lab
 
 static struct rank rank_of(const struct tree *tree, const struct tree_label *label)
 {
-	uint64_t self = label->self[SIDE_NOW].weight;
+	struct amount self = label->self[SIDE_NOW];
 
 	if (tree->has_baseline)
 		return rank_of_change(tree, label);
 
 	/* Each event's rows stay together, and the waits of idle threads follow all the others. */
-	int tier = !self ? 0 : label->idle > self / 2 ? 1 : 2;
+	uint64_t active = amount_active(self);
+	int tier = active ? 2 : self.weight != 0;
 
 	return (struct rank){ label, tier - 3 * (int)tree->groups.at[label->group].event,
-			      (double)self, (double)label->total[SIDE_NOW].weight };
+			      (double)(active ? active : self.weight),
+			      (double)label->total[SIDE_NOW].weight };
+}
+
+/* By either share: with idle threads, or without them. */
+static bool amount_reaches(struct amount amount, struct amount whole, double percent)
+{
+	return 100 * (double)amount.weight >= percent * (double)whole.weight ||
+	       (whole.idle &&
+		100 * (double)amount_active(amount) >= percent * (double)amount_active(whole));
 }
 
 static bool ranking_lists(const struct layout *layout, const struct tree_label *label,
 			  double least_percent)
 {
 	const struct tree *tree = layout->tree;
-	uint64_t weight = MAX(label->total[SIDE_NOW].weight, label->total[SIDE_BASELINE].weight);
-	uint64_t whole = layout->wholes[tree->groups.at[label->group].event];
+	struct amount whole = layout->wholes[tree->groups.at[label->group].event];
 
 	if (keys_have_frames(&tree->by) ? label->role < LABEL_CODE : label->role != LABEL_GROUP)
 		return false;
-	return 100 * (double)weight >= least_percent * (double)whole;
+	return amount_reaches(label->total[SIDE_NOW], whole, least_percent) ||
+	       amount_reaches(label->total[SIDE_BASELINE], whole, least_percent);
 }
 
 static void tables_note_comparison(struct sheet *sheet, const struct tree *tree)
@@ -83,18 +93,24 @@ static void tables_note_comparison(struct sheet *sheet, const struct tree *tree)
 			tree->baseline_scale);
 }
 
+static void tables_note_idle(struct sheet *sheet, const struct tree *tree)
+{
+	if (!tree->idle_threads || (tree->has_baseline && !tree->extras.fold_idle))
+		return;
+	sheet_note(sheet, "%zu idle thread%s %s%s.", tree->idle_threads,
+		   tree->idle_threads == 1 ? " is" : "s are",
+		   tree->has_baseline ? "folded into one row" : "left out of the shares",
+		   tree->extras.fold_idle ? "; choose one in Processes to see its stacks"
+					  : ", and listed last");
+}
+
 static void ranking_add_notes(struct sheet *sheet, const struct tree *tree)
 {
 	if (tree->unsampled_kernel)
 		sheet_note(
 			sheet,
 			"[kernel, not sampled] is a share of all CPU time; the other rows share the time in user mode.");
-	if (tree->idle_threads)
-		sheet_note(sheet, "%zu idle thread%s %s.", tree->idle_threads,
-			   tree->idle_threads == 1 ? " is" : "s are",
-			   tree->extras.fold_idle
-				   ? "folded into one row; choose a thread in Processes to see it"
-				   : "ranked after the others");
+	tables_note_idle(sheet, tree);
 	tables_note_comparison(sheet, tree);
 }
 
@@ -206,14 +222,14 @@ static bool outline_lists(const struct layout *layout, const struct tree_node *n
 			  double least_percent)
 {
 	const struct tree *tree = layout->tree;
-	uint64_t wholes[SIDES] = {
+	const struct amount wholes[SIDES] = {
 		layout->wholes[tree->groups.at[tree->labels.at[node->label].group].event],
-		tree->nodes.at[0].total[SIDE_BASELINE].weight,
+		tree->nodes.at[0].total[SIDE_BASELINE],
 	};
 
 	for (enum side side = 0; side < SIDES; side++)
 		if (node->total[side].samples &&
-		    100 * (double)node->total[side].weight >= least_percent * (double)wholes[side])
+		    amount_reaches(node->total[side], wholes[side], least_percent))
 			return true;
 	return false;
 }
@@ -257,6 +273,7 @@ struct sheet *tree_sheet(struct tree *tree, const struct map *opened, double lea
 		sheet_note(layout.sheet,
 			   "Paths under %g%% are left out; --percent-limit 0 shows all.",
 			   least_percent);
+	tables_note_idle(layout.sheet, tree);
 	tables_note_comparison(layout.sheet, tree);
 	return layout_finish(&layout);
 }

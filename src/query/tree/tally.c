@@ -17,7 +17,9 @@ struct tally {
 	enum side side;
 	struct scan scan;
 	struct waiters waiters;
-	bool has_frames, has_groups, ranks_waiters;
+	bool has_frames, has_groups;
+	bool ranks_waiters,
+		ends_at_waiters; /* a wait's label, and also its node, is its caller's */
 	bool by_function, merges_repeats, folds;
 	int8_t member_of[EVENTS_MAX]; /* the event's place in a label's members, plus 1 */
 
@@ -46,9 +48,9 @@ static uint64_t tally_group_id(struct tally *tally, const struct sample_row *sam
 	for (size_t i = 0; i < by->count; i++) {
 		enum key key = by->at[i];
 
-		if (key == KEY_CPU || key == KEY_EVENT || key == KEY_WAIT)
+		if (key == KEY_CPU || key == KEY_EVENT || key == KEY_WAIT || key == KEY_CORE_TYPE)
 			of_sample =
-				of_sample << 16 | key_identity(key, tally->scan.segment, sample);
+				map_mix(of_sample, key_identity(key, tally->scan.segment, sample));
 		else if (is_new && !key_is_of_frame(key))
 			*of_thread =
 				map_mix(*of_thread, key_identity(key, tally->scan.segment, sample));
@@ -201,12 +203,13 @@ static inline uint32_t tally_node(struct tally *tally, uint32_t group, uint32_t 
 static void tally_add(struct tally *tally, const struct sample_row *sample)
 {
 	struct tree *tree = tally->tree;
-	struct amount amount = { tally->scan.samples, tally->scan.weight };
 	uint32_t group = tally->has_groups ? tally_group(tally, sample) : 0;
 	uint32_t node = tree->groups.at[group].node, ranked = node;
 	bool idle = waiters_is_idle(&tally->waiters, tally->scan.segment, sample);
+	struct amount amount = { tally->scan.samples, tally->scan.weight,
+				 idle ? tally->scan.weight : 0 };
 
-	if (idle && tree->extras.fold_idle) {
+	if (idle && tree->extras.fold_idle && tally->has_frames) {
 		ranked = node = tally_special(tally, group, node, LABEL_IDLE, "[idle threads]");
 	} else if (tally->has_frames) {
 		uint32_t path = tally->scan.path_of[sample->stack];
@@ -216,6 +219,8 @@ static void tally_add(struct tally *tally, const struct sample_row *sample)
 			ranked = tally_node(
 				tally, group,
 				waiters_classify(&tally->waiters, &tally->scan, path).caller);
+		if (tally->ends_at_waiters)
+			node = ranked;
 	}
 
 	struct tree_label *label = &tree->labels.at[tree->nodes.at[ranked].label];
@@ -231,8 +236,6 @@ static void tally_add(struct tally *tally, const struct sample_row *sample)
 		return;
 	if (sample->wait)
 		label->waits[sample->wait] += amount.weight;
-	if (idle)
-		label->idle += amount.weight;
 	if (tally->scan.steps.count)
 		scan_spread(&tally->scan, sample, label->trend);
 }
@@ -277,7 +280,8 @@ static void tally_sum_segment(struct tally *tally)
 		}
 		if (!tally->sums.at[path].samples)
 			vec_push(&tally->summed, path);
-		amount_add(&tally->sums.at[path], (struct amount){ scan->samples, scan->weight });
+		amount_add(&tally->sums.at[path],
+			   (struct amount){ .samples = scan->samples, .weight = scan->weight });
 	}
 }
 
@@ -326,20 +330,23 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 	const struct tree *tree = tally->tree;
 	const struct keys *by = &tree->by;
 	bool ranks = tree_flags & TREE_RANKING;
-	unsigned flags = SCAN_MERGED | (keys_have(by, KEY_CPU) ? SCAN_CPUS : 0);
+	unsigned flags = SCAN_MERGED;
 
 	tally->has_frames = keys_have_frames(by);
 	tally->by_function = keys_have(by, KEY_FUNCTION);
 	tally->merges_repeats = !tally->by_function && !keys_have(by, KEY_LINE);
-	tally->ranks_waiters = ranks;
+	tally->ends_at_waiters = tree_flags & TREE_FROM_FOCUS && tally->query->bottom_up &&
+				 !filter_has(tally->query->filter, FILTER_FUNCTION);
+	tally->ranks_waiters = ranks || tally->ends_at_waiters;
 	/* Folding drops the functions between two calls of one, which the table's totals count. */
 	tally->folds = tally->query->fold_recursion && !ranks;
-	for (size_t i = 0; i < by->count; i++)
-		tally->has_groups |= !key_is_of_frame(by->at[i]);
+	tally->has_groups = keys_have_groups(by);
 	for (uint32_t group = 1; group < tree->groups.count; group++)
 		map_put(&tally->group_ids, tree->groups.at[group].id, group);
 	vec_extend(&tally->newest_samples, tree->groups.count);
 
+	if (keys_have(by, KEY_CPU) || keys_have(by, KEY_CORE_TYPE))
+		flags |= SCAN_CPUS;
 	if (tally->has_groups || tree->type->ranking == RANK_BY_WAITER)
 		flags |= SCAN_THREADS;
 	if (tally->has_frames)
@@ -377,8 +384,7 @@ bool tally_samples(struct grower *grower, const struct query *query, enum side s
 	unsigned flags = tally_plan(&tally, tree_flags);
 	size_t named = tree->groups.count;
 
-	if (tree->type->ranking == RANK_BY_WAITER && tally.has_frames &&
-	    !(flags & SCAN_ALL_EVENTS) && (tree->extras.fold_idle || tally.ranks_waiters) &&
+	if (tree->type->ranking == RANK_BY_WAITER && !(flags & SCAN_ALL_EVENTS) &&
 	    !waiters_find_idle(&tally.waiters, query, flags))
 		return false;
 	if (side == SIDE_NOW)

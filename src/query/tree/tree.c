@@ -2,10 +2,29 @@
 #include "query/tree/tree.h"
 
 #include "base/clock.h"
+#include "query/scan/scan.h"
 #include "query/tree/change.h"
 #include "query/tree/invert.h"
 #include "query/tree/tally.h"
 #include "query/views/times.h"
+
+enum key tree_root_key(const struct query *query)
+{
+	CLEANUP(map_deinit) struct map processes = { 0 };
+	struct scan scan;
+
+	/* The processes of two runs have nothing in common to pair them by. */
+	if (query->baseline && query_baseline(query).profile != query->profile)
+		return KEY_COUNT;
+	scan_init(&scan, query, SCAN_PROCESSES);
+	while (processes.count <= TREE_PROCESS_ROOTS_MAX && scan_next_segment(&scan))
+		for (const struct sample_row *sample; (sample = scan_next(&scan));)
+			map_put(&processes, key_identity(KEY_PROCESS, scan.segment, sample), 1);
+	scan_finish(&scan);
+	if (processes.count > TREE_PROCESS_ROOTS_MAX)
+		return KEY_COMM;
+	return processes.count > 1 ? KEY_PROCESS : KEY_COUNT;
+}
 
 static void tree_describe(struct tree *tree, const struct query *query, unsigned flags)
 {
@@ -15,6 +34,12 @@ static void tree_describe(struct tree *tree, const struct query *query, unsigned
 	tree->by = query->by;
 	if (!tree->by.count || (!(flags & TREE_RANKING) && !keys_have_frames(&tree->by)))
 		keys_add(&tree->by, KEY_FUNCTION);
+	if (flags & TREE_PROCESS_ROOTS && !query->bottom_up && !keys_have_groups(&tree->by)) {
+		enum key root = tree_root_key(query);
+
+		if (root != KEY_COUNT)
+			keys_add(&tree->by, root);
+	}
 	tree->has_baseline = query->baseline;
 	tree->extras = query->extras;
 	tree->windows[SIDE_NOW] = query_window(query);
@@ -200,6 +225,8 @@ static int tree_compare_weights(const void *left, const void *right, void *conte
 	int order = COMPARE(tree_label_of(tree, i)->role == LABEL_IDLE,
 			    tree_label_of(tree, j)->role == LABEL_IDLE);
 
+	if (!order)
+		order = COMPARE(amount_active(b[SIDE_NOW]), amount_active(a[SIDE_NOW]));
 	for (enum side side = 0; !order && side < SIDES; side++)
 		order = COMPARE(b[side].weight, a[side].weight);
 	return order ? order : tree_compare_names(left, right, context);

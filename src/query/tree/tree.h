@@ -11,12 +11,20 @@
 
 enum {
 	TREND_STEPS = 8,
-	TREE_MEMBERS_MAX = 12
+	TREE_MEMBERS_MAX = 12,
+	TREE_PROCESS_ROOTS_MAX = 16
 };
 
 struct amount {
 	uint64_t samples, weight;
+	uint64_t idle; /* the part of `weight` that is waits of idle threads */
 };
+
+/* What people's shares are made of: idle threads would drown out the others. */
+static inline uint64_t amount_active(struct amount amount)
+{
+	return amount.weight - amount.idle;
+}
 
 /* Index of `self` and `total`. The baseline's are zeros if the query had none. */
 enum side {
@@ -50,7 +58,7 @@ struct tree_label {
 	uint32_t group;
 	struct amount self[SIDES], total[SIDES]; /* recursion counts once */
 	/* Parts of its own weight. */
-	uint64_t trend[TREND_STEPS], waits[WAIT_COUNT], idle;
+	uint64_t trend[TREND_STEPS], waits[WAIT_COUNT];
 	uint64_t members[TREE_MEMBERS_MAX];
 };
 
@@ -95,10 +103,20 @@ enum tree_flag {
 	 * kernel and libc, and there are frames only if a key asks for them.
 	 */
 	TREE_RANKING = 1 << 0,
-	/* Bottom-up: start at the functions that the filter focuses on, if any, not at the leaves.
+	/*
+	 * Bottom-up: start at the functions that the filter focuses on, if any; or else, for a
+	 * wait, at the function that it is the self time of.
 	 */
 	TREE_FROM_FOCUS = 1 << 1,
+	/* For a flame graph: the roots are those of tree_root_key(), if query->by names none. */
+	TREE_PROCESS_ROOTS = 1 << 2,
 };
+
+/*
+ * The roots of a flame graph: KEY_PROCESS if several processes have samples, KEY_COMM if they are
+ * too many to draw, or KEY_COUNT for none.
+ */
+enum key tree_root_key(const struct query *query);
 
 /*
  * Follows query->by, bottom_up and fold_recursion. Bottom-up, a node's total is the weight of the

@@ -9,7 +9,7 @@ enum trait {
 	TRAIT_SCHEDULER = 1 << 2,
 	TRAIT_RUNTIME = 1 << 3,
 	TRAIT_FOR_WORK = 1 << 4,
-	TRAIT_FOR_LOCK = 1 << 5,
+	TRAIT_NEVER_IDLE = 1 << 5,
 };
 
 /* An idle thread is blocked for this much of its time, and as much of that is a wait for work. */
@@ -23,7 +23,7 @@ static unsigned waiters_classify_site(const struct site *site)
 
 	return TRAIT_KNOWN | (in_kernel ? TRAIT_KERNEL : 0) | (in_runtime ? TRAIT_RUNTIME : 0) |
 	       (class.scheduler ? TRAIT_SCHEDULER : 0) | (class.for_work ? TRAIT_FOR_WORK : 0) |
-	       (class.for_lock ? TRAIT_FOR_LOCK : 0);
+	       (class.never_idle ? TRAIT_NEVER_IDLE : 0);
 }
 
 static unsigned waiters_traits(struct waiters *waiters, const struct paths *paths, uint32_t site)
@@ -60,7 +60,7 @@ static struct waiter waiters_classify_path(struct waiters *waiters, struct scan 
 	return (struct waiter){ .caller = path,
 				.known = true,
 				.for_work = seen & TRAIT_FOR_WORK,
-				.for_lock = seen & TRAIT_FOR_LOCK };
+				.never_idle = seen & TRAIT_NEVER_IDLE };
 }
 
 struct waiter waiters_classify(struct waiters *waiters, struct scan *scan, uint32_t path)
@@ -86,9 +86,9 @@ static void thread_waits_add(struct thread_waits *waits, const struct sample_row
 	waits->blocked += weight;
 	if (!(sample->flags & SAMPLE_WAIT_CONTINUED))
 		waits->current = 0;
-	if (waiter.for_lock || sample->wait == WAIT_CPU)
+	if (waiter.never_idle || sample->wait == WAIT_CPU)
 		return;
-	if (waiter.for_work)
+	if (waiter.for_work || sample->wait == WAIT_POLL)
 		waits->for_work += weight;
 	else if (sample->wait != WAIT_IO)
 		waits->current += weight;
@@ -120,7 +120,7 @@ bool waiters_find_idle(struct waiters *waiters, const struct query *query, unsig
 	struct map places = { 0 };
 	struct scan scan;
 
-	scan_init(&scan, query, flags & (SCAN_PATHS | SCAN_LINES));
+	scan_init(&scan, query, SCAN_PATHS | (flags & SCAN_LINES));
 	while (scan_next_segment(&scan)) {
 		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
 			uint64_t identity = key_identity(KEY_THREAD, scan.segment, sample);

@@ -7,7 +7,7 @@ struct waiter {
 	uint32_t caller; /* the path that ends in the code that asked to wait */
 	bool known;
 	bool for_work; /* in a call such as epoll_wait or pthread_cond_wait */
-	bool for_lock;
+	bool never_idle;
 };
 
 /* Starts as `{ 0 }`. */
