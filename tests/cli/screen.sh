@@ -51,6 +51,34 @@ test_waits_come_first_and_are_as_expected() {
 	expect_top_row 'lock .*flush_log'
 }
 
+test_the_callers_of_a_wait_start_outside_the_kernel() {
+	open_replay 100 30 "$SUITE_TMP/waits.data"
+	press 2 i
+	expect_selected '100\.0% .* flush_log '
+	expect_not_shown 'schedule|futex_wait'
+}
+
+test_waits_without_stacks_are_listed_by_thread() {
+	WAITS=bare make_fixture bare.data
+	open_replay 100 30 bare.data
+	expect_top_row '100\.0% .*logger \(413\)'
+	expect_not_shown '\[no stack\]'
+	press e
+	expect_top_row scan_headers
+	press e
+	expect_shown 'the rows are threads'
+	press Enter
+	expect_shown 'all › thread logger'
+}
+
+test_a_flame_graph_has_processes_as_roots_if_there_are_several() {
+	open_replay 200 30
+	press 3
+	expect_match '▏cg.*▏qemu \(900\) +▏webd \(412\)' <(grep -aA1 '▏all' screen)
+	press 4 Enter 3
+	expect_match '▏_start' <(grep -aA1 '▏all' screen)
+}
+
 test_256_cpus_are_as_expected() {
 	make_fixture many.data 256 1
 	open_replay 80 24 many.data
@@ -186,7 +214,7 @@ test_the_tree_opens_closes_and_folds_recursion() {
 
 test_the_flame_graph_zooms_and_searches() {
 	open_replay 120 30
-	press 3 Down Down Down Down Down Enter
+	press 3 Down Down Down Down Down Down Enter
 	expect_shown zoomed
 	expect_shown '%.* parse_request +webd, user'
 	expect_not_shown render

@@ -2,10 +2,11 @@
 /*
  * Writes a recording that is the same on every machine: a host with a web server and a VM.
  *
- * usage: [WAITS=1] [SEGMENT=SECONDS] fixture FILE [CPUS [SECONDS [VARIETY]]]
+ * usage: [WAITS=1|bare] [SEGMENT=SECONDS] fixture FILE [CPUS [SECONDS [VARIETY]]]
  *
  * The server's collect_garbage runs from 12.0 to 12.5 s only. With VARIETY, stacks end in that many
- * further functions, which makes for a large call tree.
+ * further functions, which makes for a large call tree. WAITS adds the event off-cpu; with "bare"
+ * its samples have no stacks, as for a plain user.
  */
 #include <stdio.h>
 #include <xxhash.h>
@@ -82,7 +83,7 @@ struct fixture {
 	struct map frames;
 	uint32_t stacks[ARRAY_SIZE(stories)], spike, wait;
 	uint64_t cpus, variety, segment_seconds;
-	bool has_waits;
+	bool has_waits, has_bare_waits;
 };
 
 static uint32_t add_frame(struct fixture *self, const char *word, uint32_t caller,
@@ -278,7 +279,8 @@ static void add_second(struct fixture *self, uint64_t second)
 	}
 	if (self->has_waits)
 		ADD(self, TABLE_SAMPLE, sample_row, (second + 1) * SEC - MSEC, 600 * MSEC,
-		    self->wait, LOGGER, 0, OFF_CPU, MODE_KERNEL, .wait = WAIT_LOCK);
+		    self->has_bare_waits ? STACK_END_NOT_ASKED : self->wait, LOGGER, 0, OFF_CPU,
+		    MODE_KERNEL, .wait = WAIT_LOCK);
 	add_readings(self, second);
 }
 
@@ -304,6 +306,7 @@ static bool write_segment(struct fixture *self, struct writer *writer, uint64_t 
 int main(int argc, char **argv)
 {
 	struct fixture self = { .has_waits = getenv("WAITS"),
+				.has_bare_waits = !strcmp(getenv("WAITS") ?: "", "bare"),
 				.segment_seconds = strtoull(getenv("SEGMENT") ?: "10", NULL, 10),
 				.cpus = argc > 2 ? strtoull(argv[2], NULL, 10) : 4,
 				.variety = argc > 4 ? strtoull(argv[4], NULL, 10) : 0 };

@@ -60,7 +60,7 @@ static void zoom_to(struct flame *flame, uint32_t node)
 static void reveal(struct flame *flame, uint32_t node)
 {
 	const struct tree *tree = flame->stacks.tree;
-	uint64_t weight = tree->nodes.at[node].total[flame->boxes.side].weight;
+	uint64_t weight = amount_active(tree->nodes.at[node].total[flame->boxes.side]);
 	uint32_t zoom = node;
 
 	select_node(flame, node);
@@ -68,7 +68,8 @@ static void reveal(struct flame *flame, uint32_t node)
 	if (!flame->width || selected_box(flame)->node == node)
 		return;
 	while (zoom &&
-	       tree->nodes.at[tree->nodes.at[zoom].parent].total[flame->boxes.side].weight <=
+	       amount_active(
+		       tree->nodes.at[tree->nodes.at[zoom].parent].total[flame->boxes.side]) <=
 		       mul_div(weight, (uint64_t)flame->width, 1))
 		zoom = tree->nodes.at[zoom].parent;
 	flame->zooms.count = flame->zoom = 0;
@@ -79,7 +80,7 @@ static bool update(void *state, struct ui_state *ui)
 {
 	struct flame *flame = state;
 
-	if (!stacks_update(&flame->stacks, ui))
+	if (!stacks_update(&flame->stacks, ui, TREE_PROCESS_ROOTS))
 		return false;
 
 	const struct tree *tree = flame->stacks.tree;
@@ -108,7 +109,7 @@ static void enter(void *state, struct ui_state *ui)
 
 static double percent_of_all(const struct tree *tree, uint64_t weight, enum side side)
 {
-	return cell_percent(weight, tree->nodes.at[0].total[side].weight).number;
+	return cell_percent(weight, amount_active(tree->nodes.at[0].total[side])).number;
 }
 
 static struct short_text amount_text(const struct tree *tree, uint64_t weight)
@@ -121,7 +122,8 @@ static void draw_details(const struct flame *flame, uint32_t index, struct pen p
 	const struct tree *tree = flame->stacks.tree;
 	const struct tree_node *node = &tree->nodes.at[index];
 	const struct tree_label *label = tree_label_of(tree, index);
-	uint64_t total = node->total[SIDE_NOW].weight, before = node->total[SIDE_BASELINE].weight;
+	uint64_t total = amount_active(node->total[SIDE_NOW]),
+		 before = amount_active(node->total[SIDE_BASELINE]);
 
 	pen_printf(&pen, STYLE_BOLD, " %.1f%%", percent_of_all(tree, total, SIDE_NOW));
 	pen_printf(&pen, STYLE_PLAIN, " %s", amount_text(tree, total).text);
@@ -131,7 +133,7 @@ static void draw_details(const struct flame *flame, uint32_t index, struct pen p
 			   amount_text(tree, before).text);
 	else
 		pen_printf(&pen, STYLE_PLAIN, ", self %.1f%%",
-			   percent_of_all(tree, node->self[SIDE_NOW].weight, SIDE_NOW));
+			   percent_of_all(tree, amount_active(node->self[SIDE_NOW]), SIDE_NOW));
 	pen_skip(&pen, 2);
 	name_draw(&pen, STYLE_BOLD, label->name, 0);
 	if (label->role == LABEL_CODE)
@@ -151,6 +153,8 @@ static void draw_status(const struct flame *flame, struct pen pen)
 		pen_skip(&pen, 2);
 	}
 	pen_text(&pen, STYLE_DIM, stacks_direction(&flame->stacks));
+	if (tree->idle_threads)
+		pen_text(&pen, STYLE_DIM, ", without idle threads");
 	if (flame->zoom)
 		pen_text(&pen, STYLE_ACCENT, ", zoomed");
 	if (flame->boxes.side == SIDE_BASELINE)
@@ -222,6 +226,11 @@ static void draw(void *state, struct ui_state *ui, struct area area)
 		area_explain(area, tree->empty ?: "");
 		return;
 	}
+	if (tree->idle_threads && !amount_active(tree->nodes.at[0].total[flame->boxes.side])) {
+		area_explain(area,
+			     "Only idle threads waited. Functions and Tree list their waits.");
+		return;
+	}
 
 	struct area foot = area_take_bottom(&area, area.height > 4 ? 2 : 0);
 
@@ -249,11 +258,11 @@ static void next_match(struct flame *flame, struct ui_state *ui)
 {
 	const struct tree *tree = flame->stacks.tree;
 	uint32_t current = flame->selected, first = 0, next = 0;
-	uint64_t limit = tree->nodes.at[current].total[SIDE_NOW].weight, first_weight = 0,
+	uint64_t limit = amount_active(tree->nodes.at[current].total[SIDE_NOW]), first_weight = 0,
 		 next_weight = 0;
 
 	for (uint32_t node = 1; node < tree->nodes.count; node++) {
-		uint64_t weight = tree->nodes.at[node].total[SIDE_NOW].weight;
+		uint64_t weight = amount_active(tree->nodes.at[node].total[SIDE_NOW]);
 
 		if (!stacks_match(&flame->stacks, node))
 			continue;

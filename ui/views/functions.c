@@ -26,6 +26,7 @@ struct functions {
 	struct area areas[PANES];
 	enum pane pane;
 	enum key key;
+	bool by_thread; /* in place of `key`, because the waits have no stacks */
 	uint64_t neighbours_of;
 	VEC(uint64_t) visited; /* rows that were left through a caller or callee */
 };
@@ -34,7 +35,8 @@ static const char *shape(const void *state, struct query *query)
 {
 	const struct functions *functions = state;
 
-	query->by = (struct keys){ 1, { (uint8_t)functions->key } };
+	query->by =
+		(struct keys){ 1, { functions->by_thread ? KEY_THREAD : (uint8_t)functions->key } };
 	return "functions";
 }
 
@@ -75,27 +77,51 @@ static void follow(struct functions *functions, struct ui_state *ui, bool tree_i
 	ui->cursor.picked |= functions->pane != PANE_TABLE;
 }
 
+/* A plain user's --off-cpu may give durations only. */
+static bool lacks_stacks(const struct tree *tree)
+{
+	vec_for_each(label, &tree->labels)
+		if (label->role == LABEL_CODE && label->site.kind != SITE_NONE)
+			return false;
+	return tree->type->is_interval && tree->nodes.at[0].child;
+}
+
 static bool update(void *state, struct ui_state *ui)
 {
 	struct functions *functions = state;
 	struct query query = ui_state_query(ui);
 
-	shape(state, &query);
-	if (functions->built_for == ui_state_query_id(ui, &query)) {
+	query.by = (struct keys){ 1, { (uint8_t)functions->key } };
+
+	uint64_t id = ui_state_query_id(ui, &query);
+
+	if (functions->built_for == id) {
 		grid_search(&functions->grids[PANE_TABLE], &ui->search);
 		follow(functions, ui, false);
 		return true;
 	}
 
 	struct tree *tree = tree_build(&query, TREE_RANKING);
+	bool by_thread = tree && lacks_stacks(tree);
 
+	if (by_thread) {
+		tree_destroy(tree);
+		query.by.at[0] = KEY_THREAD;
+		tree = tree_build(&query, TREE_RANKING);
+	}
 	if (!tree)
 		return false;
+
+	struct sheet *sheet = ranking_sheet(tree);
+
+	if (by_thread)
+		sheet_note(sheet, "These waits have no stacks, so the rows are threads.");
 	tree_destroy(functions->tree);
 	functions->tree = tree;
-	functions->built_for = ui_state_query_id(ui, &query);
+	functions->built_for = id;
+	functions->by_thread = by_thread;
 	functions->grids[PANE_TABLE].scales_bars = true;
-	grid_set(&functions->grids[PANE_TABLE], ranking_sheet(tree), &ui->search);
+	grid_set(&functions->grids[PANE_TABLE], sheet, &ui->search);
 	follow(functions, ui, true);
 	return true;
 }
@@ -158,7 +184,8 @@ static void split(struct functions *functions, struct area area)
 	struct area *areas = functions->areas;
 
 	memset(functions->areas, 0, sizeof(functions->areas));
-	if (!grid_row(&functions->grids[PANE_TABLE]) || area.height < MIN_ROWS) {
+	if (!grid_row(&functions->grids[PANE_TABLE]) || area.height < MIN_ROWS ||
+	    functions->by_thread) {
 		areas[PANE_TABLE] = area;
 	} else if (area.width >= SIDE_BY_SIDE) {
 		split_beside(areas, area);
@@ -230,7 +257,7 @@ static void activate(struct functions *functions, struct ui_state *ui)
 	if (!ui_state_narrow(ui, &row->narrowing))
 		return;
 	functions->visited.count = 0;
-	if (functions->key == KEY_MODULE)
+	if (functions->key == KEY_MODULE && !functions->by_thread)
 		group_by(functions, ui, KEY_FUNCTION);
 }
 

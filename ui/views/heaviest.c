@@ -7,7 +7,7 @@ static uint32_t heaviest_node(const struct tree *tree, uint64_t id)
 	uint32_t found = 0;
 
 	for (uint32_t node = 1; node < tree->nodes.count; node++) {
-		uint64_t weight = tree->nodes.at[node].total[SIDE_NOW].weight;
+		uint64_t weight = amount_active(tree->nodes.at[node].total[SIDE_NOW]);
 
 		if (weight > heaviest && tree_label_of(tree, node)->id == id) {
 			heaviest = weight;
@@ -32,8 +32,8 @@ struct sheet *heaviest_sheet(const struct tree *tree, uint64_t id)
 		const struct tree_label *label = tree_label_of(tree, at);
 		struct sheet_row *row = sheet_add_row(sheet, node->id, 0);
 
-		row->cells[0] = cell_percent(node->total[SIDE_NOW].weight,
-					     tree->nodes.at[0].total[SIDE_NOW].weight);
+		row->cells[0] = cell_percent(amount_active(node->total[SIDE_NOW]),
+					     amount_active(tree->nodes.at[0].total[SIDE_NOW]));
 		row->cells[1] = cell_text(sheet, label->name);
 		row->cells[2] = cell_text(sheet, label->site.module_name);
 		row->flags = node->inlined ? ROW_INLINED : 0;

@@ -18,13 +18,14 @@ const char *stacks_shape(const struct stacks *stacks, struct query *query)
 	return stacks->bottom_up ? "callers" : "tree";
 }
 
-bool stacks_update(struct stacks *stacks, struct ui_state *ui)
+bool stacks_update(struct stacks *stacks, struct ui_state *ui, unsigned flags)
 {
 	struct query query = ui_state_query(ui);
 
 	stacks_shape(stacks, &query);
 	if (stacks->built_for != ui_state_query_id(ui, &query)) {
-		struct tree *fresh = tree_build(&query, stacks->bottom_up ? TREE_FROM_FOCUS : 0);
+		struct tree *fresh =
+			tree_build(&query, flags | (stacks->bottom_up ? TREE_FROM_FOCUS : 0));
 
 		if (!fresh)
 			return false;
@@ -73,7 +74,7 @@ uint32_t stacks_seek(struct stacks *stacks, uint32_t current)
 	if (sought && tree_label_of(tree, current)->site.function_id == sought)
 		return current;
 	for (uint32_t node = 1; sought && node < tree->nodes.count; node++) {
-		uint64_t weight = tree->nodes.at[node].total[SIDE_NOW].weight;
+		uint64_t weight = amount_active(tree->nodes.at[node].total[SIDE_NOW]);
 
 		if (tree_label_of(tree, node)->site.function_id == sought && weight > heaviest) {
 			heaviest = weight;
@@ -86,11 +87,11 @@ uint32_t stacks_seek(struct stacks *stacks, uint32_t current)
 uint32_t stacks_trunk_end(const struct stacks *stacks, int rows)
 {
 	const struct tree_node *nodes = stacks->tree->nodes.at;
-	uint64_t least = mul_div(nodes[0].total[SIDE_NOW].weight, 9, 10);
+	uint64_t least = mul_div(amount_active(nodes[0].total[SIDE_NOW]), 9, 10);
 	uint32_t end = 0;
 
 	for (uint32_t node = nodes[0].child; node && !stacks->bottom_up;) {
-		bool holds = nodes[node].total[SIDE_NOW].weight > least;
+		bool holds = amount_active(nodes[node].total[SIDE_NOW]) > least;
 
 		end = holds ? node : end;
 		node = holds ? nodes[node].child : nodes[node].sibling;

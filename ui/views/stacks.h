@@ -18,8 +18,8 @@ struct stacks {
 void stacks_deinit(struct stacks *stacks);
 /* As `shape` in struct ui_view. */
 const char *stacks_shape(const struct stacks *stacks, struct query *query);
-/* False if cancelled. */
-bool stacks_update(struct stacks *stacks, struct ui_state *ui);
+/* `flags` are those of tree_build(). False if cancelled. */
+bool stacks_update(struct stacks *stacks, struct ui_state *ui, unsigned flags);
 /* Takes the keys that invert and fold. */
 bool stacks_act(struct stacks *stacks, struct ui_state *ui, const struct input *input);
 /* The heaviest node of the sought function, once; `current` if that is one. Else 0. */

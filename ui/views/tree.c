@@ -52,7 +52,7 @@ static bool update(void *state, struct ui_state *ui)
 {
 	struct outline *outline = state;
 
-	if (!stacks_update(&outline->stacks, ui))
+	if (!stacks_update(&outline->stacks, ui, 0))
 		return false;
 
 	const struct tree *tree = outline->stacks.tree;

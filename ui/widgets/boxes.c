@@ -39,7 +39,7 @@ static void add(struct boxes *boxes, const struct tree *tree, uint32_t node, int
 /* Edges are rounded, not widths, so that errors never add up and a child stays in its parent. */
 static void place_below(struct boxes *boxes, struct tree *tree, uint32_t top, int width)
 {
-	uint64_t whole = tree->nodes.at[top].total[boxes->side].weight;
+	uint64_t whole = amount_active(tree->nodes.at[top].total[boxes->side]);
 	double scale = whole ? width / (double)whole : 0;
 	uint32_t top_depth = tree->nodes.at[top].depth;
 	VEC(uint64_t) next = { 0 }; /* by depth below the top: the weight to the left */
@@ -51,7 +51,7 @@ static void place_below(struct boxes *boxes, struct tree *tree, uint32_t top, in
 
 		uint64_t from = next.at[next.count - 1];
 		uint64_t to = next.at[next.count - 1] +=
-			tree->nodes.at[node].total[boxes->side].weight;
+			amount_active(tree->nodes.at[node].total[boxes->side]);
 		int x = (int)lround((double)MIN(from, whole) * scale);
 		int end = (int)lround((double)MIN(to, whole) * scale);
 		bool shows = end > x && (double)(to - from) * scale >= 0.5;
