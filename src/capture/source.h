@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A source of raw events on this machine. One thread makes all the calls after it is opened. */
+/* A source of raw events on this machine. Its operations are never called two at a time. */
 #pragma once
 
 #include <stdatomic.h>
@@ -26,11 +26,18 @@ struct capture_options {
 	enum call_graph call_graph;
 	bool off_cpu;
 	bool no_arguments;
+	bool no_source;
 	bool no_sampling;      /* stat: readings only */
 	bool count_by_process; /* stat --by process, cgroup or vm */
 	bool count_by_cpu;     /* stat --by cpu */
 	bool totals_only;      /* stat without -I */
 	uint64_t reading_interval;
+};
+
+/* What the sources of one run tell each other, from any thread. */
+struct source_shared {
+	atomic_bool task_records_lost; /* set by the sideband, and cleared by the scan of /proc */
+	atomic_uint run_flags;	       /* more for the run's row */
 };
 
 /* What a source is opened with. All of it outlives the source, but for `batch`. */
@@ -39,24 +46,34 @@ struct source_setup {
 	const struct target *target;
 	int epoll; /* add descriptors with EPOLLIN | EPOLLET: any of them drains all */
 	struct raw_batch *batch; /* for rows that describe the run, and notices, at time 0 */
-	atomic_size_t
-		*stack_need; /* the most stack bytes that a sample needed since it was zeroed */
+	struct source_shared *shared;
+	/* The most stack bytes that a sample needed since this was zeroed. */
+	atomic_size_t *stack_need;
 };
 
 struct source {
 	const struct source_ops *ops;
 };
 
-/* Any but `destroy` may be NULL. */
+/*
+ * Any but `destroy` may be NULL. The drain thread calls `drain`, and `task_changed` of a source
+ * that has both; neither may wait. The readings thread calls the rest, and those may. The back ends
+ * and the sideband are the exception: the drain thread makes all their calls.
+ */
 struct source_ops {
 	/* A launched command has not yet called exec. Take the first values of readings here. */
 	bool (*start)(struct source *source, struct raw_batch *batch, uint64_t now,
 		      struct error *err);
-	/* Empties the rings, at each wake-up and several times a second. Never waits. */
+	/* Empties the rings, at each wake-up and several times a second. */
 	void (*drain)(struct source *source, struct raw_batch *batch, uint64_t now);
-	/* Sees each fork, exec and exit, in the round that drained it. May add to the batch. */
+	/* Sees each fork, exec and exit, in order, without its texts. May add to the batch. */
 	void (*task_changed)(struct source *source, struct raw_batch *batch,
 			     const struct raw_event *event);
+	/*
+	 * Called after task changes, and several times a second. Returns the nanoseconds within
+	 * which it wants to be called again, or 0.
+	 */
+	uint64_t (*poll)(struct source *source, struct raw_batch *batch, uint64_t now);
 	/* Takes readings: each reading_interval, sooner at first, and once after stop(). */
 	void (*read)(struct source *source, struct raw_batch *batch, uint64_t now);
 	/* One more drain() and read() follow. */
@@ -78,10 +95,12 @@ struct source *perf_source_open(const struct source_setup *setup, const struct e
 struct source *kmod_source_open(const struct source_setup *setup, const struct event_list *events,
 				struct sampler_facts *facts, struct error *err);
 
-/* Mapping and task records, from rings of their own and from /proc. */
+/* Mapping and task records, from rings of their own. */
 struct source *sideband_source_open(const struct source_setup *setup, struct error *err);
+/* What those records lack, from /proc: the state at the start, arguments, and what was lost. */
+struct source *process_source_open(const struct source_setup *setup, struct error *err);
 /* For --off-cpu: the threads that are already blocked. */
-struct source *sleeper_source_open(const struct source_setup *setup, struct error *err);
+struct source *blocked_source_open(const struct source_setup *setup, struct error *err);
 /* The target's CPU time and our own. */
 struct source *usage_source_open(const struct source_setup *setup, struct error *err);
 /* Counter groups. */

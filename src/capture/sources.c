@@ -11,7 +11,7 @@
 #include "capture/perf/plan.h"
 
 #define FIRST_READING (100 * MSEC)
-#define CHECK_INTERVAL (200 * MSEC)
+#define POLL_INTERVAL (200 * MSEC)
 
 static const struct {
 	const char *name;
@@ -22,20 +22,27 @@ static const struct {
 	[BACKEND_PERF] = { "perf", perf_source_open },
 };
 
-/* The sources beside the sideband and the sampler. */
+/* The sources of readings. */
 static const struct {
 	struct source *(*open)(const struct source_setup *setup, struct error *err);
 	bool off_cpu_only;
 } companions[] = {
-	{ sleeper_source_open, true }, { usage_source_open, false }, { counter_source_open, false },
+	{ blocked_source_open, true }, { usage_source_open, false }, { counter_source_open, false },
 	{ cpu_source_open, false },    { task_source_open, false },  { vm_source_open, false },
 };
 
-static bool sources_add(struct sources *sources, struct source *source)
+bool sources_add(struct sources *sources, struct source *source, bool drain_only)
 {
-	if (source)
-		vec_push(&sources->all, source);
-	return source;
+	if (!source)
+		return false;
+
+	struct source_slot *slot = mem_new(struct source_slot);
+
+	*slot = (struct source_slot){ .source = source,
+				      .drain_only = drain_only,
+				      .lock = PTHREAD_MUTEX_INITIALIZER };
+	vec_push(&sources->all, slot);
+	return true;
 }
 
 static bool events_are_one_clock(const struct event_list *events)
@@ -61,7 +68,8 @@ static bool sources_open_sampler(struct sources *sources, const struct source_se
 	if (backend == BACKEND_AUTO)
 		backend = module && events_are_one_clock(&sources->events) ? BACKEND_KMOD
 									   : BACKEND_PERF;
-	if (!sources_add(sources, backends[backend].open(setup, &sources->events, &facts, err)))
+	if (!sources_add(sources, backends[backend].open(setup, &sources->events, &facts, err),
+			 true))
 		return false;
 	sources->backend = backends[backend].name;
 	if (facts.no_kernel)
@@ -76,11 +84,13 @@ static bool sources_open_sampler(struct sources *sources, const struct source_se
 	return true;
 }
 
-bool sources_open(struct sources *sources, const struct source_setup *setup, struct target *target,
+bool sources_open(struct sources *sources, const struct source_setup *given, struct target *target,
 		  struct error *err)
 {
-	const struct capture_options *options = setup->options;
+	const struct capture_options *options = given->options;
+	struct source_setup setup = *given;
 
+	setup.shared = &sources->shared;
 	sources->target = target;
 	sources->reading_interval = options->reading_interval ? options->reading_interval : SEC;
 	sources->early_readings = !options->no_sampling;
@@ -90,14 +100,15 @@ bool sources_open(struct sources *sources, const struct source_setup *setup, str
 		.arch = ARCH_HOST,
 		.call_graph = options->call_graph,
 	};
-	if (!sources_add(sources, sideband_source_open(setup, err)) ||
-	    (!options->no_sampling && !sources_open_sampler(sources, setup, err)))
+	if (!sources_add(sources, sideband_source_open(&setup, err), true) ||
+	    !sources_add(sources, process_source_open(&setup, err), false) ||
+	    (!options->no_sampling && !sources_open_sampler(sources, &setup, err)))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(companions); i++) {
 		if (companions[i].off_cpu_only && !options->off_cpu)
 			continue;
 		target_add_new_threads(target);
-		if (!sources_add(sources, companions[i].open(setup, err)))
+		if (!sources_add(sources, companions[i].open(&setup, err), false))
 			return false;
 	}
 	return true;
@@ -132,11 +143,13 @@ bool sources_start(struct sources *sources, struct raw_batch *batch, struct erro
 	uint64_t now = clock_now();
 
 	sources->cpu_model = cpu_model_read();
-	vec_for_each(source, &sources->all) {
-		if ((*source)->ops->start && !(*source)->ops->start(*source, batch, now, err))
+	for (size_t i = 0; i < sources->all.count; i++) {
+		struct source *source = sources->all.at[i]->source;
+
+		if (source->ops->start && !source->ops->start(source, batch, now, err))
 			return false;
-		/* The run begins once the first source has read /proc, which can take a while. */
-		if (source == sources->all.at)
+		/* The run begins once the second source has read /proc, which can take a while. */
+		if (i == 1)
 			now = clock_now();
 	}
 	sources->run.origin = now;
@@ -149,84 +162,176 @@ bool sources_start(struct sources *sources, struct raw_batch *batch, struct erro
 
 static int events_compare_times(const void *a, const void *b)
 {
-	return COMPARE((*(const struct raw_event *const *)a)->time,
-		       (*(const struct raw_event *const *)b)->time);
+	return COMPARE(((const struct raw_event *)a)->time, ((const struct raw_event *)b)->time);
 }
 
-static void sources_drain(struct sources *sources, struct raw_batch *batch, uint64_t now)
+static void events_append(struct task_events *to, const struct task_events *from)
 {
-	size_t first = batch->events.count;
-	VEC(const struct raw_event *) changes = { 0 };
+	vec_for_each(event, from)
+		vec_push(to, *event);
+}
 
-	vec_for_each(source, &sources->all)
-		if ((*source)->ops->drain)
-			(*source)->ops->drain(*source, batch, now);
+/* The forks, execs and exits among the batch's events from `first` on. */
+static void events_find_changes(struct task_events *changes, const struct raw_batch *batch,
+				size_t first)
+{
 	for (size_t i = first; i < batch->events.count; i++) {
 		const struct raw_event *event = batch->events.at[i];
 
-		if (event->kind == RAW_FORK || event->kind == RAW_EXIT ||
-		    (event->kind == RAW_COMM && event->comm.is_exec))
-			vec_push(&changes, event);
+		if (event->kind == RAW_FORK || event->kind == RAW_EXIT) {
+			vec_push(changes, *event);
+		} else if (event->kind == RAW_COMM && event->comm.is_exec) {
+			vec_push(changes, *event);
+			changes->at[changes->count - 1].comm.name = "";
+		}
 	}
 	/* They come ring by ring, and a task may end on another CPU than it began on. */
-	vec_sort(&changes, events_compare_times);
-	vec_for_each(event, &changes)
-		vec_for_each(source, &sources->all)
-			if ((*source)->ops->task_changed)
-				(*source)->ops->task_changed(*source, batch, *event);
-	vec_free(&changes);
+	vec_sort(changes, events_compare_times);
 }
 
-static void sources_read(struct sources *sources, struct raw_batch *batch, uint64_t now)
+static void source_show_changes(struct source *source, struct raw_batch *batch,
+				const struct task_events *changes)
 {
-	vec_for_each(source, &sources->all)
-		if ((*source)->ops->read)
-			(*source)->ops->read(*source, batch, now);
+	if (source->ops->task_changed)
+		vec_for_each(event, changes)
+			source->ops->task_changed(source, batch, event);
 }
 
-void sources_step(struct sources *sources, struct raw_batch *batch, uint64_t now)
+/* False if the source is being read. */
+static bool slot_drain_shared(struct source_slot *slot, struct raw_batch *batch, uint64_t now,
+			      const struct task_events *changes)
+{
+	if (pthread_mutex_trylock(&slot->lock)) {
+		events_append(&slot->missed, changes);
+		return false;
+	}
+	source_show_changes(slot->source, batch, &slot->missed);
+	slot->missed.count = 0;
+	slot->source->ops->drain(slot->source, batch, now);
+	source_show_changes(slot->source, batch, changes);
+	pthread_mutex_unlock(&slot->lock);
+	return true;
+}
+
+static bool sources_reading_is_due(struct sources *sources, uint64_t now)
 {
 	uint64_t interval = sources->reading_interval, elapsed = now - sources->run.origin;
 
-	sources_drain(sources, batch, now);
-	if (now >= sources->next_reading) {
-		sources_read(sources, batch, now);
-		sources->next_reading = sources->run.origin + roundup(elapsed + 1, interval);
-		if (sources->early_readings && 3 * elapsed < interval)
-			sources->next_reading = now + 2 * elapsed;
+	if (now < sources->next_reading)
+		return false;
+	sources->next_reading = sources->run.origin + roundup(elapsed + 1, interval);
+	if (sources->early_readings && 3 * elapsed < interval)
+		sources->next_reading = now + 2 * elapsed;
+	return true;
+}
+
+void sources_request_move(struct sources_request *to, struct sources_request *from)
+{
+	events_append(&to->changes, &from->changes);
+	to->read |= from->read;
+	if (from->since && (!to->since || from->since < to->since))
+		to->since = from->since;
+	vec_free(&from->changes);
+	*from = (struct sources_request){ 0 };
+}
+
+bool sources_drain(struct sources *sources, struct raw_batch *batch, uint64_t now,
+		   struct sources_request *request)
+{
+	struct sources_request round = { .read = sources_reading_is_due(sources, now) };
+	size_t first = batch->events.count;
+	bool drained = true;
+
+	vec_for_each(slot, &sources->all)
+		if ((*slot)->drain_only)
+			(*slot)->source->ops->drain((*slot)->source, batch, now);
+	events_find_changes(&round.changes, batch, first);
+	vec_for_each(slot, &sources->all) {
+		struct source *source = (*slot)->source;
+
+		if ((*slot)->drain_only) {
+			source_show_changes(source, batch, &round.changes);
+			if (round.read && source->ops->read)
+				source->ops->read(source, batch, now);
+		} else if (source->ops->drain) {
+			drained &= slot_drain_shared(*slot, batch, now, &round.changes);
+		}
 	}
-	if (now >= sources->next_check) {
-		sources->target_ended = target_has_ended(sources->target);
-		sources->next_check = now + CHECK_INTERVAL;
+	if (round.changes.count || round.read || now >= sources->next_poll) {
+		round.since = round.changes.count ? CLAMP(round.changes.at[0].time, 1, now) : now;
+		sources->next_poll = now + POLL_INTERVAL;
 	}
+	sources_request_move(request, &round);
+	return drained;
+}
+
+uint64_t sources_serve(struct sources *sources, struct raw_batch *batch,
+		       struct sources_request *request)
+{
+	uint64_t now = clock_now(), again = 0;
+
+	vec_for_each(slot, &sources->all) {
+		struct source *source = (*slot)->source;
+		const struct source_ops *ops = source->ops;
+
+		if ((*slot)->drain_only || (ops->drain && !ops->poll && !request->read))
+			continue;
+		pthread_mutex_lock(&(*slot)->lock);
+		if (!ops->drain)
+			source_show_changes(source, batch, &request->changes);
+		if (request->read && ops->read)
+			ops->read(source, batch, now);
+
+		uint64_t delay = ops->poll ? ops->poll(source, batch, now) : 0;
+
+		pthread_mutex_unlock(&(*slot)->lock);
+		if (delay && (!again || delay < again))
+			again = delay;
+	}
+	if (sources->shared.run_flags & ~sources->run.flags) {
+		sources->run.flags |= sources->shared.run_flags;
+		sources_describe(sources, batch, now);
+	}
+	vec_free(&request->changes);
+	*request = (struct sources_request){ 0 };
+	return again;
+}
+
+static void sources_stop(struct sources *sources, bool drain_only)
+{
+	vec_for_each(slot, &sources->all)
+		if ((*slot)->drain_only == drain_only && (*slot)->source->ops->stop)
+			(*slot)->source->ops->stop((*slot)->source);
+}
+
+void sources_stop_sampling(struct sources *sources)
+{
+	sources_stop(sources, true);
 }
 
 void sources_finish(struct sources *sources, struct raw_batch *batch, int exit_status)
 {
-	/* The sampler stops before the sideband, and each as soon as may be. */
-	for (size_t i = 1; i <= sources->all.count; i++) {
-		struct source *source = sources->all.at[i % sources->all.count];
+	struct sources_request request = { 0 };
 
-		if (source->ops->stop)
-			source->ops->stop(source);
-	}
-
-	uint64_t now = clock_now();
-
-	sources_drain(sources, batch, now);
-	sources_read(sources, batch, now);
+	sources_stop(sources, false);
+	sources->next_reading = 0;
+	sources_drain(sources, batch, clock_now(), &request);
+	sources_serve(sources, batch, &request);
 	sources->run.flags |= RUN_ENDED;
 	if (exit_status >= 0) {
 		sources->run.flags |= RUN_COMMAND_ENDED;
 		sources->run.exit_status = (uint32_t)exit_status;
 	}
-	sources_describe(sources, batch, now);
+	sources_describe(sources, batch, clock_now());
 }
 
 void sources_deinit(struct sources *sources)
 {
-	vec_for_each(source, &sources->all)
-		(*source)->ops->destroy(*source);
+	vec_for_each(slot, &sources->all) {
+		(*slot)->source->ops->destroy((*slot)->source);
+		vec_free(&(*slot)->missed);
+		free(*slot);
+	}
 	vec_free(&sources->all);
 	event_list_deinit(&sources->events);
 	free(sources->cpu_model);

@@ -3,8 +3,6 @@
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -14,6 +12,9 @@
 #define SEND_BYTES (2 * MIB)
 #define TICK (250 * MSEC)
 #define FIRST_TICK (50 * MSEC)
+#define RETRY MSEC
+/* How long samples wait for a reading, so that it takes its place among them. */
+#define READING_PATIENCE (500 * MSEC)
 
 static bool drain_watch(const struct drain *drain, int fd)
 {
@@ -29,27 +30,10 @@ bool drain_init(struct drain *drain, struct pool *pool, const struct launch *lau
 				 .duration = duration,
 				 .epoll = epoll_create1(EPOLL_CLOEXEC),
 				 .wake = eventfd(0, EFD_CLOEXEC) };
+	readings_init(&drain->readings, &drain->sources, pool, drain->wake);
 	return (drain_watch(drain, drain->wake) &&
 		(!launch->pid || drain_watch(drain, launch->ended))) ||
 	       error_errno(err, "cannot make a descriptor");
-}
-
-/* A ring fills in milliseconds, so ask to be run promptly. Either request may be refused. */
-static void drain_ask_priority(void)
-{
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t runtime, deadline, period;
-	} attr;
-
-	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) || attr.policy != SCHED_OTHER)
-		return;
-	attr.runtime = 100 * USEC;
-	syscall(SYS_sched_setattr, 0, &attr, 0);
-	setpriority(PRIO_PROCESS, 0, attr.nice - 15);
 }
 
 /* Returns whether the run should end. */
@@ -66,6 +50,26 @@ static bool drain_wait(const struct drain *drain, uint64_t until)
 	return false;
 }
 
+/* A file may be deleted as soon as its program has run. */
+static void drain_open_files(const struct drain *drain, const struct raw_batch *batch, size_t first)
+{
+	for (size_t i = first; drain->symbols && i < batch->events.count; i++)
+		if (batch->events.at[i]->kind == RAW_MMAP)
+			symbols_preopen(drain->symbols, &batch->events.at[i]->mmap,
+					batch->events.at[i]->tid);
+}
+
+/* A reading that is late, or that would cost samples their room, is taken when it comes. */
+static uint64_t drain_watermark(struct drain *drain, uint64_t now)
+{
+	if (pool_is_filling(drain->pool))
+		return now;
+
+	uint64_t readings = readings_watermark(&drain->readings);
+
+	return CLAMP(readings, sub_or_zero(now, READING_PATIENCE), now);
+}
+
 static void *drain_run(void *data)
 {
 	struct drain *drain = data;
@@ -73,24 +77,41 @@ static void *drain_run(void *data)
 	uint64_t origin = sources->run.origin, now = clock_now(), sent = now;
 	uint64_t end = drain->duration ? origin + drain->duration : UINT64_MAX;
 	struct raw_batch *batch = pool_begin(drain->pool, now);
+	bool drained = true, awaits_readings = false;
 
-	drain_ask_priority();
-	while (!sources->target_ended) {
+	/* A ring fills in milliseconds. */
+	thread_ask_priority();
+	for (;;) {
 		uint64_t tick = CLAMP((now - origin) / 2, FIRST_TICK, TICK);
-		uint64_t due = sent + (batch->events.count ? SEND_INTERVAL : tick);
+		uint64_t due =
+			sent + (batch->events.count || awaits_readings ? SEND_INTERVAL : tick);
+		struct sources_request request = { 0 };
+		size_t first = batch->events.count;
 
-		if (drain_wait(drain, MIN(MIN(due, end), sources->next_reading)))
+		if (drain_wait(drain,
+			       MIN(MIN(drained ? due : now + RETRY, end), sources->next_reading)))
 			break;
 		now = clock_now();
 		if (now >= end)
 			break;
-		sources_step(sources, batch, now);
+		drained = sources_drain(sources, batch, now, &request);
+		drain_open_files(drain, batch, first);
+
+		bool asks = request.since;
+
+		if (asks)
+			readings_ask(&drain->readings, &request);
+		awaits_readings |= asks;
 		if (now - sent < SEND_INTERVAL && batch->arena.size < SEND_BYTES)
 			continue;
-		batch->watermark = sent = now;
+		batch->watermark = drain_watermark(drain, now);
+		awaits_readings = asks || batch->watermark < now;
+		sent = now;
 		pool_send(drain->pool, batch, now);
 		batch = pool_begin(drain->pool, now);
 	}
+	sources_stop_sampling(sources);
+	readings_finish(&drain->readings);
 	sources_finish(sources, batch, drain->launch->pid ? launch_status(drain->launch) : -1);
 	drain->stopped = true;
 	batch->watermark = UINT64_MAX;
@@ -101,7 +122,8 @@ static void *drain_run(void *data)
 
 bool drain_start(struct drain *drain, struct error *err)
 {
-	return thread_start(&drain->thread, "drain", drain_run, drain, err);
+	return readings_start(&drain->readings, err) &&
+	       thread_start(&drain->thread, "drain", drain_run, drain, err);
 }
 
 void drain_stop(struct drain *drain)
@@ -113,6 +135,7 @@ void drain_deinit(struct drain *drain)
 {
 	drain_stop(drain);
 	thread_join(&drain->thread);
+	readings_finish(&drain->readings);
 	sources_deinit(&drain->sources);
 	file_close_at(&drain->epoll);
 	file_close_at(&drain->wake);

@@ -2,16 +2,17 @@
 /* The thread that empties the sources' rings into the pool, until the run is over. */
 #pragma once
 #include "capture/target/launch.h"
-#include "capture/sources.h"
-#include "pipeline/pool.h"
-#include "pipeline/thread.h"
+#include "pipeline/readings.h"
+#include "symbols/symbols.h"
 
 struct drain {
 	struct sources sources;
 	struct pool *pool;
 	const struct launch *launch; /* its end is the run's */
 	uint64_t duration;	     /* or 0 */
+	struct symbols *symbols;     /* told of each mapping at once; may be NULL */
 
+	struct readings readings;
 	int epoll, wake;
 	atomic_bool stopped;
 	struct thread_handle thread;

@@ -179,6 +179,7 @@ static bool live_open_sources(struct live *live, struct raw_batch *first, struct
 				      .stack_need = &live->engine.stack_need };
 
 	options->target.command_pid = live->launch.pid;
+	live->drain.symbols = options->capture.no_sampling ? NULL : live->symbols;
 	live->drain.sources.command_line = options->command_line;
 	return session_add_guests(live->symbols, options->guest_symbols.at,
 				  options->guest_symbols.count, err) &&
@@ -225,6 +226,8 @@ static struct resolver_options live_resolver_options(const struct live *live, ui
 		.segment_size = CLAMP(live->session.profile.memory_budget / 16, 64 * KIB, 16 * MIB),
 		.code_once = live->recorder.writer && !options->interactive,
 		.no_lines = options->capture.no_sampling,
+		.keep_source = !options->capture.no_source,
+		.is_live = true,
 		.drop_idle = true,
 		.inherited_events = target_is_tasks(target),
 		.lazy_tasks = target_is_threads(target) || target_is_cgroup(target) ||

@@ -82,6 +82,19 @@ void pool_send(struct pool *pool, struct raw_batch *batch, uint64_t now)
 			     batch->arena.size + batch->reserve > batch->room;
 	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_POOL_FULL, batch->dropped);
 	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_STACK_SHED, batch->shed);
+	pool->watermark = batch->watermark;
+	pool->in_flight += batch->arena.size;
+	mailbox_put(&pool->full, batch);
+}
+
+bool pool_is_filling(const struct pool *pool)
+{
+	return pool->in_flight >= pool->limit / 8;
+}
+
+void pool_send_readings(struct pool *pool, struct raw_batch *batch)
+{
+	batch->watermark = pool->watermark;
 	pool->in_flight += batch->arena.size;
 	mailbox_put(&pool->full, batch);
 }
@@ -89,7 +102,8 @@ void pool_send(struct pool *pool, struct raw_batch *batch, uint64_t now)
 void pool_recycle(struct pool *pool, struct raw_batch *batch)
 {
 	pool->in_flight -= batch->arena.size;
-	if (pool->spare_count >= SPARE_MOST) {
+	/* Batches of readings have no reserve, and too little memory to be worth keeping. */
+	if (pool->spare_count >= SPARE_MOST || !batch->reserve) {
 		raw_batch_destroy(batch);
 		return;
 	}

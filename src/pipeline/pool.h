@@ -15,11 +15,12 @@ struct pool {
 	atomic_size_t in_flight; /* bytes */
 	struct mailbox full, spare;
 	atomic_uint spare_count;
+	_Atomic uint64_t watermark; /* of the last batch that was drained */
 
 	/* The draining thread's. */
 	unsigned thinning;
-	bool was_thinned,
-		was_squeezed; /* the last batch; the second means that it used its reserve */
+	bool was_thinned;  /* the last batch */
+	bool was_squeezed; /* the last batch used its reserve */
 	uint64_t next_notice;
 	uint64_t changed; /* when `thinning` last did */
 	size_t in_flight_then;
@@ -32,6 +33,11 @@ void pool_deinit(struct pool *pool);
 /* For the draining thread: an empty batch, and sending it on with its losses. */
 struct raw_batch *pool_begin(struct pool *pool, uint64_t now);
 void pool_send(struct pool *pool, struct raw_batch *batch, uint64_t now);
+/* Whether more waits in it than a resolver that keeps up would leave. */
+bool pool_is_filling(const struct pool *pool);
+
+/* For the readings thread. */
+void pool_send_readings(struct pool *pool, struct raw_batch *batch);
 
 /* For the resolving thread, which takes batches from `full`. */
 void pool_recycle(struct pool *pool, struct raw_batch *batch);

@@ -3,6 +3,11 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
 
 bool thread_start(struct thread_handle *thread, const char *name, void *(*run)(void *data),
 		  void *data, struct error *err)
@@ -33,4 +38,21 @@ void thread_join(struct thread_handle *thread)
 	if (thread->started)
 		pthread_join(thread->id, NULL);
 	thread->started = false;
+}
+
+void thread_ask_priority(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attr;
+
+	if (syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0) || attr.policy != SCHED_OTHER)
+		return;
+	attr.runtime = 100 * USEC;
+	syscall(SYS_sched_setattr, 0, &attr, 0);
+	setpriority(PRIO_PROCESS, 0, attr.nice - 15);
 }

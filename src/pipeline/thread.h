@@ -14,3 +14,5 @@ bool thread_start(struct thread_handle *thread, const char *name, void *(*run)(v
 		  void *data, struct error *err);
 /* Does nothing unless it was started. */
 void thread_join(struct thread_handle *thread);
+/* Asks for a short time slice and a lower nice value for this thread. Either may be refused. */
+void thread_ask_priority(void);

@@ -176,6 +176,9 @@ static void resolver_add_sample(struct resolver *resolver, struct pending *pendi
 
 		open_segment_note_leaf(segment, leaf->frame, leaf->id, &resolver->segments.coded);
 	}
+	if (resolver->options.is_live)
+		hot_source_count(&segment->hot_source, segment, &thread->memo, pending->event->pid,
+				 resolver->options.keep_source ? &resolver->segments.coded : NULL);
 	waits_contradict(&resolver->waits, segment, thread->row.tid, resolver->time);
 	thread_set_vcpu(thread, segment, sample->vcpu);
 	row.thread = thread_id(thread, segment);
@@ -273,7 +276,7 @@ static void resolver_queue(struct resolver *resolver, const struct raw_event *ev
 
 	pending->event = event;
 	pending->thread = tasks_thread(&resolver->tasks, event->pid, event->tid);
-	/* One lane gains nothing from a long queue, whose traces would leave the cache. */
+	/* One worker gains nothing from a long queue, whose traces would leave the cache. */
 	if (resolver->pending_count >=
 	    MIN(PENDING_MAX, (2 * resolver->options.max_workers - 1) * WORKER_SHARE))
 		resolver_settle(resolver);

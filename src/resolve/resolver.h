@@ -25,6 +25,8 @@ struct resolver_options {
 	bool lazy_tasks; /* task records cover more than the target: list only tasks that are used
 			  */
 
+	bool is_live;	       /* the pids are this machine's, now */
+	bool keep_source;      /* put the source lines of hot functions into the segments */
 	bool inherited_events; /* samples and mappings come from events that belong to tasks */
 
 	void *context;
@@ -32,7 +34,7 @@ struct resolver_options {
 	void (*emit)(void *context, struct chunk *chunk);
 	/* Gets back a batch that is done with. NULL destroys them. */
 	void (*recycle)(void *context, struct raw_batch *batch);
-	/* Calls work(data, 0) to work(data, lanes - 1) side by side, and waits. May be NULL. */
+	/* Calls work(data, 0) to work(data, workers - 1) side by side, and waits. May be NULL. */
 	void (*spread)(void *context, void (*work)(void *data, unsigned worker), void *data,
 		       unsigned workers);
 	unsigned max_workers;

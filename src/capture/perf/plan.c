@@ -18,6 +18,7 @@ struct planner {
 	bool kernel;	   /* this user may sample it */
 	bool reads_groups; /* a leader's samples can carry its members' counts */
 	uint64_t most_rate;
+	uint16_t most_frames; /* in a call chain */
 };
 
 static bool event_counts_here(struct perf_event_attr attr)
@@ -55,8 +56,15 @@ static void planner_ask_stacks(const struct planner *planner, struct perf_event_
 	if (planner->options->call_graph == CALL_GRAPH_NONE)
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	if (planner->options->call_graph == CALL_GRAPH_FP)
+	attr->sample_max_stack = planner->most_frames;
+	if (planner->options->call_graph == CALL_GRAPH_FP) {
+		/* A leaf function keeps its return address in the link register. */
+		if (ARCH_HOST == ARCH_ARM64) {
+			attr->sample_type |= PERF_SAMPLE_REGS_USER;
+			attr->sample_regs_user = 1ULL << 30;
+		}
 		return;
+	}
 	attr->exclude_callchain_user = 1;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = regs_perf_mask(ARCH_HOST);
@@ -209,6 +217,8 @@ bool perf_plan_init(struct perf_plan *plan, const struct source_setup *setup,
 			!target_is_tasks(setup->target) || !diagnosis_try_event(inherited_read),
 		.most_rate = (uint64_t)file_read_number(
 			100000, "/proc/sys/kernel/perf_event_max_sample_rate"),
+		.most_frames = (uint16_t)MIN(
+			file_read_number(127, "/proc/sys/kernel/perf_event_max_stack"), UINT16_MAX),
 	};
 
 	*plan = (struct perf_plan){ 0 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Mapping and task records, from rings of their own and from /proc. */
+/* Mapping and task records, from rings of their own, which wake the drain thread at once. */
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -13,66 +13,23 @@
 
 #define RING_MOST (512 * KIB)
 #define RING_LEAST (16 * KIB)
-#define RESCAN_INTERVAL SEC
-/* How long a process may take from its exec record to having arguments. */
-#define EXEC_PATIENCE SEC
 
 struct sideband {
 	struct source source;
 	struct perf_set set;
 	struct raw_batch *batch; /* of the drain under way */
-	unsigned parts;		 /* enum proc_scan_part */
-	pid_t unnamed_command;	 /* a launched command that has not yet called exec */
-	struct map processes;	 /* of a target of tasks: the pids that may be alive */
-	struct map unread;	 /* pids whose facts are due, and until when to try */
-	struct map loading;	 /* of whole CPUs: pids whose latest record is that of an exec */
-	bool lost;
-	uint64_t scanned;
+	const struct capture_options *options;
+	struct source_shared *shared;
+	pid_t unnamed_command; /* a launched command that has not yet called exec */
+	struct map loading;    /* of whole CPUs: pids whose latest record is that of an exec */
 };
 
 #define SIDEBAND(base) CONTAINER_OF(base, struct sideband, source)
 
-/* What to scan: any process where the target is CPUs, and otherwise its own and their children. */
-static void sideband_list(struct sideband *sideband, struct pid_list *pids, bool new_children)
+static bool sideband_start(struct source *source, UNUSED struct raw_batch *batch,
+			   UNUSED uint64_t now, UNUSED struct error *err)
 {
-	struct pid_list all = { 0 };
-
-	if (!target_is_tasks(&sideband->set.target)) {
-		proc_list(0, pids);
-		return;
-	}
-	if (new_children)
-		proc_list(0, &all);
-	vec_for_each(pid, &all) {
-		struct proc_stat stat;
-
-		if (proc_read_stat(*pid, *pid, &stat) && map_get(&sideband->processes, stat.parent))
-			map_put(&sideband->processes, *pid, 1);
-	}
-	vec_free(&all);
-	map_for_each(slot, &sideband->processes)
-		vec_push(pids, (pid_t)slot->key);
-}
-
-static void sideband_scan(struct sideband *sideband, struct raw_batch *batch, uint64_t time)
-{
-	struct pid_list pids = { 0 };
-
-	sideband_list(sideband, &pids, sideband->lost);
-	proc_scan(batch, time, &pids, sideband->parts);
-	vec_free(&pids);
-	sideband->lost = false;
-}
-
-static bool sideband_start(struct source *source, struct raw_batch *batch, UNUSED uint64_t now,
-			   UNUSED struct error *err)
-{
-	struct sideband *sideband = SIDEBAND(source);
-
-	/* Changes made during the scan have records too, and those are applied after it. */
-	perf_set_start(&sideband->set);
-	if (!sideband->unnamed_command)
-		sideband_scan(sideband, batch, 0);
+	perf_set_start(&SIDEBAND(source)->set);
 	return true;
 }
 
@@ -102,18 +59,13 @@ static void sideband_take(void *context, UNUSED const struct perf_kind *kind,
 	    sideband_is_false_exit(sideband, event, is_exec))
 		return;
 	/* Counting needs no files: only the news that a program was loaded with its events on. */
-	if (event->kind == RAW_MMAP && !(sideband->parts & SCAN_MAPPINGS))
+	if (event->kind == RAW_MMAP && sideband->options->no_sampling)
 		record->event.mmap = (struct mapping){ .path = "" };
 	raw_batch_add_copy(sideband->batch, event);
-	if (is_exec || (event->kind == RAW_FORK && event->pid == event->tid)) {
-		map_put(&sideband->unread, event->pid, event->time + EXEC_PATIENCE);
-		if (target_is_tasks(&sideband->set.target))
-			map_put(&sideband->processes, event->pid, 1);
-	}
-	/* These are known even if it ends before /proc can be read. */
+	/* A command's arguments are known even if it ends before /proc can be read. */
 	if (is_exec && (pid_t)event->pid == sideband->unnamed_command) {
 		sideband->unnamed_command = 0;
-		if (sideband->parts & SCAN_ARGUMENTS)
+		if (!sideband->options->no_arguments)
 			raw_batch_add(sideband->batch, RAW_TASK, event->time, event->pid,
 				      event->pid)
 				->task.arguments =
@@ -121,47 +73,19 @@ static void sideband_take(void *context, UNUSED const struct perf_kind *kind,
 	}
 }
 
-static void sideband_read_facts(struct sideband *sideband, struct raw_batch *batch)
-{
-	struct map again = { 0 };
-
-	map_for_each(slot, &sideband->unread) {
-		/* Later than the exec that they follow, and earlier than any that replaces them. */
-		uint64_t now = clock_now();
-
-		if (!proc_scan_facts(batch, now, (pid_t)slot->key, sideband->parts) &&
-		    now < slot->value)
-			map_put(&again, slot->key, slot->value);
-	}
-	map_deinit(&sideband->unread);
-	sideband->unread = again;
-}
-
 static void sideband_drain(struct source *source, struct raw_batch *batch, uint64_t now)
 {
 	struct sideband *sideband = SIDEBAND(source);
-	size_t first = batch->events.count;
+	const struct perf_reader reader = { .context = sideband,
+					    .event = sideband_take,
+					    .batch = batch,
+					    .cause = LOSS_TASK_RECORDS,
+					    .now = now,
+					    .audit_if_full = true };
 
 	sideband->batch = batch;
-	sideband->lost |=
-		perf_set_drain(&sideband->set, &(struct perf_reader){ .context = sideband,
-								      .event = sideband_take,
-								      .batch = batch,
-								      .cause = LOSS_TASK_RECORDS,
-								      .now = now,
-								      .audit_if_full = true });
-	for (size_t i = first; i < batch->events.count; i++) {
-		const struct raw_event *event = batch->events.at[i];
-
-		if (event->kind == RAW_EXIT && event->pid == event->tid)
-			map_remove(&sideband->unread, event->pid);
-	}
-	if (sideband->unread.count)
-		sideband_read_facts(sideband, batch);
-	if (sideband->lost && now >= sideband->scanned + RESCAN_INTERVAL) {
-		sideband_scan(sideband, batch, now);
-		sideband->scanned = clock_now();
-	}
+	if (perf_set_drain(&sideband->set, &reader))
+		sideband->shared->task_records_lost = true;
 }
 
 static void sideband_read(struct source *source, UNUSED struct raw_batch *batch,
@@ -169,8 +93,8 @@ static void sideband_read(struct source *source, UNUSED struct raw_batch *batch,
 {
 	struct sideband *sideband = SIDEBAND(source);
 
-	sideband->lost |= perf_set_revive(&sideband->set);
-	proc_forget_ended(&sideband->processes);
+	if (perf_set_revive(&sideband->set))
+		sideband->shared->task_records_lost = true;
 	proc_forget_ended(&sideband->loading);
 }
 
@@ -179,8 +103,6 @@ static void sideband_destroy(struct source *source)
 	struct sideband *sideband = SIDEBAND(source);
 
 	perf_set_deinit(&sideband->set);
-	map_deinit(&sideband->processes);
-	map_deinit(&sideband->unread);
 	map_deinit(&sideband->loading);
 	free(sideband);
 }
@@ -255,12 +177,7 @@ static bool sideband_attach(struct sideband *sideband, const struct source_setup
 			   setup->epoll, err))
 		return false;
 	vec_push(&sideband->set.kinds, (struct perf_kind){ .attr = sideband_attr(setup) });
-	if (!perf_set_attach(&sideband->set))
-		return diagnosis_perf_refused(errno, err);
-	vec_for_each(place, &wide.places)
-		if (place->pid)
-			map_put(&sideband->processes, place->pid, 1);
-	return true;
+	return perf_set_attach(&sideband->set) || diagnosis_perf_refused(errno, err);
 }
 
 struct source *sideband_source_open(const struct source_setup *setup, struct error *err)
@@ -268,8 +185,8 @@ struct source *sideband_source_open(const struct source_setup *setup, struct err
 	struct sideband *sideband = mem_new(struct sideband);
 
 	sideband->source.ops = &sideband_ops;
-	sideband->parts = (setup->options->no_arguments ? 0 : SCAN_ARGUMENTS) |
-			  (setup->options->no_sampling ? 0 : SCAN_MAPPINGS);
+	sideband->options = setup->options;
+	sideband->shared = setup->shared;
 	if (target_starts_at_exec(setup->target))
 		sideband->unnamed_command = setup->target->ids.at[0];
 	if (sideband_attach(sideband, setup, err))

@@ -117,7 +117,7 @@ static void sleepers_destroy(struct source *source)
 	free(CONTAINER_OF(source, struct sleepers, source));
 }
 
-struct source *sleeper_source_open(const struct source_setup *setup, UNUSED struct error *err)
+struct source *blocked_source_open(const struct source_setup *setup, UNUSED struct error *err)
 {
 	static const struct source_ops ops = { .start = sleepers_start,
 					       .destroy = sleepers_destroy };
