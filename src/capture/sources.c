@@ -72,6 +72,9 @@ static bool sources_open_sampler(struct sources *sources, const struct source_se
 			 true))
 		return false;
 	sources->backend = backends[backend].name;
+	if (backend == BACKEND_PERF && !access("/proc/modules", F_OK) &&
+	    !file_read_number(0, "/proc/sys/kernel/modules_disabled"))
+		sources->run.flags |= RUN_MODULE_POSSIBLE;
 	if (facts.no_kernel)
 		sources->run.flags |= RUN_NO_KERNEL;
 	if (options->off_cpu)

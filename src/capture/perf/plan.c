@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/doctor/diagnosis.h"
+#include "capture/events/probe.h"
 #include "capture/perf/stack_size.h"
 #include "symbols/symbols.h"
 
@@ -15,8 +16,9 @@ struct planner {
 	struct perf_plan *plan;
 	const struct capture_options *options;
 	struct raw_batch *batch;
-	bool kernel;	   /* this user may sample it */
-	bool reads_groups; /* a leader's samples can carry its members' counts */
+	bool kernel;	      /* this user may sample it */
+	bool reads_groups;    /* a leader's samples can carry its members' counts */
+	bool precise_default; /* not beside a VM: precise events take no samples in guests */
 	uint64_t most_rate;
 	uint16_t most_frames; /* in a call chain */
 };
@@ -121,12 +123,19 @@ static bool planner_add(struct planner *planner, const struct event_group *group
 	} else {
 		if (!planner_set_rate(planner, spec, attr, err))
 			return false;
-		while (spec->most_precise && attr->precise_ip && diagnosis_try_event(*attr))
-			attr->precise_ip--;
 		planner_ask_stacks(planner, attr);
 		/* Counters must not push it off the PMU. More than one pinned might not fit. */
 		attr->pinned |= !kind.tag && event_is_hardware(spec);
 	}
+	if (event_is_hardware(spec) &&
+	    event_probe_adjust(attr,
+			       !kind.is_member && (spec->most_precise || planner->precise_default),
+			       &group->cpus) &&
+	    !group->is_copy)
+		raw_batch_add_notice(
+			planner->batch, 0,
+			"%s is not sampled inside guests: the PMU refuses that, as it does while a VM has been given it.",
+			spec->typed);
 	if (grouped && !index) {
 		attr->sample_type |= PERF_SAMPLE_READ;
 		attr->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
@@ -215,6 +224,8 @@ bool perf_plan_init(struct perf_plan *plan, const struct source_setup *setup,
 			(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE }),
 		.reads_groups =
 			!target_is_tasks(setup->target) || !diagnosis_try_event(inherited_read),
+		.precise_default =
+			!setup->options->events && !event_probe_has_guests(setup->target),
 		.most_rate = (uint64_t)file_read_number(
 			100000, "/proc/sys/kernel/perf_event_max_sample_rate"),
 		.most_frames = (uint16_t)MIN(
@@ -225,6 +236,8 @@ bool perf_plan_init(struct perf_plan *plan, const struct source_setup *setup,
 	vec_for_each(group, &events->groups)
 		if (!planner_add_group(&planner, group, err))
 			return false;
+	if (!event_probe_schedule(events, planner.reads_groups, &setup->target->cpus, err))
+		return false;
 	plan->facts.no_kernel = plan->kinds.at[0].attr.exclude_kernel;
 	if (setup->options->off_cpu)
 		planner_add_switches(&planner);

@@ -213,6 +213,25 @@ bool perf_set_revive(struct perf_set *set)
 	return revived;
 }
 
+bool perf_set_retry_pinned(struct perf_set *set)
+{
+	bool failed = false;
+
+	vec_for_each(cpu, &set->cpus) {
+		vec_for_each(handle, &cpu->handles) {
+			const struct perf_kind *kind = &set->kinds.at[handle->kind];
+			uint64_t words[3 + 3 * EVENTS_MAX];
+
+			if (!kind->attr.pinned || kind->attr.disabled ||
+			    read(handle->fd, words, sizeof(words)))
+				continue;
+			failed = true;
+			ioctl(handle->fd, PERF_EVENT_IOC_ENABLE, 0);
+		}
+	}
+	return failed;
+}
+
 struct perf_visit {
 	struct perf_set *set;
 	struct perf_cpu *cpu;

@@ -65,5 +65,10 @@ void perf_set_switch(struct perf_set *set, size_t kind, bool on);
 void perf_set_stop(struct perf_set *set);
 /* Opens events on CPUs that have come online. Returns whether there were any. */
 bool perf_set_revive(struct perf_set *set);
+/*
+ * A pinned group that lost its counters reads as empty, and stays off until it is enabled again.
+ * Returns whether there were any.
+ */
+bool perf_set_retry_pinned(struct perf_set *set);
 /* Returns whether records were lost. */
 bool perf_set_drain(struct perf_set *set, const struct perf_reader *reader);

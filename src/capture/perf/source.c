@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "capture/doctor/diagnosis.h"
+#include "capture/events/probe.h"
 #include "capture/perf/plan.h"
 #include "capture/perf/stack_size.h"
 
@@ -17,7 +18,8 @@ struct perf_source {
 	struct perf_deltas deltas;
 	struct raw_batch *batch; /* of the drain under way */
 	unsigned switches_tag;
-	bool stopped;
+	bool stopped, told_of_pmu;
+	bool has_new_samples; /* since the last reading */
 
 	/* Where the stack size adapts, the set holds the plan's kinds once for each size. */
 	atomic_size_t *stack_need; /* NULL where it does not */
@@ -45,6 +47,7 @@ static void perf_source_take(void *context, const struct perf_kind *kind,
 		event->kind = RAW_SWITCH_OUT;
 	} else if (event->kind == RAW_SAMPLE) {
 		event->sample.event = (uint8_t)kind->tag;
+		perf->has_new_samples = true;
 		perf_deltas_apply(&perf->deltas, &kind->attr, record, members);
 	}
 	/* A thread that has been waited for has no ids left, though it runs a moment longer. */
@@ -86,11 +89,20 @@ static void perf_source_task_changed(struct source *source, UNUSED struct raw_ba
 		perf_deltas_forget(&PERF_SOURCE(source)->deltas, event->tid);
 }
 
-static void perf_source_read(struct source *source, UNUSED struct raw_batch *batch,
-			     UNUSED uint64_t now)
+static void perf_source_read(struct source *source, struct raw_batch *batch, uint64_t now)
 {
-	if (!PERF_SOURCE(source)->stopped)
-		perf_set_revive(&PERF_SOURCE(source)->set);
+	struct perf_source *perf = PERF_SOURCE(source);
+
+	if (perf->stopped)
+		return;
+	perf_set_revive(&perf->set);
+	if (!perf->has_new_samples && perf_set_retry_pinned(&perf->set) && !perf->told_of_pmu) {
+		raw_batch_add_notice(batch, now,
+				     "Sampling stopped: the PMU has too few free counters; %s.",
+				     event_probe_remedy());
+		perf->told_of_pmu = true;
+	}
+	perf->has_new_samples = false;
 }
 
 static void perf_source_stop(struct source *source)
@@ -130,8 +142,12 @@ static size_t perf_source_ring_size(const struct source_setup *setup)
 static bool perf_source_should_adapt(const struct perf_set *set, const struct perf_plan *plan)
 {
 	size_t events = set->target.places.count * set->cpus.count * plan->kinds.count;
+	const struct perf_event_attr *first = &plan->kinds.at[0].attr;
 	uint64_t rate = 0;
 
+	/* Someone who asks for every occurrence wants none of them cut. */
+	if (!first->freq && first->sample_period == 1)
+		return false;
 	vec_for_each(kind, &plan->kinds)
 		if (kind->attr.sample_stack_user)
 			rate += kind->attr.freq ? kind->attr.sample_freq : 10000;

@@ -2,8 +2,7 @@
 /* The operations of each kind of target. Private to this folder. */
 #pragma once
 
-#include <linux/perf_event.h>
-
+#include "capture/perf_abi.h"
 #include "capture/target/target.h"
 
 extern const struct target_ops target_command_ops, target_processes_ops, target_own_processes_ops,
