@@ -61,7 +61,7 @@ test_a_signal_reaches_it_and_the_file_is_whole() {
 	for signal in INT TERM HUP; do
 		rm -f ready
 		spawn "$SAMPLETOP" record -q -- sh -c \
-			'trap "exit 9" INT TERM HUP; : >ready; while :; do :; done'
+			'trap "exit 9" INT TERM HUP; : >ready; sleep 600 & wait'
 		wait_for test -e ready
 		kill -"$signal" $!
 		status=0 && wait $! || status=$?
@@ -72,10 +72,10 @@ test_a_signal_reaches_it_and_the_file_is_whole() {
 }
 
 test_a_signal_leaves_an_attached_process_alone() {
-	spawn "$(workload shares)" 600
+	spawn sleep 600
 	local target=$!
 	spawn "$SAMPLETOP" record -q -p "$target"
-	wait_for sampletop report --function spin -o text 2>/dev/null
+	wait_for test -s sampletop.data
 	kill -INT $!
 	wait $!
 	kill -0 "$target"
@@ -83,8 +83,8 @@ test_a_signal_leaves_an_attached_process_alone() {
 
 test_on_a_terminal_it_shows_progress_and_ctrl_c_goes_to_the_command() {
 	need tmux
-	term_start 100 24 "trap : INT; $SAMPLETOP record -- $(workload shares) 600"
-	term_wait 'recording 00:0[1-9], [0-9,]+ samples'
+	term_start 100 24 "trap : INT; $SAMPLETOP record -- sleep 600"
+	term_wait 'recording [0-9:]+, [0-9,]+ samples'
 	term_keys C-c
 	term_wait '\[exit 130\]'
 	expect_match 'wrote [0-9,]+ samples to sampletop.data' screen
@@ -92,10 +92,10 @@ test_on_a_terminal_it_shows_progress_and_ctrl_c_goes_to_the_command() {
 }
 
 test_without_a_terminal_top_prints_a_report() {
-	expect_status 0 sampletop -o live.data -- "$(workload shares)" 0.3
-	expect_match '[0-9]%.* spin$' out
+	expect_status 0 sampletop -e page-faults -c 1 -o live.data -- "$(workload paths)"
+	expect_match '%.* 100 .* leaf$' out
 	sampletop replay live.data >replayed
-	expect_match '[0-9]%.* spin$' replayed
+	expect_match '%.* 100 .* leaf$' replayed
 }
 
 test_ctrl_c_reaches_a_command_that_left_the_process_group() {
@@ -114,7 +114,7 @@ test_a_full_pipe_that_does_not_block_is_waited_for() {
 		filler = os.write(into, bytes(fcntl.fcntl(into, fcntl.F_SETPIPE_SZ, 4096)))
 		run = subprocess.Popen([sys.argv[1], "record", "-qo-", "true"], stdout=into)
 		os.close(into)
-		try: sys.exit(f"it did not wait: status {run.wait(2)}")
+		try: sys.exit(f"it did not wait: status {run.wait(1)}")
 		except subprocess.TimeoutExpired: os.set_blocking(out, True)
 		sys.stdout.buffer.write(open(out, "rb").read()[filler:])
 		sys.exit(run.wait())

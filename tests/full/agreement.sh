@@ -1,80 +1,85 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The top functions agree with perf's, where perf has a name. Both watch one run of the program.
+# Functions and modules agree with perf's on real programs, where perf has a name.
 # needs: linux-perf xz-utils sqlite3 g++
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
 suite_setup() {
 	need_profiling
-	need perf
+	need perf c++
+	c++ -O2 -g -o "$SUITE_TMP/containers" "$ROOT/tests/workloads/containers.cc"
 }
 
-# agree LEAST COMMAND...: each function that perf names with 0.5% or more has that share here too,
-# within sampling noise, and there are at least LEAST of those.
+PERF_RECORD=(perf record -q -N -e cpu-clock:u -F 3900 -o perf.data --)
+
+# Sums lines of COUNT<tab>NAME by name. perf leaves out C++ parameters, so a name ends at its first
+# bracket. Aliases, and the variants that glibc picks by CPU, have several names and are left out.
+sum_by_name() {
+	awk -F'\t' '{ sub(/^(void|int|bool) /, "", $2); sub(/ *[<(@].*| +$/, "", $2) }
+		$2 !~ /^(0x|_|$|cfree|malloc|free|pthread_)/ { sum[$2] += $1 }
+		END { for (name in sum) print name "\t" sum[name] }' | sort
+}
+
+# perf_counts KEY [FLAG...]
+perf_counts() {
+	perf report --stdio -F "sample,$1" "${@:2}" -t $'\t' 2>/dev/null |
+		sed -n '/^ *[0-9]/{ s/\[\.\] //; p }' | sum_by_name
+}
+
+# our_functions ARGUMENT...
+our_functions() {
+	sampletop report --no-inline --format folded "$@" |
+		sed -E 's/.*;//; s/(.*) ([0-9]+)$/\2\t\1/' | sum_by_name
+}
+
+# agree MODULE_REGEX COMMAND...: the same samples give the same count for the module that does the
+# work, and for each function that perf names in it
 agree() {
-	HOME=$PWD sampletop record -q -e cpu-clock:u -F 4000 -- \
-		perf record -q -N -e cpu-clock:u -F 3900 -o perf.data -- "${@:2}" >/dev/null
-	HOME=$PWD perf report --stdio --sort sym -t $'\t' 2>/dev/null >theirs
-	sampletop report --no-inline --comm "$(basename "$2")" --format folded >ours
-	# perf leaves out C++ parameters, so names are compared up to their first bracket.
-	awk -v least="$1" '
-		function stem(name) { sub(/^(void|int|bool) /, "", name); sub(/ *[<(@].*| +$/, "", name); return name }
-		FILENAME == "ours" {
-			count = $NF; sub(/ [0-9]+$/, ""); sub(/.*;/, "")
-			ours[stem($0)] += count; all += count
-		}
-		FILENAME == "theirs" && /\[\.\] / && !/\[\.\] 0x/ {
-			share = $1; sub(/^[^]]*\] /, ""); theirs[stem($0)] += share
-		}
-		END {
-			for (name in theirs) {
-				# Aliases, and the variants that glibc picks by CPU, have several names.
-				if (theirs[name] < 0.5 || name ~ /^(_|cfree|malloc|pthread_)/)
-					continue
-				share = 100 * ours[name] / all
-				noise = 0.3 + 500 * sqrt(2 * theirs[name] / 100 / all)
-				compared++
-				if (share < theirs[name] - noise || share > theirs[name] + noise) {
-					print name ": " share " here, " theirs[name] " in perf"
-					failed = 1
-				}
-			}
-			print compared + 0 " functions compared"
-			exit failed || compared < least
-		}' ours theirs
-	expect_between "$(folded_share ';__libc_start_main;' ours)" 98 100 "share of whole stacks"
-}
-
-# modules_agree COMMAND MODULE: for code that is stripped, after agree
-modules_agree() {
-	local theirs ours
-	theirs=$(HOME=$PWD perf report --stdio --sort dso 2>/dev/null | awk "/^ +[0-9.]+% +$2/ { all += \$1 } END { print all }")
-	ours=$(sampletop report --comm "$1" --by module --format csv | awk -F, "/^$2/ { all += \$4 } END { print all }")
-	expect_between "$ours" "$(bc <<<"$theirs - 5")" "$(bc <<<"$theirs + 5")" "the share of $2"
+	local module theirs
+	"${PERF_RECORD[@]}" "${@:2}" >/dev/null
+	perf_counts dso | grep -E "^$1" | sort -t $'\t' -k2nr | sed -n 1p >top
+	read -r module theirs <top
+	sampletop report perf.data --by module --format csv >csv
+	expect_equal "$(awk -F, -v module="$module" '$1 == module { print $2 }' csv)" "$theirs"
+	perf_counts sym --dsos "$module" | awk -F'\t' '$2 >= 20' >theirs
+	our_functions perf.data --module "$module" >ours
+	expect_equal "$(comm -23 theirs ours)" ''
 }
 
 test_xz() {
 	need xz
-	head -c 6000000 "$(command -v perf)" >input
-	agree 0 xz -k --threads=1 --check=crc64 input
-	modules_agree xz liblzma
+	head -c 2000000 "$(command -v perf)" >input
+	agree liblzma xz -k --threads=1 --check=crc64 input
 }
 
-# Only a shared libsqlite3 keeps any names.
 test_sqlite3() {
 	need sqlite3
-	agree "$(ldd "$(command -v sqlite3)" | grep -q libsqlite3 && echo 4 || echo 0)" \
-		sqlite3 :memory: "create table t(a, b);
+	agree '(lib)?sqlite3' sqlite3 :memory: "create table t(a, b);
 		insert into t select value, hex(randomblob(8)) from generate_series(1, 400000);
 		create index i on t(b); select count(distinct substr(b, 1, 5)) from t;"
-	modules_agree sqlite3 '(lib)?sqlite3'
 }
 
 test_a_cxx_program() {
-	need c++
-	c++ -O2 -g -o containers "$ROOT/tests/workloads/containers.cc"
-	agree 2 ./containers
+	agree containers "$SUITE_TMP/containers"
+	[ -s theirs ]
+}
+
+# Both watch one run at one rate, so each of a function's samples is as likely ours as perf's.
+test_statistical_live_samples_agree() {
+	local name theirs ours compared=0
+	sampletop record -q -e cpu-clock:u -F 3900 -- "${PERF_RECORD[@]}" "$SUITE_TMP/containers" >/dev/null
+	perf_counts sym --dsos containers >theirs
+	our_functions --comm containers --module containers >ours
+	while IFS=$'\t' read -r name theirs; do
+		[ "$theirs" -ge 450 ] || continue
+		ours=$(awk -F'\t' -v name="$name" '$1 == name { print $2 }' ours)
+		expect_share "$ours" $((ours + theirs)) 50 "$name"
+		compared=$((compared + 1))
+	done <theirs
+	[ "$compared" -gt 0 ]
+	sampletop report --comm containers --format folded >folded
+	expect_share "$(folded_count '^[^;]*;.truncated.' folded)" "$(folded_count . folded)" 0 'cut stacks'
 }
 
 run_tests

@@ -1,73 +1,92 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * A process to attach to. It prints the id of a thread that spins in first_thread(), beside one
- * in second_thread(). On a line of input it starts late_thread() and a child in late_child(),
- * and loads the library LIBRARY and spins in its late_library(); then it ends.
+ * A process to attach to, with a second thread and a child. It prints that thread's id, and waits
+ * for a line of input. Each of these functions then takes so many page faults (see faults.h):
+ *
+ *   11  early_thread    12  early_child    13  main_thread
+ *   14  late_thread     15  late_child     and late_library() of LIBRARY is called
  *
  * latecomers LIBRARY
  */
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
-static volatile unsigned long result;
+#include "faults.h"
 
-/* A macro, so that each user is a leaf of its own. */
-#define SPIN(milliseconds)                                                 \
-	for (struct timespec used = { 0 };                                 \
-	     used.tv_sec * 1000 + used.tv_nsec / 1000000 < (milliseconds); \
-	     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used))                \
-		for (int i = 0; i < 100000; i++)                           \
-	result++
+static int gate[2];
 
-static void *first_thread(void *unused)
+static void pass_gate(void)
 {
-	printf("%d\n", gettid());
-	fflush(stdout);
-	SPIN(600000);
+	char byte;
+
+	if (read(gate[0], &byte, 1) != 1)
+		_exit(1);
+}
+
+static NOINLINE void *early_thread(void *unused)
+{
+	dprintf(STDOUT_FILENO, "%d\n", gettid());
+	pass_gate();
+	FAULT(11);
 	return unused;
 }
 
-static void *second_thread(void *unused)
+static NOINLINE void early_child(void)
 {
-	SPIN(600001);
+	FAULT(12);
+}
+
+static NOINLINE void main_thread(void)
+{
+	FAULT(13);
+}
+
+static NOINLINE void *late_thread(void *unused)
+{
+	FAULT(14);
 	return unused;
 }
 
-static void *late_thread(void *unused)
+static NOINLINE void late_child(void)
 {
-	SPIN(200);
-	return unused;
+	FAULT(15);
 }
 
-static __attribute__((noinline)) void late_child(void)
+/* After a fork, the first use of each page of code or stack is a fault. */
+static NOINLINE void run_child(void (*work)(void))
 {
-	SPIN(201);
+	close(gate[1]);
+	touch_code();
+	pass_gate();
+	work();
+	_exit(0);
 }
 
 int main(int argc, char **argv)
 {
-	pthread_t thread;
+	pthread_t early, late;
 
-	pthread_create(&thread, NULL, second_thread, NULL);
-	pthread_create(&thread, NULL, first_thread, NULL);
-	if (argc < 2 || getchar() == EOF)
+	if (argc < 2 || pipe(gate))
 		return 1;
-	if (!fork()) {
-		late_child();
-		_exit(0);
-	}
-	pthread_create(&thread, NULL, late_thread, NULL);
+	if (!fork())
+		run_child(early_child);
+	pthread_create(&early, NULL, early_thread, NULL);
+	if (getchar() == EOF || write(gate[1], "123", 3) != 3)
+		return 1;
+	main_thread();
+	pthread_join(early, NULL);
+	if (!fork())
+		run_child(late_child);
+	pthread_create(&late, NULL, late_thread, NULL);
 
 	void *library = dlopen(argv[1], RTLD_NOW);
 	void (*late_library)(void) = library ? dlsym(library, "late_library") : NULL;
 
 	if (late_library)
 		late_library();
-	pthread_join(thread, NULL);
-	wait(NULL);
+	pthread_join(late, NULL);
+	while (wait(NULL) > 0)
+		continue;
 	return !late_library;
 }

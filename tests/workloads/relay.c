@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Threads that keep starting their successors, so that some start while a profiler attaches.
- * After a line of input, each runner that is left spins for 100 ms of CPU time, and it ends.
+ * After a line of input, each runner that is left takes 10 page faults (see faults.h), and it ends.
  */
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <time.h>
-#include <unistd.h>
+
+#include "faults.h"
 
 enum {
 	RUNNERS = 8,
@@ -25,15 +24,9 @@ static void *idle(void *unused)
 	return unused;
 }
 
-static __attribute__((noinline)) void last_lap(void)
+static NOINLINE void last_lap(void)
 {
-	struct timespec used = { 0 };
-
-	while (used.tv_nsec < 100000000) {
-		for (volatile int i = 0; i < 100000; i++)
-			continue;
-		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	}
+	FAULT(10);
 }
 
 static void *run(void *unused)
