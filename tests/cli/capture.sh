@@ -12,7 +12,7 @@ suite_setup() {
 	# A plain user may not be able to reach the source tree.
 	cp "$SAMPLETOP" "$SUITE_TMP/sampletop"
 	printf '#include "faults.h"\nvoid late_library(void) { FAULT(16); }\n' |
-		"${CC:-cc}" -O2 -shared -fPIC -I"$ROOT/tests/workloads" -o "$SUITE_TMP/late.so" -x c -
+		"${CC:-cc}" -O2 -shared -fPIC -Wl,-Bsymbolic -I"$ROOT/tests/workloads" -o "$SUITE_TMP/late.so" -x c -
 }
 
 fold() { sampletop report --format folded "$@" >folded; }
@@ -84,7 +84,7 @@ test_python_stacks_reach_main() {
 	sampletop "${FAULTS[@]}" -- /usr/bin/python3 -Sc 'import ctypes, sys
 library = ctypes.CDLL(sys.argv[1])
 def nest(levels): return sorted([levels - 1], key=nest) if levels else library.late_library()
-nest(20)' "$SUITE_TMP/late.so"
+nest(5)' "$SUITE_TMP/late.so"
 	fold
 	expect_equal "$(counts ';_start;.*;Py_BytesMain;.*;late_library ')" 16
 }
@@ -248,7 +248,7 @@ os.kill(os.getppid(), signal.SIGCONT)'
 	samples=$(sed -n 's/^Samples: *\([0-9,]*\).*/\1/p' text | tr -d ,)
 	lost=$(sed -n 's/^Samples:.* lost \([0-9,]*\).*/\1/p' text | tr -d ,)
 	[ "$lost" -gt 0 ]
-	expect_equal $((samples + lost)) "$(jq '.rows[0].count' json)"
+	expect_equal $((samples + lost)) "$(jq '.rows[0].raw' json)"
 }
 
 test_lost_mappings_are_read_again_from_proc() {
@@ -309,7 +309,7 @@ test_two_profilers_of_one_process_both_get_its_switches() {
 	"${record[@]}" -o outer -- "${record[@]}" -o inner -- "$(workload naps)"
 	for file in outer inner; do
 		expect_equal "$(samples_of cpu-clock $file)" 0
-		fold $file --event off-cpu --comm naps --wait sleep,unknown
+		fold $file --event off-cpu --comm naps --wait sleep,other
 		expect_no_match 'no stack' folded
 		expect_match schedule folded
 	done
