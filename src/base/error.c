@@ -2,6 +2,7 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -68,4 +69,25 @@ void error_warn(const char *format, ...)
 	AUTO_FREE char *safe = text_printable(line.message);
 
 	fprintf(stderr, "sampletop: %s\n", safe);
+}
+
+static char last_words[512];
+
+/* Destructors run after atexit() handlers, one of which gives the terminal back. */
+__attribute__((destructor)) static void error_print_last_words(void)
+{
+	if (*last_words)
+		fprintf(stderr, "sampletop: %s\n", last_words);
+}
+
+void error_exit(const char *format, ...)
+{
+	static pthread_mutex_t first = PTHREAD_MUTEX_INITIALIZER;
+	va_list args;
+
+	pthread_mutex_lock(&first);
+	va_start(args, format);
+	vsnprintf(last_words, sizeof(last_words), format, args);
+	va_end(args);
+	exit(1);
 }

@@ -23,3 +23,5 @@ bool error_errno(struct error *err, const char *format, ...) PRINTF(2, 3);
 int error_print(const struct error *err);
 /* Prints "sampletop: " and a line to stderr. Not for use while the screen is open. */
 void error_warn(const char *format, ...) PRINTF(1, 2);
+/* For a failure that leaves nothing to go on with: closes any screen, prints that line, exits 1. */
+_Noreturn void error_exit(const char *format, ...) PRINTF(1, 2);

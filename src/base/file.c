@@ -5,9 +5,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 bool file_read_all(int fd, struct buffer *into, size_t most)
 {
@@ -83,12 +83,55 @@ bool file_write_all(int fd, const void *bytes, size_t size)
 	return true;
 }
 
+bool file_write_quietly(int fd, const void *bytes, size_t size)
+{
+	sigset_t raised, before;
+
+	sigemptyset(&raised);
+	sigaddset(&raised, SIGPIPE);
+	sigaddset(&raised, SIGXFSZ);
+	pthread_sigmask(SIG_BLOCK, &raised, &before);
+
+	bool ok = file_write_all(fd, bytes, size);
+	int cause = errno;
+
+	if (!ok)
+		sigtimedwait(&raised, NULL, &(struct timespec){ 0 });
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	errno = cause;
+	return ok;
+}
+
+bool file_flush(int fd)
+{
+	/* Closing any copy of a descriptor sends the writes, without a wait for the disk. */
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	return copy < 0 || !close(copy);
+}
+
+const char *file_temporary_folder(void)
+{
+	const char *chosen = getenv("TMPDIR");
+
+	return chosen && *chosen ? chosen : "/tmp";
+}
+
+int file_open_temporary(void)
+{
+	AUTO_FREE char *path = mem_printf("%s/sampletop-XXXXXX", file_temporary_folder());
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
 bool file_is_open_as(const char *path, int fd)
 {
 	struct stat named, opened;
 
-	return !stat(path, &named) && !fstat(fd, &opened) && named.st_dev == opened.st_dev &&
-	       named.st_ino == opened.st_ino;
+	return !stat(path, &named) && !fstat(fd, &opened) && file_is_same(&named, &opened);
 }
 
 size_t file_raise_limit(void)

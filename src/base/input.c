@@ -131,12 +131,12 @@ bool input_await(struct input *input, size_t size, struct error *err)
 
 bool input_spool(struct input *input, struct error *err)
 {
-	const char *chosen = getenv("TMPDIR"), *folder = chosen && *chosen ? chosen : "/tmp";
-	AUTO_CLOSE int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	AUTO_CLOSE int fd = file_open_temporary();
 
 	for (struct cursor bytes; (bytes = input_peek(input)).left;) {
 		if (fd < 0 || !file_write_all(fd, bytes.at, bytes.left))
-			return error_errno(err, "no copy of it can be made in %s (TMPDIR)", folder);
+			return error_errno(err, "no copy of it can be made in %s (TMPDIR)",
+					   file_temporary_folder());
 		input_skip(input, bytes.left);
 		if (!input_await(input, 1, err))
 			return false;

@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/mem.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
+
+#include "base/file.h"
+#include "base/error.h"
 
 static void *mem_check(void *memory)
 {
-	if (!memory) {
-		fputs("sampletop: out of memory\n", stderr);
-		abort();
-	}
+	if (!memory)
+		error_exit(
+			"out of memory; lower --memory, or read a part of a recording with --time FROM,TO");
 	return memory;
 }
 
@@ -51,4 +55,37 @@ char *mem_printf(const char *format, ...)
 
 	va_end(args);
 	return mem_check(length < 0 ? NULL : text);
+}
+
+/* The least memory.max of this process's cgroup and those above it. */
+static uint64_t mem_cgroup_limit(void)
+{
+	AUTO_FREE char *groups = file_read_text("/proc/self/cgroup");
+	char *path = groups ? strstr(groups, "0::/") : NULL;
+	long long least = LLONG_MAX;
+
+	if (!path)
+		return (uint64_t)least;
+	path += strlen("0::");
+	for (char *end = strchrnul(path, '\n'); end; end = strrchr(path, '/')) {
+		*end = '\0';
+		least = MIN(least, file_read_number(least, "/sys/fs/cgroup%s/memory.max", path));
+	}
+	return (uint64_t)least;
+}
+
+size_t mem_available(void)
+{
+	uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+	uint64_t mapped =
+		(uint64_t)file_read_number(0, "/proc/self/statm") * (uint64_t)getpagesize();
+	struct rlimit space = { RLIM_INFINITY, 0 }, data = space;
+
+	getrlimit(RLIMIT_AS, &space);
+	getrlimit(RLIMIT_DATA, &data);
+
+	uint64_t allowed = MIN(sub_or_zero(space.rlim_cur, mapped), data.rlim_cur);
+	uint64_t present = MIN(installed, mem_cgroup_limit());
+
+	return MIN(allowed, present);
 }

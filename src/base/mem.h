@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Allocation that cannot fail: with no memory left, the program aborts with a message. */
+/* Allocation that cannot fail: with no memory left, the program exits with a message. */
 #pragma once
 
 #include <stdlib.h>
@@ -15,6 +15,10 @@ void *mem_copy(const void *bytes, size_t size) MEM_FRESH;
 char *mem_strdup(const char *text) MEM_FRESH;
 char *mem_strndup(const char *text, size_t most) MEM_FRESH;
 char *mem_printf(const char *format, ...) PRINTF(1, 2) MEM_FRESH;
+
+/* The bytes that this process may take: the least of the machine's, its cgroup's and its rlimits.
+ */
+size_t mem_available(void);
 
 #define mem_new(type) ((type *)mem_alloc(1, sizeof(type)))
 

@@ -39,7 +39,7 @@ static bool convert_parse(struct args *args, struct convert_settings *settings, 
 		return error_usage(err, "convert needs both files: sampletop convert IN -o OUT");
 	settings->replay.guest_symbols = settings->guest_symbols.at;
 	settings->replay.guest_symbol_count = settings->guest_symbols.count;
-	return true;
+	return writer_spares(settings->output, settings->input, err);
 }
 
 static void convert_summarise(const struct profile *profile, const struct writer *writer,

@@ -146,6 +146,9 @@ static bool diff_compare(struct diff *diff, struct args *args, struct error *err
 
 	bool on_screen = diff_wants_screen(diff);
 
+	diff->settings.on_screen = on_screen;
+	diff->settings.needs_only_window = !on_screen;
+	diff->settings.compares_files = true;
 	if (!report_flags_finish(&diff->settings, err) ||
 	    !report_flags_check_comparison(&diff->settings, err) ||
 	    (on_screen && !ui_check_terminal(err)))

@@ -11,6 +11,8 @@ struct replay_settings {
 	const char *path;
 	struct source_map sources;
 	bool stdio;
+	size_t memory;
+	struct filter window;
 	VEC(const char *) guest_symbols;
 };
 
@@ -18,20 +20,34 @@ FLAG_TEXT(set_input, struct replay_settings, path)
 FLAG_SWITCH(set_stdio, struct replay_settings, stdio)
 FLAG_LIST(set_guest_symbols, struct replay_settings, guest_symbols)
 
+static bool set_memory(void *settings, const char *value, struct error *err)
+{
+	return report_flags_parse_memory(value, &((struct replay_settings *)settings)->memory, err);
+}
+
+static bool set_time(void *settings, const char *value, struct error *err)
+{
+	return filter_flags_parse_window("--time", value,
+					 &((struct replay_settings *)settings)->window, err);
+}
+
 static const struct flag replay_table[] = {
 	{ "input", 'i', "FILE", "the recording or perf.data; - is standard input", set_input },
 	{ "guest-symbols", 0, "[VM=]FILE", "for a perf.data: a guest's kernel symbols",
 	  set_guest_symbols },
+	{ "time", 0, "FROM,TO", "read only this part, in seconds from the start", set_time },
+	{ "memory", 0, "SIZE", "stay near this, or say that a view cannot", set_memory },
 	{ "stdio", 0, NULL, "print a report, even on a terminal", set_stdio },
 };
 
 static const struct flag_set replay_flags = FLAG_SET("Flags", replay_table);
 
-static bool replay_print(struct session *session, struct error *err)
+static bool replay_print(struct session *session, const struct filter *window, struct error *err)
 {
-	struct query query = { .profile = &session->profile, .filter = &(struct filter){ 0 } };
+	struct query query = { .profile = &session->profile, .filter = window };
 
-	if (!session_wait(session, err))
+	if (!session_wait(session, err) ||
+	    !filter_flags_check_window("--time", window, &session->profile, err))
 		return false;
 	report_flags_warn(&session->profile);
 	return report_write(stdout, &(struct report){ .query = query }, err);
@@ -52,12 +68,15 @@ static bool replay_show(struct replay_settings *settings, const struct args *arg
 		settings->path = args->words.count ? args->words.at[0] : DEFAULT_FILE;
 	if (draws && !ui_check_terminal(err))
 		return false;
+	report_flags_set_window(&options, &settings->window);
+	report_flags_set_memory(&options, settings->memory, draws, 1);
 
 	struct session *session = session_open(settings->path, &options, err);
-	bool ok =
-		session &&
-		(draws ? ui_run(session, &(struct ui_options){ .sources = &settings->sources }, err)
-		       : replay_print(session, err));
+	bool ok = session && (draws ? ui_run(session,
+					     &(struct ui_options){ .filter = &settings->window,
+								   .sources = &settings->sources },
+					     err)
+				    : replay_print(session, &settings->window, err));
 
 	session_destroy(session);
 	return ok;

@@ -2,8 +2,9 @@
 #include "cli/report_flags.h"
 
 #include <math.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/output.h"
 
 static struct report *report_of(void *settings)
 {
@@ -83,10 +84,26 @@ static bool set_weight(void *settings, const char *value, struct error *err)
 {
 	AUTO_FREE char *copy = mem_strdup(value);
 	const char *word = text_trim(copy);
+	bool by_period = !strcasecmp(word, "period");
 
-	report_of(settings)->by_period = !strcasecmp(word, "period");
-	return report_of(settings)->by_period || !strcasecmp(word, "samples") ||
+	report_of(settings)->weight = by_period ? REPORT_WEIGHT_PERIOD : REPORT_WEIGHT_SAMPLES;
+	return by_period || !strcasecmp(word, "samples") ||
 	       error_usage(err, "--weight takes samples or period, not '%s'", word);
+}
+
+bool report_flags_parse_memory(const char *text, size_t *memory, struct error *err)
+{
+	uint64_t bytes;
+
+	if (!text_parse_size("--memory", text, &bytes, err))
+		return false;
+	*memory = bytes;
+	return bytes >= 32 * MIB || error_usage(err, "--memory must be at least 32M");
+}
+
+static bool set_memory(void *settings, const char *value, struct error *err)
+{
+	return report_flags_parse_memory(value, &((struct report_settings *)settings)->memory, err);
 }
 
 FLAG_SWITCH(set_bottom_up, struct report_settings, report.query.bottom_up)
@@ -109,6 +126,7 @@ static const struct flag flags[] = {
 	{ "fold-recursion", 0, NULL, "show a function once in each stack", set_fold },
 	{ "guest-symbols", 0, "[VM=]FILE", "name the guest addresses in a perf.data",
 	  set_guest_symbols },
+	{ "memory", 0, "SIZE", "stay near this, or say that the view cannot", set_memory },
 	{ "stdio", 0, NULL, "print text, even on a terminal", set_stdio },
 	{ "sort", 's', "KEY,...", NULL, set_sort },
 	{ "inline", 0, NULL, NULL, args_ignore },
@@ -120,6 +138,13 @@ static const struct flag flags[] = {
 
 const struct flag_set report_flags = FLAG_SET("Report", flags);
 
+static bool has_extension(const char *path)
+{
+	const char *dot = strrchr(path, '.');
+
+	return dot && dot > path && dot[-1] != '/' && !strchr(dot, '/');
+}
+
 bool report_flags_finish(struct report_settings *settings, struct error *err)
 {
 	struct report *report = &settings->report;
@@ -129,6 +154,10 @@ bool report_flags_finish(struct report_settings *settings, struct error *err)
 		report->view = &views[0];
 	if (!report->format && !to_stdout)
 		report->format = format_of_path(settings->output);
+	if (!report->format && !to_stdout && has_extension(settings->output))
+		error_warn(
+			"the extension of %s names no format, so it gets text; --format chooses another",
+			settings->output);
 	if (!report->format)
 		report->format = &formats[0];
 	if (report->format->of_stacks && !report->view->per_event)
@@ -165,12 +194,21 @@ void report_flags_deinit(struct report_settings *settings)
 	vec_free(&settings->guest_symbols);
 }
 
-static bool is_same_file(const char *a, const char *b)
+void report_flags_set_memory(struct replay_options *options, size_t memory, bool on_screen,
+			     size_t files)
 {
-	struct stat x, y;
+	size_t available = mem_available();
+	/* A screen asks again at every key, so it gains far more from keeping the samples. */
+	size_t usual = on_screen ? MAX(available / 4, SESSION_MEMORY) : SESSION_MEMORY;
 
-	return !stat(a, &x) && !stat(b, &y) && S_ISREG(x.st_mode) && x.st_dev == y.st_dev &&
-	       x.st_ino == y.st_ino;
+	options->memory_limit = memory ? MIN(memory, available) : available;
+	options->memory_target = MIN(memory ? memory : usual, available / 2) / files;
+}
+
+void report_flags_set_window(struct replay_options *options, const struct filter *filter)
+{
+	options->from = filter->from;
+	options->to = filter->to || !filter->from ? filter->to : UINT64_MAX;
 }
 
 static void warn_of(void *context UNUSED, const char *notice)
@@ -194,15 +232,17 @@ struct session *report_flags_load(const struct report_settings *settings,
 					  .guest_symbols = settings->guest_symbols.at,
 					  .guest_symbol_count = settings->guest_symbols.count };
 
-	if (settings->needs_only_window && filter->to) {
-		options.from = filter->from;
-		options.to = filter->to;
-	}
-	if (settings->output && is_same_file(settings->output, path)) {
-		error_usage(err, "-o %s would overwrite the recording; choose another name",
-			    settings->output);
+	if (settings->needs_only_window)
+		report_flags_set_window(&options, filter);
+	report_flags_set_memory(&options, settings->memory, settings->on_screen,
+				settings->compares_files ? 2 : 1);
+	if (!output_spares(settings->output, path, err))
 		return NULL;
-	}
+	vec_for_each(symbols, &settings->guest_symbols)
+		if (!output_spares(settings->output,
+				   strchr(*symbols, '=') ? strchr(*symbols, '=') + 1 : *symbols,
+				   err))
+			return NULL;
 
 	struct session *session = session_open(path, &options, err);
 

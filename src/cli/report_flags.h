@@ -10,6 +10,8 @@ struct report_settings {
 	const char *output;
 	bool stdio;		/* no screen, even on a terminal */
 	bool needs_only_window; /* loading may skip what lies outside the filter's times */
+	bool on_screen, compares_files;
+	size_t memory; /* 0 unless given */
 	VEC(const char *) guest_symbols;
 };
 
@@ -25,6 +27,12 @@ void report_flags_warn(const struct profile *profile);
 /* Reads the file, and passes on what it warns of. NULL on failure. */
 struct session *report_flags_load(const struct report_settings *settings,
 				  const struct filter *filter, const char *path, struct error *err);
+/* Divides --memory, or its default for 0, among that many files. */
+void report_flags_set_memory(struct replay_options *options, size_t memory, bool on_screen,
+			     size_t files);
+/* Lets loading skip what lies outside the filter's times. */
+void report_flags_set_window(struct replay_options *options, const struct filter *filter);
+bool report_flags_parse_memory(const char *text, size_t *memory, struct error *err);
 /* A percentage of 0 or more, with or without its sign. */
 bool report_flags_parse_percent(const char *flag, const char *text, double *percent,
 				struct error *err);

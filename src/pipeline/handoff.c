@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 
-#define QUEUE_BYTES (16 * MIB)
+#define QUEUE_BYTES (4 * MIB)
 #define QUEUE_CHUNKS 1024
 
 bool handoff_init(struct handoff *handoff, struct error *err)

@@ -8,12 +8,14 @@
 #include "pipeline/import.h"
 #include "pipeline/session.h"
 #include "pipeline/thread.h"
+#include "query/scan/budget.h"
 #include "recording/reader.h"
 
 #define PULL_TIME (20 * MSEC)
 
 struct replay {
 	struct session session;
+	struct budget budget;
 	struct handoff handoff;
 	struct thread_handle thread;
 	uint64_t size; /* of a file, when it was opened */
@@ -62,7 +64,7 @@ static bool replay_pull(struct session *session, struct error *err)
 	struct chunk *chunk;
 
 	while ((chunk = handoff_take(&replay->handoff, &news))) {
-		bool ok = profile_add(&session->profile, chunk, err);
+		bool ok = budget_add(&replay->budget, &session->profile, chunk, err);
 
 		chunk_release(chunk);
 		if (!ok)
@@ -98,6 +100,7 @@ static void replay_destroy(struct session *session)
 		reader_destroy(replay->reader);
 	if (replay->import)
 		import_destroy(replay->import);
+	budget_deinit(&replay->budget);
 	handoff_deinit(&replay->handoff);
 	input_close(&replay->input);
 	free(replay);
@@ -163,6 +166,8 @@ struct session *session_open(const char *path, const struct replay_options *opti
 	bool ok = handoff_init(&replay->handoff, err);
 
 	replay->session = (struct session){ .ops = &replay_ops,
+					    .profile = { .memory_target = options->memory_target,
+							 .memory_limit = options->memory_limit },
 					    .state = SESSION_LOADING,
 					    .is_replay = true,
 					    .progress = -1,

@@ -11,11 +11,6 @@ void profile_deinit(struct profile *profile)
 	vec_free(&profile->segments);
 }
 
-static size_t segment_size(const struct segment *segment)
-{
-	return sizeof(*segment) + tables_size(&segment->rows) + segment->cache_size;
-}
-
 size_t profile_size(const struct profile *profile)
 {
 	size_t size = 0;

@@ -17,6 +17,12 @@ struct profile {
 	size_t memory_budget;
 	uint64_t time_budget;
 	uint32_t evicted_below; /* a segment's number; 0 while nothing has been evicted */
+
+	/*
+	 * For one that is read from a file, unless 0. Queries stay near the target where that costs
+	 * only time, and refuse what needs more than the limit. See query/scan/budget.h.
+	 */
+	size_t memory_target, memory_limit;
 };
 
 void profile_deinit(struct profile *profile);

@@ -17,7 +17,23 @@ void segment_destroy(struct segment *segment)
 	if (segment->cache)
 		segment->cache_destroy(segment->cache);
 	tables_deinit(&segment->rows);
+	segment_forget_swap(segment);
 	free(segment);
+}
+
+size_t segment_size(const struct segment *segment)
+{
+	const struct swapped *swapped = &segment->swapped;
+
+	return sizeof(*segment) + tables_size(&segment->rows) + segment->cache_size +
+	       swapped->text.capacity + swapped->text_places.capacity * sizeof(struct map_slot);
+}
+
+void segment_forget_swap(struct segment *segment)
+{
+	vec_free(&segment->swapped.text);
+	map_deinit(&segment->swapped.text_places);
+	segment->swapped = (struct swapped){ 0 };
 }
 
 static uint32_t row_id(const void *row)

@@ -5,8 +5,20 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
+#include "base/map.h"
 #include "profile/chunk.h"
+
+/* Where a segment's large tables are while they are not in memory: see recording/swap.h. */
+struct swapped {
+	struct swap *file; /* NULL if they are in memory for good */
+	uint64_t from, to;
+	unsigned pins;
+	/* The text that the other tables refer to, and by text_id its place there plus 1. */
+	struct buffer text;
+	struct map text_places;
+};
 
 struct segment {
 	uint32_t number;
@@ -14,6 +26,7 @@ struct segment {
 	uint64_t revision;	 /* rises with each chunk */
 	uint64_t names_revision; /* rises when a frame, thread or process is replaced */
 	union tables rows;
+	struct swapped swapped;
 
 	/* Whatever query/ has worked out from the rows; freed with the segment. */
 	void *cache;
@@ -23,6 +36,10 @@ struct segment {
 
 struct segment *segment_create(uint32_t number);
 void segment_destroy(struct segment *segment);
+/* Its bytes in memory, with its cache. */
+size_t segment_size(const struct segment *segment);
+/* For swap_in(). */
+void segment_forget_swap(struct segment *segment);
 /*
  * Checks the chunk and copies it in, or changes nothing. Rows that it refers to and that never
  * came are made up as zeros, and their bytes taken from `*gap_allowance`; too many is an error.
@@ -35,5 +52,7 @@ struct chunk *segment_to_chunk(const struct segment *segment);
 /* Valid until the next chunk is added. */
 static inline const char *segment_text(const struct segment *segment, text_id text)
 {
-	return segment->rows.text.at + text;
+	uint64_t place = map_get(&segment->swapped.text_places, text);
+
+	return place ? segment->swapped.text.at + place - 1 : segment->rows.text.at + text;
 }

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/cpuset.h"
+#include "base/expression.h"
 #include "base/text.h"
 #include "query/key.h"
 #include "query/site.h"
@@ -125,6 +126,9 @@ static bool pattern_parse_names(struct filter_pattern *pattern, const char *flag
 static bool pattern_parse_regex(struct filter_pattern *pattern, const char *flag, const char *text,
 				struct error *err)
 {
+	if (!expression_check_size(flag, text, err))
+		return false;
+
 	int status = regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB);
 	char why[128];
 

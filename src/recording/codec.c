@@ -17,6 +17,9 @@
 /* A column this long repays entropy tables of its own, which a new zstd block brings. */
 #define OWN_BLOCK_BYTES 800
 
+/* A large chunk is written in pieces with this many bytes of rows, so that damage costs little. */
+#define PIECE_BYTES (512 * KIB)
+
 void codec_deinit(struct codec *codec)
 {
 	ZSTD_freeCCtx(codec->compressor);
@@ -134,6 +137,30 @@ static void codec_encode_table(struct codec *codec, const struct chunk *chunk, e
 	for (size_t i = first_break; i < codec->breaks.count; i++)
 		codec->breaks.at[i] += codec->plain.count;
 	buffer_add(&codec->plain, columns->at, columns->count);
+}
+
+bool codec_cut_piece(struct chunk *rest, struct chunk *piece)
+{
+	size_t room = PIECE_BYTES;
+
+	/* A table refers only to itself and to those before it, so this order orphans nothing. */
+	for (enum table_id id = 0; id < TABLES; id++) {
+		struct table *table = &rest->rows.by_id[id];
+		size_t count = MIN(table->count, room / schemas[id].row_size);
+
+		if (id == TABLE_TEXT && count < table->count)
+			count += strlen(rest->rows.text.at + count) + 1;
+		piece->first[id] = rest->first[id];
+		piece->rows.by_id[id] = (struct table){ table->at, count, count };
+		if (count)
+			table->at = tables_row(&rest->rows, id, count);
+		table->count -= count;
+		rest->first[id] += (uint32_t)count;
+		room = sub_or_zero(room, count * schemas[id].row_size);
+		if (table->count)
+			return true;
+	}
+	return false;
 }
 
 void codec_encode(struct codec *codec, const struct chunk *chunk)

@@ -24,6 +24,8 @@ void codec_pack(struct codec *codec, size_t code_bytes);
 /* Decompresses a payload into `plain`. */
 bool codec_unpack(struct codec *codec, const void *payload, size_t size, struct error *err);
 
+/* Moves rows from the front of `rest` to `piece`, without a copy, and says whether any are left. */
+bool codec_cut_piece(struct chunk *rest, struct chunk *piece);
 /* Leaves the payload in `packed`. The chunk must be within FORMAT_ROWS_LIMIT. */
 void codec_encode(struct codec *codec, const struct chunk *chunk);
 /* Tables and fields that this version does not know are skipped, and absent ones are zeros. */

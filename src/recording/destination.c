@@ -3,10 +3,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "recording/writer.h"
 
 #define PRIVATE (S_IRUSR | S_IWUSR)
 
@@ -18,77 +18,113 @@ static bool destination_lock(int fd)
 	return !fcntl(fd, F_OFD_SETLK, &lock) || errno != EAGAIN;
 }
 
-static bool destination_is_busy(const char *path)
+static bool destination_is_busy(const struct output_path *found)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	AUTO_CLOSE int fd =
+		openat(found->folder, found->name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 	struct flock lock = { .l_type = F_RDLCK };
 
 	return fd >= 0 && !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
 }
 
-static bool destination_keep_earlier(struct destination *destination, const char *path,
-				     struct error *err)
+char *destination_old_path(const char *path)
 {
-	AUTO_FREE char *old = mem_printf("%s.old", path);
+	struct stat status;
+	AUTO_FREE char *real =
+		!lstat(path, &status) && S_ISLNK(status.st_mode) ? realpath(path, NULL) : NULL;
+
+	return mem_printf("%s.old", real ? real : path);
+}
+
+static bool destination_rename(const struct destination *destination, const char *from,
+			       const char *to)
+{
+	return !renameat(destination->found.folder, from, destination->found.folder, to);
+}
+
+static bool destination_keep_earlier(struct destination *destination, struct error *err)
+{
+	const struct output_path *found = &destination->found;
+	AUTO_FREE char *old = mem_printf("%s.old", found->name);
+	AUTO_FREE char *shown = destination_old_path(destination->name);
 	struct stat status;
 
-	if (!lstat(old, &status)) {
+	if (!fstatat(found->folder, old, &status, AT_SYMLINK_NOFOLLOW)) {
 		AUTO_FREE char *aside = mem_printf("%s.%d", old, getpid());
 
 		if (S_ISDIR(status.st_mode))
 			return error_set(err, "cannot keep %s as %s: that is a folder; move it",
-					 path, old);
-		if (rename(old, aside))
-			return error_errno(err, "cannot replace %s", old);
+					 destination->name, shown);
+		if (!destination_rename(destination, old, aside))
+			return error_errno(err, "cannot replace %s", shown);
 		destination->displaced = mem_strdup(aside);
 	}
-	if (rename(path, old)) {
-		error_errno(err, "cannot keep the earlier %s as %s", path, old);
+	if (!destination_rename(destination, found->name, old)) {
+		error_errno(err, "cannot keep the earlier %s as %s", destination->name, shown);
 		if (destination->displaced)
-			rename(destination->displaced, old);
+			destination_rename(destination, destination->displaced, old);
 		return false;
 	}
-	destination->kept = mem_strdup(old);
+	destination->kept = mem_strdup(shown);
 	return true;
 }
 
 static void destination_restore(struct destination *destination)
 {
+	const struct output_path *found = &destination->found;
+
 	if (destination->reused && ftruncate(destination->fd, 0))
 		return;
-	if (destination->created && destination->fd >= 0)
-		unlink(destination->created);
-	if (destination->kept && !rename(destination->kept, destination->created) &&
-	    destination->displaced)
-		rename(destination->displaced, destination->kept);
+	if (destination->created)
+		unlinkat(found->folder, found->name, 0);
+	if (!destination->kept)
+		return;
+
+	AUTO_FREE char *old = mem_printf("%s.old", found->name);
+
+	if (destination_rename(destination, old, found->name) && destination->displaced)
+		destination_rename(destination, destination->displaced, old);
+}
+
+/* Nobody asked for a pipe of this name, so it must be the user's own, and be read already. */
+static bool destination_open_default_pipe(struct destination *destination, struct error *err)
+{
+	if (destination->found.status.st_uid == geteuid())
+		destination->fd = output_path_open(&destination->found, O_NONBLOCK);
+	return destination->fd >= 0 ||
+	       error_set(err, "cannot write %s: it is a pipe that you are not reading",
+			 DEFAULT_FILE);
 }
 
 static bool destination_open_path(struct destination *destination, const char *path,
 				  struct error *err)
 {
-	struct stat status, link;
-	bool exists = !stat(path, &status);
+	struct output_path *found = &destination->found;
+	const struct stat *status = &found->status;
 
-	if (exists && S_ISREG(status.st_mode) && destination_is_busy(path))
+	if (!output_path_find(found, path, err))
+		return false;
+
+	bool is_file = found->exists && S_ISREG(status->st_mode);
+
+	if (!found->exists && found->is_link)
+		return error_set(err, "cannot write %s: it is a link that leads nowhere", path);
+	if (found->exists && S_ISFIFO(status->st_mode) && !strcmp(path, DEFAULT_FILE))
+		return destination_open_default_pipe(destination, err);
+	if (is_file && destination_is_busy(found))
 		return error_set(err, "cannot write %s: another recording is going there", path);
 	destination->reused =
-		exists && S_ISREG(status.st_mode) && !status.st_size && status.st_uid == geteuid();
-	if (exists && (destination->reused || !S_ISREG(status.st_mode))) {
-		destination->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+		is_file && !status->st_size && status->st_uid == geteuid() && status->st_nlink == 1;
+	if (found->exists && (destination->reused || found->is_descriptor || !is_file)) {
+		destination->fd = output_path_open(found, O_APPEND);
 	} else {
 		/* Through a link, it is the file that moves aside, and the link stays. */
-		bool is_link = exists && !lstat(path, &link) && S_ISLNK(link.st_mode);
-
-		destination->created = is_link ? realpath(path, NULL) : mem_strdup(path);
-		if (!destination->created)
-			return error_errno(err, "cannot follow the link %s", path);
-		if (exists && !destination_keep_earlier(destination, destination->created, err))
+		if (found->exists && !destination_keep_earlier(destination, err))
 			return false;
-		destination->fd = open(destination->created,
-				       O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE);
+		destination->fd = openat(found->folder, found->name,
+					 O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE);
+		destination->created = destination->fd >= 0;
 	}
-	if (destination->fd < 0 && errno == EEXIST)
-		return error_set(err, "cannot write %s: it is a link that leads nowhere", path);
 	return destination->fd >= 0 || error_errno(err, "cannot write %s", path);
 }
 
@@ -129,35 +165,8 @@ bool destination_open(struct destination *destination, const char *path, struct 
 void destination_commit(struct destination *destination)
 {
 	if (!destination->committed && destination->displaced)
-		unlink(destination->displaced);
+		unlinkat(destination->found.folder, destination->displaced, 0);
 	destination->committed = true;
-}
-
-bool destination_write(struct destination *destination, const void *bytes, size_t size)
-{
-	sigset_t raised, before;
-
-	sigemptyset(&raised);
-	sigaddset(&raised, SIGPIPE);
-	sigaddset(&raised, SIGXFSZ);
-	pthread_sigmask(SIG_BLOCK, &raised, &before);
-
-	bool ok = file_write_all(destination->fd, bytes, size);
-	int cause = errno;
-
-	if (!ok)
-		sigtimedwait(&raised, NULL, &(struct timespec){ 0 });
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	errno = cause;
-	return ok;
-}
-
-bool destination_flush(struct destination *destination)
-{
-	/* Closing any copy of a descriptor sends the writes, without a wait for the disk. */
-	int copy = fcntl(destination->fd, F_DUPFD_CLOEXEC, 0);
-
-	return copy < 0 || !close(copy);
 }
 
 void destination_close(struct destination *destination)
@@ -166,7 +175,7 @@ void destination_close(struct destination *destination)
 		destination_restore(destination);
 	free(destination->name);
 	free(destination->kept);
-	free(destination->created);
+	output_path_deinit(&destination->found);
 	free(destination->displaced);
 	if (destination->fd < 0)
 		return;

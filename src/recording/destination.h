@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The file that a recording goes to, and the care of the one that was there before. */
+/* The file that a recording goes to, and the earlier one that it moves aside. */
 #pragma once
 
-#include "base/error.h"
+#include "base/output_path.h"
 
 struct destination {
 	char *name; /* for messages */
 	int fd;
 	char *kept; /* where the earlier file of this name is now, or NULL */
 
-	char *created;	 /* the real path, if the file is new */
-	char *displaced; /* where the earlier FILE.old waits for destination_commit(), or NULL */
+	struct output_path found;
+	bool created;	 /* the file is new */
+	char *displaced; /* the name under which the earlier FILE.old awaits the commit, or NULL */
 	bool reused;	 /* an empty file was there */
 	bool committed;
 };
@@ -20,11 +21,9 @@ struct destination {
  * was there becomes FILE.old.
  */
 bool destination_open(struct destination *destination, const char *path, struct error *err);
+/* Where a file at this path would be kept. The caller frees it. */
+char *destination_old_path(const char *path);
 /* Says that the file has something worth keeping. Only this deletes an earlier FILE.old. */
 void destination_commit(struct destination *destination);
-/* A full disk or a closed pipe is an errno here, never a signal. */
-bool destination_write(struct destination *destination, const void *bytes, size_t size);
-/* False, with errno, if a write has failed late, as it can over a network. */
-bool destination_flush(struct destination *destination);
 /* Without a commit, puts the earlier files back. */
 void destination_close(struct destination *destination);

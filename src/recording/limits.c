@@ -7,6 +7,13 @@
 struct depths {
 	uint16_t *at;
 	size_t count, capacity;
+	size_t forgotten; /* rows before those in `at`, which all count as the deepest of them */
+	unsigned deepest;
+};
+
+/* Later segments after which one gets few more rows, so that its depths are not worth keeping. */
+enum {
+	RECENT_SEGMENTS = 3
 };
 
 struct segment_depths {
@@ -25,21 +32,41 @@ void limits_deinit(struct limits *limits)
 	map_deinit(&limits->segments);
 }
 
+static void limits_forget(struct depths *depths)
+{
+	struct depths left = { .forgotten = depths->forgotten + depths->count,
+			       .deepest = depths->deepest };
+
+	vec_for_each(depth, depths)
+		left.deepest = MAX(left.deepest, *depth);
+	free(depths->at);
+	*depths = left;
+}
+
+static unsigned limits_depth(const struct depths *depths, size_t row)
+{
+	if (row >= depths->forgotten)
+		return depths->at[row - depths->forgotten];
+	return row ? depths->deepest : 0;
+}
+
 /* `link` is the offset of the field that names the row before in the chain. */
 static bool limits_check_chains(struct depths *depths, const struct chunk *chunk, enum table_id id,
 				size_t link, unsigned limit)
 {
 	size_t first = chunk->first[id], count = chunk->rows.by_id[id].count;
 
-	if (count && first + count > depths->count)
-		vec_extend(depths, first + count - depths->count);
+	/* segment_add() refuses rows that come out of order. */
+	if (!count || first < depths->forgotten)
+		return true;
+	vec_extend(depths, sub_or_zero(first + count - depths->forgotten, depths->count));
 	for (size_t i = 0; i < count; i++) {
 		uint32_t before = *(uint32_t *)((char *)tables_row(&chunk->rows, id, i) + link);
-		unsigned depth = before < first + i ? depths->at[before] + 1U : 1;
+		unsigned depth = before < first + i ? limits_depth(depths, before) + 1 : 1;
 
 		if (depth > limit)
 			return false;
-		depths->at[first + i] = (uint16_t)depth;
+		depths->at[first + i - depths->forgotten] = (uint16_t)depth;
 	}
 	return true;
 }
@@ -70,6 +97,14 @@ bool limits_check(struct limits *limits, const struct chunk *chunk, size_t size,
 					 FORMAT_SEGMENT_LIMIT);
 		depths = mem_new(struct segment_depths);
 		map_put_pointer(&limits->segments, chunk->segment, depths);
+
+		struct segment_depths *old = map_get_pointer(
+			&limits->segments, (uint64_t)chunk->segment - RECENT_SEGMENTS);
+
+		if (old) {
+			limits_forget(&old->stacks);
+			limits_forget(&old->locations);
+		}
 	}
 	if (!limits_check_chains(&depths->stacks, chunk, TABLE_STACK,
 				 offsetof(struct stack_row, parent), FORMAT_STACK_LIMIT))

@@ -126,9 +126,17 @@ static char *reader_describe_damage(const struct damage *damage)
 		text_duration(damage->to).text);
 }
 
-static char *reader_describe_cut(const struct reader *reader)
+/* A writer that has just finished holds no lock, but has made the file longer. */
+static bool reader_is_early(const struct reader *reader)
 {
-	if (reader->input->is_file && input_is_locked(reader->input))
+	const struct input *input = reader->input;
+
+	return input->is_file && (input_is_locked(input) || input_size(input) > input->offset);
+}
+
+static char *reader_describe_cut(const struct reader *reader, bool is_early)
+{
+	if (is_early)
 		return mem_printf("the recording is still being written: this is its first %s",
 				  text_duration(reader->time).text);
 	return mem_printf("the recording is cut short: whatever followed its first %s is missing",
@@ -145,10 +153,13 @@ static struct chunk *reader_report(struct reader *reader)
 	if (reader->has_end) {
 		reader_note_damage(reader, builder.chunk);
 	} else {
-		/* Nothing says how much is gone, but the last block at least. */
-		reader_add_loss(reader, builder.chunk,
-				MAX(reader->scanner.damage, FORMAT_END_SIZE));
-		reader_add_notice(&builder, time, reader_describe_cut(reader));
+		bool is_early = reader_is_early(reader);
+
+		/* Nothing says how much of a cut file is gone, but the last block at least. */
+		if (!is_early)
+			reader_add_loss(reader, builder.chunk,
+					MAX(reader->scanner.damage, FORMAT_END_SIZE));
+		reader_add_notice(&builder, time, reader_describe_cut(reader, is_early));
 	}
 	if (reader->damage.places)
 		reader_add_notice(&builder, time, reader_describe_damage(&reader->damage));
@@ -166,11 +177,10 @@ static enum input_status reader_finish(struct reader *reader, struct chunk **chu
 	if (reader->has_end && !reader->damage.places && !reader->scanner.damage)
 		return INPUT_END;
 	if (!reader->has_samples && !reader->wanted.entries.count) {
-		bool is_early = reader->input->is_file && input_is_locked(reader->input);
-
 		error_set(err, "%s is %s", reader->input->name,
-			  is_early ? "still being written, and has no samples yet; try again soon"
-				   : "cut short or damaged, and no sample in it is intact");
+			  reader_is_early(reader)
+				  ? "still being written, and has no samples yet; try again soon"
+				  : "cut short or damaged, and no sample in it is intact");
 		return INPUT_FAILED;
 	}
 	*chunk = reader_report(reader);

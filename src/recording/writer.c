@@ -3,13 +3,13 @@
 
 #include <errno.h>
 
+#include "base/file.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "recording/destination.h"
 #include "recording/format.h"
 #include "recording/index.h"
-
-/* A large chunk is written in pieces with this many bytes of rows, so that damage costs little. */
-#define PIECE_BYTES (512 * KIB)
+#include "recording/swap.h"
 
 struct writer {
 	struct destination destination;
@@ -39,7 +39,7 @@ static bool writer_fail(struct writer *writer, struct error *err)
 
 static bool writer_put(struct writer *writer, const void *bytes, size_t size, struct error *err)
 {
-	if (!destination_write(&writer->destination, bytes, size))
+	if (!file_write_quietly(writer->destination.fd, bytes, size))
 		return writer_fail(writer, err);
 	writer->position += size;
 	return true;
@@ -75,6 +75,14 @@ struct writer *writer_open(const char *path, struct error *err)
 	return NULL;
 }
 
+bool writer_spares(const char *path, const char *input, struct error *err)
+{
+	AUTO_FREE char *old = destination_old_path(path);
+
+	return output_spares(path, input, err) &&
+	       (access(path, F_OK) || output_spares(old, input, err));
+}
+
 const char *writer_kept(const struct writer *writer)
 {
 	return writer->destination.kept;
@@ -105,31 +113,6 @@ static bool writer_add_piece(struct writer *writer, const struct chunk *piece, s
 	return true;
 }
 
-/* Moves rows from the front of `rest` to `piece`, and says whether any are left. */
-static bool writer_cut_piece(struct chunk *rest, struct chunk *piece)
-{
-	size_t room = PIECE_BYTES;
-
-	/* A table refers only to itself and to those before it, so this order orphans nothing. */
-	for (enum table_id id = 0; id < TABLES; id++) {
-		struct table *table = &rest->rows.by_id[id];
-		size_t count = MIN(table->count, room / schemas[id].row_size);
-
-		if (id == TABLE_TEXT && count < table->count)
-			count += strlen(rest->rows.text.at + count) + 1;
-		piece->first[id] = rest->first[id];
-		piece->rows.by_id[id] = (struct table){ table->at, count, count };
-		if (count)
-			table->at = tables_row(&rest->rows, id, count);
-		table->count -= count;
-		rest->first[id] += (uint32_t)count;
-		room = sub_or_zero(room, count * schemas[id].row_size);
-		if (table->count)
-			return true;
-	}
-	return false;
-}
-
 bool writer_add(struct writer *writer, const struct chunk *chunk, struct error *err)
 {
 	struct chunk rest = { .rows = chunk->rows };
@@ -140,7 +123,7 @@ bool writer_add(struct writer *writer, const struct chunk *chunk, struct error *
 				       .start = chunk->start,
 				       .end = chunk->end };
 
-		more = writer_cut_piece(&rest, &piece);
+		more = codec_cut_piece(&rest, &piece);
 		if (!writer_add_piece(writer, &piece, err))
 			return false;
 	}
@@ -149,16 +132,25 @@ bool writer_add(struct writer *writer, const struct chunk *chunk, struct error *
 	return true;
 }
 
+bool writer_add_segment(struct writer *writer, const struct segment *segment, struct error *err)
+{
+	swap_pin(segment);
+
+	struct chunk *chunk = segment_to_chunk(segment);
+
+	swap_unpin(segment);
+
+	bool ok = writer_add(writer, chunk, err);
+
+	chunk_release(chunk);
+	return ok;
+}
+
 bool writer_add_profile(struct writer *writer, const struct profile *profile, struct error *err)
 {
-	vec_for_each(segment, &profile->segments) {
-		struct chunk *chunk = segment_to_chunk(*segment);
-		bool ok = writer_add(writer, chunk, err);
-
-		chunk_release(chunk);
-		if (!ok)
+	vec_for_each(segment, &profile->segments)
+		if (!writer_add_segment(writer, *segment, err))
 			return false;
-	}
 	return true;
 }
 
@@ -172,7 +164,7 @@ bool writer_finish(struct writer *writer, struct error *err)
 	if (!writer_put_block(writer, BLOCK_END, 0, &index, sizeof(index), err))
 		return false;
 	destination_commit(&writer->destination);
-	return destination_flush(&writer->destination) || writer_fail(writer, err);
+	return file_flush(writer->destination.fd) || writer_fail(writer, err);
 }
 
 void writer_close(struct writer *writer)

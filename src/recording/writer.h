@@ -4,6 +4,8 @@
 
 #include "profile/profile.h"
 
+#define DEFAULT_FILE "sampletop.data"
+
 struct writer;
 
 /*
@@ -11,6 +13,8 @@ struct writer;
  * earlier file of that name becomes FILE.old.
  */
 struct writer *writer_open(const char *path, struct error *err);
+/* As output_spares(), for both FILE and FILE.old. */
+bool writer_spares(const char *path, const char *input, struct error *err);
 /* Where that earlier file is now, or NULL. Tell the user. */
 const char *writer_kept(const struct writer *writer);
 /*
@@ -18,6 +22,7 @@ const char *writer_kept(const struct writer *writer);
  * (err->number has the errno) the file is readable, and only writer_close() is left to call.
  */
 bool writer_add(struct writer *writer, const struct chunk *chunk, struct error *err);
+bool writer_add_segment(struct writer *writer, const struct segment *segment, struct error *err);
 /* Every segment of the profile. */
 bool writer_add_profile(struct writer *writer, const struct profile *profile, struct error *err);
 /* The bytes written so far. */

@@ -86,8 +86,9 @@ char *report_command(const struct report *report, const char *file)
 		command_add_word(&line, "--stdio");
 	if (report->limit)
 		buffer_printf(&line, " --limit %zu", report->limit);
-	if (report->by_period)
-		command_add_flag(&line, "--weight", "period");
+	if (report->weight)
+		command_add_flag(&line, "--weight",
+				 report->weight == REPORT_WEIGHT_PERIOD ? "period" : "samples");
 	if (report->format && report->format != &formats[0])
 		command_add_flag(&line, "--format", report->format->name);
 	return buffer_text(&line);

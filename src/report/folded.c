@@ -33,13 +33,14 @@ static void folded_write_tree(FILE *out, const struct report *report, const stru
 	char **names = mem_alloc(tree->labels.count, sizeof(*names));
 	VEC(size_t) lengths = { 0 }; /* of the line, up to each depth */
 	struct buffer line = { 0 };
+	struct counting counting = report_counting(report, tree);
 
 	vec_extend(&lengths, 1);
 	for (uint32_t id = 0; (id = tree_next(tree, id, true));) {
 		const struct tree_node *node = &tree->nodes.at[id];
 		const struct tree_label *label = &tree->labels.at[node->label];
 		const char *suffix = folded_suffix(label, node);
-		uint64_t count = report_count(report, tree, node->self[SIDE_NOW]);
+		uint64_t count = report_count(counting, node->self[SIDE_NOW]);
 
 		if (!names[node->label])
 			names[node->label] = folded_name(label->name);

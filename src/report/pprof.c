@@ -247,7 +247,8 @@ bool pprof_write(FILE *out, const struct report *report)
 		if (label->site.kind == SITE_USER && !pprof.mappings.count)
 			pprof_mapping(&pprof, &label->site);
 	for (uint32_t node = 1; node < tree->nodes.count; node++)
-		if (tree->nodes.at[node].self[SIDE_NOW].samples)
+		if (tree->nodes.at[node].self[SIDE_NOW].samples ||
+		    tree->nodes.at[node].self[SIDE_NOW].weight)
 			pprof_add_sample(&pprof, node);
 	pprof_flush(&pprof, Z_FINISH);
 	deflateEnd(&pprof.gzip);

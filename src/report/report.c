@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/report.h"
 
-#include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/output.h"
 #include "report/formats.h"
 
 const struct format formats[] = {
@@ -86,18 +83,41 @@ struct query report_stack_query(const struct report *report, enum key key)
 	return query;
 }
 
-uint64_t report_count(const struct report *report, const struct tree *tree, struct amount amount)
+/* The weight of each sample, or 0 if the shares of samples differ from those of their weights. */
+static uint64_t report_even_weight(const struct tree *tree)
 {
-	if (report->by_period)
-		return amount.weight;
-	return tree->type->is_interval ? (amount.weight + USEC / 2) / USEC : amount.samples;
+	uint64_t each = 0;
+
+	vec_for_each(node, &tree->nodes) {
+		bool is_caller = tree->bottom_up && tree->labels.at[node->label].role > LABEL_GROUP;
+		struct amount self = is_caller ? node->total[SIDE_NOW] : node->self[SIDE_NOW];
+
+		if (self.samples && !each)
+			each = self.weight / self.samples;
+		if (self.samples && (!each || self.weight != self.samples * each))
+			return 0;
+	}
+	return each;
 }
 
-const char *report_unit(const struct report *report, const struct tree *tree)
+struct counting report_counting(const struct report *report, const struct tree *tree)
 {
-	if (report->by_period)
-		return event_unit_name(tree->type->unit);
-	return tree->type->is_interval ? "microseconds" : "samples";
+	struct counting periods = { event_unit_name(tree->type->unit), 1 };
+	struct amount all = tree->nodes.at[0].total[SIDE_NOW];
+
+	if (report->weight == REPORT_WEIGHT_PERIOD)
+		return periods;
+	if (tree->type->is_interval)
+		return (struct counting){ "microseconds", USEC };
+	if (report->weight == REPORT_WEIGHT_SAMPLES || !all.weight)
+		return (struct counting){ "samples", 0 };
+
+	uint64_t each = report_even_weight(tree);
+
+	if (!each)
+		return periods;
+	/* Weight that has no samples counts as the samples that it would have had. */
+	return (struct counting){ "samples", all.weight == all.samples * each ? 0 : each };
 }
 
 static bool report_write_to(FILE *out, const char *name, const struct report *report,
@@ -119,52 +139,25 @@ bool report_write(FILE *out, const struct report *report, struct error *err)
 	return report_write_to(out, "the report", report, err);
 }
 
-/* Takes over the stream, which may be NULL. */
-static bool report_write_file(FILE *out, const char *path, const struct report *report,
+static bool report_write_file(const char *path, unsigned flags, const struct report *report,
 			      struct error *err)
 {
+	CLEANUP(output_close) struct output output = { 0 };
 	struct report named = *report;
 
-	if (!out)
-		return error_errno(err, "cannot write %s", path);
-	named.format = report->format ? report->format : format_of_path(path);
-
-	bool ok = report_write_to(out, path, &named, err);
-
-	return fclose(out) && ok ? error_errno(err, "cannot write %s", path) : ok;
+	if (!named.format && path)
+		named.format = format_of_path(path);
+	return output_open(&output, path, flags, err) &&
+	       report_write_to(output.file, output.name, &named, err) &&
+	       output_commit(&output, err);
 }
 
 bool report_save(const char *path, const struct report *report, struct error *err)
 {
-	if (!path || !strcmp(path, "-"))
-		return report_write(stdout, report, err);
-	return report_write_file(fopen(path, "we"), path, report, err);
+	return report_write_file(path, 0, report, err);
 }
 
 bool report_replace(const char *path, const struct report *report, struct error *err)
 {
-	struct stat old;
-	bool exists = !stat(path, &old);
-
-	if (exists && !S_ISREG(old.st_mode))
-		return error_set(err, "cannot write %s: it is not a regular file", path);
-
-	/* Through a link, it is the file that is replaced, and the link stays. */
-	AUTO_FREE char *real = exists ? realpath(path, NULL) : mem_strdup(path);
-
-	if (!real || (exists && access(real, W_OK)))
-		return error_errno(err, "cannot write %s", path);
-
-	AUTO_FREE char *open = mem_printf("%s.%d.part", real, getpid());
-	FILE *out = fopen(open, "wxe");
-
-	if (!out)
-		return error_errno(err, "cannot write %s", path);
-	if (exists)
-		fchmod(fileno(out), old.st_mode & ACCESSPERMS);
-	if (report_write_file(out, path, report, err) &&
-	    (!rename(open, real) || error_errno(err, "cannot write %s", path)))
-		return true;
-	unlink(open);
-	return false;
+	return report_write_file(path, OUTPUT_REGULAR, report, err);
 }

@@ -7,13 +7,20 @@
 #include "query/tree/tree.h"
 #include "query/views/view.h"
 
+/* What the formats of stacks count. */
+enum report_weight {
+	REPORT_WEIGHT_AUTO, /* samples if they all weigh the same, and otherwise their periods */
+	REPORT_WEIGHT_SAMPLES,
+	REPORT_WEIGHT_PERIOD,
+};
+
 struct report {
 	struct query query;
 	const struct view *view;     /* NULL is the first */
 	const struct format *format; /* NULL is text; in report_save(), the path's extension */
 	const char *baseline_file;   /* for report_command(), if the baseline is another profile */
 	size_t limit;		     /* of rows; 0 is none */
-	bool by_period;		     /* stacks count their samples' periods, not their number */
+	enum report_weight weight;
 };
 
 struct format {
@@ -35,16 +42,26 @@ const struct format *format_of_path(const char *path);
 
 /* The query of a format of stacks: top-down, and grouped by `key` unless the report has groups. */
 struct query report_stack_query(const struct report *report, enum key key);
-/* What such a format counts for a node, and the unit of that: "samples", "microseconds". */
-uint64_t report_count(const struct report *report, const struct tree *tree, struct amount amount);
-const char *report_unit(const struct report *report, const struct tree *tree);
+
+/* How such a format counts the amounts of one tree. */
+struct counting {
+	const char *unit; /* "samples", "microseconds" */
+	uint64_t step;	  /* the weight that counts as 1; or 0, to count samples */
+};
+
+struct counting report_counting(const struct report *report, const struct tree *tree);
+
+static inline uint64_t report_count(struct counting counting, struct amount amount)
+{
+	return counting.step ? (amount.weight + counting.step / 2) / counting.step : amount.samples;
+}
 
 /* Fails if it is cancelled, or if `out` does. Text covers every event unless the filter picks one.
  */
 bool report_write(FILE *out, const struct report *report, struct error *err);
-/* The same to a file, or to stdout for NULL or "-". */
+/* The same to a file, which changes only once the report is whole; or to stdout for NULL or "-". */
 bool report_save(const char *path, const struct report *report, struct error *err);
-/* The same to a regular file, which is made or changed only once the whole report is written. */
+/* The same, for a caller that must not block: it refuses a pipe or a device. */
 bool report_replace(const char *path, const struct report *report, struct error *err);
 /* The shell command that makes this report from the recording `file`. The caller frees it. */
 char *report_command(const struct report *report, const char *file);

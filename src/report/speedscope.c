@@ -39,11 +39,10 @@ static void speedscope_write_frames(FILE *out, const struct tree *tree, uint32_t
 	map_deinit(&frames);
 }
 
-static void speedscope_write_profile(FILE *out, const struct report *report,
-				     const struct tree *tree, uint32_t top,
-				     const uint32_t *frame_of)
+static void speedscope_write_profile(FILE *out, struct counting counting, const struct tree *tree,
+				     uint32_t top, const uint32_t *frame_of)
 {
-	const char *unit = report_unit(report, tree);
+	const char *unit = counting.unit;
 	struct buffer stack = { 0 }, weights = { 0 };
 	VEC(size_t) lengths = { 0 }; /* of `stack`, up to each depth below the group */
 	uint64_t sum = 0;
@@ -54,7 +53,7 @@ static void speedscope_write_profile(FILE *out, const struct report *report,
 	vec_extend(&lengths, 1);
 	for (uint32_t id = top; (id = tree_next(tree, id, true)) && tree->nodes.at[id].depth > 1;) {
 		const struct tree_node *node = &tree->nodes.at[id];
-		uint64_t count = report_count(report, tree, node->self[SIDE_NOW]);
+		uint64_t count = report_count(counting, node->self[SIDE_NOW]);
 
 		lengths.count = node->depth - 1;
 		stack.count = lengths.at[lengths.count - 1];
@@ -82,6 +81,7 @@ bool speedscope_write(FILE *out, const struct report *report)
 		return false;
 
 	AUTO_FREE uint32_t *frame_of = mem_alloc(tree->labels.count, sizeof(*frame_of));
+	struct counting counting = report_counting(report, tree);
 
 	tree_sort(tree, TREE_BY_WEIGHT);
 	fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\",\n\"name\":",
@@ -94,7 +94,7 @@ bool speedscope_write(FILE *out, const struct report *report)
 	speedscope_write_frames(out, tree, frame_of);
 	fputs("]},\n\"profiles\":[", out);
 	for (uint32_t top = tree->nodes.at[0].child; top; top = tree->nodes.at[top].sibling) {
-		speedscope_write_profile(out, report, tree, top, frame_of);
+		speedscope_write_profile(out, counting, tree, top, frame_of);
 		fputs(tree->nodes.at[top].sibling ? ",\n" : "", out);
 	}
 	fputs("]}\n", out);

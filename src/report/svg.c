@@ -82,6 +82,7 @@ struct flame {
 	FILE *out;
 	const struct report *report;
 	const struct tree *tree;
+	struct counting counting;
 	uint64_t whole;
 	uint64_t left_out; /* frames of this width or less */
 };
@@ -98,13 +99,12 @@ static void svg_write_text(FILE *out, const char *raw)
 	}
 }
 
-/* Rounding each wait to microseconds could make children wider than their parent. */
+/* Rounding each count could make children wider than their parent. */
 static uint64_t svg_width(const struct flame *flame, uint32_t node)
 {
 	struct amount total = flame->tree->nodes.at[node].total[SIDE_NOW];
 
-	return flame->report->by_period || flame->tree->type->is_interval ? total.weight
-									  : total.samples;
+	return flame->counting.step ? total.weight : total.samples;
 }
 
 static bool svg_draws(const struct flame *flame, uint32_t node)
@@ -162,9 +162,8 @@ static void svg_write_tip(const struct flame *flame, uint32_t id)
 
 	svg_write_text(flame->out, label->name);
 	fprintf(flame->out, " (%s %s, %.2f%%)",
-		text_count(report_count(flame->report, tree, node->total[SIDE_NOW])).text,
-		report_unit(flame->report, tree),
-		100.0 * (double)svg_width(flame, id) / (double)flame->whole);
+		text_count(report_count(flame->counting, node->total[SIDE_NOW])).text,
+		flame->counting.unit, 100.0 * (double)svg_width(flame, id) / (double)flame->whole);
 	if (label->site.kind != SITE_NONE) {
 		fprintf(flame->out, "\n%s%s: ", node->inlined ? "inlined, " : "",
 			kinds[label->site.kind].name);
@@ -287,7 +286,10 @@ bool svg_write(FILE *out, const struct report *report)
 	if (!tree)
 		return false;
 
-	struct flame flame = { .out = out, .report = report, .tree = tree };
+	struct flame flame = { .out = out,
+			       .report = report,
+			       .tree = tree,
+			       .counting = report_counting(report, tree) };
 	uint32_t depth = 0;
 
 	flame.whole = svg_width(&flame, 0);

@@ -60,4 +60,43 @@ test_pprof_holds_every_stack_with_its_weight() {
 		'main;first;spend 400000000'
 }
 
+test_uneven_weights_are_exported_as_the_report_counts_them() {
+	local format
+	compose data 'period 1000' '5 main;light' 'period 995000' '1 main;heavy'
+	report() { sampletop report data "$@"; }
+	for format in folded speedscope svg pprof; do
+		stacks_in "$format" >out
+		expect_lines out 'main;heavy 995000' 'main;light 5000'
+	done
+	expect_equal "$(report --format speedscope | jq -r '.profiles[0].unit')" nanoseconds
+	stacks_in folded --weight samples >out
+	expect_lines out 'main;heavy 1' 'main;light 5'
+}
+
+# random_steps SEED: stacks of a few functions, in several threads and segments. Odd seeds vary the period.
+random_steps() {
+	awk -v seed="$1" 'BEGIN {
+		srand(seed)
+		for (step = 0; step < 60; step++) {
+			thread = int(rand() * 4)
+			print "task", 10 + int(thread / 2) * 2, 10 + thread, "t" thread
+			if (seed % 2)
+				print "period", 1 + int(10 ^ (rand() * 7))
+			for (stack = "main"; rand() < 0.7;)
+				stack = stack (rand() < 0.2 ? ";+" : ";") "f" int(rand() * 5)
+			print 1 + int(rand() * 20), stack
+			if (rand() < 0.1)
+				print "segment"
+		}
+	}'
+}
+
+test_every_view_and_format_gives_the_same_shares() {
+	local seed
+	for seed in 1 2 3; do
+		compose "$seed.data" "$(random_steps "$seed")"
+		random_steps "$seed" | python3 -B "$ROOT/tests/report/same_shares.py" "$SAMPLETOP" "$seed.data"
+	done
+}
+
 run_tests

@@ -204,6 +204,8 @@ test_replay_follows_a_growing_file() {
 	start_recorder
 	wait_for holds early run
 	expect_match 'still being written' warnings
+	sampletop report run --view health >out 2>&1
+	expect_no_match '[Dd]amaged|cut short' out
 	expect_status 1 sampletop record -o run -- true
 	expect_match 'another recording is going there' err
 	term_start 120 30 "$SAMPLETOP replay run"
@@ -241,24 +243,6 @@ test_a_stretch_of_time_reads_the_same_with_the_index_and_without() {
 	folded "$SUITE_TMP/quarters" --time 1.5,2.25 >indexed
 	expect_lines indexed 'app;main;three 250' 'app;main;two 500'
 	dd if="$SUITE_TMP/quarters" status=none | folded - --time 1.5,2.25 | diff indexed -
-}
-
-test_odd_places_for_the_output_are_refused_and_lose_nothing() {
-	echo earlier >data
-	mkdir data.old
-	expect_status 1 sampletop record -o data -- true
-	expect_match 'data.old: that is a folder' err
-	expect_equal "$(cat data)" earlier
-	ln -s nowhere/file dangling
-	expect_status 1 sampletop record -o dangling -- true
-	expect_match 'a link that leads nowhere' err
-}
-
-test_a_run_that_never_starts_puts_both_earlier_files_back() {
-	echo newer >data
-	echo older >data.old
-	sampletop record -o data -- ./absent 2>err && fail "it ran"
-	expect_equal "$(echo data*) $(cat data data.old | xargs)" 'data data.old newer older'
 }
 
 test_a_terminal_is_refused_as_the_output() {

@@ -104,9 +104,12 @@ test_perf_spellings_and_loose_typing_work() {
 test_the_extension_picks_the_format() {
 	local pair
 	for pair in a.csv:csv a.JSON:json a.folded:folded a.pb.gz:pprof a.speedscope.json:speedscope a.svg:svg a.log:text; do
-		report -o "${pair%:*}"
+		report -o "${pair%:*}" 2>>warnings
 		report --format "${pair#*:}" | cmp - "${pair%:*}"
 	done
+	report -o ./plain 2>>warnings
+	report -o b.log --format text 2>>warnings
+	expect_lines warnings 'sampletop: the extension of a.log names no format, so it gets text; --format chooses another'
 }
 
 test_bad_input_is_refused_with_its_cause() {
@@ -129,10 +132,16 @@ test_bad_input_is_refused_with_its_cause() {
 	refused 2 'cannot hold a comparison' compare slow --format pprof
 }
 
-test_output_never_replaces_a_recording() {
-	cp "$SUITE_TMP/old.data" mine.data
-	refused 2 'would overwrite' sampletop report mine.data -o ./mine.data
-	cmp mine.data "$SUITE_TMP/old.data"
+test_huge_expressions_are_refused() {
+	local text
+	for text in 'a{32767}{32767}' '(a{40}){40}' '([)]{40}b){,40}' 'a++++++++++++++++++++++++++++++'; do
+		refused 2 'function: .* repetitions expand to more than 1000' report --function "$text"
+	done
+	refused 2 'hide: .* nests more than 100 groups' report --hide "$(printf '(%.0s' {1..50000})"
+	refused 2 'more than 2000 operators' report --hide "$(printf 'a?%.0s' {1..20000})"
+	for text in '^s[a-z]{5,900}$' 'second|[[:alpha:]{]\{32767}[{32767}]' "second|$(printf 'x%.0s' {1..5000})"; do
+		expect_equal "$(report --function "$text" --no-inline --format folded)" 'app;main;second 3000'
+	done
 }
 
 test_a_program_that_ran_for_under_half_the_time_is_called_blocked() {

@@ -71,8 +71,11 @@ def folded(data):
         yield [name.split("_[")[0] for name in stack.split(";")[1:]], int(count)
 
 
+READERS = {"pprof": pprof, "speedscope": speedscope, "svg": svg, "folded": folded}
+
+
 def main():
-    reader = {"pprof": pprof, "speedscope": speedscope, "svg": svg, "folded": folded}[sys.argv[1]]
+    reader = READERS[sys.argv[1]]
     stacks = collections.Counter()
     for names, count in reader(sys.stdin.buffer.read()):
         stacks[";".join(names)] += count

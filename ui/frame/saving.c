@@ -61,12 +61,8 @@ static const struct segment *next_segment(const struct saving *saving,
 
 static bool write_segment(struct saving *saving, const struct segment *segment, struct error *err)
 {
-	struct chunk *chunk = segment_to_chunk(segment);
-	bool ok = writer_add(saving->writer, chunk, err);
-
-	chunk_release(chunk);
 	saving->next = segment->number + 1;
-	return ok;
+	return writer_add_segment(saving->writer, segment, err);
 }
 
 void saving_step(struct saving *saving, struct ui_state *ui, struct buffer *written)

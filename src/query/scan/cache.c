@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/scan/cache.h"
 
+#include "query/scan/budget.h"
 #include "query/tree/tree.h"
+#include "recording/swap.h"
 
 struct shared_paths {
 	unsigned holders;
@@ -19,6 +21,12 @@ static void cache_drop_digests(struct cache *cache, size_t kind)
 		digest_deinit(&cache->digests[kind][keys]);
 }
 
+static void cache_drop_map(struct cache *cache, bool by_line)
+{
+	path_map_deinit(&cache->maps[by_line]);
+	cache_drop_digests(cache, by_line);
+}
+
 static void cache_drop_paths(struct cache *cache, bool by_line)
 {
 	struct shared_paths *shared = cache->shared[by_line];
@@ -28,8 +36,7 @@ static void cache_drop_paths(struct cache *cache, bool by_line)
 		free(shared);
 	}
 	cache->shared[by_line] = NULL;
-	path_map_deinit(&cache->maps[by_line]);
-	cache_drop_digests(cache, by_line);
+	cache_drop_map(cache, by_line);
 }
 
 static void cache_destroy(void *pointer)
@@ -88,9 +95,30 @@ struct cache *cache_of(const struct segment *segment)
 		owner->cache_destroy = cache_destroy;
 		cache->first = UINT64_MAX;
 	}
+	if (swap_is_out(segment))
+		return cache;
 	cache_add_stacks(cache, segment);
 	cache_add_samples(cache, segment);
 	return cache;
+}
+
+void cache_shed(const struct segment *segment)
+{
+	struct cache *cache = segment->cache;
+
+	cache_drop_map(cache, false);
+	cache_drop_map(cache, true);
+	cache_drop_digests(cache, NO_PATHS);
+	vec_free(&cache->end_of);
+	((struct segment *)segment)->cache_size = sizeof(*cache);
+}
+
+void cache_clear_paths(const struct profile *profile, struct paths *paths)
+{
+	vec_for_each(segment, &profile->segments)
+		if ((*segment)->cache)
+			cache_drop_map((*segment)->cache, paths->by_line);
+	paths_clear_nodes(paths);
 }
 
 static struct shared_paths *cache_find_paths(const struct profile *profile, bool by_line)
@@ -131,6 +159,7 @@ struct paths *cache_paths(const struct profile *profile, bool by_line)
 		shared = mem_new(struct shared_paths);
 		shared->born = newest->number;
 		paths_init(&shared->paths, by_line);
+		shared->paths.most_merged = budget_paths(profile);
 	}
 	cache_hold_paths(cache_of(newest), shared);
 	return &shared->paths;
@@ -163,8 +192,11 @@ const struct digest *cache_digest(const struct segment *segment, const struct pa
 }
 
 /* A screen holds a tree of the paths, and a second while it makes the next. */
-static size_t cache_paths_cost(const struct paths *paths)
+static size_t cache_paths_cost(const struct profile *profile, const struct paths *paths)
 {
+	/* With a target, paths and trees have bounds of their own. */
+	if (profile->memory_target)
+		return 0;
 	return paths_size(paths) + 2 * (paths->nodes.count * sizeof(struct tree_node) +
 					paths->sites.count * sizeof(struct tree_label));
 }
@@ -188,7 +220,7 @@ void cache_account(const struct profile *profile)
 			segment->cache_size += path_map_size(&cache->maps[by_line]);
 			if (cache->shared[by_line] && !charged[by_line]) {
 				segment->cache_size +=
-					cache_paths_cost(&cache->shared[by_line]->paths);
+					cache_paths_cost(profile, &cache->shared[by_line]->paths);
 				charged[by_line] = true;
 			}
 		}

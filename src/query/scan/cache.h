@@ -21,6 +21,10 @@ struct cache {
 
 /* Brought up to date. */
 struct cache *cache_of(const struct segment *segment);
+/* For a segment that is swapped out: frees all but the times and events of its samples. */
+void cache_shed(const struct segment *segment);
+/* Forgets these paths, and every place in them. Their sites stay. */
+void cache_clear_paths(const struct profile *profile, struct paths *paths);
 /* The paths of the profile, or NULL if it has no segment. They last until it changes. */
 struct paths *cache_paths(const struct profile *profile, bool by_line);
 /* Each stack's place in paths that cache_paths() gave. */

@@ -2,6 +2,7 @@
 #include "query/scan/scan.h"
 
 #include "query/scan/cache.h"
+#include "recording/swap.h"
 
 enum {
 	STRETCH = 1 << 15 /* samples between two calls of `progress` */
@@ -57,8 +58,38 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags)
 					  flags & SCAN_LINES || filter_has(filter, FILTER_FILE));
 }
 
+static void scan_leave(struct scan *scan)
+{
+	if (!scan->has_pin)
+		return;
+	scan->has_pin = false;
+	scan->next = scan->end = scan->limit = NULL;
+	scan->digest = NULL;
+	swap_unpin(scan->segment);
+	if (swap_is_out(scan->segment))
+		cache_shed(scan->segment);
+}
+
+bool scan_paths_are_full(const struct scan *scan)
+{
+	const struct paths *paths = scan->paths;
+
+	return paths && paths->most_merged && paths->nodes.count > paths->most_merged;
+}
+
+bool scan_trim_paths(struct scan *scan)
+{
+	if (!scan_paths_are_full(scan))
+		return false;
+	cache_clear_paths(scan->query->profile, scan->paths);
+	scan->path_of = NULL;
+	scan->path_verdicts.count = scan->path_holds.count = 0;
+	return true;
+}
+
 bool scan_finish(struct scan *scan)
 {
+	scan_leave(scan);
 	vec_free(&scan->stacks);
 	vec_free(&scan->stack_samples);
 	vec_free(&scan->thread_verdicts);
@@ -172,6 +203,9 @@ static bool scan_enter(struct scan *scan, const struct segment *segment)
 
 	if (!(cache->events & scan->events) || scan_misses(scan, cache->first, cache->last))
 		return false;
+	swap_pin(segment);
+	cache_of(segment);
+	scan->has_pin = true;
 	scan->segment = segment;
 	scan_set_samples(scan, 0, segment->rows.samples.count,
 			 scan_covers(scan, cache->first, cache->last));
@@ -186,7 +220,7 @@ static bool scan_enter(struct scan *scan, const struct segment *segment)
 	if (scan->paths && scan->picks_stacks)
 		vec_extend(&scan->path_verdicts,
 			   scan->paths->nodes.count - scan->path_verdicts.count);
-	if (scan->flags & SCAN_MERGED)
+	if (scan->flags & SCAN_MERGED && !segment->swapped.file)
 		scan_use_digest(scan);
 	return true;
 }
@@ -196,6 +230,10 @@ bool scan_next_segment(struct scan *scan)
 	const struct query *query = scan->query;
 	size_t count = query->profile->segments.count;
 
+	scan_leave(scan);
+	/* These scans show their caller no path that it could keep. */
+	if (!(scan->flags & (SCAN_PATHS | SCAN_LINES)) || scan->flags & SCAN_LEAVES)
+		scan_trim_paths(scan);
 	while (!scan->cancelled && scan->next_segment < count) {
 		size_t index = scan->next_segment++;
 
@@ -245,6 +283,9 @@ bool scan_prepare(const struct query *query)
 					  SCAN_LEAVES_BY_CPU };
 	struct scan scan;
 
+	/* Nothing is kept for segments that are swapped out, which are the oldest. */
+	if (query->profile->segments.count && query->profile->segments.at[0]->swapped.file)
+		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		scan_init(&scan, query, kinds[i]);
 		while (scan_next_segment(&scan))

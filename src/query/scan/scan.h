@@ -10,6 +10,9 @@
  *			... scan.segment, scan.weight, scan_leaf(&scan, sample) ...
  *	if (!scan_finish(&scan))
  *		... cancelled ...
+ *
+ * A segment's samples, stacks, frames, locations and functions may be in memory only while a scan
+ * is in it (see recording/swap.h), so keep no pointer to them or to their text.
  */
 #pragma once
 
@@ -64,6 +67,7 @@ struct scan {
 	uint64_t events;
 	unsigned flags, waits;
 	bool picks_tasks, picks_stacks, picks_cpus;
+	bool has_pin; /* of `segment` */
 	bool whole;   /* every sample up to `end` passes, if its event does */
 	bool covered; /* they all lie in the window */
 	bool plain;   /* the filter has no term that drops samples */
@@ -78,6 +82,13 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags);
 /* Frees it. False if it was cancelled. */
 bool scan_finish(struct scan *scan);
 bool scan_next_segment(struct scan *scan);
+/*
+ * Between segments: if the paths have outgrown the profile's memory, forgets them and returns true.
+ * Their numbers are then used anew, so drop whatever you keep by path. Sites keep their numbers.
+ */
+bool scan_trim_paths(struct scan *scan);
+/* Whether that would forget them. */
+bool scan_paths_are_full(const struct scan *scan);
 /* Takes all the samples of the segment just entered, and returns their weight. */
 uint64_t scan_count_stacks(struct scan *scan);
 /* Takes the samples of the segment just entered one by one, if any lie on both sides of `time`. */
