@@ -148,7 +148,7 @@ struct paths *cache_paths(const struct profile *profile, bool by_line)
 	const struct segment *newest = profile->segments.at[profile->segments.count - 1];
 	struct shared_paths *shared = cache_find_paths(profile, by_line);
 
-	/* Paths only grow. Starting again once a whole history is evicted bounds them by two. */
+	/* Paths only grow. Rebuild them once all the segments that they began with are evicted. */
 	if (shared && shared->born < profile->evicted_below) {
 		vec_for_each(segment, &profile->segments)
 			if ((*segment)->cache)

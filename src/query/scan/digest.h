@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * A segment's samples in blocks, with those of a block that a query cannot tell apart merged. A
- * long run repeats itself, so this spares a query most of its samples.
+ * A digest: a segment's samples in blocks, with the equal samples of each block merged. A long run
+ * repeats itself, so a query reads far fewer rows.
  */
 #pragma once
 #include "query/scan/paths.h"
@@ -27,11 +27,11 @@ enum digest_key {
 	DIGEST_KEY_SETS = 1 << 3
 };
 
-/* Samples always keep apart by their event and kind of wait. */
+/* Samples that differ in event or kind of wait are never merged. */
 struct digest_rule {
-	const uint32_t *path_of; /* and by path, unless this is NULL */
+	const uint32_t *path_of; /* nor in path, unless this is NULL */
 	const struct path *paths;
-	unsigned keys; /* and by these */
+	unsigned keys; /* nor in these */
 };
 
 static inline uint64_t digest_sample_start(const struct sample_row *sample)

@@ -302,7 +302,7 @@ static uint32_t scan_term_bit(size_t index)
 	return 1U << MIN(index, 31);
 }
 
-static const struct site_verdict *scan_judge_site(struct scan *scan, uint32_t id)
+static const struct site_verdict *scan_filter_site(struct scan *scan, uint32_t id)
 {
 	struct site_verdict *verdict = &scan->sites.at[id];
 
@@ -334,7 +334,7 @@ static const struct site_verdict *scan_judge_site(struct scan *scan, uint32_t id
 
 bool scan_hides(struct scan *scan, uint32_t site)
 {
-	return scan_judge_site(scan, site)->hidden;
+	return scan_filter_site(scan, site)->hidden;
 }
 
 uint32_t scan_leaf_site(struct scan *scan, uint32_t path)
@@ -351,7 +351,7 @@ struct site scan_leaf(struct scan *scan, const struct sample_row *sample)
 	return scan->paths->sites.at[scan_leaf_site(scan, scan->path_of[sample->stack])];
 }
 
-static enum verdict scan_judge_path(struct scan *scan, uint32_t path)
+static enum verdict scan_filter_path(struct scan *scan, uint32_t path)
 {
 	uint32_t wanted = 0;
 	size_t focuses = 0;
@@ -365,18 +365,18 @@ static enum verdict scan_judge_path(struct scan *scan, uint32_t path)
 		vec_push(&scan->path_holds,
 			 id < STACK_ROOTS ? 0
 					  : scan->path_holds.at[node->parent] |
-						    scan_judge_site(scan, node->site)->holds);
+						    scan_filter_site(scan, node->site)->holds);
 	}
 	if (scan->path_holds.at[path] != wanted)
 		return VERDICT_NO;
-	return scan_judge_site(scan, scan_leaf_site(scan, path))->in_module ? VERDICT_YES
-									    : VERDICT_NO;
+	return scan_filter_site(scan, scan_leaf_site(scan, path))->in_module ? VERDICT_YES
+									     : VERDICT_NO;
 }
 
 static bool scan_takes_path(struct scan *scan, uint32_t path)
 {
 	if (!scan->path_verdicts.at[path])
-		scan->path_verdicts.at[path] = scan_judge_path(scan, path);
+		scan->path_verdicts.at[path] = scan_filter_path(scan, path);
 	return scan->path_verdicts.at[path] == VERDICT_YES;
 }
 
@@ -406,7 +406,7 @@ static bool scan_takes_time(struct scan *scan, const struct sample_row *sample)
 	return filter_takes_time(filter, sample->time);
 }
 
-bool scan_judge(struct scan *scan, const struct sample_row *sample)
+bool scan_filter_sample(struct scan *scan, const struct sample_row *sample)
 {
 	const struct filter *filter = scan->query->filter;
 

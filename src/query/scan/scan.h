@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Goes through the samples that a query selects:
+ * Iterates over the samples that a query selects:
  *
  *	struct scan scan;
  *
@@ -25,8 +25,9 @@ enum scan_flag {
 	SCAN_PATHS = 1 << 2,   /* `path_of` and scan_leaf() will be used */
 	SCAN_LINES = 1 << 3,   /* the same, with a site for each line */
 	/*
-	 * Many samples may come as one (see `samples`), which is far faster. They agree in event,
-	 * kind of wait and step; in path, with the flags above; and in what those below name.
+	 * Equal samples may be merged into one (see `samples`), which is far faster. They are equal
+	 * in event, kind of wait and time step; in path, with the flags above; and in what the
+	 * flags below add.
 	 */
 	SCAN_MERGED = 1 << 4,
 	SCAN_THREADS = 1 << 5, /* and their modes */
@@ -93,26 +94,27 @@ bool scan_paths_are_full(const struct scan *scan);
 uint64_t scan_count_stacks(struct scan *scan);
 /* Takes the samples of the segment just entered one by one, if any lie on both sides of `time`. */
 void scan_split_at(struct scan *scan, uint64_t time);
-/* Tells the query's `progress` of it, for slow work on samples. If false, no more will come. */
+/* Calls the query's `progress` during slow work. If false, the scan is cancelled. */
 bool scan_go_on(struct scan *scan);
-/* Does ahead what the first scan of each kind would have to. False if it was cancelled. */
+/* Fills the caches that the first scan of each kind needs. False if it was cancelled. */
 bool scan_prepare(const struct query *query);
 /* For scan_next(). */
 bool scan_next_block(struct scan *scan);
-bool scan_judge(struct scan *scan, const struct sample_row *sample);
+bool scan_filter_sample(struct scan *scan, const struct sample_row *sample);
 
-/* The same, with a short way for what is decided by verdicts that are known already. */
+/* The same, with a fast path for threads and stacks whose result is cached. */
 static inline bool scan_takes(struct scan *scan, const struct sample_row *sample)
 {
 	unsigned verdict = VERDICT_YES;
 
 	if (!scan->covered || scan->picks_cpus || sample->wait)
-		return scan_judge(scan, sample);
+		return scan_filter_sample(scan, sample);
 	if (scan->picks_tasks)
 		verdict = scan->thread_verdicts.at[sample->thread];
 	if (scan->picks_stacks && verdict == VERDICT_YES)
 		verdict = scan->path_verdicts.at[scan->path_of[sample->stack]];
-	return verdict ? verdict == VERDICT_YES && scan->waits & 1 : scan_judge(scan, sample);
+	return verdict ? verdict == VERDICT_YES && scan->waits & 1
+		       : scan_filter_sample(scan, sample);
 }
 
 static inline const struct sample_row *scan_next(struct scan *scan)
