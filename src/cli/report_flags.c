@@ -115,7 +115,7 @@ static const struct flag flags[] = {
 	{ "view", 0, "VIEW", "functions, tree, callers, processes, cpus, vms, counters, health",
 	  set_view },
 	{ "by", 0, "KEY,...",
-	  "function, module, file, line, process, comm, thread, cpu, vm, vcpu, cgroup, event, wait",
+	  "function, module, file, line, process, comm, thread, cpu, vm, vcpu, cgroup, event, wait, core-type",
 	  set_by },
 	{ "format", 0, "FORMAT", "text, csv, json, folded, pprof, speedscope, svg", set_format },
 	{ "output", 'o', "OUT", "write to this file; its extension picks the format", set_output },

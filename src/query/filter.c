@@ -154,7 +154,8 @@ static bool pattern_check_waits(const struct filter_pattern *pattern, struct err
 			wait++;
 		if (wait == WAIT_COUNT)
 			return error_usage(
-				err, "--wait takes lock, sleep, io, cpu or other, not '%s'", *name);
+				err, "--wait takes lock, sleep, io, poll, cpu or other, not '%s'",
+				*name);
 	}
 	return true;
 }

@@ -66,8 +66,7 @@ bool json_write(FILE *out, const struct report *report)
 		json_decref(object);
 		return false;
 	}
-	json_object_set_new(object, "rows", table_to_json(sheet, report->limit));
+	table_write_json_rows(out, object, sheet, report->limit);
 	sheet_destroy(sheet);
-	table_write_json(out, object, false);
 	return true;
 }

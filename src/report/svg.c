@@ -3,12 +3,14 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/shorten.h"
 #include "query/tree/change.h"
 #include "report/formats.h"
 
 enum {
 	ROW_HEIGHT = 17,
 	COLUMNS = 160, /* of text, until the script knows the width of the window */
+	BRIEF_COLUMNS = 28,
 	HEAD_HEIGHT = 62,
 	MOST_FRAMES = 10000, /* a browser is slow to open more, so the narrowest are left out */
 	SHOWN_PARTS = 1500,  /* a frame with less than one part in this many waits for a zoom */
@@ -27,7 +29,7 @@ static const char script[] =
 	"const frames = [...document.querySelectorAll('.f')].map(box => {\n"
 	"  const [tip, rect, label] = box.children, line = tip.textContent.split('\\n')[0];\n"
 	"  return { box, rect, label, name: line.slice(0, line.lastIndexOf(' (')),\n"
-	"    start: +box.dataset.x, width: +box.dataset.w, y: +rect.getAttribute('y') };\n"
+	"    brief: box.dataset.s, start: +box.dataset.x, width: +box.dataset.w, y: +rect.getAttribute('y') };\n"
 	"});\n"
 	"const field = document.getElementById('search'), say = document.getElementById('matched');\n"
 	"let zoomed;\n"
@@ -43,8 +45,9 @@ static const char script[] =
 	"    f.rect.setAttribute('x', 100 * from / top.width + '%');\n"
 	"    f.rect.setAttribute('width', 100 * width / top.width + '%');\n"
 	"    f.label.setAttribute('x', f.rect.getAttribute('x'));\n"
+	"    const name = f.name.length > room && f.brief || f.name;\n"
 	"    f.label.textContent =\n"
-	"      room < 3 ? '' : f.name.length > room ? f.name.slice(0, room - 1) + '\\u2026' : f.name;\n"
+	"      room < 3 ? '' : name.length > room ? name.slice(0, room - 1) + '\\u2026' : name;\n"
 	"  }\n"
 	"}\n"
 	"function search(text) {\n"
@@ -183,13 +186,23 @@ static void svg_write_tip(const struct flame *flame, uint32_t id)
 
 static void svg_write_label(FILE *out, const char *name, size_t room)
 {
-	AUTO_FREE char *text = text_printable(name);
-	size_t length = room < 3 ? 0 : strnlen(text, room);
+	if (room < 3)
+		return;
 
-	while (length && (text[length] & 0xc0) == 0x80)
-		length--;
-	text[length] = '\0';
+	AUTO_FREE char *printable = text_printable(name);
+	AUTO_FREE char *text = name_shorten(printable, (int)room);
+
 	svg_write_text(out, text);
+}
+
+/* What the script shows where a long name does not fit, since its start may be a return type. */
+static void svg_write_brief(FILE *out, const char *name)
+{
+	if (strlen(name) <= BRIEF_COLUMNS)
+		return;
+	fputs(" data-s=\"", out);
+	svg_write_label(out, name, BRIEF_COLUMNS);
+	fputc('"', out);
 }
 
 static void svg_write_frame(const struct flame *flame, uint32_t id, uint64_t start)
@@ -200,9 +213,11 @@ static void svg_write_frame(const struct flame *flame, uint32_t id, uint64_t sta
 	double scale = 100.0 / (double)flame->whole;
 	FILE *out = flame->out;
 
-	fprintf(out, "<g class=\"f%s%s\" data-x=\"%" PRIu64 "\" data-w=\"%" PRIu64 "\"><title>",
+	fprintf(out, "<g class=\"f%s%s\" data-x=\"%" PRIu64 "\" data-w=\"%" PRIu64 "\"",
 		node->inlined ? " inlined" : "",
 		width <= (flame->whole - 1) / SHOWN_PARTS ? " gone" : "", start, width);
+	svg_write_brief(out, flame->tree->labels.at[node->label].name);
+	fputs("><title>", out);
 	svg_write_tip(flame, id);
 	fprintf(out,
 		"</title><rect x=\"%.3f%%\" y=\"%" PRIu32
@@ -279,9 +294,10 @@ bool svg_write(FILE *out, const struct report *report)
 
 	query.bottom_up |= !strcmp(report->view->name, "callers");
 	if (!query.baseline && !query.bottom_up)
-		query = report_stack_query(report, KEY_COMM);
+		query = report_stack_query(
+			report, tree_root_key(&query) == KEY_PROCESS ? KEY_PROCESS : KEY_COMM);
 
-	struct tree *tree = tree_build(&query, 0);
+	struct tree *tree = tree_build(&query, TREE_PROCESS_ROOTS);
 
 	if (!tree)
 		return false;

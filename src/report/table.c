@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Writes sheets as text, CSV and JSON. */
 #include "report/table.h"
 
 #include <inttypes.h>
@@ -6,6 +7,8 @@
 #include <wchar.h>
 
 #include "base/buffer.h"
+
+#define JSON_FLAGS (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 
 enum {
 	INDENT_DEPTH_MAX = 48, /* deeper rows show their depth as a number */
@@ -68,7 +71,7 @@ static char *table_cell_text(const struct sheet *sheet, const struct sheet_row *
 static void table_write_line(FILE *out, const struct sheet *sheet, const struct sheet_row *row,
 			     const size_t *widths)
 {
-	size_t owed = 0; /* spaces, which are written only if text follows */
+	size_t spaces = 0; /* which are written only if text follows */
 
 	for (size_t i = 0; i < sheet->columns.count; i++) {
 		if (!column_shows(&sheet->columns.at[i], COLUMN_TEXT))
@@ -78,12 +81,12 @@ static void table_write_line(FILE *out, const struct sheet *sheet, const struct 
 		size_t padding = sub_or_zero(widths[i], table_width(text));
 		bool left = sheet->columns.at[i].type == CELL_TEXT;
 
-		owed += left ? 0 : padding;
+		spaces += left ? 0 : padding;
 		if (*text) {
-			fprintf(out, "%*s%s", (int)owed, "", text);
-			owed = 0;
+			fprintf(out, "%*s%s", (int)spaces, "", text);
+			spaces = 0;
 		}
-		owed += 2 + (left ? padding : 0);
+		spaces += 2 + (left ? padding : 0);
 	}
 	fputc('\n', out);
 }
@@ -183,16 +186,22 @@ static void table_write_csv_cell(FILE *out, const struct cell *cell, enum cell_t
 			table_number(cell, type));
 }
 
-/* With no row, the header. */
-static void table_write_csv_line(FILE *out, const struct sheet *sheet, const struct sheet_row *row,
-				 bool with_depth)
+/* Data columns that come before `depth`, or after it. */
+static bool table_has_data(const struct sheet_column *column, bool after_depth)
 {
-	const char *comma = "";
+	return column_shows(column, COLUMN_DATA) &&
+	       !!(column->flags & COLUMN_AFTER_DEPTH) == after_depth;
+}
+
+static void table_write_csv_cells(FILE *out, const struct sheet *sheet, const struct sheet_row *row,
+				  bool after_depth)
+{
+	const char *comma = after_depth ? "," : "";
 
 	for (size_t i = 0; i < sheet->columns.count; i++) {
 		const struct sheet_column *column = &sheet->columns.at[i];
 
-		if (!column_shows(column, COLUMN_DATA))
+		if (!table_has_data(column, after_depth))
 			continue;
 		fputs(comma, out);
 		comma = ",";
@@ -201,9 +210,19 @@ static void table_write_csv_line(FILE *out, const struct sheet *sheet, const str
 		else
 			table_write_csv_text(out, column->key);
 	}
+}
+
+/* With no row, the header. */
+static void table_write_csv_line(FILE *out, const struct sheet *sheet, const struct sheet_row *row,
+				 bool with_depth)
+{
+	table_write_csv_cells(out, sheet, row, false);
 	if (with_depth && row)
 		fprintf(out, ",%" PRIu32, row->depth);
-	fputs(with_depth && !row ? ",depth\n" : "\n", out);
+	else if (with_depth)
+		fputs(",depth", out);
+	table_write_csv_cells(out, sheet, row, true);
+	fputc('\n', out);
 }
 
 void table_write_csv(FILE *out, const struct sheet *sheet, size_t limit, bool header)
@@ -241,39 +260,76 @@ static json_t *table_json_cell(const struct cell *cell, enum cell_type type)
 	return isfinite(cell->number) ? json_real(table_number(cell, type)) : json_null();
 }
 
+static void table_add_json_cells(json_t *object, const struct sheet *sheet,
+				 const struct sheet_row *row, bool after_depth)
+{
+	for (size_t i = 0; i < sheet->columns.count; i++) {
+		const struct sheet_column *column = &sheet->columns.at[i];
+
+		if (table_has_data(column, after_depth))
+			json_object_set_new(object, column->key,
+					    table_json_cell(&row->cells[i], column->type));
+	}
+}
+
+static json_t *table_json_row(const struct sheet *sheet, const struct sheet_row *row,
+			      bool with_depth)
+{
+	json_t *object = json_object();
+
+	table_add_json_cells(object, sheet, row, false);
+	if (with_depth)
+		json_object_set_new(object, "depth", json_integer(row->depth));
+	table_add_json_cells(object, sheet, row, true);
+	return object;
+}
+
 json_t *table_to_json(const struct sheet *sheet, size_t limit)
 {
 	size_t count = table_row_count(sheet, limit, ROW_HUMAN);
 	bool with_depth = table_is_outline(sheet);
 	json_t *rows = json_array();
 
-	for (size_t r = 0; r < count; r++) {
-		const struct sheet_row *row = sheet->rows.at[r];
-
-		if (row->flags & ROW_HUMAN)
-			continue;
-
-		json_t *object = json_object();
-
-		for (size_t i = 0; i < sheet->columns.count; i++) {
-			const struct sheet_column *column = &sheet->columns.at[i];
-
-			if (column_shows(column, COLUMN_DATA))
-				json_object_set_new(object, column->key,
-						    table_json_cell(&row->cells[i], column->type));
-		}
-		if (with_depth)
-			json_object_set_new(object, "depth", json_integer(row->depth));
-		json_array_append_new(rows, object);
-	}
+	for (size_t i = 0; i < count; i++)
+		if (!(sheet->rows.at[i]->flags & ROW_HUMAN))
+			json_array_append_new(rows,
+					      table_json_row(sheet, sheet->rows.at[i], with_depth));
 	return rows;
 }
 
 void table_write_json(FILE *out, json_t *value, bool one_line)
 {
-	json_dumpf(value, out,
-		   (one_line ? JSON_COMPACT : JSON_INDENT(2)) | JSON_ENCODE_ANY |
-			   JSON_REAL_PRECISION(15));
+	json_dumpf(value, out, (one_line ? JSON_COMPACT : JSON_INDENT(2)) | JSON_FLAGS);
 	fputc('\n', out);
 	json_decref(value);
+}
+
+/* Prints an object's members, each line after `margin`, and releases it. */
+static void table_write_json_members(FILE *out, json_t *object, const char *margin)
+{
+	AUTO_FREE char *text = json_dumps(object, JSON_INDENT(2) | JSON_FLAGS);
+
+	for (const char *line = strchr(text, '\n'), *end; line && (end = strchr(line + 1, '\n'));
+	     line = end)
+		fprintf(out, "\n%s%.*s", margin, (int)(end - line - 1), line + 1);
+	json_decref(object);
+}
+
+void table_write_json_rows(FILE *out, json_t *head, const struct sheet *sheet, size_t limit)
+{
+	size_t count = table_row_count(sheet, limit, ROW_HUMAN), written = 0;
+	bool with_depth = table_is_outline(sheet);
+
+	fputc('{', out);
+	table_write_json_members(out, head, "");
+	fputs(",\n  \"rows\": [", out);
+	for (size_t i = 0; i < count; i++) {
+		if (sheet->rows.at[i]->flags & ROW_HUMAN)
+			continue;
+		fputs(written++ ? ",\n    {" : "\n    {", out);
+		table_write_json_members(out, table_json_row(sheet, sheet->rows.at[i], with_depth),
+					 "    ");
+		fputs("\n    }", out);
+	}
+	fputs(written ? "\n  ]\n}\n" : "]\n}\n", out);
 }

@@ -73,6 +73,14 @@ test_uneven_weights_are_exported_as_the_report_counts_them() {
 	expect_lines out 'main;heavy 1' 'main;light 5'
 }
 
+test_a_flame_graph_of_several_processes_has_them_as_roots() {
+	compose data '30 main' 'task 20 20 app' '5 main' 'task 20 21 helper' '5 main'
+	sampletop report data -o flame.svg
+	grep -o '<title>[^<]*%)<' flame.svg >out
+	expect_lines out '<title>all (40 samples, 100.00%)<' '<title>app (10) (30 samples, 75.00%)<' \
+		'<title>app (20) (10 samples, 25.00%)<'
+}
+
 # random_steps SEED: stacks of a few functions, in several threads and segments. Odd seeds vary the period.
 random_steps() {
 	awk -v seed="$1" 'BEGIN {
