@@ -23,7 +23,7 @@ enum {
 struct source_line {
 	const struct source_request *request;
 	const char *file;
-	uint64_t function; /* a hash of its name: lines between two functions are not kept */
+	uint64_t function; /* its identity: the lines between two functions are not kept */
 	uint32_t number;
 	const char *text; /* NULL unless it could be read */
 	bool is_newer;
@@ -100,7 +100,7 @@ void source_job_gather(struct source_job *job, struct hot_source *source)
 
 static uint64_t hash_text(const char *text)
 {
-	return text ? XXH3_64bits(text, strlen(text)) : 0;
+	return XXH3_64bits(text, strlen(text));
 }
 
 struct lookup {
@@ -139,10 +139,12 @@ static void add_places(void *context, size_t index UNUSED, const struct debuginf
 			map_put_pointer(&lookup->files, file_key,
 					arena_strdup(&job->arena, places[i].file));
 		vec_push(&job->lines,
-			 (struct source_line){ .request = lookup->request,
-					       .file = map_get_pointer(&lookup->files, file_key),
-					       .function = hash_text(places[i].function),
-					       .number = places[i].line });
+			 (struct source_line){
+				 .request = lookup->request,
+				 .file = map_get_pointer(&lookup->files, file_key),
+				 .function = i + 1 < count ? hash_text(places[i].function ?: "")
+							   : lookup->request->start,
+				 .number = places[i].line });
 	}
 }
 

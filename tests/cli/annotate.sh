@@ -22,6 +22,11 @@ record_copy() {
 	record_faults sampletop.data ./program 30 10
 }
 
+record_without_source() {
+	build_copy
+	sampletop record -q --no-source -e page-faults -c 1 -- ./program 30 10
+}
+
 suite_setup() {
 	need_profiling
 	record_copy
@@ -107,7 +112,7 @@ test_both_syntaxes() {
 }
 
 test_the_recording_carries_the_code() {
-	record_copy
+	record_without_source
 	sampletop annotate outer --show assembly | grep -oE '[0-9a-f]+:  [^#]*[^# ]' >before
 	rm -r program src
 	sampletop annotate outer >listing
@@ -131,7 +136,7 @@ test_a_rebuilt_binary_is_not_believed() {
 }
 
 test_source_paths_are_mapped() {
-	record_copy
+	record_without_source
 	mv src 'other place'
 	sampletop annotate outer --source-map /nowhere=/x --source-map " $PWD/src/ = other place " >listing
 	expect_match 'the hot line' listing
@@ -146,19 +151,123 @@ test_source_paths_are_mapped() {
 	expect_shown 'the hot line'
 }
 
-test_newer_source_is_said_to_be_so() {
-	record_copy
+test_newer_source_is_warned_of_first() {
+	record_without_source
 	touch -d '1 hour' src/chain.h
 	sampletop annotate outer >listing
-	expect_match 'chain.h is newer than the binary' listing
+	expect_equal "$(sed -n 1p listing)" "$PWD/src/chain.h is newer than the binary: lines may not match."
 	expect_no_match 'outer.c is newer|likewise' listing
+	open_replay 200 30 sampletop.data
+	open_on outer
+	grep -a -B1 '% here' screen >above
+	expect_match 'chain.h is newer than the binary' above
 	rm program
 	sampletop annotate outer >listing
 	expect_match 'chain.h is newer than this run' listing
 }
 
-test_odd_source_files() {
+test_the_recording_keeps_the_source_of_hot_functions() {
 	record_copy
+	sampletop annotate outer --show source >before
+	sed -i '1i /* an edit that moves every line */' src/*
+	sampletop annotate outer --show source >after
+	expect_match 'outer.c has changed since the run; likewise chain.h: these are the lines that were recorded' <(sed -n 1p after)
+	diff before <(sed 1,2d after)
+
+	# One sample does not make a function hot, and the file on disk is now known to be wrong.
+	sampletop annotate cold --show source >listing
+	expect_match 'main.c has changed since the run: lines that were not recorded are left blank' listing
+	expect_match '% +1 +main.c:13$' listing
+
+	rm -r src
+	sampletop annotate outer --show source | diff before -
+	sampletop annotate main >listing
+	expect_match 'the real call' listing
+	rm program
+	sampletop annotate outer >listing
+	expect_match '75\.00% +30 .*the hot line' listing
+}
+
+test_source_that_was_stale_when_it_was_recorded_is_warned_of() {
+	build_copy
+	touch -d '1 hour' src/chain.h
+	record_faults sampletop.data ./program 30 10
+	rm -r src
+	sampletop annotate outer >listing
+	expect_equal "$(sed -n 1p listing)" "$PWD/src/chain.h is newer than the binary: lines may not match."
+}
+
+test_root_reads_source_with_the_rights_of_the_targets_user() {
+	[ "$(id -u)" -eq 0 ] || skip "this takes root"
+	echo 'the secret line' >secret
+	chmod 640 secret
+	cat >main.c <<-END
+		#include <unistd.h>
+		#include "burn.h"
+		int main(void) {
+			BURN(100); /* the public line */
+		#line 1 "$PWD/secret"
+			pause();
+		}
+	END
+	compile main.c
+	chmod a+rX main.c program
+	spawn "$SAMPLETOP" record -q -- setpriv --reuid=65534 --regid=65534 --clear-groups ./program
+	wait_for sampletop annotate main >listing 2>err
+	kill -TERM $!
+	wait $! || true
+	sampletop annotate main >listing
+	expect_match 'secret: Permission denied\. Root reads it with the rights of nobody' listing
+	expect_no_match 'the secret line' listing
+	rm main.c secret
+	sampletop annotate main >listing
+	expect_match 'the public line' listing
+	expect_no_match 'the secret line' listing
+}
+
+# Its owner could have written into it that root ran the code.
+test_root_annotates_a_users_recording_with_that_users_rights() {
+	[ "$(id -u)" -eq 0 ] || skip "this takes root"
+	record_without_source
+	chmod 600 src/chain.h
+	sampletop annotate outer >listing
+	expect_match 'the hot line' listing
+	chown 65534 sampletop.data
+	sampletop annotate outer >listing
+	expect_no_match 'the hot line' listing
+}
+
+test_two_recordings_side_by_side() {
+	build_copy
+	sed -i -e 's/= 2;/= 4;/' -e '/a line without code/d' -e '/^{/a\	warm++;' src/outer.c
+	compile src/main.c src/outer.c
+	record_faults new.data ./program 7 2
+	cp "$SUITE_TMP/shared/sampletop.data" old.data
+	sampletop annotate old.data new.data outer >listing
+	diff - <(grep -E 'data|inlined|line|warm' listing | tr -s ' ') <<'END'
+old.data: outer in program: 40 in this code (40 samples), 0 in what it calls
+new.data: outer in program: 10 in this code (10 samples), 0 in what it calls
+ Self Calls old.data Self Calls new.data
+ > 6 warm++;
+ 30 7 inner(); /* the inlined call */ 7 8 inner(); /* the inlined call */
+ 8 /* a line without code */ <
+ 9 for (int i = 0; i < warm; i++) 9 for (int i = 0; i < warm; i++)
+ 10 10 *next_page() = 2; /* the warm line */ | 3 10 *next_page() = 4; /* the warm line */
+ == inlined inner == inlined inner
+ 30 10 *next_page() = 1; /* the hot line */ 7 10 *next_page() = 1; /* the hot line */
+END
+	sampletop annotate old.data new.data outer --show assembly >listing
+	expect_match "^ +30 .*:  $STORE.*   +7 .*:  $STORE" listing
+	expect_match '^ +10 .* \| +3 ' listing
+	expect_status 1 sampletop annotate old.data new.data absent
+	expect_match "old.data: no selected sample is in a function 'absent'" err
+	make_fixture clock.data 1 1
+	expect_status 1 sampletop annotate clock.data new.data outer
+	expect_match 'cannot compare with clock.data' err
+}
+
+test_odd_source_files() {
+	record_without_source
 	sed -i -e 's/the hot line/\x1b[2J/' -e 's/$/\r/' src/chain.h
 	rm src/outer.c
 	mkfifo src/outer.c
