@@ -74,9 +74,8 @@ const struct module_info *module_info(const struct module *module)
 	return &module->info;
 }
 
-struct symbol module_symbol(struct module *module, uint64_t offset)
+static struct symbol module_present(struct module *module, struct symbol symbol)
 {
-	struct symbol symbol = module->ops->symbol(module, offset);
 	const char *slash = strrchr(module->path, '/');
 	char *name;
 
@@ -89,4 +88,20 @@ struct symbol module_symbol(struct module *module, uint64_t offset)
 	free(module->symbols->name);
 	symbol.name = module->symbols->name = name;
 	return symbol;
+}
+
+struct symbol module_symbol(struct module *module, uint64_t offset)
+{
+	return module_present(module, module->ops->symbol(module, offset));
+}
+
+struct symbol module_function(struct module *module, uint64_t offset,
+			      struct declaration *declaration)
+{
+	struct symbol symbol = module->ops->symbol(module, offset);
+
+	*declaration = (struct declaration){ 0 };
+	if (symbol.name && module->ops->identify)
+		module->ops->identify(module, &symbol, declaration);
+	return module_present(module, symbol);
 }

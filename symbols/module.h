@@ -13,6 +13,9 @@ struct module_ops {
 	struct symbol (*symbol)(struct module *module, uint64_t offset);
 	/* Frees what the kind adds, but not the module itself. May be NULL. */
 	void (*deinit)(struct module *module);
+	/* symtab_identify() for a symbol that has a name. May be NULL. */
+	void (*identify)(struct module *module, struct symbol *symbol,
+			 struct declaration *declaration);
 };
 
 /* The first member of each kind's own struct. */
@@ -32,6 +35,7 @@ struct symbols {
 	VEC(struct module *) modules;
 	struct map binaries; /* by the identity in their mappings */
 	struct roots roots;
+	struct preopen *preopen;
 	atomic_long spare_descriptors;
 	uint64_t clock; /* counts modules made and mapped */
 	struct module *unknown;

@@ -126,6 +126,22 @@ static bool is_anonymous(const char *path)
 	       !strcmp(path, "/anon_hugepage") || text_starts_with(path, "/SYSV");
 }
 
+static char *path_of(const struct mapping *mapping)
+{
+	size_t length = strlen(mapping->path);
+
+	return mem_strndup(mapping->path,
+			   length - (text_ends_with(mapping->path, DELETED) ? strlen(DELETED) : 0));
+}
+
+void symbols_preopen(struct symbols *symbols, const struct mapping *mapping, uint32_t tid)
+{
+	AUTO_FREE char *path = path_of(mapping);
+
+	if (path[0] == '/' && !is_anonymous(path) && !jit_is_dump(path))
+		binary_preopen(symbols, &(struct mapped_file){ mapping, path, NULL, tid, 0 });
+}
+
 /* The module of a mapping, or NULL if it holds generated code. */
 static struct binary *space_open(struct space *space, const struct mapped_file *mapped)
 {
@@ -149,12 +165,10 @@ void space_map(struct space *space, const struct mapping *mapping, uint32_t tid,
 {
 	struct region region = { .start = mapping->start, .end = mapping->start + mapping->length };
 	bool live = !space->symbols->options.offline;
-	AUTO_FREE char *path = mem_strdup(mapping->path);
+	AUTO_FREE char *path = path_of(mapping);
 
 	if (region.end <= region.start)
 		return;
-	if (text_ends_with(path, DELETED))
-		path[strlen(path) - strlen(DELETED)] = '\0';
 	if (live && (!space->jit || !is_anonymous(path)))
 		roots_update(&space->symbols->roots, &space->root, tid);
 

@@ -4,6 +4,7 @@
 #include <libelf.h>
 #include <sys/resource.h>
 
+#include "symbols/files/preopen.h"
 #include "symbols/kernel/guest.h"
 #include "symbols/kernel/kernel.h"
 #include "symbols/module.h"
@@ -30,6 +31,7 @@ struct symbols *symbols_create(const struct symbols_options *options)
 	symbols->options = *options;
 	symbols->spare_descriptors = (long)MIN(limit.rlim_cur / 4, DESCRIPTORS_MAX);
 	roots_init(&symbols->roots);
+	symbols->preopen = preopen_create();
 	symbols->unknown = module_create(symbols, sizeof(struct module), &unknown_ops,
 					 MODULE_UNKNOWN, "[unknown]");
 	module_hold(symbols->unknown);
@@ -40,6 +42,7 @@ struct symbols *symbols_create(const struct symbols_options *options)
 
 void symbols_destroy(struct symbols *symbols)
 {
+	preopen_destroy(symbols->preopen);
 	/* Newest first: a module may hold an older one. */
 	for (size_t i = symbols->modules.count; i--;)
 		module_destroy(symbols->modules.at[i]);

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "symbols/declaration.h"
 #include "symbols/types.h"
 #include "symbols/unwind/unwinder.h"
 
@@ -54,6 +55,8 @@ struct space *space_fork(const struct space *parent, uint32_t pid);
 void space_destroy(struct space *space);
 /* Replaces whatever it overlaps, and opens the file now, through live thread `tid` if it can. */
 void space_map(struct space *space, const struct mapping *mapping, uint32_t tid, uint64_t time);
+/* Has the file opened at once, ahead of space_map(). Safe in any thread, and never blocks. */
+void symbols_preopen(struct symbols *symbols, const struct mapping *mapping, uint32_t tid);
 struct frame space_frame(struct space *space, uint64_t address, uint64_t time);
 
 struct module_info {
@@ -63,6 +66,7 @@ struct module_info {
 	unsigned flags;	  /* enum module_flag */
 	const char *path; /* or "[kernel]", "[ext4]", "[vdso]", "[jit]", "[guest]", "[unknown]" */
 	const char *build_id; /* in hex, or "" */
+	uint64_t stamp;	      /* without a build id, a hash of the file that stands for one; or 0 */
 	const char *advice;   /* why names are missing and what would bring them, or "" */
 };
 
@@ -78,3 +82,9 @@ void module_release(struct module *module);
 const struct module_info *module_info(const struct module *module);
 /* From symbol tables alone, so it is quick. */
 struct symbol module_symbol(struct module *module, uint64_t offset);
+/*
+ * The same, but a part such as "f.cold" has the name of its function. The declaration is filled in
+ * where other symbols have that name too, and is valid as long as the name.
+ */
+struct symbol module_function(struct module *module, uint64_t offset,
+			      struct declaration *declaration);

@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "base/map.h"
+#include "query/filter.h"
 
 uint64_t site_hash(const char *text)
 {
@@ -14,6 +15,18 @@ uint64_t site_hash(const char *text)
 uint64_t site_function_id(const char *module_path, const char *function)
 {
 	return map_mix(site_hash(module_path), site_hash(function));
+}
+
+bool site_matches(const struct site *site, const struct filter_term *term)
+{
+	if (!site->plain_length || !site->function[site->plain_length])
+		return filter_term_matches(term, site->function);
+
+	AUTO_FREE char *plain = mem_strndup(site->function, site->plain_length);
+
+	return filter_term_matches(term, plain) ||
+	       ((strstr(term->text, " [") || strstr(term->text, "\\[")) &&
+		filter_term_matches(term, site->function));
 }
 
 const char *site_module_name(const char *path)

@@ -4,7 +4,9 @@
 
 #include "profile/rows.h"
 
-/* What gives a frame its colour. Inlining is told apart beside it. */
+struct filter_term;
+
+/* What gives a frame its colour. Inlining is marked separately. */
 enum site_kind {
 	SITE_NONE, /* not code: a root, a task, "[truncated]" */
 	SITE_USER,
@@ -15,8 +17,10 @@ enum site_kind {
 };
 
 struct site {
-	uint64_t function_id; /* site_function_id() */
-	const char *function;
+	uint64_t function_id;  /* site_function_id() */
+	uint64_t variant_id;   /* of a struct function_variant, or 0 */
+	const char *function;  /* with its qualifier, where it needs one: "work [other.c]" */
+	uint32_t plain_length; /* of `function` without the qualifier; 0 if this is not code */
 	const char *module, *module_name; /* its path, and the last part of that */
 	const char *build_id;
 	const char *file; /* "" where unknown, or where lines were not asked for */
@@ -28,6 +32,8 @@ struct site {
 
 /* The identity of a function in any segment, and of its row when rows are grouped by function. */
 uint64_t site_function_id(const char *module_path, const char *function);
+/* Whether a filter on functions takes it. A qualifier counts only where the filter spells one. */
+bool site_matches(const struct site *site, const struct filter_term *term);
 /* The last part of a module's path. */
 const char *site_module_name(const char *path);
 uint64_t site_hash(const char *text);

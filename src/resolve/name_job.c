@@ -87,16 +87,23 @@ static void name_part_apply_places(struct name_part *part, const struct name_req
 
 	for (size_t i = request->place_count; i--;) {
 		const struct debuginfo_place *place = &request->places[i];
+		const struct declaration *declared = &place->declaration;
 		bool inlined = i + 1 < request->place_count;
 		struct location_row row = { frame->function, location,
 					    builder_text(builder, place->file), place->line };
 
-		if (place->function || inlined) {
-			struct function_row function = { .name = builder_text(builder,
-									      place->function),
-							 .module = part->owner->row.id,
-							 .start = inlined ? 0 : frame->start,
-							 .size = inlined ? 0 : frame->size };
+		if (place->function || inlined || declared->file || declared->column) {
+			struct function_row function = {
+				.name = place->function || inlined
+						? builder_text(builder, place->function)
+						: frame->name,
+				.module = part->owner->row.id,
+				.start = inlined ? 0 : frame->start,
+				.size = inlined ? 0 : frame->size,
+				.file = builder_text(builder, declared->file),
+				.line = declared->line,
+				.column = declared->column,
+			};
 
 			row.function = builder_function(builder, &function);
 		}
@@ -160,6 +167,9 @@ static void namer_found(void *context, size_t index, const struct debuginfo_plac
 	for (size_t i = 0; i < count; i++) {
 		if (copy[i].function)
 			copy[i].function = arena_strdup(part->arena, copy[i].function);
+		if (copy[i].declaration.file)
+			copy[i].declaration.file =
+				arena_strdup(part->arena, copy[i].declaration.file);
 		copy[i].file = arena_strdup(part->arena, copy[i].file);
 	}
 	part->names.at[index].places = copy;

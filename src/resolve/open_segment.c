@@ -53,9 +53,10 @@ static struct open_segment_module *open_segment_module(struct open_segment *segm
 	known->row.path = builder_text(&segment->builder, info->path);
 	known->row.build_id = builder_text(&segment->builder, info->build_id);
 	known->row.advice = builder_text(&segment->builder, info->advice);
+	known->row.stamp = info->stamp;
 	known->row.kind = info->kind;
 	known->row.arch = info->arch;
-	known->row.flags = (uint8_t)info->flags;
+	known->row.flags = info->flags;
 	builder_add(&segment->builder, TABLE_MODULE, &known->row);
 	vec_push(&segment->modules, known);
 	map_put_pointer(&segment->module_index, (uintptr_t)module, known);
@@ -69,7 +70,7 @@ void open_segment_set_status(struct open_segment *segment, struct open_segment_m
 
 	if (module->row.flags == flags && module->row.advice == text)
 		return;
-	module->row.flags = (uint8_t)flags;
+	module->row.flags = flags;
 	module->row.advice = text;
 	builder_add(&segment->builder, TABLE_MODULE, &module->row);
 }
@@ -95,16 +96,20 @@ static bool open_segment_name_frame(struct open_segment *segment,
 				    struct open_segment_module *module, uint32_t id)
 {
 	struct open_segment_frame *frame = &segment->frames.at[id];
-	struct symbol symbol = module_symbol(module->module, frame->offset);
+	struct declaration declaration;
+	struct symbol symbol = module_function(module->module, frame->offset, &declaration);
 	struct function_row row = { .name = builder_text(&segment->builder, symbol.name),
 				    .module = module->row.id,
 				    .start = symbol.start,
-				    .size = symbol.size };
+				    .size = symbol.size,
+				    .file = builder_text(&segment->builder, declaration.file),
+				    .column = declaration.column };
 	uint32_t function = builder_function(&segment->builder, &row);
 
 	if (frame->function && frame->function == function)
 		return symbol.provisional;
 	frame->function = function;
+	frame->name = row.name;
 	frame->start = symbol.start;
 	frame->size = symbol.size;
 	frame->class = wait_classify(symbol.name, module->row.kind == MODULE_KERNEL);

@@ -15,6 +15,7 @@ struct open_segment_frame {
 	uint64_t offset;
 	uint64_t start, size; /* of its function */
 	uint32_t function;
+	text_id name;
 	struct function_class class;
 	bool was_leaf;
 };

@@ -7,6 +7,7 @@
 #include "symbols/elf/binary.h"
 #include "symbols/files/download.h"
 #include "symbols/dwarf/reader.h"
+#include "symbols/jit/jit.h"
 #include "symbols/module_file.h"
 #include "symbols/files/path.h"
 
@@ -29,7 +30,6 @@ struct entry {
 	enum stage stage;
 	struct dw_reader *reader; /* or NULL */
 	char *path;		  /* of a separate debug file, or NULL */
-	bool downloaded;	  /* so no symbol table has seen its names */
 	size_t size;		  /* of the reader, when it was last used */
 	struct debuginfo_status status;
 };
@@ -83,9 +83,36 @@ static enum stage find_file(struct entry *entry, struct module *module)
 	return entry->reader ? STAGE_SUPPLEMENT : STAGE_DOWNLOAD;
 }
 
-static enum stage find_download(struct entry *entry, const struct module_info *info,
+static bool has_text(Elf *elf, const char *section, const char *text)
+{
+	GElf_Shdr header;
+	Elf_Scn *found = image_section(elf, section, &header);
+	const Elf_Data *data = found && header.sh_size < MIB ? image_data(found) : NULL;
+
+	return data && memmem(data->d_buf, data->d_size, text, strlen(text));
+}
+
+/* What brings debug information, with the compiler that made the module. */
+static const char *how_to_build(struct module *module)
+{
+	AUTO_CLOSE int fd = module_file_open(module);
+	AUTO_IMAGE Elf *elf = image_open(fd);
+	GElf_Shdr header;
+
+	if (image_section(elf, ".go.buildinfo", &header) ||
+	    image_section(elf, ".gopclntab", &header))
+		return "build it without -ldflags=-s or -w";
+	if (has_text(elf, ".comment", "rustc"))
+		return "build it with debug = true in its Cargo profile";
+	if (jit_advice_for(module_info(module)->path))
+		return "use a build of this runtime that has it";
+	return "build it with -g";
+}
+
+static enum stage find_download(struct entry *entry, struct module *module,
 				struct downloader *downloader)
 {
+	const struct module_info *info = module_info(module);
 	struct download_status download = download_poll(downloader, info->build_id);
 
 	if (download.state == DOWNLOAD_RUNNING) {
@@ -93,12 +120,12 @@ static enum stage find_download(struct entry *entry, const struct module_info *i
 		return STAGE_DOWNLOAD;
 	}
 	entry->reader = dw_reader_open(download.fd);
-	entry->downloaded = true;
 	if (entry->reader)
 		return STAGE_SUPPLEMENT;
 	if (info->kind == MODULE_FILE)
 		advise(entry, MODULE_NO_DEBUG_INFO,
-		       "no debug information: build it with -g, or install its debug package%s%s",
+		       "no debug information: %s, or install its debug package%s%s",
+		       how_to_build(module),
 		       download.state == DOWNLOAD_OFF ? ", or set DEBUGINFOD_URLS"
 		       : *download.text		      ? "; "
 						      : "",
@@ -146,7 +173,7 @@ static void find_debug_files(struct entry *entry, struct module *module,
 	if (entry->stage == STAGE_FILE)
 		entry->stage = find_file(entry, module);
 	if (entry->stage == STAGE_DOWNLOAD)
-		entry->stage = find_download(entry, module_info(module), downloader);
+		entry->stage = find_download(entry, module, downloader);
 	if (entry->stage == STAGE_SUPPLEMENT)
 		entry->stage = find_supplement(entry, module);
 	if (entry->stage == STAGE_SUPPLEMENT_DOWNLOAD)
@@ -217,8 +244,9 @@ struct debuginfo_status debuginfo_lookup(struct debuginfo *debuginfo, struct mod
 		return entry->status;
 	for (size_t i = 0; i < count; i++) {
 		const struct debuginfo_place *places;
-		size_t depth = dw_reader_find(entry->reader, offsets[i], entry->downloaded, &origin,
-					      &places);
+		struct binary_name name = binary_name_at(binary_of(module), offsets[i]);
+		struct dw_symbol symbol = { name.name, name.has_aliases, name.is_local };
+		size_t depth = dw_reader_find(entry->reader, offsets[i], &symbol, &origin, &places);
 
 		if (depth)
 			found(context, i, places, depth);

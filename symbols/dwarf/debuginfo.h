@@ -13,6 +13,7 @@ struct debuginfo_place {
 	const char *function; /* NULL in the last place means: keep the symbol table's name */
 	const char *file;     /* or "" */
 	uint32_t line;	      /* in a caller, the line of the inlined call */
+	struct declaration declaration; /* of the function */
 };
 
 /* Places are innermost first: all but the last are inlined. They last only for this call. */

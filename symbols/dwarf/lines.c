@@ -9,6 +9,10 @@ enum {
 };
 
 /* The header of a table, and the registers of the machine that runs its program. */
+enum {
+	FOLDED_MAX = 256 /* functions at one address that are compared */
+};
+
 struct machine {
 	struct dw_lines *lines;
 	const struct dw_unit *unit;
@@ -152,6 +156,7 @@ static void add_row(struct machine *machine)
 	struct dw_line row = { machine->address - sequence->start, machine->file, machine->line };
 	struct dw_line *end = lines->rows.at + lines->rows.count;
 
+	sequence->opening_line = sequence->opening_line ?: row.line;
 	if (sequence->count && end[-1].offset == row.offset)
 		end--, sequence->count--;
 	if (!sequence->count || end[-1].line != row.line || end[-1].file != row.file)
@@ -237,7 +242,8 @@ static void run(struct machine *machine, struct cursor program)
 	}
 }
 
-void dw_lines_load(struct dw_lines *lines, const struct dw_unit *unit, const struct dw_die *root)
+static void load(struct dw_lines *lines, const struct dw_unit *unit, const struct dw_die *root,
+		 bool with_rows)
 {
 	if (!root->at[DW_SLOT_STMT_LIST].form)
 		return;
@@ -256,10 +262,21 @@ void dw_lines_load(struct dw_lines *lines, const struct dw_unit *unit, const str
 	bytes = dw_section_read(section, offset + (machine.format.offset_size == 8 ? 12 : 4),
 				length);
 	add_text(lines, "", "");
-	if (dw_object_spend(unit->linked, bytes.left) && read_header(&machine, &bytes))
+	if (dw_object_spend(unit->linked, bytes.left) && read_header(&machine, &bytes) && with_rows)
 		run(&machine, bytes);
 	dw_ranges_finish(&lines->ranges);
 	vec_free(&machine.folders);
+}
+
+void dw_lines_load(struct dw_lines *lines, const struct dw_unit *unit, const struct dw_die *root)
+{
+	load(lines, unit, root, true);
+}
+
+void dw_lines_load_files(struct dw_lines *lines, const struct dw_unit *unit,
+			 const struct dw_die *root)
+{
+	load(lines, unit, root, false);
 }
 
 void dw_lines_deinit(struct dw_lines *lines)
@@ -273,12 +290,33 @@ void dw_lines_deinit(struct dw_lines *lines)
 	vec_free(&lines->text);
 }
 
-const struct dw_line *dw_lines_find(const struct dw_lines *lines, uint64_t address)
+bool dw_lines_are_folded(const struct dw_lines *lines, uint64_t address)
+{
+	uint32_t last = dw_ranges_find(&lines->ranges, address, UINT32_MAX);
+
+	return last && dw_ranges_find(&lines->ranges, address, last);
+}
+
+/* How far after a line the sequence starts. One that starts before it is furthest. */
+static uint32_t distance_from(const struct dw_lines *lines, uint32_t sequence, uint32_t line)
+{
+	return lines->sequences.at[sequence - 1].opening_line - line;
+}
+
+const struct dw_line *dw_lines_find(const struct dw_lines *lines, uint64_t address,
+				    uint32_t first_line)
 {
 	uint32_t number = dw_ranges_find(&lines->ranges, address, UINT32_MAX);
 
 	if (!number)
 		return NULL;
+	for (uint32_t other = number, tried = 0;
+	     first_line && tried < FOLDED_MAX &&
+	     (other = dw_ranges_find(&lines->ranges, address, other));
+	     tried++)
+		if (distance_from(lines, other, first_line) <
+		    distance_from(lines, number, first_line))
+			number = other;
 
 	const struct dw_sequence *sequence = &lines->sequences.at[number - 1];
 	const struct dw_line *row = lines->rows.at + sequence->first;

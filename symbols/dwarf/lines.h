@@ -14,6 +14,7 @@ struct dw_line {
 struct dw_sequence {
 	uint64_t start;
 	uint32_t first, count;
+	uint32_t opening_line; /* that of its first row, which a later row may have replaced */
 };
 
 struct dw_file {
@@ -30,8 +31,17 @@ struct dw_lines {
 };
 
 void dw_lines_load(struct dw_lines *lines, const struct dw_unit *unit, const struct dw_die *root);
+/* The same without the rows. */
+void dw_lines_load_files(struct dw_lines *lines, const struct dw_unit *unit,
+			 const struct dw_die *root);
 void dw_lines_deinit(struct dw_lines *lines);
-/* The row that covers the address, or NULL. */
-const struct dw_line *dw_lines_find(const struct dw_lines *lines, uint64_t address);
+/*
+ * The row that covers the address, or NULL. Where the linker has folded several functions into one,
+ * it is from the function that starts soonest after `first_line`.
+ */
+const struct dw_line *dw_lines_find(const struct dw_lines *lines, uint64_t address,
+				    uint32_t first_line);
+/* Whether several functions have their code at the address. */
+bool dw_lines_are_folded(const struct dw_lines *lines, uint64_t address);
 /* The path of the file with that number, or "". */
 const char *dw_lines_path(struct dw_lines *lines, uint32_t file);

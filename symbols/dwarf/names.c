@@ -46,6 +46,15 @@ static void find_ancestors(struct dw_place place, struct ancestors *found)
 	}
 }
 
+struct dw_place dw_names_parent(struct dw_place place)
+{
+	struct ancestors ancestors;
+
+	find_ancestors(place, &ancestors);
+	place.offset = ancestors.count ? ancestors.offsets[ancestors.count - 1] : place.offset;
+	return place;
+}
+
 static void add_container(struct buffer *text, struct dw_place place, const char *unnamed_type)
 {
 	struct dw_die die;
@@ -84,17 +93,14 @@ static void add_qualifiers(struct buffer *text, struct dw_place place, const cha
 			      unnamed_type);
 }
 
-/* In C a linkage name is an internal alias, such as __GI_memcpy. */
+/* False unless it can be demangled. In C a linkage name is an alias, such as __GI_memcpy. */
 static bool add_mangled(struct buffer *text, const char *linkage_name)
 {
-	if (!linkage_name ||
-	    !(text_starts_with(linkage_name, "_Z") || text_starts_with(linkage_name, "_R")))
-		return false;
+	AUTO_FREE char *demangled = linkage_name ? demangle_or_fail(linkage_name) : NULL;
 
-	AUTO_FREE char *demangled = demangle(linkage_name);
-
-	buffer_printf(text, "%s", demangled);
-	return true;
+	if (demangled)
+		buffer_printf(text, "%s", demangled);
+	return demangled;
 }
 
 /* `qualify` is how many enclosing functions may still be named. */

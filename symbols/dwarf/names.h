@@ -15,4 +15,6 @@ struct dw_names {
  * `qualify`, a name that has no mangled form gets its namespaces and classes.
  */
 const char *dw_names_get(struct dw_names *names, struct dw_place place, bool qualify);
+/* The entry that directly holds this one. */
+struct dw_place dw_names_parent(struct dw_place place);
 void dw_names_deinit(struct dw_names *names);

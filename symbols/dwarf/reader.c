@@ -2,11 +2,13 @@
 #include "symbols/dwarf/reader.h"
 
 #include "base/text.h"
+#include "symbols/dwarf/declarations.h"
 #include "symbols/dwarf/directory.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/dwarf/names.h"
 #include "symbols/dwarf/scopes.h"
 #include "symbols/dwarf/split.h"
+#include "symbols/elf/demangle.h"
 
 enum {
 	UNITS_TRIED_MAX = 64 /* of those that claim one address */
@@ -28,6 +30,7 @@ struct dw_reader {
 	size_t indexes_size;
 	struct dw_split split;
 	struct dw_names names;
+	struct dw_declarations declarations;
 	VEC(struct debuginfo_place) places;
 };
 
@@ -73,6 +76,7 @@ void dw_reader_destroy(struct dw_reader *reader)
 	dw_directory_deinit(&reader->directory);
 	vec_free(&reader->places);
 	dw_split_deinit(&reader->split);
+	dw_declarations_deinit(&reader->declarations);
 	dw_names_deinit(&reader->names);
 	dw_object_destroy(reader->object);
 	free(reader->link.name);
@@ -151,18 +155,60 @@ static const char *name_of(struct dw_reader *reader, const struct dw_unit *unit,
 	return scope->name;
 }
 
-static void find_in_unit(struct dw_reader *reader, struct unit_index *index, uint64_t address,
-			 bool name_outermost)
+/* Whether the symbol is this name, but for a return type, parameters or the suffix of a clone. */
+static bool symbol_has_name(const char *symbol, const char *name)
 {
-	const struct dw_line *row = dw_lines_find(&index->lines, address);
-	struct dw_scope *scope = dw_scopes_find(&index->scopes, address);
+	AUTO_FREE char *shown = demangle(symbol);
+
+	for (const char *at = shown; (at = strstr(at, name)); at++)
+		if ((at == shown || strchr(" :", at[-1])) && strchr("(<[. ", at[strlen(name)]))
+			return true;
+	return false;
+}
+
+/*
+ * The name of a function that is not inlined, or NULL to keep the symbol's. Of functions that the
+ * linker has folded into one, it must be the one whose inlined calls are shown. Among mere aliases,
+ * the symbol table has already chosen the public name.
+ */
+static const char *name_outermost(struct dw_reader *reader, struct unit_index *index,
+				  struct dw_scope *scope, const struct dw_symbol *symbol,
+				  bool may_be_folded)
+{
+	bool needs_name = !symbol->name || demangle_fails(symbol->name);
+
+	if (!needs_name && !(symbol->has_aliases && may_be_folded))
+		return NULL;
+
+	const char *name = name_of(reader, index->unit, scope);
+
+	return *name && (needs_name || (*name != '_' && !symbol_has_name(symbol->name, name)))
+		       ? name
+		       : NULL;
+}
+
+static void find_in_unit(struct dw_reader *reader, struct unit_index *index, uint64_t address,
+			 const struct dw_symbol *symbol)
+{
+	const struct dw_code code = { index->unit, &index->scopes, &index->lines };
+	struct dw_scope *scope = dw_scopes_find(&index->scopes, address), *host = scope;
+
+	while (host && host->caller)
+		host = dw_scopes_get(&index->scopes, host->caller);
+
+	const struct dw_declaration *declared =
+		host ? dw_declarations_get(&reader->declarations, &code, host) : NULL;
+	const struct dw_line *row =
+		dw_lines_find(&index->lines, address, declared ? declared->source.line : 0);
 	struct debuginfo_place place = { .file = row ? dw_lines_path(&index->lines, row->file) : "",
 					 .line = row ? row->line : 0 };
 
 	if (!row && !scope)
 		return;
-	for (; scope && scope->caller; scope = dw_scopes_get(&index->scopes, scope->caller)) {
+	for (; scope != host; scope = dw_scopes_get(&index->scopes, scope->caller)) {
 		place.function = name_of(reader, index->unit, scope);
+		place.declaration =
+			dw_declarations_get(&reader->declarations, &code, scope)->identity;
 		/* Without its name, as when a dwz file is missing, a call counts as its caller. */
 		if (*place.function)
 			vec_push(&reader->places, place);
@@ -171,12 +217,17 @@ static void find_in_unit(struct dw_reader *reader, struct unit_index *index, uin
 			.line = scope->call_line,
 		};
 	}
-	if (scope && name_outermost && *name_of(reader, index->unit, scope))
-		place.function = scope->name;
+	if (declared) {
+		place.declaration = declared->identity;
+		place.function = name_outermost(
+			reader, index, host, symbol,
+			declared->is_external || symbol->is_local || !declared->identity.line ||
+				dw_lines_are_folded(&index->lines, address));
+	}
 	vec_push(&reader->places, place);
 }
 
-size_t dw_reader_find(struct dw_reader *reader, uint64_t address, bool name_outermost,
+size_t dw_reader_find(struct dw_reader *reader, uint64_t address, const struct dw_symbol *symbol,
 		      const struct debugfile_origin *binary, const struct debuginfo_place **places)
 {
 	struct dw_search search = { .address = address };
@@ -186,8 +237,7 @@ size_t dw_reader_find(struct dw_reader *reader, uint64_t address, bool name_oute
 	for (int tries = 0; !reader->places.count && tries < UNITS_TRIED_MAX &&
 			    dw_directory_next(&reader->directory, reader->object, &search);
 	     tries++)
-		find_in_unit(reader, index_unit(reader, search.unit, binary), address,
-			     name_outermost);
+		find_in_unit(reader, index_unit(reader, search.unit, binary), address, symbol);
 	*places = reader->places.at;
 	return reader->places.count;
 }
@@ -201,7 +251,8 @@ void dw_reader_trim(struct dw_reader *reader)
 size_t dw_reader_size(const struct dw_reader *reader)
 {
 	size_t size = reader->indexes_size + reader->names.text.size +
-		      dw_object_size(reader->object) + dw_object_size(reader->split.package);
+		      reader->declarations.arena.size + dw_object_size(reader->object) +
+		      dw_object_size(reader->split.package);
 
 	vec_for_each(file, &reader->split.files)
 		size += dw_object_size(*file);

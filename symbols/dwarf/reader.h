@@ -27,11 +27,18 @@ const struct dw_link *dw_reader_link(const struct dw_reader *reader);
 /* Takes over the descriptor of that file, before the first search. False if it is of no use. */
 bool dw_reader_supplement(struct dw_reader *reader, int fd);
 
+/* What the symbol table has at an address. */
+struct dw_symbol {
+	const char *name; /* mangled, or NULL */
+	bool has_aliases, is_local;
+};
+
 /*
  * The places at an address, innermost first, until the next call; returns their number. The last
- * has a name only with `name_outermost`. `binary` is where split DWARF is looked for.
+ * has a name only where it is better than the symbol's. `binary` is where split DWARF is looked
+ * for.
  */
-size_t dw_reader_find(struct dw_reader *reader, uint64_t address, bool name_outermost,
+size_t dw_reader_find(struct dw_reader *reader, uint64_t address, const struct dw_symbol *symbol,
 		      const struct debugfile_origin *binary, const struct debuginfo_place **places);
 /* Gives back the memory that only the searches so far needed. */
 void dw_reader_trim(struct dw_reader *reader);

@@ -6,8 +6,12 @@
 #include <xxhash.h>
 
 #include "base/file.h"
+#include "symbols/files/preopen.h"
 #include "symbols/kernel/kernel.h"
 #include "symbols/module_file.h"
+
+#define STAMP_BYTES (64 * KIB)
+
 enum {
 	/* Beyond the budget, for files that have samples or no name left to be opened by. */
 	RESERVE_DESCRIPTORS = 128
@@ -96,6 +100,35 @@ static void binary_deinit(struct module *module)
 	pthread_mutex_destroy(&binary->lock);
 }
 
+/* The names do not change once they have been read, which finding the symbol has done. */
+static void binary_identify(struct module *module, struct symbol *symbol,
+			    struct declaration *declaration)
+{
+	symtab_identify(&binary_of(module)->names, symbol->start, &symbol->name, declaration);
+}
+
+struct binary_name binary_name_at(struct binary *binary, uint64_t offset)
+{
+	struct symbol symbol = binary_symbol(&binary->module, offset);
+	const struct symtab_entry *entry = symbol.name ? symtab_find(&binary->names, offset) : NULL;
+
+	if (!entry)
+		return (struct binary_name){ 0 };
+	return (struct binary_name){ symbol.name, entry->has_aliases, entry->rank >= RANK_LOCAL };
+}
+
+/* The headers are at a file's start, and the symbols and section table at its end. */
+static uint64_t stamp_file(int fd, off_t size)
+{
+	AUTO_FREE char *bytes = mem_alloc(2, STAMP_BYTES);
+
+	if (pread(fd, bytes, STAMP_BYTES, 0) < 0 ||
+	    pread(fd, bytes + STAMP_BYTES, STAMP_BYTES,
+		  (off_t)sub_or_zero((uint64_t)size, STAMP_BYTES)) < 0)
+		return 0;
+	return XXH3_64bits_withSeed(bytes, 2 * STAMP_BYTES, (uint64_t)size);
+}
+
 static bool has_any_section(Elf *elf, const char *a, const char *b, const char *c)
 {
 	GElf_Shdr header;
@@ -132,6 +165,8 @@ static void binary_read_headers(struct binary *binary, int fd)
 	image_read_layout(elf, &binary->layout);
 	if (binary->layout.segments.count) {
 		binary_describe(binary, elf);
+		if (!binary->layout.build_id_size)
+			binary->module.info.stamp = stamp_file(fd, binary->status.st_size);
 		/* Each copy of the vDSO has another date, so this one must stay. */
 		binary_keep(binary, fd,
 			    binary->module.info.kind == MODULE_VDSO ? INT32_MAX
@@ -166,7 +201,7 @@ static int open_vdso(struct symbols *symbols, const struct mapped_file *mapped)
 
 static struct binary *binary_create(struct symbols *symbols, const struct mapped_file *mapped)
 {
-	static const struct module_ops ops = { binary_symbol, binary_deinit };
+	static const struct module_ops ops = { binary_symbol, binary_deinit, binary_identify };
 	struct binary *binary =
 		module_create(symbols, sizeof(*binary), &ops,
 			      is_vdso(mapped) ? MODULE_VDSO : MODULE_FILE, mapped->path);
@@ -181,11 +216,20 @@ static struct binary *binary_create(struct symbols *symbols, const struct mapped
 	return binary;
 }
 
+/* `early` is a descriptor that was opened when the file was mapped, or -1. */
+static int open_mapped(struct symbols *symbols, const struct mapped_file *mapped, int early)
+{
+	if (is_vdso(mapped))
+		return open_vdso(symbols, mapped);
+	return early >= 0 && locate_matches(early, mapped) ? fcntl(early, F_DUPFD_CLOEXEC, 0)
+							   : locate_file(mapped);
+}
+
 /* `old` is what this identity stood for until now, if anything. */
 static struct binary *binary_open(struct symbols *symbols, const struct mapped_file *mapped,
-				  struct binary *old)
+				  struct binary *old, int early)
 {
-	AUTO_CLOSE int fd = is_vdso(mapped) ? open_vdso(symbols, mapped) : locate_file(mapped);
+	AUTO_CLOSE int fd = open_mapped(symbols, mapped, early);
 	int why = errno;
 
 	if (old && (fd < 0 ? !old->is_readable : binary_is_intact(old, fd)))
@@ -237,13 +281,20 @@ static bool binary_is_current(struct binary *binary)
 	return current;
 }
 
+void binary_preopen(struct symbols *symbols, const struct mapped_file *mapped)
+{
+	preopen_request(symbols->preopen, binary_key(mapped), mapped->mapping, mapped->path,
+			mapped->tid);
+}
+
 struct binary *binary_get(struct symbols *symbols, const struct mapped_file *mapped)
 {
 	uint64_t key = binary_key(mapped);
 	struct binary *old = map_get_pointer(&symbols->binaries, key), *binary = old;
+	AUTO_CLOSE int early = preopen_take(symbols->preopen, key);
 
 	if (!old || (!symbols->options.offline && !binary_is_current(old)))
-		binary = binary_open(symbols, mapped, old);
+		binary = binary_open(symbols, mapped, old, early);
 	if (old)
 		old->module.key = 0;
 	binary->module.key = key;

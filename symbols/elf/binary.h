@@ -35,6 +35,8 @@ struct binary {
 
 /* The module for a mapping of a file or of the vDSO. One that cannot be read says why. */
 struct binary *binary_get(struct symbols *symbols, const struct mapped_file *mapped);
+/* Safe in any thread. */
+void binary_preopen(struct symbols *symbols, const struct mapped_file *mapped);
 
 /* NULL for other kinds. */
 static inline struct binary *binary_of(struct module *module)
@@ -48,6 +50,14 @@ static inline struct binary *binary_of(struct module *module)
 bool binary_is_intact(const struct binary *binary, int fd);
 /* Copies the bytes at a link-time address, and returns how many there were. */
 size_t binary_read(struct binary *binary, uint64_t address, void *bytes, size_t size);
+
+struct binary_name {
+	const char *name; /* mangled, or NULL */
+	bool has_aliases, is_local;
+};
+
+/* What the symbol table calls the code at an offset. Safe in any thread. */
+struct binary_name binary_name_at(struct binary *binary, uint64_t offset);
 
 /* binary_tables.c. Safe in any thread. */
 struct symbol binary_symbol(struct module *module, uint64_t offset);

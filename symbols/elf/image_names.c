@@ -27,6 +27,8 @@ static void add_symbol(Elf *elf, const GElf_Sym *symbol, size_t strings, bool ha
 	uint64_t start = symbol->st_value & ~(uint64_t)has_thumb;
 	GElf_Shdr home;
 
+	if (type == STT_FILE)
+		symtab_start_file(table, elf_strptr(elf, strings, symbol->st_name) ?: "");
 	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
 	    !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &home) ||
 	    !(home.sh_flags & SHF_EXECINSTR) || start - home.sh_addr >= home.sh_size)
@@ -58,6 +60,7 @@ static bool add_tables(Elf *elf, struct symtab *table)
 
 		Elf_Data *data = image_data(section);
 
+		symtab_start_file(table, "");
 		for (int i = 1; gelf_getsym(data, i, &symbol); i++)
 			add_symbol(elf, &symbol, header.sh_link, file.e_machine == EM_ARM, table);
 		unstripped |= header.sh_type == SHT_SYMTAB;

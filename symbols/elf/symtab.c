@@ -3,7 +3,7 @@
 
 #include "symbols/types.h"
 
-#define SYMBOL_SIZE_MAX (((uint64_t)1 << 29) - 1)
+#define SYMBOL_SIZE_MAX (((uint64_t)1 << 28) - 1)
 #define NAMES_MAX (256 * MIB)
 
 enum {
@@ -15,6 +15,26 @@ void symtab_deinit(struct symtab *table)
 {
 	vec_free(&table->entries);
 	vec_free(&table->names);
+	vec_free(&table->files);
+	map_deinit(&table->shared_names);
+	map_deinit(&table->parts);
+	table->was_sorted = false;
+}
+
+static uint32_t symtab_add_text(struct symtab *table, const char *text)
+{
+	uint32_t offset = (uint32_t)table->names.count;
+
+	buffer_add(&table->names, text, strnlen(text, NAME_MAX_BYTES));
+	buffer_add(&table->names, "", 1);
+	return offset;
+}
+
+void symtab_start_file(struct symtab *table, const char *name)
+{
+	if (table->names.count <= NAMES_MAX)
+		vec_push(&table->files, (struct symtab_file){ (uint32_t)table->entries.count,
+							      symtab_add_text(table, name) });
 }
 
 void symtab_add(struct symtab *table, const char *name, uint64_t start, uint64_t size,
@@ -23,10 +43,8 @@ void symtab_add(struct symtab *table, const char *name, uint64_t start, uint64_t
 	if (!*name || table->names.count > NAMES_MAX)
 		return;
 	vec_push(&table->entries,
-		 (struct symtab_entry){ start, MIN(size, SYMBOL_SIZE_MAX), rank, open_ended,
-					(uint32_t)table->names.count });
-	buffer_add(&table->names, name, strnlen(name, NAME_MAX_BYTES));
-	buffer_add(&table->names, "", 1);
+		 (struct symtab_entry){ start, MIN(size, SYMBOL_SIZE_MAX), false, rank, open_ended,
+					symtab_add_text(table, name) });
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -71,6 +89,9 @@ void symtab_sort(struct symtab *table)
 	uint64_t sized_end = 0;
 	size_t kept = 0;
 
+	if (!table->was_sorted)
+		symtab_relate_functions(table);
+	table->was_sorted = true;
 	if (!symtab_is_sorted(table))
 		vec_sort(&table->entries, compare_starts);
 	vec_for_each(slot, &table->entries) {
@@ -82,8 +103,13 @@ void symtab_sort(struct symtab *table)
 		if (!entry.open_ended)
 			sized_end = MAX(sized_end, entry.start + entry.size);
 		if (last && last->start == entry.start) {
+			bool has_aliases =
+				last->has_aliases ||
+				strcmp(symtab_name(table, last), symtab_name(table, &entry)) != 0;
+
 			if (symtab_prefers(table, &entry, last))
 				*last = entry;
+			last->has_aliases = has_aliases;
 			continue;
 		}
 		if (last && last->open_ended)

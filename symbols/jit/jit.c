@@ -252,7 +252,7 @@ static void jit_deinit(struct module *module)
 
 struct jit *jit_create(const struct space *space, struct jit *parent, uint64_t time)
 {
-	static const struct module_ops ops = { jit_symbol, jit_deinit };
+	static const struct module_ops ops = { .symbol = jit_symbol, .deinit = jit_deinit };
 	struct jit *jit = module_create(space->symbols, sizeof(*jit), &ops, MODULE_JIT, "[jit]");
 
 	pthread_mutex_init(&jit->lock, NULL);

@@ -160,7 +160,7 @@ static const struct guest_names *guests_find_names(const struct guests *guests, 
 
 static struct guest *guests_add(struct symbols *symbols, const char *vm, uint32_t pid, uint64_t key)
 {
-	static const struct module_ops ops = { guest_symbol, guest_deinit };
+	static const struct module_ops ops = { .symbol = guest_symbol, .deinit = guest_deinit };
 	struct guests *guests = symbols->guests;
 	struct guest *guest = module_create(symbols, sizeof(*guest), &ops, MODULE_GUEST, "[guest]");
 

@@ -200,9 +200,22 @@ static struct symbol kernel_symbol(struct module *module, uint64_t offset)
 				entry->start - kernel->shift, entry->size, false };
 }
 
+static void kernel_identify(struct module *module, struct symbol *symbol,
+			    struct declaration *declaration)
+{
+	const struct kernel *kernel = module->symbols->kernel;
+
+	if (module == kernel->core)
+		symtab_identify(&kernel->core_names, symbol->start + kernel->shift, &symbol->name,
+				declaration);
+	else
+		symtab_identify(&kernel->part_names, symbol->start, &symbol->name, declaration);
+}
+
 static struct module *kernel_add_module(struct kernel *kernel, const char *name)
 {
-	static const struct module_ops ops = { .symbol = kernel_symbol };
+	static const struct module_ops ops = { .symbol = kernel_symbol,
+					       .identify = kernel_identify };
 	struct module *module =
 		module_create(kernel->symbols, sizeof(*module), &ops, MODULE_KERNEL, name);
 

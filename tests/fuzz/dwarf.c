@@ -21,7 +21,8 @@ static void ask(struct dw_reader *reader, int root)
 
 	for (uint64_t address = CODE_START; reader && address < CODE_END; address += STEP) {
 		const struct debuginfo_place *places;
-		size_t count = dw_reader_find(reader, address, true, &origin, &places);
+		size_t count =
+			dw_reader_find(reader, address, &(struct dw_symbol){ 0 }, &origin, &places);
 
 		/* Only the outermost may go without a name. */
 		for (size_t i = 0; i < count; i++)

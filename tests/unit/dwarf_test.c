@@ -26,8 +26,8 @@ static const char *name_of(struct dw_reader *reader, uintptr_t function)
 {
 	const struct debugfile_origin origin = { -1, "/program" };
 	const struct debuginfo_place *places;
-	size_t count =
-		dw_reader_find(reader, function - _r_debug.r_map->l_addr, true, &origin, &places);
+	size_t count = dw_reader_find(reader, function - _r_debug.r_map->l_addr,
+				      &(struct dw_symbol){ 0 }, &origin, &places);
 
 	return count ? places[count - 1].function ?: "" : "";
 }

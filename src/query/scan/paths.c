@@ -31,6 +31,7 @@ void paths_deinit(struct paths *paths)
 	map_deinit(&paths->node_ids);
 	map_deinit(&paths->site_ids);
 	map_deinit(&paths->texts);
+	function_names_deinit(&paths->names);
 	arena_deinit(&paths->arena);
 }
 
@@ -45,7 +46,8 @@ size_t paths_size(const struct paths *paths)
 	size_t slots = paths->node_ids.capacity + paths->site_ids.capacity + paths->texts.capacity;
 
 	return paths->nodes.capacity * sizeof(struct path) + slots * sizeof(struct map_slot) +
-	       paths->sites.capacity * sizeof(struct site) + paths->arena.size;
+	       paths->sites.capacity * sizeof(struct site) + paths->arena.size +
+	       function_names_size(&paths->names);
 }
 
 static const char *paths_text(struct paths *paths, const char *text)
@@ -94,6 +96,7 @@ static uint32_t paths_site(struct paths *paths, const struct segment *segment, u
 	if (id)
 		return id;
 	site.function = paths_text(paths, site.function);
+	site.plain_length = site.plain_length ?: (uint32_t)strlen(site.function);
 	site.file = paths_text(paths, site.file);
 	site.module = paths_text(paths, site.module);
 	site.module_name = site_module_name(site.module);
@@ -109,12 +112,16 @@ static uint32_t paths_site_of_location(struct paths *paths, const struct segment
 				       const struct location_row *location)
 {
 	const struct function_row *function = &segment->rows.functions.at[location->function];
+	const struct function_variant *variant =
+		function_names_find(&paths->names, segment, function);
+	const char *plain = function->name ? segment_text(segment, function->name) : "[unknown]";
 
 	return paths_site(
 		paths, segment, function->module,
 		(struct site){
-			.function = function->name ? segment_text(segment, function->name)
-						   : "[unknown]",
+			.variant_id = variant ? variant->id : 0,
+			.function = variant ? variant->name : plain,
+			.plain_length = (uint32_t)strlen(plain),
 			.file = paths->by_line ? segment_text(segment, location->file) : "",
 			.line = paths->by_line ? location->line : 0,
 			.inlined = location->caller != 0,

@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "profile/segment.h"
+#include "query/function_names.h"
 #include "query/site.h"
 
 /* As with stacks, the first STACK_ROOTS paths are roots with no site, one for each stack_end. */
@@ -18,7 +19,8 @@ struct path {
 
 struct paths {
 	VEC(struct path) nodes;
-	VEC(struct site) sites; /* site 0 is "[unknown]" */
+	VEC(struct site) sites;	     /* site 0 is "[unknown]" */
+	struct function_names names; /* whoever has the profile keeps them up to date */
 	bool by_line;
 	size_t most_merged; /* unless 0: paths past this many are not indexed, so they may repeat */
 
