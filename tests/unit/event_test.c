@@ -128,6 +128,24 @@ TEST(a_hybrid_machine_gets_a_group_for_each_core_type)
 	expect_refusal(root, "{cpu_core/cycles/,cpu_atom/cycles/}", "different PMUs");
 }
 
+TEST(the_name_that_copies_on_each_core_type_share)
+{
+	static const char *const names[][2] = {
+		{ "cpu_core/cycles/", "cycles" },
+		{ "cpu_atom/cycles/Pu", "cycles:Pu" },
+		{ "cpu_core/cycles:ppp/", "cycles:ppp" },
+		{ "cpu_core/cycles,period=9/u", "cycles/period=9/u" },
+		{ "cpu_core/event=0x3c/", "cpu/event=0x3c/" },
+		{ "odd/", "odd/" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		AUTO_FREE char *shared = event_name_without_pmu(names[i][0]);
+
+		ck_assert_str_eq(shared, names[i][1]);
+	}
+}
+
 TEST(model_names_come_from_libpfm)
 {
 	AUTO_SYSFS *root = sysfs_create();
@@ -154,6 +172,7 @@ TEST(mistakes_are_named)
 	expect_refusal(root, "{cs,faults", "'{' is not closed");
 	expect_refusal(root, "cs,faults}", "closes no group");
 	expect_refusal(root, "{cs,{faults}}", "cannot nest");
+	expect_refusal(root, "{cs,topdown}", "a group of its own");
 	expect_refusal(root, "{}", "empty group");
 	expect_refusal(root, " , ", "is empty");
 	expect_refusal(root, "cycles:z", "unknown modifier in ':z'");

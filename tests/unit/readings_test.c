@@ -269,6 +269,83 @@ TEST(time_on_the_other_core_type_is_not_multiplexing)
 	raw_batch_destroy(batch);
 }
 
+static void add_counter(struct raw_batch *batch, struct counter_row counter, const char *name,
+			struct count_row count)
+{
+	raw_batch_add_row(batch, 0, TABLE_COUNTER, &counter,
+			  (const char *[]){ name, NULL, NULL, NULL });
+	count.counter = counter.id;
+	count.span = SEC;
+	raw_batch_add_row(batch, SEC, TABLE_COUNT, &count, NULL);
+}
+
+/* The E-core's group was enabled for so long, and ran for `running`. */
+static struct sheet *hybrid_counters(uint64_t enabled, uint64_t running)
+{
+	struct raw_batch *batch = raw_batch_create();
+
+	add_counter(batch, (struct counter_row){ 0 }, "cpu_atom/cycles/u",
+		    (struct count_row){
+			    .raw = running / MSEC, .enabled = enabled, .running = running });
+	add_counter(batch, (struct counter_row){ .id = 1 }, "cpu_atom/instructions/u",
+		    (struct count_row){
+			    .raw = running / MSEC, .enabled = enabled, .running = running });
+	add_counter(batch, (struct counter_row){ .id = 2, .leader = 2, .flags = COUNTER_COPY },
+		    "cpu_core/cycles/u",
+		    (struct count_row){ .raw = 1000, .enabled = SEC, .running = SEC, .cpu = 1 });
+	add_counter(batch, (struct counter_row){ .id = 3, .leader = 2, .flags = COUNTER_COPY },
+		    "cpu_core/instructions/u",
+		    (struct count_row){ .raw = 3000, .enabled = SEC, .running = SEC, .cpu = 1 });
+	return sheet_of(batch, counters_sheet, (struct filter){ 0 });
+}
+
+TEST(core_types_are_scaled_separately_and_then_added_up)
+{
+	struct sheet *sheet = hybrid_counters(SEC, SEC / 2);
+
+	ck_assert_uint_eq(sheet->rows.count, 6);
+	assert_cell(sheet, 2, "group", "2");
+	assert_cell(sheet, 4, "event", "cycles:u");
+	assert_cell(sheet, 4, "group", "");
+	assert_cell(sheet, 4, "shown_scaled", "~2,000");
+	assert_cell(sheet, 5, "shown_ratio", "~2.00 instructions a cycle");
+	sheet_destroy(sheet);
+}
+
+TEST(a_moment_on_one_core_type_is_not_a_full_pmu)
+{
+	struct sheet *brief = hybrid_counters(2 * MSEC, 0), *full = hybrid_counters(SEC, 0);
+
+	ck_assert(strstr(brief->notes.at[0], "too briefly"));
+	assert_cell(brief, 4, "shown_scaled", "~1,002");
+	ck_assert(strstr(full->notes.at[0], "never had room"));
+	sheet_destroy(brief);
+	sheet_destroy(full);
+}
+
+TEST(a_metric_comes_from_its_own_group)
+{
+	struct raw_batch *batch = raw_batch_create();
+	const char *formulas[] = { "a / (a + b)", "a / c" };
+
+	add_counter(batch, (struct counter_row){ 0 }, "a:u",
+		    (struct count_row){ .raw = 10, .enabled = SEC, .running = SEC / 2 });
+	add_counter(batch, (struct counter_row){ .id = 1 }, "cpu/b/",
+		    (struct count_row){ .raw = 30, .enabled = SEC, .running = SEC / 2 });
+	for (uint32_t i = 0; i < 2; i++)
+		raw_batch_add_row(batch, 0, TABLE_COUNTER,
+				  &(struct counter_row){ .id = 2 + i, .flags = COUNTER_METRIC },
+				  (const char *[]){ "retiring", NULL, NULL, formulas[i] });
+	add_counter(batch, (struct counter_row){ .id = 4, .leader = 4 }, "c",
+		    (struct count_row){ .raw = 30, .enabled = SEC, .running = SEC });
+
+	struct sheet *sheet = sheet_of(batch, counters_sheet, (struct filter){ 0 });
+
+	assert_cell(sheet, 2, "shown_scaled", "~25.0%");
+	assert_cell(sheet, 3, "shown_scaled", "not counted");
+	sheet_destroy(sheet);
+}
+
 TEST(any_profile_gives_well_formed_outlines)
 {
 	struct sheet *(*const builds[])(const struct query *) = { processes_sheet,

@@ -329,6 +329,57 @@ TEST(the_highest_precision_goes_to_the_sampled_event_alone)
 	ck_assert_int_eq(refuse_as_x86(&plan.kinds.at[1].attr, 0), 0);
 }
 
+static bool run_plan(struct run *run, const char *text, struct perf_event_attr *leader)
+{
+	CLEANUP(event_list_deinit) struct event_list events = { 0 };
+	CLEANUP(perf_plan_deinit) struct perf_plan plan = { 0 };
+
+	run->options.frequency = 999;
+	run->options.events = text;
+	ck_assert(event_list_parse(&events, text ?: "cycles", "/none", &run->err));
+	if (!perf_plan_init(&plan, &run->setup, &events, &run->err))
+		return false;
+	*leader = plan.kinds.at[0].attr;
+	return true;
+}
+
+TEST(only_the_default_event_is_precise_unasked)
+{
+	AUTO_RUN *run = run_create(NULL);
+	struct perf_event_attr attr;
+
+	kernel.refuse = refuse_as_x86;
+	ck_assert(run_plan(run, NULL, &attr) && attr.precise_ip == 2);
+	ck_assert(run_plan(run, "cycles", &attr) && attr.precise_ip == 0);
+}
+
+static int refuse_as_if_a_vm_had_the_pmu(const struct perf_event_attr *attr, UNUSED int group)
+{
+	return attr->type == PERF_TYPE_HARDWARE && !attr->exclude_guest ? EBUSY : 0;
+}
+
+TEST(guests_are_left_out_while_a_vm_has_the_pmu)
+{
+	AUTO_RUN *run = run_create("cycles");
+	struct perf_event_attr attr;
+
+	kernel.refuse = refuse_as_if_a_vm_had_the_pmu;
+	ck_assert(run_count(run, 0));
+	ck_assert(text_ends_with(run_counter_text(run, 0, 0), "H"));
+	ck_assert(run_plan(run, "cycles", &attr) && attr.exclude_guest);
+}
+
+TEST(a_sampled_group_that_can_never_run_is_refused)
+{
+	AUTO_RUN *run = run_create(NULL);
+	struct perf_event_attr attr;
+
+	kernel.is_evicted = true;
+	ck_assert(run_plan(run, "faults", &attr));
+	ck_assert(!run_plan(run, "{cycles,instructions}", &attr));
+	ck_assert(strstr(run->err.message, "cycles and its group: the PMU has too few free"));
+}
+
 TEST(an_uncore_event_is_not_sampled)
 {
 	AUTO_RUN *run = run_create(NULL);

@@ -1,23 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/counters/delta.h"
 
+static uint64_t deltas_running(const struct counter_delta *deltas,
+			       const struct planned_group *group)
+{
+	return deltas[group->members.at[0].id].running;
+}
+
+/* How long any group ran on the same core type, which shows where the task was. Never 0. */
+static uint64_t deltas_running_beside(const struct counter_delta *deltas,
+				      const struct counter_plan *plan,
+				      const struct planned_group *group)
+{
+	const struct cpuset *cpus = &group->events->cpus;
+	uint64_t running = 1;
+
+	vec_for_each(other, &plan->groups)
+		if (!memcmp(&other->events->cpus, cpus, sizeof(*cpus)))
+			running += deltas_running(deltas, other);
+	return running;
+}
+
 /*
  * A hybrid machine has a copy of a group for each core type. Opened for any CPU, all are enabled
- * wherever the task runs. What none of them counted is shared out by how long each did run.
+ * wherever the task runs. The enabled time is divided between them by how long each ran.
  */
-static void deltas_share_copies(struct counter_delta *deltas, const struct planned_group *copies,
-				size_t count)
+static void deltas_share_copies(struct counter_delta *deltas, const struct counter_plan *plan,
+				const struct planned_group *copies, size_t count)
 {
-	uint64_t enabled = deltas[copies[0].members.at[0].id].enabled, running = 0;
+	uint64_t enabled = deltas[copies[0].members.at[0].id].enabled, running = 0, beside = 0;
 
 	for (size_t i = 0; i < count; i++)
-		running += deltas[copies[i].members.at[0].id].running;
+		running += deltas_running(deltas, &copies[i]);
+	for (size_t i = 0; enabled && !running && i < count; i++)
+		beside += deltas_running_beside(deltas, plan, &copies[i]);
 	if (enabled - enabled / 1000 <= running) /* they are not read at one instant */
 		enabled = running;
-	for (size_t i = 0; running && i < count; i++)
+	for (size_t i = 0; enabled && i < count; i++) {
+		uint64_t share =
+			running ? mul_div(deltas_running(deltas, &copies[i]), enabled, running)
+				: mul_div(deltas_running_beside(deltas, plan, &copies[i]), enabled,
+					  beside);
+
 		vec_for_each(member, &copies[i].members)
-			deltas[member->id].enabled =
-				mul_div(deltas[member->id].running, enabled, running);
+			deltas[member->id].enabled = share;
+	}
 }
 
 void counter_deltas_flush(struct counter_delta *deltas, const struct counter_plan *plan,
@@ -26,7 +53,7 @@ void counter_deltas_flush(struct counter_delta *deltas, const struct counter_pla
 	for (size_t first = 0, end; label.cpu < 0 && first < plan->groups.count; first = end) {
 		end = counter_plan_copies_end(plan, first);
 		if (end > first + 1)
-			deltas_share_copies(deltas, &plan->groups.at[first], end - first);
+			deltas_share_copies(deltas, plan, &plan->groups.at[first], end - first);
 	}
 	for (size_t id = 0; id < plan->counters.count; id++) {
 		if (!deltas[id].enabled && !deltas[id].raw)

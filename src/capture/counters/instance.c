@@ -210,7 +210,7 @@ void counter_instance_close(struct counter_instance *instance)
 
 void counter_instance_enable(struct counter_instance *instance)
 {
-	if (instance->target->kind == TARGET_COMMAND)
+	if (target_starts_at_exec(instance->target))
 		return;
 	if (instance->clock >= 0)
 		ioctl(instance->clock, PERF_EVENT_IOC_ENABLE, 0);

@@ -67,19 +67,41 @@ static int probe_add(struct probe *probe, struct counter_description *counter,
 	return 0;
 }
 
+/* Whether the last group with rows has the same events, on another core type. */
+static bool plan_repeats_last(const struct counter_plan *plan, const struct event_group *events)
+{
+	const struct event_group *original = events;
+
+	while (original->is_copy)
+		original--;
+	return plan->described && plan->described >= original && !events->uncore &&
+	       !events->metrics.count;
+}
+
 static void plan_describe_group(struct counter_plan *plan, const struct event_group *events,
 				bool of_cpus)
 {
 	uint32_t leader = (uint32_t)plan->counters.count;
+	uint32_t flags = (of_cpus ? COUNTER_CPU_TIMES : 0) |
+			 (plan_repeats_last(plan, events) ? COUNTER_COPY : 0);
 
 	vec_for_each(event, &events->members) {
 		struct counter_row row = { .id = (uint32_t)plan->counters.count,
 					   .leader = leader,
-					   .flags = (of_cpus ? COUNTER_CPU_TIMES : 0) |
+					   .flags = flags |
 						    (event_is_time(event) ? COUNTER_TIME : 0) };
 
 		vec_push(&plan->counters,
 			 (struct counter_description){ .row = row, .event = event });
+	}
+	vec_for_each(metric, &events->metrics) {
+		struct counter_row row = { .id = (uint32_t)plan->counters.count,
+					   .leader = leader,
+					   .flags = flags | COUNTER_METRIC };
+
+		vec_push(&plan->counters, (struct counter_description){ .row = row,
+									.event = events->members.at,
+									.metric = metric });
 	}
 }
 
@@ -116,7 +138,7 @@ static void plan_probe_group(struct probe *probe, struct planned_group *group,
 static void plan_add_group(struct counter_plan *plan, const struct target *target,
 			   const struct event_group *events, struct cpuset cpus, bool whole_or_none)
 {
-	bool of_cpus = target->kind == TARGET_CPUS || events->uncore;
+	bool of_cpus = target_is_cpus(target) || events->uncore;
 	struct probe probe = { .target.kind = of_cpus ? TARGET_CPUS : TARGET_THREADS,
 			       .place.tid = of_cpus ? -1 : gettid() };
 	struct planned_group group = { .events = events };
@@ -136,6 +158,8 @@ static void plan_add_group(struct counter_plan *plan, const struct target *targe
 	if (whole_or_none && group.members.count < events->members.count) {
 		plan->counters.count = first;
 		group.members.count = 0;
+	} else {
+		plan->described = events;
 	}
 	plan->event_count += group.members.count;
 	if (group.members.count)
@@ -202,7 +226,7 @@ bool counter_plan_make(struct counter_plan *plan, const struct source_setup *set
 
 	plan->is_optional = !text && !setup->options->no_sampling;
 	if (!text)
-		text = setup->target->kind == TARGET_CPUS
+		text = target_is_cpus(setup->target)
 			       ? "{cpu-clock" SOFTWARE_DEFAULTS HARDWARE_DEFAULTS
 			       : "{task-clock" SOFTWARE_DEFAULTS HARDWARE_DEFAULTS;
 	if (!event_list_parse(&plan->events, text, SYSFS_ROOT, err) ||
@@ -251,6 +275,10 @@ static char *counter_name(const struct counter_description *counter)
 	const char *name = counter->event->name;
 	bool adds = counter->user_only || counter->host_only;
 
+	if (counter->metric && strchr(name, '/'))
+		return mem_printf("%.*s/%s/", (int)strcspn(name, "/"), name, counter->metric->name);
+	if (counter->metric)
+		return mem_strdup(counter->metric->name);
 	return mem_printf("%s%s%s%s", name, adds && !counter->event->takes_letters ? ":" : "",
 			  counter->user_only ? "u" : "", counter->host_only ? "H" : "");
 }
@@ -261,8 +289,10 @@ void counter_plan_describe(const struct counter_plan *plan, struct raw_batch *ba
 		const struct event_spec *event = counter->event;
 		AUTO_FREE char *name = counter_name(counter);
 
-		raw_batch_add_row(
-			batch, time, TABLE_COUNTER, &counter->row,
-			(const char *[]){ name, counter->problem, event->unit, event->scale });
+		raw_batch_add_row(batch, time, TABLE_COUNTER, &counter->row,
+				  (const char *[]){ name, counter->problem,
+						    counter->metric ? NULL : event->unit,
+						    counter->metric ? counter->metric->formula
+								    : event->scale });
 	}
 }

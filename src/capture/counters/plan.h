@@ -24,7 +24,8 @@ struct planned_group {
 
 struct counter_description {
 	struct counter_row row;
-	const struct event_spec *event;
+	const struct event_spec *event;	   /* for a metric, its group's leader */
+	const struct event_metric *metric; /* or NULL */
 	const char *problem;
 	bool user_only; /* the kernel's part was left out, for want of privilege */
 	bool host_only; /* the guests' part was left out, because the PMU refuses it */
@@ -37,6 +38,7 @@ struct counter_plan {
 	bool needs_cpus;    /* a group counts on some core types only, so must be opened by CPU */
 
 	struct event_list events;
+	const struct event_group *described;	  /* the last group that got rows */
 	VEC(struct counter_description) counters; /* those that cannot be counted too */
 };
 

@@ -13,8 +13,9 @@
 #define PARTS_INTERVAL (500 * MSEC)
 
 enum {
-	/* Up to here each thread is counted on each CPU. A fork copies all of those events. */
+	/* Up to these limits each thread is counted on each CPU, even if nobody asked for that. */
 	INSTANCES_BY_CPU_MAX = 128,
+	FORK_CPUS_MAX = 4, /* a fork copies the events of every CPU */
 	EXIT_RINGS_MAX = 128,
 	SPARE_DESCRIPTORS = 1024
 };
@@ -63,7 +64,7 @@ static enum instance_kind counter_choose_kind(const struct counter_source *self)
 {
 	const struct target *target = self->setup.target;
 
-	if (!self->setup.options->count_by_process || target->kind == TARGET_THREADS)
+	if (!self->setup.options->count_by_process || target_is_threads(target))
 		return INSTANCE_PLAIN;
 	if (!target_is_tasks(target))
 		return INSTANCE_SWITCHES;
@@ -93,13 +94,16 @@ static void counter_add_readers(struct counter_source *self, int cpu)
 
 static bool counter_needs_cpus(const struct counter_source *self)
 {
+	const struct capture_options *options = self->setup.options;
+	size_t cpus = cpuset_count(&self->setup.target->cpus);
 	const struct target *target = self->setup.target;
 
 	if (self->kind != INSTANCE_PLAIN)
 		return self->kind == INSTANCE_SWITCHES;
 	return !target_is_tasks(target) || target->chosen_cpus || self->plan.needs_cpus ||
-	       self->setup.options->count_by_cpu ||
-	       target->places.count * cpuset_count(&target->cpus) <= INSTANCES_BY_CPU_MAX;
+	       options->count_by_cpu ||
+	       (target->places.count * cpus <= INSTANCES_BY_CPU_MAX &&
+		(cpus <= FORK_CPUS_MAX || (options->counted && !options->no_sampling)));
 }
 
 static void counter_plan_readers(struct counter_source *self)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "capture/events/lookup.h"
 #include "capture/events/names.h"
+#include "capture/events/topdown.h"
 
 #define SPACE " \t\r\n"
 #define SEPARATORS "," SPACE
@@ -50,13 +51,20 @@ static void event_item_deinit(struct event_item *item)
 	free(item->modifiers);
 }
 
+static void event_group_deinit(struct event_group *group)
+{
+	vec_for_each(member, &group->members)
+		event_spec_deinit(member);
+	vec_free(&group->members);
+	vec_for_each(metric, &group->metrics)
+		free(metric->formula);
+	vec_free(&group->metrics);
+}
+
 void event_list_deinit(struct event_list *list)
 {
-	vec_for_each(group, &list->groups) {
-		vec_for_each(member, &group->members)
-			event_spec_deinit(member);
-		vec_free(&group->members);
-	}
+	vec_for_each(group, &list->groups)
+		event_group_deinit(group);
 	vec_free(&list->groups);
 }
 
@@ -166,6 +174,22 @@ static char *event_spell(const char *base, const char *terms, const char *modifi
 	return mem_printf("%s%s%s", base, *modifiers ? ":" : "", modifiers);
 }
 
+char *event_name_without_pmu(const char *name)
+{
+	const char *open = strchr(name, '/'), *close = strrchr(name, '/');
+
+	if (open == close)
+		return mem_strdup(name);
+
+	size_t length = strcspn(open + 1, ",=/");
+	const char *after = open + 1 + length;
+	AUTO_FREE char *base = mem_strndup(open + 1, length);
+	AUTO_FREE char *terms =
+		*after == ',' ? mem_strndup(after + 1, (size_t)(close - after - 1)) : NULL;
+
+	return *after == '=' ? mem_printf("cpu%s", open) : event_spell(base, terms, close + 1);
+}
+
 /* `copied_for` is the PMU that must show in the name, because other PMUs get the group too. */
 static void event_group_add(struct event_group *group, const struct event_item *item,
 			    const struct event_word *word, const struct event_meaning *meaning,
@@ -175,6 +199,10 @@ static void event_group_add(struct event_group *group, const struct event_item *
 		mem_printf("%s%s", word->modifiers, item->modifiers ? item->modifiers : "");
 	struct event_spec *event = vec_extend(&group->members, 1);
 	const struct event_spec *from = &meaning->event;
+
+	if (meaning->shows_pmu)
+		copied_for = meaning->pmu;
+
 	bool on_pmu =
 		copied_for && word->terms && !from->typed && pmu_matches(copied_for, word->name);
 
@@ -246,12 +274,46 @@ static void event_list_add_on(struct event_list *list, const struct event_item *
 	}
 }
 
+/* One group for each core type that has the events. */
+static bool event_list_add_topdown(struct event_list *list, const struct event_machine *machine,
+				   const struct event_item *item, struct error *err)
+{
+	size_t first = list->groups.count;
+
+	if (item->words.count > 1 || item->words.at->terms)
+		return error_usage(err, TOPDOWN_NAME " is a group of its own, and takes no terms");
+	vec_for_each(pmu, &machine->pmus.pmus) {
+		CLEANUP(event_group_deinit) struct event_group found = { 0 };
+
+		if (pmu->kind == PMU_CORE && !topdown_describe(machine->sysfs, pmu, &found, err))
+			return false;
+		if (!found.members.count)
+			continue;
+
+		struct event_group *group = event_list_add(list);
+
+		group->is_copy = list->groups.count > first + 1;
+		vec_for_each(member, &found.members)
+			event_group_add(group, item, item->words.at,
+					&(struct event_meaning){ .event = *member, .pmu = pmu },
+					machine->pmus.core_count > 1 ? pmu : NULL);
+		group->metrics = found.metrics;
+		memset(&found.metrics, 0, sizeof(found.metrics));
+	}
+	return list->groups.count > first ||
+	       error_set(err, "this machine has no top-down events: they need the PMU of an Intel "
+			      "Ice Lake, an AMD Zen 4, a Neoverse V1 or N2, or a later core");
+}
+
 static bool event_list_add_item(struct event_list *list, const struct event_machine *machine,
 				const struct event_item *item, struct error *err)
 {
 	VEC(const struct pmu *) pmus = { 0 };
 	size_t bound;
 
+	vec_for_each(word, &item->words)
+		if (!strcasecmp(word->name, TOPDOWN_NAME))
+			return event_list_add_topdown(list, machine, item, err);
 	vec_for_each(word, &item->words)
 		if (!event_lookup(machine, word->name, word->terms, &word->meanings, err))
 			return false;
@@ -311,6 +373,8 @@ const char *event_refusal(const struct event_spec *event, int number)
 	case EOPNOTSUPP:
 		return "its PMU cannot use it this way; try without :p, or leave out guests with :H";
 	case EINVAL:
+		if (strcasestr(event->name, "topdown-"))
+			return "it opens only in a group that slots leads; try -e " TOPDOWN_NAME;
 		return "the kernel refused its terms or modifiers";
 	case EBUSY:
 		return "something else has sole use of its PMU; if that is a VM, leave out guests with :H";

@@ -23,6 +23,12 @@ struct event_spec {
 	char *unit, *scale; /* from sysfs, or NULL */
 };
 
+/* A value that is computed from a group's counts. query/views/formula.h evaluates it. */
+struct event_metric {
+	const char *name;
+	char *formula;
+};
+
 /* A lone event is a group of one. */
 struct event_group {
 	VEC(struct event_spec) members; /* the leader first */
@@ -33,6 +39,7 @@ struct event_group {
 	 * machine, or each uncore_imc_N. Such copies are adjacent, and all but the first set this.
 	 */
 	bool is_copy;
+	VEC(struct event_metric) metrics; /* of `topdown` */
 };
 
 struct event_list {
@@ -43,6 +50,15 @@ struct event_list {
 bool event_list_parse(struct event_list *list, const char *text, const char *sysfs,
 		      struct error *err);
 void event_list_deinit(struct event_list *list);
+
+/* "cycles:u" for "cpu_core/cycles/u": what a hybrid machine's copies share. The caller frees it. */
+char *event_name_without_pmu(const char *name);
+
+/* Whether the kernel maps its config to each PMU's own event, as for `cycles`. */
+static inline bool event_is_generic(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+}
 
 /* Whether it counts nanoseconds. */
 static inline bool event_is_time(const struct event_spec *event)

@@ -29,8 +29,7 @@ static struct event_spec *lookup_add_on_core(const struct event_machine *machine
 
 static bool lookup_is_core(const struct perf_event_attr *attr)
 {
-	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
-	       attr->type == PERF_TYPE_RAW;
+	return event_is_generic(attr) || attr->type == PERF_TYPE_RAW;
 }
 
 static void lookup_generic(const struct event_machine *machine, const char *name,
@@ -47,7 +46,36 @@ static void lookup_generic(const struct event_machine *machine, const char *name
 		lookup_add(meanings, NULL, &attr);
 }
 
-/* "cpu/event=0x3c/", and "cpu_atom/cycles/" too. */
+/* Adds what libpfm4's encodings mean on this core PMU. Returns NULL if none is for it. */
+static struct event_spec *lookup_model_on_core(const struct event_machine *machine,
+					       const struct pmu *pmu,
+					       const struct event_model *models, size_t count,
+					       struct event_meanings *meanings)
+{
+	bool has_raw_pmu = false;
+
+	vec_for_each(other, &machine->pmus.pmus)
+		has_raw_pmu |= other->type == PERF_TYPE_RAW;
+	for (size_t i = 0; i < count; i++)
+		if (models[i].attr.type == pmu->type)
+			return lookup_add(meanings, pmu, &models[i].attr);
+	for (size_t i = 0; i < count; i++) {
+		struct perf_event_attr attr = models[i].attr;
+		/* On Arm a raw event names no PMU, and the library goes by the first CPU's model.
+		 */
+		bool is_first_cpus =
+			attr.type == PERF_TYPE_RAW && !has_raw_pmu && cpuset_has(&pmu->cpus, 0);
+
+		if (!models[i].is_architectural && !is_first_cpus)
+			continue;
+		if (!event_is_generic(&attr))
+			attr.type = PERF_TYPE_RAW;
+		return lookup_add_on_core(machine, meanings, pmu, attr);
+	}
+	return NULL;
+}
+
+/* "cpu/event=0x3c/", and "cpu_atom/cycles/" and "cpu_atom/INST_RETIRED.ANY_P/" too. */
 static bool lookup_on_pmu(const struct event_machine *machine, const struct pmu *pmu,
 			  const char *terms, struct event_meanings *meanings, struct error *err)
 {
@@ -60,6 +88,15 @@ static bool lookup_on_pmu(const struct event_machine *machine, const struct pmu 
 	    lookup_is_core(&generic) && generic.type != PERF_TYPE_RAW) {
 		event = lookup_add_on_core(machine, meanings, pmu, generic);
 		return pmu_apply_terms(NULL, terms + length, event, err);
+	}
+	if (pmu->kind == PMU_CORE && strpbrk(first, "._:") && !strchr(first, '=')) {
+		AUTO_FREE char *in_sysfs = pmu_find_event(pmu, text_trim(first));
+		struct event_model models[EVENT_MODELS_MAX];
+		size_t count = in_sysfs ? 0 : event_name_models(text_trim(first), models);
+
+		event = lookup_model_on_core(machine, pmu, models, count, meanings);
+		if (event)
+			return pmu_apply_terms(pmu, terms + length, event, err);
 	}
 	event = lookup_add(meanings, pmu, &(struct perf_event_attr){ .type = pmu->type });
 	return pmu_apply_terms(pmu, terms, event, err);
@@ -104,15 +141,21 @@ static bool lookup_tracepoints(const char *folder, const char *pattern,
 static void lookup_model(const struct event_machine *machine, const char *name,
 			 struct event_meanings *meanings)
 {
-	struct perf_event_attr attr = { 0 };
+	struct event_model models[EVENT_MODELS_MAX];
+	size_t count = event_name_models(name, models);
 	const struct pmu *owner = NULL;
 
-	if (!event_name_model(name, &attr))
+	vec_for_each(pmu, &machine->pmus.pmus)
+		if (pmu->kind == PMU_CORE)
+			lookup_model_on_core(machine, pmu, models, count, meanings);
+	vec_for_each(meaning, meanings)
+		meaning->shows_pmu = meanings->count < machine->pmus.core_count;
+	if (!count || meanings->count)
 		return;
 	vec_for_each(pmu, &machine->pmus.pmus)
-		if (pmu->type == attr.type)
+		if (pmu->type == models->attr.type)
 			owner = pmu;
-	lookup_add(meanings, owner, &attr);
+	lookup_add(meanings, owner, &models->attr);
 }
 
 static bool lookup_refuse_pmu(const struct event_machine *machine, const char *name,

@@ -12,6 +12,7 @@ struct event_machine {
 struct event_meaning {
 	struct event_spec event; /* `typed` is set only by name= or a wildcard */
 	const struct pmu *pmu;	 /* NULL where it opens on any CPU */
+	bool shows_pmu; /* other core types lack it, so its name must say where it counts */
 };
 
 /* One for each PMU that has the event, or each tracepoint that a wildcard matches. */

@@ -8,9 +8,15 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/events/topdown.h"
 
 #define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
 #define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
+
+enum {
+	MODEL_IDS = 2 * PFM_PMU_MAX, /* a newer library knows more PMUs than its header here did */
+	ARM_COMMON_EVENTS = 0x40
+};
 
 static const struct generic_event {
 	const char *name, *alias;
@@ -121,7 +127,7 @@ bool event_name_generic(const char *name, struct perf_event_attr *attr)
 	return event_name_cache(name, attr) || event_name_raw(name, attr);
 }
 
-bool event_name_model(const char *name, struct perf_event_attr *attr)
+static bool event_encode_model(const char *name, struct event_model *model)
 {
 	/* The library writes its own version of the struct, which may be the longer. */
 	union {
@@ -129,16 +135,47 @@ bool event_name_model(const char *name, struct perf_event_attr *attr)
 		char room[2 * sizeof(struct perf_event_attr)];
 	} found = { .room = { 0 } };
 	pfm_perf_encode_arg_t arg = { .attr = &found.attr, .size = sizeof(arg) };
+	pfm_event_info_t event = { .size = sizeof(event) };
+	pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
 
-	if (pfm_initialize() != PFM_SUCCESS ||
-	    pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &arg) !=
-		    PFM_SUCCESS)
+	if (pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &arg) !=
+		    PFM_SUCCESS ||
+	    pfm_get_event_info(arg.idx, PFM_OS_NONE, &event) != PFM_SUCCESS ||
+	    pfm_get_pmu_info(event.pmu, &pmu) != PFM_SUCCESS)
 		return false;
-	attr->type = found.attr.type;
-	attr->config = found.attr.config;
-	attr->config1 = found.attr.config1;
-	attr->config2 = found.attr.config2;
+	model->attr = (struct perf_event_attr){ .type = found.attr.type,
+						.config = found.attr.config,
+						.config1 = found.attr.config1,
+						.config2 = found.attr.config2 };
+	model->is_architectural =
+		event_is_generic(&found.attr) || event.pmu == PFM_PMU_INTEL_X86_ARCH ||
+		(pmu.type == PFM_PMU_TYPE_CORE && text_starts_with(pmu.name, "arm_") &&
+		 found.attr.config < ARM_COMMON_EVENTS);
 	return true;
+}
+
+size_t event_name_models(const char *name, struct event_model models[EVENT_MODELS_MAX])
+{
+	size_t count = 1;
+
+	if (pfm_initialize() != PFM_SUCCESS || !event_encode_model(name, models))
+		return 0;
+	/* The library stops at the first PMU that has the name, unless "PMU::" picks one. */
+	for (int id = PFM_PMU_NONE; id < MODEL_IDS && count < EVENT_MODELS_MAX; id++) {
+		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
+
+		if (pfm_get_pmu_info((pfm_pmu_t)id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
+		    pmu.type != PFM_PMU_TYPE_CORE)
+			continue;
+
+		AUTO_FREE char *qualified = mem_printf("%s::%s", pmu.name, name);
+		bool is_new = event_encode_model(qualified, &models[count]);
+
+		for (size_t i = 0; i < count; i++)
+			is_new &= models[i].attr.type != models[count].attr.type;
+		count += is_new;
+	}
+	return count;
 }
 
 char *event_tracepoint_folder(const char *sysfs, struct error *err)
@@ -217,7 +254,12 @@ static void event_visit_caches(const struct event_visitor *visitor)
 static void event_visit_pmus(const struct event_visitor *visitor, const char *sysfs)
 {
 	CLEANUP(pmu_list_deinit) struct pmu_list list = { 0 };
+	CLEANUP(event_list_deinit) struct event_list topdown = { 0 };
+	struct error ignored;
 
+	if (event_list_parse(&topdown, TOPDOWN_NAME, sysfs, &ignored))
+		event_visit(visitor, EVENT_KIND_PMU, mem_strdup(TOPDOWN_NAME),
+			    "a group: retiring, bad speculation, front end and back end");
 	pmu_list_read(&list, sysfs);
 	vec_for_each(pmu, &list.pmus) {
 		CLEANUP(name_list_deinit) struct name_list names = { 0 };
@@ -256,7 +298,7 @@ static void event_visit_models(const struct event_visitor *visitor)
 {
 	if (pfm_initialize() != PFM_SUCCESS)
 		return;
-	for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
+	for (int id = PFM_PMU_NONE; id < MODEL_IDS; id++) {
 		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
 
 		if (pfm_get_pmu_info((pfm_pmu_t)id, &pmu) != PFM_SUCCESS || !pmu.is_present ||

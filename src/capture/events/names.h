@@ -4,9 +4,20 @@
 
 #include "capture/events/pmu.h"
 
-/* Each sets the type and configs, or returns false for a name that is not of its kind. */
+/* Sets the type and config, or returns false for a name that is not generic, cache or raw. */
 bool event_name_generic(const char *name, struct perf_event_attr *attr);
-bool event_name_model(const char *name, struct perf_event_attr *attr);
+
+enum {
+	EVENT_MODELS_MAX = 4
+};
+
+struct event_model {
+	struct perf_event_attr attr; /* only the type and configs */
+	bool is_architectural;	     /* it means the same on every core type */
+};
+
+/* Encodes a name with libpfm4, once for each core type that it knows it on. Returns how many. */
+size_t event_name_models(const char *name, struct event_model models[EVENT_MODELS_MAX]);
 
 /* The folder of tracepoints, which the caller frees; NULL if it is absent or unreadable. */
 char *event_tracepoint_folder(const char *sysfs, struct error *err);

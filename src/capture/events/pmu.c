@@ -85,7 +85,18 @@ const char *pmu_core_type(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
 		if (!strcmp(name, types[i][0]))
 			return types[i][1];
-	return NULL;
+	return strchr(name, '_') ? strchr(name, '_') + 1 : name;
+}
+
+bool pmu_is_core_type(const char *text)
+{
+	static const char *const starts[] = { "cpu_core", "cpu_atom", "cpu_lowpower", "armv",
+					      "apple_" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (!strncasecmp(text, starts[i], strlen(starts[i])))
+			return true;
+	return false;
 }
 
 static bool pmu_name_matches(const char *name, const char *word)

@@ -34,8 +34,10 @@ void name_list_deinit(struct name_list *names);
 void pmu_list_read(struct pmu_list *list, const char *sysfs);
 void pmu_list_deinit(struct pmu_list *list);
 
-/* What people call the cores of this PMU, as a constant; NULL unless it is one of Intel's. */
+/* What people call the cores of this PMU: "P-core", "cortex_a53". It may point into `name`. */
 const char *pmu_core_type(const char *name);
+/* Whether the text starts like the name of a PMU that a hybrid machine has for one core type. */
+bool pmu_is_core_type(const char *text);
 /* "imc", "uncore_imc" and "uncore_imc_*" all mean uncore_imc_0. */
 bool pmu_matches(const struct pmu *pmu, const char *word);
 /* Adds the names of its events. */

@@ -28,6 +28,7 @@ bool event_probe_has_guests(const struct target *target)
 	struct vcpu_list vcpus = { 0 };
 	bool found = false;
 
+	/* Each VM holds a reference to its vendor's module. */
 	if (!target_is_tasks(target))
 		return file_read_number(0, "/sys/module/kvm_intel/refcnt") > 0 ||
 		       file_read_number(0, "/sys/module/kvm_amd/refcnt") > 0;

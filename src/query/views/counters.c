@@ -4,10 +4,15 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "capture/events/event.h"
 #include "query/views/counts.h"
+#include "query/views/formula.h"
 #include "query/views/ratio.h"
 #include "query/views/readings.h"
 #include "query/site.h"
+
+/* The longest that the kernel leaves one set of groups on the PMU before it rotates them. */
+#define ROTATION_INTERVAL (10 * MSEC)
 
 enum {
 	/* The first seven are what scripts rely on. */
@@ -69,7 +74,8 @@ struct counters {
 	const struct segment *description;
 	struct counts counts;
 	uint64_t wall;
-	bool has_estimates, has_task_times, has_cpu_times;
+	uint64_t rotation; /* the time in which every group that fits gets a turn */
+	bool has_estimates, has_totals, has_task_times, has_cpu_times;
 };
 
 static const char *counters_text(const struct counters *self, text_id text)
@@ -77,7 +83,7 @@ static const char *counters_text(const struct counters *self, text_id text)
 	return segment_text(self->description, text);
 }
 
-static const struct count *counters_count(const struct count_scope *scope, uint32_t counter)
+static const struct count *counters_count(const struct count_scope *scope, uint64_t counter)
 {
 	static const struct count nothing;
 	const struct count *count = map_get_pointer(&scope->counts, counter);
@@ -126,9 +132,10 @@ static void counters_set_ratio(const struct counters *self, struct sheet_row *ro
 
 /* Only members of one group have counted over the very same time. */
 static void counters_add_ratio(const struct counters *self, struct sheet_row *row,
-			       const struct count_scope *scope, const struct counter_row *counter)
+			       const struct count_scope *scope, const struct counter_row *counter,
+			       uint64_t total)
 {
-	const struct scale *over = &counters_count(scope, counter->id)->scale;
+	const struct scale *over = &counters_count(scope, total | counter->id)->scale;
 	const struct counter_row *all = self->description->rows.counters.at;
 	size_t count = self->description->rows.counters.count;
 
@@ -136,7 +143,7 @@ static void counters_add_ratio(const struct counters *self, struct sheet_row *ro
 		counters_set_ratio(self, row, (struct ratio){ .name = "CPUs" },
 				   (double)over->scaled / (double)self->wall, over->is_estimate);
 	for (uint32_t id = counter->leader; id < count && all[id].leader == counter->leader; id++) {
-		const struct scale *under = &counters_count(scope, id)->scale;
+		const struct scale *under = &counters_count(scope, total | id)->scale;
 		struct ratio ratio = ratio_find(counters_text(self, counter->name),
 						counters_text(self, all[id].name));
 
@@ -178,8 +185,10 @@ static const char *counters_problem(const struct counters *self, const struct co
 		return counters_text(self, counter->problem);
 	if (scale->running)
 		return NULL;
-	if (scale->enabled)
+	if (scale->enabled >= self->rotation)
 		return "the PMU never had room for its whole group; split the group, or count fewer events";
+	if (scale->enabled)
+		return "the target ran there too briefly for this group to get its turn on the PMU";
 	if (!self->wall)
 		return "no reading lies in this time";
 	return filter_picks_tasks(self->query->filter)
@@ -187,44 +196,132 @@ static const char *counters_problem(const struct counters *self, const struct co
 		       : "the target did not run where it counts";
 }
 
-static void counters_add_row(struct counters *self, const struct count_scope *scope,
-			     const struct counter_row *counter, uint64_t group)
+/* With the cells that say whose it is. `total` is COUNT_TOTAL or 0, and a total has no group. */
+static struct sheet_row *counters_start_row(struct counters *self, const struct count_scope *scope,
+					    const struct counter_row *counter, uint64_t total,
+					    uint64_t group)
 {
-	const struct count *count = counters_count(scope, counter->id);
+	const char *name = counters_text(self, counter->name);
+	AUTO_FREE char *shared_name = total ? event_name_without_pmu(name) : NULL;
+	struct sheet *sheet = self->sheet;
+	struct sheet_row *row = sheet_add_row(sheet, map_mix(scope->id, (total | counter->id) + 1),
+					      self->counts.by != KEY_COUNT);
+
+	sheet_set_narrowing(sheet, row, scope->name.narrowing);
+	row->cells[COUNTERS_SCOPE] = cell_text(sheet, scope->name.text);
+	if (!total)
+		row->cells[COUNTERS_GROUP] = cell_count(group);
+	row->cells[COUNTERS_EVENT] = cell_text(sheet, total ? shared_name : name);
+	row->cells[COUNTERS_WALL] = cell_count(self->wall);
+	row->cells[COUNTERS_TIME] = cell_count(self->counts.read.to);
+	return row;
+}
+
+static void counters_set_not_counted(struct sheet_row *row)
+{
+	row->cells[COUNTERS_SHOWN_SCALED].text = "not counted";
+	row->flags |= ROW_DIM;
+}
+
+static void counters_add_row(struct counters *self, const struct count_scope *scope,
+			     const struct counter_row *counter, uint64_t total, uint64_t group)
+{
+	const struct count *count = counters_count(scope, total | counter->id);
 	const struct scale *scale = &count->scale;
 	const char *problem = counters_problem(self, counter, scale);
 	bool of_cpus = counter->flags & COUNTER_CPU_TIMES && !self->counts.of_parts;
 	struct sheet *sheet = self->sheet;
-	struct sheet_row *row = sheet_add_row(sheet, map_mix(scope->id, counter->id + 1),
-					      self->counts.by != KEY_COUNT);
+	struct sheet_row *row = counters_start_row(self, scope, counter, total, group);
 	struct cell *cells = row->cells;
 
-	sheet_set_narrowing(sheet, row, scope->name.narrowing);
-	cells[COUNTERS_SCOPE] = cell_text(sheet, scope->name.text);
-	cells[COUNTERS_GROUP] = cell_count(group);
-	cells[COUNTERS_EVENT] = cell_text(sheet, counters_text(self, counter->name));
 	cells[COUNTERS_RAW] = cell_count(scale->raw);
 	cells[COUNTERS_ENABLED] = cell_count(scale->enabled);
 	cells[COUNTERS_RUNNING] = cell_count(scale->running);
-	cells[COUNTERS_WALL] = cell_count(self->wall);
-	cells[COUNTERS_TIME] = cell_count(self->counts.read.to);
 	cells[COUNTERS_COUNTED] = cell_percent(scale->running, scale->enabled);
 	cells[COUNTERS_TIMES] = cell_text(sheet, of_cpus ? "cpu" : "task");
 	cells[COUNTERS_UNIT] = cell_text(
 		sheet, counter->flags & COUNTER_TIME ? "ns" : counters_text(self, counter->unit));
 	cells[COUNTERS_PROBLEM] = cell_text(sheet, problem);
 	*(of_cpus ? &self->has_cpu_times : &self->has_task_times) = true;
+	self->has_totals |= total != 0;
 	if (scale->running) {
 		counters_set_counted(self, row, counter, count);
-		counters_add_ratio(self, row, scope, counter);
+		counters_add_ratio(self, row, scope, counter, total);
 	} else {
-		cells[COUNTERS_SHOWN_SCALED].text = "not counted";
-		row->flags |= ROW_DIM;
+		counters_set_not_counted(row);
+	}
+}
+
+/* The counters that a metric's formula can name. */
+struct operands {
+	const struct counters *self;
+	const struct count_scope *scope;
+	size_t first, end;
+};
+
+static double counters_find_operand(const void *context, const char *wanted, size_t wanted_length)
+{
+	const struct operands *operands = context;
+	const struct counter_row *all = operands->self->description->rows.counters.at;
+
+	for (size_t id = operands->first; id < operands->end; id++) {
+		const struct scale *scale = &counters_count(operands->scope, id)->scale;
+		size_t length;
+		const char *name =
+			ratio_bare_name(counters_text(operands->self, all[id].name), &length);
+
+		if (length == wanted_length && !memcmp(name, wanted, length) && scale->running)
+			return (double)scale->scaled;
+	}
+	return NAN;
+}
+
+static void counters_add_metric(struct counters *self, const struct count_scope *scope,
+				const struct counter_row *metric, size_t first, uint64_t group)
+{
+	const struct operands operands = { self, scope, first, MIN(metric->id, first + 64) };
+	const struct scale *leader = &counters_count(scope, first)->scale;
+	double share = formula_evaluate(counters_text(self, metric->scale), counters_find_operand,
+					&operands);
+	struct sheet_row *row = counters_start_row(self, scope, metric, 0, group);
+	struct cell *cells = row->cells;
+
+	if (!isfinite(share)) {
+		counters_set_not_counted(row);
+		return;
+	}
+	/* The counters are not read at one instant, so a small difference can come out below 0. */
+	counters_set_ratio(self, row, (struct ratio){ "of slots", true }, CLAMP(share, 0, 1),
+			   leader->is_estimate);
+	cells[COUNTERS_VALUE] = cells[COUNTERS_RATIO];
+	cells[COUNTERS_UNIT] = cell_text(self->sheet, "%");
+	cells[COUNTERS_ESTIMATE] = cell_count(leader->is_estimate);
+	cells[COUNTERS_COUNTED] = cell_percent(leader->running, leader->enabled);
+	cells[COUNTERS_SHOWN_SCALED] =
+		counters_words(self->sheet, &cells[COUNTERS_RATIO], CELL_PERCENT, "");
+}
+
+static void counters_add_group(struct counters *self, const struct count_scope *scope, size_t first,
+			       size_t end, uint64_t group)
+{
+	for (size_t id = first; id < end; id++) {
+		const struct counter_row *counter = &self->description->rows.counters.at[id];
+		bool is_metric = counter->flags & COUNTER_METRIC;
+
+		/* Another core type's copy of a group has nothing to say about this CPU. */
+		if (self->counts.by != KEY_COUNT && !counter->problem &&
+		    !map_get(&scope->counts, is_metric ? first : id))
+			continue;
+		if (is_metric)
+			counters_add_metric(self, scope, counter, first, group);
+		else
+			counters_add_row(self, scope, counter, 0, group);
 	}
 }
 
 static void counters_add_scope(struct counters *self, const struct count_scope *scope)
 {
+	const struct segment *description = self->description;
 	bool is_split = self->counts.by != KEY_COUNT;
 	uint64_t group = 0;
 
@@ -238,11 +335,16 @@ static void counters_add_scope(struct counters *self, const struct count_scope *
 			sheet_printf(self->sheet, "%s%s", is_cpu ? "CPU " : "", scope->name.text));
 		sheet_set_narrowing(self->sheet, row, scope->name.narrowing);
 	}
-	vec_for_each(counter, &self->description->rows.counters) {
-		group += counter->leader == counter->id;
-		/* Another core type's copy of a group has nothing to say about this CPU. */
-		if (!is_split || counter->problem || map_get(&scope->counts, counter->id))
-			counters_add_row(self, scope, counter, group);
+	for (size_t first = 0, end; first < description->rows.counters.count; first = end) {
+		size_t size = counts_group_end(description, first) - first;
+
+		end = counts_copies_end(description, first);
+		for (size_t copy = first; copy < end; copy += size)
+			counters_add_group(self, scope, copy, copy + size, ++group);
+		for (size_t id = first; id < first + size; id++)
+			if (map_get(&scope->counts, COUNT_TOTAL | id))
+				counters_add_row(self, scope, &description->rows.counters.at[id],
+						 COUNT_TOTAL, 0);
 	}
 }
 
@@ -290,6 +392,8 @@ static void counters_add_notes(const struct counters *self)
 	struct sheet *sheet = self->sheet;
 
 	counters_explain(sheet);
+	if (self->has_totals)
+		sheet_note(sheet, "A row without a group is the total over all core types.");
 	if (self->has_estimates)
 		sheet_note(
 			sheet,
@@ -333,6 +437,17 @@ static int counters_compare_sizes(const void *a, const void *b)
 	return COMPARE(counters_count(b, 0)->scale.scaled, counters_count(a, 0)->scale.scaled);
 }
 
+static uint64_t counters_rotation(const struct segment *description)
+{
+	uint64_t groups = 0;
+
+	if (description)
+		vec_for_each(counter, &description->rows.counters)
+			groups +=
+				counter->leader == counter->id && !(counter->flags & COUNTER_COPY);
+	return ROTATION_INTERVAL * (MAX(groups, 2) - 1);
+}
+
 struct sheet *counters_sheet(const struct query *query)
 {
 	struct counters self = { .sheet = sheet_create(counters_columns, COUNTERS_COLUMNS),
@@ -340,6 +455,7 @@ struct sheet *counters_sheet(const struct query *query)
 				 .description = profile_description(query->profile) };
 
 	counts_gather(&self.counts, query);
+	self.rotation = counters_rotation(self.description);
 	self.wall = self.counts.read.to - self.counts.read.from;
 	vec_sort(&self.counts.scopes,
 		 self.counts.by == KEY_CPU ? counters_compare_ids : counters_compare_sizes);

@@ -129,9 +129,72 @@ static void counts_add(struct gathering *gathering, const struct segment *segmen
 			     added);
 }
 
+size_t counts_group_end(const struct segment *description, size_t first)
+{
+	const struct counter_row *all = description->rows.counters.at;
+	size_t end = first + 1;
+
+	while (end < description->rows.counters.count && all[end].leader == all[first].leader)
+		end++;
+	return end;
+}
+
+size_t counts_copies_end(const struct segment *description, size_t first)
+{
+	size_t end = counts_group_end(description, first), size = end - first;
+
+	while (end < description->rows.counters.count &&
+	       description->rows.counters.at[end].flags & COUNTER_COPY &&
+	       counts_group_end(description, end) == end + size)
+		end += size;
+	return end;
+}
+
+/* Adds up the counters from `first` to `end` in steps of `step`, unless one cannot be counted. */
+static void counts_add_total(struct counts *counts, struct count_scope *scope,
+			     const struct segment *description, size_t first, size_t end,
+			     size_t step)
+{
+	struct count total = { 0 };
+
+	for (size_t id = first; id < end; id += step) {
+		const struct count *part = map_get_pointer(&scope->counts, id);
+
+		if (description->rows.counters.at[id].problem)
+			return;
+		if (!part)
+			continue;
+		scale_merge(&total.scale, &part->scale);
+		for (size_t i = 0; i < COUNT_TREND_STEPS; i++)
+			total.trend[i] += part->trend[i];
+	}
+	if (total.scale.enabled)
+		map_put_pointer(&scope->counts, COUNT_TOTAL | first,
+				arena_copy(&counts->arena, &total, sizeof(total)));
+}
+
+static void counts_add_totals(struct counts *counts, struct count_scope *scope,
+			      const struct segment *description)
+{
+	for (size_t first = 0, end; first < description->rows.counters.count; first = end) {
+		size_t size = counts_group_end(description, first) - first;
+
+		end = counts_copies_end(description, first);
+		for (size_t i = 0; end > first + size && i < size; i++)
+			counts_add_total(counts, scope, description, first + i, end, size);
+	}
+}
+
+static void counts_settle(struct count_scope *scope)
+{
+	map_for_each(slot, &scope->counts)
+		scale_settle(&((struct count *)slot->pointer)->scale);
+}
+
 /* Time that is still carried belongs to a later reading, if there can be one. */
 static void counts_add_up(struct gathering *gathering)
 {
+	const struct segment *description = profile_description(gathering->query->profile);
 	bool is_last = gathering->window.to == gathering->query->profile->end;
 
 	map_for_each(slot, &gathering->streams) {
@@ -142,10 +205,14 @@ static void counts_add_up(struct gathering *gathering)
 		if (stream->count)
 			scale_merge(&stream->count->scale, &stream->scale);
 	}
-	vec_for_each(scope, &gathering->counts->scopes)
-		map_for_each(slot, &scope->counts)
-			if (is_last)
-				scale_settle(&((struct count *)slot->pointer)->scale);
+	vec_for_each(scope, &gathering->counts->scopes) {
+		if (is_last)
+			counts_settle(scope);
+		if (description && gathering->counts->by != KEY_CPU)
+			counts_add_totals(gathering->counts, scope, description);
+		if (is_last) /* for a core type on which the group never ran */
+			counts_settle(scope);
+	}
 }
 
 void counts_gather(struct counts *counts, const struct query *query)

@@ -9,6 +9,9 @@ enum {
 	COUNT_TREND_STEPS = 16
 };
 
+/* With a counter's id, the key of its sum with its copies on other core types. */
+#define COUNT_TOTAL ((uint64_t)1 << 32)
+
 struct count {
 	struct scale scale;
 	uint64_t trend[COUNT_TREND_STEPS];
@@ -30,4 +33,8 @@ struct counts {
 };
 
 void counts_gather(struct counts *counts, const struct query *query);
+/* The index after the group that starts at `first`. */
+size_t counts_group_end(const struct segment *description, size_t first);
+/* The index after that group's last copy. Every copy has the same number of counters. */
+size_t counts_copies_end(const struct segment *description, size_t first);
 void counts_deinit(struct counts *counts);

@@ -22,11 +22,19 @@ static const struct {
 	{ " major-faults minor-faults ", " page-faults faults ", { "of page faults", true } },
 };
 
+const char *ratio_bare_name(const char *name, size_t *length)
+{
+	const char *slash = strchr(name, '/'), *word = slash ? slash + 1 : name;
+
+	*length = strcspn(word, ":/");
+	return word;
+}
+
 /* "cpu_core/cycles/u" and "cycles:u" are both the word " cycles " with the modes "u". */
 static char *ratio_word(const char *name, const char **modes)
 {
-	const char *slash = strchr(name, '/'), *word = slash ? slash + 1 : name;
-	size_t length = strcspn(word, ":/");
+	size_t length;
+	const char *word = ratio_bare_name(name, &length);
 
 	*modes = word + length + (word[length] != '\0');
 	return mem_printf(" %.*s ", (int)length, word);

@@ -9,5 +9,7 @@ struct ratio {
 	bool is_percent;
 };
 
+/* "cycles" in "cpu_core/cycles/u" or "cycles:u". Sets its length. */
+const char *ratio_bare_name(const char *name, size_t *length);
 /* For two events' names, in any of their spellings; a NULL name if they make none. */
 struct ratio ratio_find(const char *numerator, const char *denominator);
