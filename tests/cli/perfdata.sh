@@ -28,6 +28,21 @@ test_a_file_and_a_compressed_pipe_have_the_known_stacks() {
 	expect_equal "$(folded_count ';outer;inner [0-9]+$' stacks)" 30
 }
 
+test_a_folder_from_perf_record_threads() {
+	local largest
+	build inner
+	record --threads "${DWARF[@]}" -o folder
+	folded folder/data >stacks
+	expect_known_stacks stacks '^nest;_start;.*'
+	largest=$(find folder -name 'data.*' -printf '%s %f\n' | sort -n | sed -n '$s/.* //p')
+	truncate -s -4 "folder/$largest"
+	expect_status 0 folded folder/data
+	expect_match "the folder's $largest is cut short" err
+	rm folder/data.*
+	expect_status 1 folded folder/data
+	expect_match 'its samples .* are not beside it' err
+}
+
 test_an_unfinished_file_and_a_cut_one() {
 	local start size
 	read -r start size < <(od -An -tu8 -j40 -N16 "$SUITE_TMP/file")

@@ -142,10 +142,12 @@ test_diff_and_replay_read_it_too() {
 	term_wait folded_in
 }
 
-test_one_part_of_a_recording_with_threads_is_refused() {
-	perf_record --threads -e cpu-clock:u -o parts -- true
-	expect_status 1 folded parts/data
-	expect_match 'one part of what .perf record --threads. wrote' err
+test_a_compressed_folder_of_a_program_that_moves_between_cpus() {
+	perf_record --threads -z -e page-faults:u -c 1 -o folder -- "$(workload hopper)" faults 4000 >cpus
+	folded folder/data >stacks
+	expect_equal "$(folded_count . stacks)" "$(perf script -i folder -F event | wc -l)"
+	sampletop report folder/data --no-inline --format csv >ours
+	expect_equal "$(awk -F, '$1 == "make_faults" { print int($2 / 100) }' ours)" 40
 }
 
 run_tests

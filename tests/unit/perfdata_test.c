@@ -170,6 +170,45 @@ TEST(members_of_a_sampled_group_get_their_differences)
 	stored_free(&stored);
 }
 
+/* A group of cycles and instructions on the PMU of this type. */
+static void add_hybrid_group(struct made *made, uint64_t pmu)
+{
+	for (unsigned i = 0; i < 2; i++) {
+		struct perf_event_attr *attr = made_event(made, PERF_SAMPLE_READ);
+
+		attr->type = PERF_TYPE_HARDWARE;
+		attr->config = pmu << 32 | i;
+		attr->sample_period *= !i;
+		attr->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
+	}
+}
+
+TEST(an_event_on_two_core_types_is_one_and_its_samples_know_their_cpus)
+{
+	struct made made = { 0 };
+
+	add_hybrid_group(&made, 4);
+	add_hybrid_group(&made, 10);
+	add_hybrid_group(&made, 4); /* the user asked for it twice */
+	made_record(&made, PERFDATA_ID_INDEX, 0, WORDS(2, 1, 0, 3, MADE_PID, 3, 1, 12, MADE_PID));
+	made_sample(&made, 0, USER, SEC, 0x1000, WORDS(2, 1000, 1, 30, 2));
+	made_sample(&made, 2, USER, SEC + MSEC, 0x1000, WORDS(2, 1000, 3, 50, 4));
+
+	struct stored stored = made_read(&made);
+	const union tables *rows = rows_of(&stored);
+
+	ck_assert_uint_eq(rows->events.count, 4);
+	ck_assert_str_eq(rows->text.at + rows->events.at[0].name, "cycles");
+	ck_assert_str_eq(rows->text.at + rows->events.at[1].name, "instructions");
+	ck_assert_uint_eq(stored.samples, 4);
+	for (unsigned i = 0; i < 4; i++) {
+		ck_assert_uint_eq(rows->samples.at[i].event, i % 2);
+		ck_assert_uint_eq(rows->samples.at[i].cpu, i < 2 ? 3 : 12);
+	}
+	ck_assert_uint_eq(rows->samples.at[3].weight, 50);
+	stored_free(&stored);
+}
+
 TEST(of_many_events_those_that_are_sampled_are_kept)
 {
 	struct made made = { 0 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/perfdata/feature.h"
 
+#include <stdio.h>
 #include <xxhash.h>
 
 #include "base/cpuset.h"
@@ -174,7 +175,8 @@ static void read_core_types(struct perfdata_header *header, struct cursor *bytes
 			continue;
 		for (unsigned cpu = 0; cpu < header->cpus.count; cpu++)
 			if (cpuset_has(&set, cpu))
-				header->cpus.at[cpu].type = type;
+				snprintf(header->cpus.at[cpu].type, sizeof(header->cpus.at->type),
+					 "%s", type);
 	}
 }
 

@@ -100,6 +100,23 @@ static void gaps_tell_damage(const struct perfdata_gaps *gaps, const struct perf
 			text_count(gaps->malformed).text);
 }
 
+void perfdata_gaps_tell_folder(const struct perfdata_folder *folder, struct raw_batch *batch,
+			       uint64_t time)
+{
+	vec_for_each(ring, &folder->rings) {
+		if (!(*ring)->stream.unread)
+			continue;
+		raw_batch_add_loss(batch, time, CPU_NONE, LOSS_DAMAGE, (*ring)->stream.unread);
+		raw_batch_add_notice(
+			batch, time, "the folder's %s is cut short or damaged at byte %s",
+			basename((*ring)->input.name), text_count((*ring)->input.offset).text);
+	}
+	if (folder->missing)
+		raw_batch_add_notice(batch, time,
+				     "the folder lacks %s of its files data.N, and their samples",
+				     text_count(folder->missing).text);
+}
+
 bool perfdata_gaps_tell(const struct perfdata_gaps *gaps, const struct perfdata_header *header,
 			const struct perfdata_stream *stream, struct raw_batch *batch,
 			uint64_t time, struct error *err)

@@ -2,6 +2,7 @@
 /* Counts what is skipped, lost or damaged in a perf.data, and reports it at the end. */
 #pragma once
 
+#include "capture/perfdata/folder.h"
 #include "capture/perfdata/header.h"
 #include "capture/raw.h"
 
@@ -19,6 +20,9 @@ struct perfdata_gaps {
 
 void perfdata_gaps_count_sample(struct perfdata_gaps *gaps, const struct perf_event_attr *attr);
 void perfdata_gaps_skip(struct perfdata_gaps *gaps, uint32_t record_type);
+/* Adds losses and notices for the files of a folder that are missing or damaged. */
+void perfdata_gaps_tell_folder(const struct perfdata_folder *folder, struct raw_batch *batch,
+			       uint64_t time);
 /* Adds the losses and notices. Fails for a damaged file in which no sample is left. */
 bool perfdata_gaps_tell(const struct perfdata_gaps *gaps, const struct perfdata_header *header,
 			const struct perfdata_stream *stream, struct raw_batch *batch,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "capture/perfdata/header.h"
 
+#include "base/cpuset.h"
 #include "capture/perfdata/feature.h"
 
 #define MAGIC "PERFILE2"
@@ -156,10 +157,7 @@ static bool header_read_file(struct perfdata_header *header, struct perfdata_str
 		header_read_features(header, input, cursor.at, stream->end);
 	}
 	input_seek(input, data.offset);
-	return !header->is_part ||
-	       error_set(err,
-			 "it is one part of what `perf record --threads` wrote; record without "
-			 "that flag");
+	return true;
 }
 
 bool perfdata_header_read(struct perfdata_header *header, struct perfdata_stream *stream,
@@ -194,6 +192,21 @@ static void header_update_event(struct perfdata_header *header, struct cursor bo
 	header->has_changed = true;
 }
 
+static void header_read_id_index(struct perfdata_header *header, struct cursor body)
+{
+	for (uint64_t count = cursor_u64(&body); count && body.left; count--) {
+		uint64_t id = cursor_u64(&body);
+
+		cursor_u64(&body); /* its ring */
+
+		uint64_t cpu = cursor_u64(&body);
+
+		cursor_u64(&body); /* its thread */
+		if (!body.failed && cpu < CPUSET_MAX && map_get(&header->ids, id))
+			map_put(&header->id_cpus, id, cpu + 1);
+	}
+}
+
 bool perfdata_header_update(struct perfdata_header *header, const struct perfdata_record *record,
 			    struct error *err)
 {
@@ -215,6 +228,8 @@ bool perfdata_header_update(struct perfdata_header *header, const struct perfdat
 		perfdata_feature_read(header, PERFDATA_FEATURE_BUILD_IDS, record->whole);
 	} else if (record->type == PERFDATA_EVENT_UPDATE) {
 		header_update_event(header, body);
+	} else if (record->type == PERFDATA_ID_INDEX) {
+		header_read_id_index(header, body);
 	}
 	return true;
 }
@@ -225,6 +240,7 @@ void perfdata_header_deinit(struct perfdata_header *header)
 		free(event->name);
 	vec_free(&header->events);
 	map_deinit(&header->ids);
+	map_deinit(&header->id_cpus);
 	map_for_each(slot, &header->build_ids)
 		free(slot->pointer);
 	map_deinit(&header->build_ids);

@@ -15,16 +15,18 @@ struct perfdata_event {
 	char *name;   /* or NULL */
 	bool has_row; /* it has a place among the profile's events, which is `row` */
 	uint8_t row;
+	bool is_copy, has_copies; /* an event on several core types shares the row of the first */
 };
 
 struct perfdata_cpu {
 	uint32_t core, socket;
-	const char *type; /* on a hybrid machine */
+	char type[32]; /* on a hybrid machine */
 };
 
 struct perfdata_header {
 	VEC(struct perfdata_event) events;
 	struct map ids;	      /* the kernel's id of an event, to its index plus 1 */
+	struct map id_cpus;   /* the same id, to the CPU that it was opened on plus 1 */
 	struct map build_ids; /* the hash of a path, to a struct mapping with only a build id */
 	VEC(struct perfdata_cpu) cpus;
 	VEC(char *) arguments; /* perf's own */

@@ -3,6 +3,7 @@
 
 #include "base/version.h"
 #include "capture/events/names.h"
+#include "capture/perfdata/hybrid.h"
 
 static bool event_is_software(const struct perfdata_event *event, uint64_t config)
 {
@@ -29,15 +30,51 @@ static size_t run_count_members(const struct perfdata_run *run, const struct per
 	return (size_t)(member - event) - 1;
 }
 
+static uint64_t event_pmu_bit(const struct perfdata_event *event)
+{
+	return (uint64_t)1 << perfdata_hybrid_pmu(event) % 64;
+}
+
+/* The leader of the same group on another core type, if that has its rows already; or NULL. */
+static struct perfdata_event *run_find_original(const struct perfdata_run *run,
+						const struct perfdata_event *event, size_t count)
+{
+	for (unsigned row = 0; !run->splits_core_types && row < run->rows; row++) {
+		struct perfdata_event *other = &run->header->events.at[run->placed[row].event];
+		bool same = !(run->placed[row].pmus & event_pmu_bit(event)) &&
+			    perfdata_hybrid_are_copies(other, event) && row + count <= run->rows &&
+			    1 + run_count_members(run, other) == count;
+
+		for (size_t i = 1; same && i < count; i++)
+			same = perfdata_hybrid_are_copies(other + i, event + i) ||
+			       event_is_software(other + i, event[i].attr.config);
+		if (same)
+			return other;
+	}
+	return NULL;
+}
+
 static void run_place_group(struct perfdata_run *run, struct perfdata_event *event)
 {
-	size_t count = event->has_row ? 0 : 1 + run_count_members(run, event);
+	if (event->has_row)
+		return;
 
-	if (!count || run->rows + count > EVENTS_MAX)
+	size_t count = 1 + run_count_members(run, event);
+	struct perfdata_event *original = run_find_original(run, event, count);
+	unsigned first = original ? original->row : run->rows;
+
+	if (first + count > EVENTS_MAX)
 		return;
 	for (size_t i = 0; i < count; i++) {
 		event[i].has_row = true;
-		event[i].row = (uint8_t)run->rows++;
+		event[i].row = (uint8_t)(first + i);
+		event[i].is_copy = original;
+		run->placed[first + i].pmus |= event_pmu_bit(event + i);
+		if (original)
+			original[i].has_copies = true;
+		else
+			run->placed[run->rows++].event =
+				(size_t)(event + i - run->header->events.at);
 	}
 	run->header->has_changed = true;
 }
@@ -67,12 +104,14 @@ static char *event_name(const struct perfdata_event *event)
 					     "task-clock", "page-faults",  "context-switches" };
 
 	if (event->name && *event->name)
-		return mem_strdup(event->name);
+		return event->has_copies ? event_name_without_pmu(event->name)
+					 : mem_strdup(event->name);
 	for (size_t i = 0; i < ARRAY_SIZE(usual); i++) {
 		struct perf_event_attr attr = { 0 };
 
 		if (event_name_generic(usual[i], &attr) && attr.type == event->attr.type &&
-		    attr.config == event->attr.config)
+		    attr.config ==
+			    (event->has_copies ? (uint32_t)event->attr.config : event->attr.config))
 			return mem_strdup(usual[i]);
 	}
 	return mem_printf("type=%u/config=%#llx", event->attr.type, event->attr.config);
@@ -117,7 +156,7 @@ static void run_add_events(struct perfdata_run *run, struct raw_batch *batch, st
 	for (size_t i = 0; i < header->events.count; i++) {
 		const struct perfdata_event *event = &header->events.at[i];
 
-		if (!event->has_row)
+		if (!event->has_row || event->is_copy)
 			continue;
 
 		size_t members = run_count_members(run, event);

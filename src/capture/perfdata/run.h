@@ -10,7 +10,12 @@ struct perfdata_run {
 	struct perfdata_header *header;
 	bool no_arguments;
 	uint64_t origin;
-	unsigned rows; /* of events, so far */
+	bool splits_core_types; /* an event's copies get rows of their own */
+	unsigned rows;		/* of events, so far */
+	struct {
+		size_t event;  /* the first that has this row */
+		uint64_t pmus; /* a bit for each core type that has it */
+	} placed[EVENTS_MAX];
 };
 
 /*

@@ -2,9 +2,11 @@
 #include "capture/perfdata/source.h"
 
 #include "base/clock.h"
+#include "capture/events/pmu.h"
 #include "capture/perf/record.h"
 #include "capture/perfdata/deferred.h"
 #include "capture/perfdata/feature.h"
+#include "capture/perfdata/folder.h"
 #include "capture/perfdata/gaps.h"
 #include "capture/perfdata/run.h"
 
@@ -29,6 +31,7 @@ struct held {
 
 struct perfdata_source {
 	struct perfdata_stream stream;
+	struct perfdata_folder folder; /* read once the stream has ended */
 	struct perfdata_header header;
 	struct perfdata_run run;
 	struct perfdata_gaps gaps;
@@ -54,7 +57,8 @@ struct perfdata_source *perfdata_source_open(struct input *input, bool no_argume
 	source->stream.input = input;
 	source->header.arch = ARCH_HOST;
 	source->run = (struct perfdata_run){ &source->header, .no_arguments = no_arguments };
-	if (perfdata_header_read(&source->header, &source->stream, err))
+	if (perfdata_header_read(&source->header, &source->stream, err) &&
+	    (!source->header.is_part || perfdata_folder_open(&source->folder, input, err)))
 		return source;
 	perfdata_source_destroy(source);
 	return NULL;
@@ -63,11 +67,22 @@ struct perfdata_source *perfdata_source_open(struct input *input, bool no_argume
 void perfdata_source_destroy(struct perfdata_source *source)
 {
 	perfdata_stream_deinit(&source->stream);
+	perfdata_folder_deinit(&source->folder);
 	perfdata_header_deinit(&source->header);
 	perf_deltas_deinit(&source->deltas);
 	perfdata_deferred_deinit(&source->deferred);
 	vec_free(&source->held);
 	free(source);
+}
+
+void perfdata_source_want_event(struct perfdata_source *source, const char *name)
+{
+	source->run.splits_core_types = name && pmu_is_core_type(name + strspn(name, " \t"));
+}
+
+uint64_t perfdata_source_bytes_read(const struct perfdata_source *source)
+{
+	return source->stream.input->offset + perfdata_folder_bytes_read(&source->folder);
 }
 
 enum arch perfdata_source_arch(const struct perfdata_source *source)
@@ -83,12 +98,18 @@ uint64_t perfdata_source_origin(const struct perfdata_source *source)
 static void source_note_time(struct perfdata_source *source, const struct perf_event_attr *attr,
 			     struct raw_event *event)
 {
+	struct perfdata_ring *ring = source->folder.current;
+
 	if (!(attr->sample_type & PERF_SAMPLE_TIME))
 		event->time = 0;
 	if (event->time > INT64_MAX ||
 	    (source->latest && event->time > source->latest + LONGEST_GAP))
 		event->time = source->latest;
 	source->latest = MAX(source->latest, event->time);
+	if (ring) {
+		ring->latest = MAX(ring->latest, event->time);
+		source->safe = MAX(source->safe, perfdata_folder_safe_time(&source->folder));
+	}
 	/* As in perf, time counts from the first sample. */
 	if (event->kind == RAW_SAMPLE && !source->has_begun &&
 	    (!source->run.origin || event->time < source->run.origin))
@@ -108,6 +129,9 @@ static void source_add_sample(struct perfdata_source *source, struct raw_batch *
 	}
 	perfdata_gaps_count_sample(&source->gaps, &event->attr);
 	sample->event = event->row;
+	/* perf records the CPU only for whole CPUs, but it opens each event on one. */
+	if (record->event.cpu == CPU_NONE && map_get(&source->header.id_cpus, record->id))
+		record->event.cpu = (uint16_t)(map_get(&source->header.id_cpus, record->id) - 1);
 	/* Registers that were recorded for their own sake need not include the pc. */
 	if (!(event->attr.sample_type & PERF_SAMPLE_STACK_USER))
 		sample->registers = NULL;
@@ -169,14 +193,15 @@ static void source_add_kernel_record(struct perfdata_source *source, struct raw_
 static bool source_add_record(struct perfdata_source *source, struct raw_batch *batch,
 			      const struct perfdata_record *record, struct error *err)
 {
-	if (++source->records > RECORD_ALLOWANCE + source->stream.input->offset)
+	if (++source->records % 1024 == 0 &&
+	    source->records > RECORD_ALLOWANCE + perfdata_source_bytes_read(source))
 		return error_set(err, "it expands past the limit of one record for each byte");
 	if (record->type < PERFDATA_ATTR) {
 		source_add_kernel_record(source, batch, record);
 		return true;
 	}
 	/* A round visits each ring once, so the next has nothing older than the one before. */
-	if (record->type == PERFDATA_FINISHED_ROUND) {
+	if (record->type == PERFDATA_FINISHED_ROUND && !source->folder.rings.count) {
 		uint64_t joined = perfdata_deferred_end_round(&source->deferred);
 
 		source->safe = MAX(source->safe, MIN(source->round_latest, joined));
@@ -234,6 +259,7 @@ static enum input_status source_finish(struct perfdata_source *source, struct ra
 	perfdata_run_describe(&source->run, batch, RUN_ENDED);
 	batch->watermark = UINT64_MAX;
 	source->gaps.stackless = source->deferred.missed;
+	perfdata_gaps_tell_folder(&source->folder, batch, source->latest);
 	return perfdata_gaps_tell(&source->gaps, &source->header, &source->stream, batch,
 				  source->latest, err)
 		       ? INPUT_END
@@ -247,6 +273,18 @@ static bool source_may_begin(const struct perfdata_source *source, const struct 
 	       (source->gaps.samples && source->safe >= source->run.origin);
 }
 
+static enum input_status source_next(struct perfdata_source *source, struct perfdata_record *record,
+				     struct error *err)
+{
+	enum input_status status = source->folder.current
+					   ? INPUT_END
+					   : perfdata_stream_next(&source->stream, record, err);
+
+	if (status == INPUT_END && source->folder.rings.count)
+		return perfdata_folder_next(&source->folder, record, err);
+	return status;
+}
+
 enum input_status perfdata_source_fill(struct perfdata_source *source, struct raw_batch *batch,
 				       struct error *err)
 {
@@ -257,7 +295,7 @@ enum input_status perfdata_source_fill(struct perfdata_source *source, struct ra
 	if (source->has_ended && !source->held.count)
 		return source_finish(source, batch, err);
 	while (!source_has_backlog(source) && batch->arena.size < full &&
-	       (status = perfdata_stream_next(&source->stream, &record, err)) == INPUT_READY)
+	       (status = source_next(source, &record, err)) == INPUT_READY)
 		if (!source_add_record(source, batch, &record, err))
 			return INPUT_FAILED;
 	if (status == INPUT_FAILED)

@@ -12,6 +12,11 @@ struct perfdata_source *perfdata_source_open(struct input *input, bool no_argume
 					     struct error *err);
 void perfdata_source_destroy(struct perfdata_source *source);
 
+/* Before the first fill. A name such as "cpu_atom/cycles/" keeps the core types unmerged. */
+void perfdata_source_want_event(struct perfdata_source *source, const char *name);
+/* Of the input, and of the other files of its folder. */
+uint64_t perfdata_source_bytes_read(const struct perfdata_source *source);
+
 /*
  * Adds events to the batch. A watermark of 0 says that the batch is not whole yet: give it again.
  * With INPUT_END, the watermark is UINT64_MAX.
