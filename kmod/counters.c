@@ -20,9 +20,9 @@ static bool event_is_blank(const struct sampletop_event *event)
 	return !memchr_inv(event, 0, sizeof(*event));
 }
 
-static int check_event(const struct sampletop_event *event)
+static int check_event(const struct sampletop_event *event, u32 allowed_flags)
 {
-	if (event->flags & ~EVENT_FLAG_MASK)
+	if (event->flags & ~allowed_flags)
 		return -EINVAL;
 	if (event->type == PERF_TYPE_TRACEPOINT || event->type == PERF_TYPE_BREAKPOINT)
 		return -EOPNOTSUPP;
@@ -37,7 +37,7 @@ static int check_sampler(const struct sampletop_event *event)
 	if (event->type == PERF_TYPE_SOFTWARE && (event->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
 						  event->config == PERF_COUNT_SW_CPU_MIGRATIONS))
 		return -EOPNOTSUPP;
-	return check_event(event);
+	return check_event(event, EVENT_FLAG_MASK | SAMPLETOP_EVENT_PRECISE);
 }
 
 int st_counters_check(const struct sampletop_config *config)
@@ -50,15 +50,14 @@ int st_counters_check(const struct sampletop_config *config)
 		err = -EINVAL;
 	for (u32 i = 0; !err && i < SAMPLETOP_MAX_COUNTERS; i++) {
 		if (i < config->nr_counters)
-			err = check_event(&config->counters[i]);
+			err = check_event(&config->counters[i], EVENT_FLAG_MASK);
 		else if (!event_is_blank(&config->counters[i]))
 			err = -EINVAL;
 	}
 	return err;
 }
 
-/* Software events have no interrupt to lose, and perf restarts an event with a rate at each tick.
- */
+/* Software events have no interrupt to lose, and perf restarts one with a rate at each tick. */
 static bool can_stall(struct perf_event *event)
 {
 	return !event->attr.freq && !is_software_event(event);
@@ -117,8 +116,16 @@ static int open_event(struct perf_event **out, struct st_cpu *cpu,
 		attr.freq = !!config->rate;
 		attr.sample_period = config->rate ?: config->period;
 	}
-	event = perf_event_create_kernel_counter(&attr, cpu->stats.cpu, NULL,
-						 samples ? on_overflow : NULL, cpu);
+	if (which->flags & SAMPLETOP_EVENT_PRECISE) {
+		attr.precise_ip = 3;
+		attr.wakeup_events = 1; /* or PEBS collects many records for one interrupt */
+	}
+	for (;; attr.precise_ip--) {
+		event = perf_event_create_kernel_counter(&attr, cpu->stats.cpu, NULL,
+							 samples ? on_overflow : NULL, cpu);
+		if (!IS_ERR(event) || !attr.precise_ip)
+			break;
+	}
 	if (IS_ERR(event))
 		return PTR_ERR(event);
 	*out = event;

@@ -13,8 +13,7 @@ int st_counters_create(struct st_context *ctx);
 void st_counters_destroy(struct st_context *ctx);
 int st_counters_enable(struct st_context *ctx);
 void st_counters_disable(struct st_context *ctx);
-/* A PMU whose interrupt got lost never raises another. This counts the loss, and starts it again.
- */
+/* A PMU that lost an interrupt never raises another. This counts the loss and restarts it. */
 void st_counters_restart_stalled(struct st_cpu *cpu);
 /* Gives new events to the CPUs that have come online. */
 void st_counters_revive(struct st_context *ctx);

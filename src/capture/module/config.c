@@ -7,16 +7,18 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/events/probe.h"
 
 #define RING_BYTES (4 * MIB)
 #define ALL_RINGS_BYTES (256 * MIB)
 #define STACK_BYTES (512 * KIB)
 
+/* Without a PMU in the upper half of a generic event's config, the kernel takes each CPU's own. */
 static struct sampletop_event event_of(const struct perf_event_attr *attr)
 {
 	return (struct sampletop_event){
 		.type = attr->type,
-		.config = attr->config,
+		.config = event_is_generic(attr) ? (uint32_t)attr->config : attr->config,
 		.config1 = attr->config1,
 		.config2 = attr->config2,
 		.flags = (attr->exclude_user ? SAMPLETOP_EVENT_EXCLUDE_USER : 0) |
@@ -30,22 +32,26 @@ static bool check_events(const struct event_list *events, struct error *err)
 {
 	const struct event_group *group = events->groups.at;
 
-	if (events->groups.count > 1 && group[1].is_copy)
-		return error_set(err,
-				 "the module samples with one PMU, and %s exists on several; name "
-				 "one, as in %s, or use --backend perf",
-				 group->members.at->typed, group->members.at->name);
-	if (events->groups.count > 1)
-		return error_usage(err, "the module samples one event or one {group}; for several, "
-					"use --backend perf");
+	vec_for_each(other, &events->groups)
+		if (other != group && !other->is_copy)
+			return error_usage(err, "the module samples one event or one {group}; for "
+						"several, use --backend perf");
+	if (group->metrics.count)
+		return error_usage(err, "cannot sample topdown; count it with --count topdown");
 	if (group->members.count > 1 + SAMPLETOP_MAX_COUNTERS)
 		return error_usage(err, "the module reads at most %d events beside the sampled one",
 				   SAMPLETOP_MAX_COUNTERS);
 	vec_for_each(member, &group->members) {
+		if (events->groups.count > 1 && event_is_hardware(member) &&
+		    !event_is_generic(&member->attr))
+			return error_set(err,
+					 "the module samples only generic events on several PMUs; "
+					 "name one for %s, as in %s, or use --backend perf",
+					 member->typed, member->name);
 		if (member->attr.precise_ip && !member->most_precise)
 			return error_usage(err,
-					   "the module cannot sample %s precisely; drop the p, or "
-					   "use --backend perf",
+					   "the module cannot sample %s precisely at a set level; "
+					   "use :P for the highest, or --backend perf",
 					   member->name);
 	}
 	return true;
@@ -77,7 +83,8 @@ static bool choose_rate(struct sampletop_config *config, const struct capture_op
 	return true;
 }
 
-static void choose_events(struct sampletop_config *config, const struct event_group *group)
+static void choose_events(struct sampletop_config *config, const struct event_group *group,
+			  const struct sampletop_info *info)
 {
 	const struct event_spec *leader = group->members.at;
 
@@ -87,13 +94,16 @@ static void choose_events(struct sampletop_config *config, const struct event_gr
 	} else {
 		config->flags |= SAMPLETOP_ON_OVERFLOW;
 		config->event = event_of(&leader->attr);
+		if (leader->most_precise && info->features & SAMPLETOP_HAS_PRECISE)
+			config->event.flags |= SAMPLETOP_EVENT_PRECISE;
 	}
 	config->nr_counters = group->members.count - 1;
 	for (unsigned i = 0; i < config->nr_counters; i++)
 		config->counters[i] = event_of(&group->members.at[i + 1].attr);
 }
 
-static void choose_contents(struct sampletop_config *config, const struct capture_options *options)
+static void choose_contents(struct sampletop_config *config, const struct capture_options *options,
+			    const struct sampletop_info *info)
 {
 	if (options->off_cpu)
 		config->flags |= SAMPLETOP_SWITCHES;
@@ -102,12 +112,15 @@ static void choose_contents(struct sampletop_config *config, const struct captur
 	config->flags |= SAMPLETOP_KERNEL_CHAIN;
 	config->user_stack = options->call_graph == CALL_GRAPH_FP ? SAMPLETOP_STACK_CHAIN
 								  : SAMPLETOP_STACK_BYTES;
+	if (config->user_stack == SAMPLETOP_STACK_BYTES &&
+	    info->features & SAMPLETOP_HAS_STACK_EXTRAS)
+		config->flags |= SAMPLETOP_STACK_EXTRAS;
 }
 
 static void choose_target(struct sampletop_config *config, const struct target *target,
 			  const struct sampletop_info *info)
 {
-	if (target->kind == TARGET_CGROUP) {
+	if (target_is_cgroup(target)) {
 		config->target = SAMPLETOP_TARGET_CGROUP;
 		config->cgroup_fd = target->cgroup_fd;
 	} else if (target_is_tasks(target)) {
@@ -119,17 +132,14 @@ static void choose_target(struct sampletop_config *config, const struct target *
 static bool refuse_config(const struct sampletop_config *config, const struct event_group *group,
 			  struct error *err)
 {
-	const char *name = group->members.at->name;
+	const char *name = group->members.at->typed;
 	const char *rest = config->nr_counters ? " and its group" : "";
 
 	if (errno == ENOMEM || !(config->flags & SAMPLETOP_ON_OVERFLOW || config->nr_counters))
 		return error_errno(err, "cannot set up the module");
 	if (errno == EBUSY)
-		return error_set(
-			err,
-			"the module needs a counter all the time for %s%s, and the PMU has "
-			"too few free; use fewer events, or --backend perf",
-			name, rest);
+		return error_set(err, "cannot sample %s%s: the PMU has too few free counters; %s",
+				 name, rest, event_probe_remedy());
 	if (errno == EOPNOTSUPP)
 		return error_set(err, "the module cannot sample %s%s; try --backend perf", name,
 				 rest);
@@ -150,6 +160,34 @@ static bool refuse_rings(int number, struct error *err)
 	return error_errno(err, "cannot map the module's rings");
 }
 
+/* Returns whether any event had counted in guests, and so may open now. */
+static bool exclude_guests(struct sampletop_config *config, const struct event_group *group)
+{
+	bool changed = false;
+
+	for (size_t i = 0; i < group->members.count; i++) {
+		const struct event_spec *member = &group->members.at[i];
+		struct sampletop_event *event = i ? &config->counters[i - 1] : &config->event;
+
+		if (!event_is_hardware(member) || !event_refuses_guests(&member->attr, errno) ||
+		    event->flags & SAMPLETOP_EVENT_EXCLUDE_GUEST)
+			continue;
+		event->flags |= SAMPLETOP_EVENT_EXCLUDE_GUEST;
+		changed = true;
+	}
+	return changed;
+}
+
+static bool send_config(const struct kmod_device *device, struct sampletop_config *config,
+			const struct cpuset *cpus)
+{
+	struct sampletop_config request = *config;
+
+	request.cpus = (uintptr_t)cpus->words;
+	request.cpus_bytes = sizeof(cpus->words);
+	return !ioctl(device->fd, SAMPLETOP_IOC_CONFIGURE, &request);
+}
+
 /* A context never frees its rings, so each try at a smaller size opens a new context. */
 static bool configure(struct kmod_device *device, struct sampletop_config *config,
 		      const struct event_group *group, const struct cpuset *cpus, struct error *err)
@@ -159,14 +197,10 @@ static bool configure(struct kmod_device *device, struct sampletop_config *confi
 	while (size * cpuset_count(cpus) > ALL_RINGS_BYTES && size > device->info.min_ring_bytes)
 		size /= 2;
 	for (;; size /= 2) {
-		struct sampletop_config request = *config;
-
-		request.cpus = (uintptr_t)cpus->words;
-		request.cpus_bytes = sizeof(cpus->words);
-		request.stack_bytes = MIN(STACK_BYTES, size / 2);
-		if (ioctl(device->fd, SAMPLETOP_IOC_CONFIGURE, &request))
-			return refuse_config(config, group, err);
-		config->stack_bytes = request.stack_bytes;
+		config->stack_bytes = MIN(STACK_BYTES, size / 2);
+		while (!send_config(device, config, cpus))
+			if (!exclude_guests(config, group))
+				return refuse_config(config, group, err);
 		if (kmod_device_add_rings(device, cpus, size))
 			return true;
 		if ((errno != EDQUOT && errno != ENOSPC && errno != ENOMEM) ||
@@ -182,8 +216,8 @@ static bool add_tasks(const struct kmod_device *device, const struct target *tar
 		      struct error *err)
 {
 	struct sampletop_task task = {
-		.flags = (target->kind != TARGET_THREADS ? SAMPLETOP_TASK_PROCESS : 0) |
-			 (target->kind == TARGET_COMMAND ? SAMPLETOP_TASK_ON_EXEC : 0),
+		.flags = (!target_is_threads(target) ? SAMPLETOP_TASK_PROCESS : 0) |
+			 (target_starts_at_exec(target) ? SAMPLETOP_TASK_ON_EXEC : 0),
 	};
 
 	vec_for_each(id, &target->ids) {
@@ -200,17 +234,20 @@ bool kmod_config_apply(struct kmod_device *device, const struct source_setup *se
 		       struct error *err)
 {
 	const struct event_group *group = events->groups.at;
-	struct cpuset cpus = setup->target->cpus;
+	struct cpuset cpus = { 0 };
 
 	*config = (struct sampletop_config){ 0 };
 	if (!kmod_device_open(device, err) || !check_events(events, err) ||
 	    !choose_rate(config, setup->options, group->members.at, &device->info, err))
 		return false;
-	cpuset_intersect(&cpus, &group->cpus);
+	vec_for_each(copy, &events->groups)
+		cpuset_for_each(cpu, &setup->target->cpus)
+			if (cpuset_has(&copy->cpus, cpu))
+				cpuset_add(&cpus, cpu);
 	if (!cpuset_count(&cpus))
 		return error_set(err, "none of the chosen CPUs has %s", group->members.at->name);
-	choose_events(config, group);
-	choose_contents(config, setup->options);
+	choose_events(config, group, &device->info);
+	choose_contents(config, setup->options, &device->info);
 	choose_target(config, setup->target, &device->info);
 	return configure(device, config, group, &cpus, err) &&
 	       (!target_is_tasks(setup->target) || add_tasks(device, setup->target, err));

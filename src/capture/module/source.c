@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "capture/events/probe.h"
 #include "capture/module/config.h"
 #include "capture/module/record.h"
 
@@ -59,8 +60,12 @@ static bool kmod_start(struct source *source, UNUSED struct raw_batch *batch, ui
 	struct kmod_source *kmod = kmod_of(source);
 
 	kmod->read_at = now;
-	return !ioctl(kmod->device.fd, SAMPLETOP_IOC_START) ||
-	       error_errno(err, "cannot start the module's sampler");
+	if (!ioctl(kmod->device.fd, SAMPLETOP_IOC_START))
+		return true;
+	if (errno == EBUSY)
+		return error_set(err, "cannot sample: the PMU has too few free counters; %s",
+				 event_probe_remedy());
+	return error_errno(err, "cannot start the module's sampler");
 }
 
 /* A process can be gone before anything reads its inner pid in /proc. */
@@ -282,8 +287,14 @@ static void describe_run(const struct kmod_source *kmod, const struct event_grou
 			.period = kmod->config.period,
 		};
 
-		raw_batch_add_row(batch, 0, TABLE_EVENT, &row, (const char *[]){ event->name });
+		raw_batch_add_row(batch, 0, TABLE_EVENT, &row, (const char *[]){ event->typed });
 	}
+	if (kmod->config.event.flags & SAMPLETOP_EVENT_EXCLUDE_GUEST &&
+	    !group->members.at->attr.exclude_guest)
+		raw_batch_add_notice(batch, 0,
+				     "%s is not sampled inside guests: the PMU refuses that, as it "
+				     "does while a VM has been given it.",
+				     group->members.at->typed);
 	if (!(kmod->device.info.features & SAMPLETOP_HAS_KERNEL_ADDRESSES))
 		raw_batch_add_notice(batch, 0,
 				     "Kernel functions are hidden: the module shows them only with "
@@ -329,7 +340,7 @@ static bool can_follow(const struct sampletop_info *info, const struct target *t
 {
 	struct statfs place;
 
-	return target->kind != TARGET_CGROUP ||
+	return !target_is_cgroup(target) ||
 	       (info->features & SAMPLETOP_HAS_CGROUPS && !fstatfs(target->cgroup_fd, &place) &&
 		place.f_type == CGROUP2_SUPER_MAGIC);
 }
