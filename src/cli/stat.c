@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/output.h"
 #include "cli/capture_flags.h"
 #include "cli/watch.h"
 #include "query/views/readings.h"
@@ -18,8 +18,8 @@ struct stat_run {
 	const struct format *format;
 	const char *path;
 
-	FILE *out;
-	bool owns_out;
+	struct output output;
+	FILE *out; /* the output's */
 	int write_error;
 	uint64_t printed; /* the time of the last reading that -I has printed */
 };
@@ -169,14 +169,15 @@ static bool stat_watch(struct stat_run *run, struct session *session, struct err
 		vec_for_each(notice, &(*segment)->rows.notices)
 			error_warn("%s", segment_text(*segment, notice->text));
 	errno = run->write_error;
-	return !errno ||
-	       error_errno(err, "cannot write %s", run->path ? run->path : "standard output");
+	return errno ? error_errno(err, "cannot write %s", run->output.name)
+		     : output_commit(&run->output, err);
 }
 
-/* An earlier file is emptied only once counting has begun. */
+/* An earlier file is replaced only when there are counts to print. */
 static struct session *stat_start(struct stat_run *run, struct error *err)
 {
 	struct capture_options *capture = &run->options.capture;
+	char *const *command = run->options.target.command;
 
 	if (!run->format && run->path)
 		run->format = format_of_path(run->path);
@@ -188,26 +189,16 @@ static struct session *stat_start(struct stat_run *run, struct error *err)
 	capture->totals_only = !run->interval;
 	capture->reading_interval = run->interval ? run->interval : SEC;
 
-	bool existed = run->path && !access(run->path, F_OK);
-
-	/* What /dev/stderr leads to, such as a log, is not ours to empty. */
-	run->out = !run->path || file_is_open_as(run->path, STDOUT_FILENO) ? stdout
-		   : file_is_open_as(run->path, STDERR_FILENO)		   ? stderr
-									   : NULL;
-	run->owns_out = !run->out;
-	if (run->owns_out)
-		run->out = fopen(run->path, "ae");
-	if (!run->out) {
-		error_errno(err, "cannot write %s", run->path);
+	if ((command && !output_spares(run->path, command[0], err)) ||
+	    !output_open(&run->output, run->path, 0, err))
 		return NULL;
-	}
+	run->out = run->output.file;
 
 	struct session *session = session_start(&run->options, err);
 
-	if (run->path && !session && !existed)
-		unlink(run->path);
-	if (run->owns_out && session && ftruncate(fileno(run->out), 0) && errno != EINVAL)
-		run->write_error = errno;
+	/* Intervals can then be read while the counting goes on. */
+	if (session && run->interval && !output_commit(&run->output, err))
+		run->write_error = err->number;
 	return session;
 }
 
@@ -224,8 +215,7 @@ static int stat_run(struct args *args)
 	int status = session && stat_watch(&run, session, &err) ? session->command_status
 								: error_print(&err);
 
-	if (run.owns_out && run.out)
-		fclose(run.out);
+	output_close(&run.output);
 	session_destroy(session);
 	capture_flags_deinit(&run.options);
 	return status;

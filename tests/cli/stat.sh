@@ -186,6 +186,9 @@ test_bad_input_names_its_cause_and_loses_nothing() {
 	refused 1 'there is no CPU 8000' -C 8000
 	refused 1 "no VM 'absent'" --vm absent
 	refused 1 'cannot write missing/out.csv' -o missing/out.csv
+	cp /bin/true program
+	expect_status 2 sampletop stat -o program -- ./program
+	cmp /bin/true program
 	expect_status 1 sampletop stat -o /dev/full -- true
 	expect_match 'No space left' err
 }
