@@ -143,6 +143,8 @@ test_the_filter_follows_each_letter_and_says_when_nothing_is_left() {
 	expect_top_row memcpy
 	press z
 	expect_shown 'No row matches "MEMz"'
+	press C-u '.{32767}{32767}'
+	expect_shown 'No row matches'
 	press C-u '^tcp.*msg$' Enter
 	expect_top_row tcp_sendmsg
 	press Escape

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/expression.h"
 #include "base/mem.h"
 #include "base/text.h"
 
@@ -16,6 +17,7 @@ void search_set(struct search *search, const char *text)
 	free(search->text);
 	search->text = *text ? mem_strdup(text) : NULL;
 	search->is_regex = strpbrk(text, "^$.*+?[|") &&
+			   expression_check_size("search", text, &(struct error){ 0 }) &&
 			   !regcomp(&search->regex, text, REG_EXTENDED | REG_ICASE | REG_NOSUB);
 }
 

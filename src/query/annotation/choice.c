@@ -28,14 +28,16 @@ struct candidates {
 	size_t count, capacity;
 };
 
-/* Whether it stands outside all brackets, after a namespace or type and before any parameters. */
+/* Whether it stands outside all brackets, after a namespace or type and before any parameters or
+ * qualifier, as in "work [other.c]". */
 static bool is_word_at(const char *name, const char *at, size_t length)
 {
 	int depth = 0;
 
 	for (const char *before = name; before < at; before++)
 		depth += (*before == '<' || *before == '(') - (*before == '>' || *before == ')');
-	return !depth && (at == name || strchr(": ", at[-1])) && strchr("(<[.", at[length]);
+	return !depth && (at == name || strchr(": ", at[-1])) &&
+	       (strchr("(<[.", at[length]) || text_starts_with(at + length, " ["));
 }
 
 static enum fit fit_of(const char *name, const char *typed)
@@ -54,46 +56,55 @@ static enum fit fit_of(const char *name, const char *typed)
 	return fit;
 }
 
-/* The weight of the selected samples in and below each path. The caller frees it. */
-static uint64_t *weigh_paths(struct scan *scan)
-{
-	VEC(uint64_t) weights = { 0 };
+struct weighing {
+	struct scan scan;
+	VEC(uint64_t) weights; /* by path */
+	struct map numbers;    /* by function id: 1 + its index among the candidates */
+};
 
-	while (scan_next_segment(scan)) {
-		vec_extend(&weights, scan->paths->nodes.count - weights.count);
-		for (const struct sample_row *sample; (sample = scan_next(scan));)
-			weights.at[scan->path_of[sample->stack]] += MAX(scan->weight, 1);
+/* Adds the weight in and below each path to its function, and forgets the paths' weights. */
+static void add_paths(struct candidates *all, struct weighing *weighing, const char *typed)
+{
+	const struct paths *paths = weighing->scan.paths;
+	uint64_t *weights = weighing->weights.at;
+
+	for (size_t id = weighing->weights.count; id-- > STACK_ROOTS;) {
+		uint32_t site_id = paths->nodes.at[id].site;
+		const struct site *site = &paths->sites.at[site_id];
+
+		weights[paths->nodes.at[id].parent] += weights[id];
+		if (!weights[id] || scan_hides(&weighing->scan, site_id))
+			continue;
+		if (!map_get(&weighing->numbers, site->function_id)) {
+			vec_push(all,
+				 (struct candidate){ *site, fit_of(site->function, typed), 0 });
+			map_put(&weighing->numbers, site->function_id, all->count);
+		}
+		all->at[map_get(&weighing->numbers, site->function_id) - 1].total += weights[id];
 	}
-	for (size_t id = weights.count; id > STACK_ROOTS; id--)
-		weights.at[scan->paths->nodes.at[id - 1].parent] += weights.at[id - 1];
-	return weights.at;
+	weighing->weights.count = 0;
 }
 
 /* Every function on a selected stack. */
 static void list_candidates(struct candidates *all, const struct query *query, const char *typed)
 {
-	struct map numbers = { 0 };
-	struct scan scan;
+	struct weighing weighing = { 0 };
+	struct scan *scan = &weighing.scan;
 
-	scan_init(&scan, query, SCAN_PATHS);
-
-	AUTO_FREE uint64_t *weights = weigh_paths(&scan);
-
-	for (size_t id = STACK_ROOTS; weights && id < scan.paths->nodes.count; id++) {
-		uint32_t site_id = scan.paths->nodes.at[id].site;
-		const struct site *site = &scan.paths->sites.at[site_id];
-
-		if (!weights[id] || scan_hides(&scan, site_id))
-			continue;
-		if (!map_get(&numbers, site->function_id)) {
-			vec_push(all,
-				 (struct candidate){ *site, fit_of(site->function, typed), 0 });
-			map_put(&numbers, site->function_id, all->count);
+	scan_init(scan, query, SCAN_PATHS);
+	while (scan_next_segment(scan)) {
+		vec_extend(&weighing.weights, scan->paths->nodes.count - weighing.weights.count);
+		for (const struct sample_row *sample; (sample = scan_next(scan));)
+			weighing.weights.at[scan->path_of[sample->stack]] += MAX(scan->weight, 1);
+		if (scan_paths_are_full(scan)) {
+			add_paths(all, &weighing, typed);
+			scan_trim_paths(scan);
 		}
-		all->at[map_get(&numbers, site->function_id) - 1].total += weights[id];
 	}
-	scan_finish(&scan);
-	map_deinit(&numbers);
+	add_paths(all, &weighing, typed);
+	scan_finish(scan);
+	vec_free(&weighing.weights);
+	map_deinit(&weighing.numbers);
 }
 
 static int compare_candidates(const void *a, const void *b)

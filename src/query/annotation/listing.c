@@ -35,9 +35,14 @@ const struct place *listing_place(struct listing *listing, struct place place)
 	return known;
 }
 
+uint64_t listing_code_key(const char *build_id, uint64_t start)
+{
+	return map_mix(site_hash(build_id), start);
+}
+
 struct body *listing_body(struct listing *listing, struct body body)
 {
-	uint64_t key = map_mix(site_hash(body.build_id), body.start);
+	uint64_t key = listing_code_key(body.build_id, body.start);
 	struct body *known = map_get_pointer(&listing->body_index, key);
 
 	if (!known) {
@@ -69,6 +74,7 @@ void listing_destroy(struct listing *listing)
 	}
 	vec_free(&listing->bodies);
 	reopened_destroy(listing->file);
+	map_deinit(&listing->names);
 	map_deinit(&listing->texts);
 	map_deinit(&listing->places);
 	map_deinit(&listing->body_index);
@@ -189,28 +195,16 @@ static void place_from_file(struct listing *listing, struct body *body)
 			     &(struct placing){ listing, body });
 }
 
-/* By its start, the name of each function of the body's module that the profile has. */
-static void index_functions(struct map *names, const struct listing *listing,
-			    const struct body *body, const struct profile *profile)
+static void name_targets(struct listing *listing, struct body *body)
 {
-	vec_for_each(segment, &profile->segments)
-		vec_for_each(function, &(*segment)->rows.functions)
-			if (function->size &&
-			    is_module_of(listing, body, *segment, function->module))
-				map_put_pointer(names, function->start,
-						segment_text(*segment, function->name));
-}
-
-static void name_targets(struct listing *listing, struct body *body, const struct profile *profile)
-{
-	struct map names = { 0 };
-
-	index_functions(&names, listing, body, profile);
 	vec_for_each(operation, &body->operations) {
 		if (!operation->target || operation->target - body->start < body->size)
 			continue;
 
-		struct symbol symbol = { .name = map_get_pointer(&names, operation->target),
+		struct symbol symbol = { .name = map_get_pointer(
+						 &listing->names,
+						 listing_code_key(body->build_id,
+								  operation->target)),
 					 .start = operation->target };
 
 		if (!symbol.name && body->in_file)
@@ -218,7 +212,6 @@ static void name_targets(struct listing *listing, struct body *body, const struc
 		operation->target_name = symbol.name ? listing_text(listing, symbol.name) : NULL;
 		operation->target_start = symbol.start;
 	}
-	map_deinit(&names);
 }
 
 void listing_decode(struct listing *listing, struct body *body, const struct profile *profile)
@@ -243,5 +236,5 @@ void listing_decode(struct listing *listing, struct body *body, const struct pro
 		return;
 	if (body->in_file)
 		place_from_file(listing, body);
-	name_targets(listing, body, profile);
+	name_targets(listing, body);
 }

@@ -57,6 +57,7 @@ struct listing {
 	struct reopened *file; /* or NULL */
 	const char *file_id;   /* the build id that it was last opened with, or NULL */
 
+	struct map names; /* of the module's sampled functions, by listing_code_key() */
 	struct map texts, places, body_index;
 	struct arena arena;
 };
@@ -66,6 +67,7 @@ void listing_destroy(struct listing *listing);
 /* These last as long as the listing. */
 const char *listing_text(struct listing *listing, const char *text);
 const struct place *listing_place(struct listing *listing, struct place place);
+uint64_t listing_code_key(const char *build_id, uint64_t start);
 /* The body with this one's build id and start, which is added if there is none. */
 struct body *listing_body(struct listing *listing, struct body body);
 

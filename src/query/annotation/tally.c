@@ -31,9 +31,16 @@ struct tally {
 	VEC(struct stack_sum) stacks;
 };
 
+/* As the views show it. It lasts as long as the listing. */
+static const char *tally_name(struct tally *tally, const struct function_row *function)
+{
+	return listing_text(tally->listing, segment_text(tally->scan.segment, function->name));
+}
+
 /* Whether any frame can be in the function. */
 static bool tally_mark_locations(struct tally *tally)
 {
+	struct listing *listing = tally->listing;
 	const struct segment *segment = tally->scan.segment;
 	const union tables *rows = &segment->rows;
 	AUTO_FREE bool *is_ours = mem_alloc(rows->functions.count, sizeof(*is_ours));
@@ -41,11 +48,19 @@ static bool tally_mark_locations(struct tally *tally)
 
 	for (size_t id = 1; id < rows->functions.count; id++) {
 		const struct function_row *function = &rows->functions.at[id];
+		const struct module_row *module = &rows->modules.at[function->module];
 
-		is_ours[id] =
-			!strcmp(segment_text(segment, function->name), tally->listing->function) &&
-			!strcmp(segment_text(segment, rows->modules.at[function->module].path),
-				tally->listing->module);
+		if (strcmp(segment_text(segment, module->path), listing->module) != 0)
+			continue;
+
+		const char *name = tally_name(tally, function);
+
+		is_ours[id] = name == listing->function;
+		if (function->size)
+			map_put_pointer(&listing->names,
+					listing_code_key(segment_text(segment, module->build_id),
+							 function->start),
+					name);
 	}
 	tally->holds.count = 0;
 	vec_extend(&tally->holds, rows->locations.count);
@@ -81,12 +96,11 @@ static const struct place *tally_place(struct tally *tally, uint32_t location)
 		chain[depth] = &segment->rows.locations.at[location];
 	while (depth--) {
 		const struct location_row *row = chain[depth];
-		text_id name = segment->rows.functions.at[row->function].name;
+		const char *name = tally_name(tally, &segment->rows.functions.at[row->function]);
 
-		place = listing_place(tally->listing,
-				      (struct place){ segment_text(segment, name),
-						      segment_text(segment, row->file), row->line,
-						      place });
+		place = listing_place(
+			tally->listing,
+			(struct place){ name, segment_text(segment, row->file), row->line, place });
 	}
 	return place;
 }
@@ -99,7 +113,7 @@ static uint32_t tally_add_frame(struct tally *tally, const struct frame_row *fra
 	const struct function_row *host = host_of(segment, frame->location);
 	struct listing *listing = tally->listing;
 	struct body *body = listing_body(
-		listing, (struct body){ .name = segment_text(segment, host->name),
+		listing, (struct body){ .name = tally_name(tally, host),
 					.build_id = segment_text(segment, module->build_id),
 					.start = host->start,
 					.size = host->size,
@@ -141,9 +155,7 @@ static void tally_add_call(struct tally *tally, uint32_t number, const struct st
 		&segment->rows.frames.at[segment->rows.stacks.at[sum->above].frame];
 	struct spot *spot = &tally->spots.at[number - 1].spot;
 	const struct callee callee = {
-		.function = listing_text(
-			tally->listing,
-			segment_text(segment, host_of(segment, frame->location)->name)),
+		.function = tally_name(tally, host_of(segment, frame->location)),
 		.module = listing_text(
 			tally->listing,
 			segment_text(segment, segment->rows.modules.at[frame->module].path)),
@@ -234,8 +246,10 @@ bool listing_tally(struct listing *listing, const struct query *query)
 	uint64_t whole = 0;
 
 	scan_init(&tally.scan, query, SCAN_PATHS);
-	while (scan_next_segment(&tally.scan))
+	while (scan_next_segment(&tally.scan)) {
 		whole += tally_segment(&tally);
+		scan_trim_paths(&tally.scan);
+	}
 
 	bool finished = scan_finish(&tally.scan);
 
