@@ -149,7 +149,8 @@ struct paths *cache_paths(const struct profile *profile, bool by_line)
 	struct shared_paths *shared = cache_find_paths(profile, by_line);
 
 	/* Paths only grow. Rebuild them once all the segments that they began with are evicted. */
-	if (shared && shared->born < profile->evicted_below) {
+	if (shared && (shared->born < profile->evicted_below ||
+		       function_names_update(&shared->paths.names, profile))) {
 		vec_for_each(segment, &profile->segments)
 			if ((*segment)->cache)
 				cache_drop_paths((*segment)->cache, by_line);
@@ -159,6 +160,7 @@ struct paths *cache_paths(const struct profile *profile, bool by_line)
 		shared = mem_new(struct shared_paths);
 		shared->born = newest->number;
 		paths_init(&shared->paths, by_line);
+		function_names_update(&shared->paths.names, profile);
 		shared->paths.most_merged = budget_paths(profile);
 	}
 	cache_hold_paths(cache_of(newest), shared);

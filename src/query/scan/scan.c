@@ -317,15 +317,14 @@ static const struct site_verdict *scan_filter_site(struct scan *scan, uint32_t i
 	*verdict = (struct site_verdict){ .known = true, .hidden = left_out, .in_module = true };
 	vec_for_each(term, &filter->terms) {
 		if (term->kind == FILTER_HIDE)
-			verdict->hidden |= filter_term_matches(term, site->function);
+			verdict->hidden |= site_matches(site, term);
 		if (term->kind == FILTER_HIDE_MODULE)
 			verdict->hidden |= filter_term_matches(term, site->module);
 		if (term->kind == FILTER_MODULE)
 			verdict->in_module &= filter_term_matches(term, site->module);
 		if (term->kind == FILTER_FILE)
 			verdict->in_module &= filter_term_matches(term, site->file);
-		if (term->kind == FILTER_FUNCTION && !left_out &&
-		    filter_term_matches(term, site->function))
+		if (term->kind == FILTER_FUNCTION && !left_out && site_matches(site, term))
 			verdict->holds |= scan_term_bit(focuses);
 		focuses += term->kind == FILTER_FUNCTION;
 	}
