@@ -2,8 +2,9 @@
 # shellcheck shell=bash
 # One boot of a guest under QEMU's software emulation, with no network.
 
-# For each "# clock:" line, the binary logarithm of the nanoseconds that an instruction takes.
-declare -A MACHINE_SHIFTS=([instructions]=0 [slow instructions]=2)
+# Kernel arguments that only save time: no self-tests, no clearing of new pages, no long waits for
+# RCU, and no measuring of a delay loop that has no steady speed here.
+MACHINE_FAST='cryptomgr.notests init_on_alloc=0 rcupdate.rcu_expedited=1 lpj=4000000 audit=0'
 
 machine_fetch_qemu() {
 	archive_open bookworm-backports amd64
@@ -58,6 +59,19 @@ machine_watch() {
 	done
 }
 
+# machine_add_times PID: copies its input, adding to each result the CPU time that PID spent on it.
+machine_add_times() {
+	local line stat ticks before=0
+	while IFS= read -r line; do
+		if [[ $line =~ ^(not )?ok ]] && read -ra stat <"/proc/$1/stat"; then
+			ticks=$((stat[13] + stat[14] - before))
+			before=$((before + ticks))
+			line+=" ($((ticks / 100)).$((ticks / 10 % 10)) s)"
+		fi 2>/dev/null
+		printf '%s\n' "$line"
+	done
+}
+
 # machine_boot GUEST OUT: runs the script OUT/job in the guest, as root, and prints its output.
 # Leaves in OUT: console, output, and status if the job came to its end. Returns QEMU's status,
 # 124 after $TIMEOUT seconds. Reads CPUS, MEMORY, CLOCK and APPEND.
@@ -77,14 +91,18 @@ machine_boot() {
 			-L "${program%/bin/*}/share/qemu" -L "${program%/bin/*}/share/seabios"
 			-cpu max -smp "${CPUS:-2}")
 		# On a busy host the guest cannot measure its TSC, which is the host's own.
-		append='console=ttyS0 maxcpus=1 tsc=reliable no_timer_check tsc_early_khz='
+		append='console=ttyS0 maxcpus=1 noreplace-smp no5lvl tsc=reliable no_timer_check'
+		append+=' tsc_early_khz='
 		if [ -n "${CLOCK:-}" ]; then
-			qemu+=(-icount "shift=${MACHINE_SHIFTS[$CLOCK]},sleep=off")
+			qemu+=(-icount 'shift=0,sleep=off')
 			append+=1000000
 		else
 			append+=$(awk '/^bogomips/ { printf "%d", $3 * 500; exit }' /proc/cpuinfo)
 		fi
 	fi
+	append+=" $MACHINE_FAST"
+	# The guests of `make check-kernels` keep the thunks that real kernels have.
+	[[ $guest != 6.12 && $guest != arm64 ]] || append+=' mitigations=off'
 	machine_share root "$root" readonly=on
 	machine_share top "$TOP" readonly=on
 	machine_share build "$(userland_build_dir "$guest")" readonly=on
@@ -100,7 +118,8 @@ machine_boot() {
 	pid=$!
 	# shellcheck disable=SC2064 # this pid
 	trap "kill $pid; exit 130" INT TERM HUP
-	tail -n +1 -s 0.1 -f --pid=$pid "$out/output" &
+	tail -n +1 -s 0.1 -f --pid=$pid "$out/output" |
+		if [ -n "${LAB_TIMES:-}" ]; then machine_add_times $pid; else cat; fi &
 	tail=$!
 	machine_watch $pid 2>/dev/null || status=124
 	wait $pid 2>/dev/null || status=$((status ? status : $?))

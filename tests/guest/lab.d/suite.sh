@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# Runs a suite or a command in a fresh guest, and judges how the guest fared.
+# Runs suites or a command in a guest, and checks that its kernel stayed healthy.
 
 SUITE_TROUBLE='BUG[: ]|WARNING: |Oops|Kernel panic|detected (expedited )?stall|soft lockup|'
 SUITE_TROUBLE+='blocked for more than|UBSAN: |general protection fault|INFO: trying to register'
@@ -49,9 +49,12 @@ suite_prepare() {
 }
 
 # suite_boot GUEST NAME COMMAND: prints COMMAND's output. Sets OUT to the folder of the logs, and
-# FATE to what went wrong with the guest itself, if anything.
+# GUEST_ERROR to what went wrong with the guest itself, if anything.
 suite_boot() {
-	local guest=$1 kernel program qemu='' status=0
+	local guest=$1 kernel program qemu='' patience=180 status=0
+	# An idle guest on the instruction clock skips ahead to its next timer, so any number of its
+	# seconds may pass while the host reads a file for it. Only $TIMEOUT can limit such a guest.
+	[[ ! ${CLOCK:-} && $guest != arm64 ]] || patience=100000000
 	program=$(userland_program "$guest")
 	kernel=$(kernel_get "$guest")
 	[ "$guest" = arm64 ] || qemu=$(machine_qemu_x86)
@@ -63,62 +66,85 @@ suite_boot() {
 	{
 		printf 'export %s=%q\n' PATH "${program%/*}:/usr/sbin:/usr/bin" HOME /root \
 			LANG C.UTF-8 DEBUGINFOD_URLS '' ONLY "${ONLY:-}" VERBOSE "${VERBOSE:-}" \
-			SAMPLETOP "$program" GUEST "$guest" PATIENCE 180 \
+			SAMPLETOP "$program" GUEST "$guest" PATIENCE "$patience" \
 			GUEST_KERNEL "$kernel" GUEST_QEMU "$qemu" MODPROBE_OPTIONS "-d $kernel" \
 			GUEST_MODULES /modules GUEST_MODULE /modules/kmod/sampletop.ko
 		printf 'cd %q\n%s\n' "$TOP" "$3"
 	} >"$OUT/job"
 	machine_boot "$guest" "$OUT" || status=$?
-	FATE=
+	GUEST_ERROR=
 	if grep -Eqs "$SUITE_TROUBLE" "$OUT/console"; then
-		FATE="the kernel complained"
+		GUEST_ERROR="the kernel complained"
 	elif [ $status = 124 ]; then
-		FATE="the guest was still running after $TIMEOUT s"
+		GUEST_ERROR="the guest was still running after $TIMEOUT s"
 	elif [ ! -s "$OUT/status" ]; then
-		FATE="the guest died"
+		GUEST_ERROR="the guest died"
 	fi
 }
 
 # Prints the console from the first complaint on, or else its end.
 suite_show_console() {
-	echo "# $FATE; from $OUT/console:"
+	echo "# $GUEST_ERROR; from $OUT/console:"
 	{
 		grep -Ea -m1 -B2 -A50 "$SUITE_TROUBLE" "$OUT/console" || tail -n 20 "$OUT/console"
 		cat "$OUT/qemu"
 	} 2>&1 | tr -d '\r' | sed 's/^/#   /'
 }
 
-# suite_run GUEST FILE: relays the suite's results, and adds one for the guest's own health.
-# Sets FAILED if any is bad.
+# suite_machine GUEST FILE: the machine that it asks for, as CPUS|MEMORY|CLOCK|APPEND|MODULES.
+suite_machine() {
+	local cpus clock
+	cpus=$(suite_header "$2" cpus)
+	clock=$(suite_header "$2" clock)
+	[[ ${clock:-instructions} == instructions ]] || die "$2: the only clock to ask for is 'instructions'"
+	if [ "$1" = arm64 ]; then cpus=${cpus:-1} clock=instructions; fi
+	echo "${cpus:-2}|$(suite_header "$2" memory)|$clock|$(suite_header "$2" append)|$(suite_header "$2" modules)"
+}
+
+# suite_run_together GUEST MACHINE FILE...: runs them in one boot, relays their results, and adds one
+# for the guest's own health. Sets FAILED if any is bad.
 # shellcheck disable=SC2034 # machine_boot and the caller read them
-suite_run() {
-	local guest=$1 file=$2 name TIMEOUT CPUS MEMORY CLOCK APPEND relay began=$SECONDS
-	name=$(basename "$file" .sh)
-	TIMEOUT=$(suite_header "$file" timeout)
-	TIMEOUT=$((${TIMEOUT:-300} * ${LAB_PATIENCE:-1}))
-	CPUS=$(suite_header "$file" cpus)
-	MEMORY=$(suite_header "$file" memory)
-	CLOCK=$(suite_header "$file" clock)
-	APPEND=$(suite_header "$file" append)
+suite_run_together() {
+	local guest=$1 file name='' seconds TIMEOUT=0 CPUS MEMORY CLOCK APPEND relay began=$SECONDS
+	IFS='|' read -r CPUS MEMORY CLOCK APPEND _ <<<"$2"
+	shift 2
+	for file; do
+		name+=${name:++}$(basename "$file" .sh)
+		seconds=$(suite_header "$file" timeout)
+		TIMEOUT=$((TIMEOUT + ${seconds:-300} * ${LAB_PATIENCE:-1}))
+	done
 	exec 3> >(sed -uE "s/^(not )?ok /&$guest: /")
 	relay=$!
-	suite_boot "$guest" "$name" "bash $(printf %q "$file")" >&3
+	suite_boot "$guest" "$name" "exec bash $(printf '%q ' "$LAB/run-suites" "$@")" >&3
 	exec 3>&-
 	wait $relay
 	echo "# $guest: $name took $((SECONDS - began)) s"
 
-	if [ -n "$FATE" ]; then
-		echo "not ok $guest: $name: $FATE"
+	if [ -n "$GUEST_ERROR" ]; then
+		echo "not ok $guest: $name: $GUEST_ERROR"
 		suite_show_console
-	elif grep -q '^not ok ' "$OUT/output"; then
-		echo "ok $guest: $name: the guest stayed healthy"
-	elif [ "$(<"$OUT/status")" != 0 ]; then
-		echo "not ok $guest: $name: the suite ended with status $(<"$OUT/status")"
-	elif [ -z "${ONLY:-}" ] && ! grep -q '^ok ' "$OUT/output"; then
-		echo "not ok $guest: $name: the suite ran no test"
+		FAILED=1
 	else
 		echo "ok $guest: $name: the guest stayed healthy"
-		return
+		[ "$(<"$OUT/status")" = 0 ] || FAILED=1
 	fi
-	FAILED=1
+}
+
+# suite_run_all GUEST FILE...: boots once for each kind of machine that they ask for.
+suite_run_all() {
+	local guest=$1 file machine machines=() files
+	local -A first=() last=()
+	for file in "${@:2}"; do
+		machine=$(suite_machine "$guest" "$file")
+		[[ ${first[$machine]:-}${last[$machine]:-} ]] || machines+=("$machine")
+		if [ "$(suite_header "$file" order)" = last ]; then
+			last[$machine]+=$file$'\n'
+		else
+			first[$machine]+=$file$'\n'
+		fi
+	done
+	for machine in "${machines[@]}"; do
+		mapfile -t files < <(printf %s "${first[$machine]:-}" "${last[$machine]:-}")
+		suite_run_together "$guest" "$machine" "${files[@]}"
+	done
 }

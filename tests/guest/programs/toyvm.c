@@ -1,17 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * toyvm MODES SECONDS [WORD...]: the smallest x86-64 KVM guest that is worth profiling. Each letter
- * of MODES is a vCPU: `k` runs in the guest's kernel, three quarters in guest_hot() and a quarter
- * in guest_cold(), and `u` spins in user mode. Other words are for whoever reads its arguments.
- * It prints "ready", and at the end the number of its exits for I/O.
+ * of MODES is a vCPU. `u` spins in user mode. `k` runs rounds in the guest's kernel: 300 million
+ * instructions in guest_hot(), 100 million in guest_cold(), and one exit for I/O. Other words are
+ * for whoever reads its arguments. It prints "ready" once the vCPUs exist.
+ *
+ * With `once` for SECONDS, it waits for a line of input, runs one round on each vCPU, prints
+ * "done", and ends at the next line.
  *
  * toyvm symbols: prints the guest's symbols, as its /proc/kallsyms would.
  */
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/kvm.h>
 #include <pthread.h>
-#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,12 +39,14 @@ enum {
 
 extern const char guest_main[], guest_hot[], guest_cold[], guest_user[], guest_end[];
 
-/* The same loop in each, so that an emulator is as fast in one as in the other. */
+/* Loops of 50 instructions. An emulator counts a nop but spends no time on it. */
+#define NOPS ".rept 48; nop; .endr; "
+
 __asm__(".pushsection .rodata\n"
 	"guest_main: call guest_hot; call guest_cold; out %al, $0x10; jmp guest_main\n"
-	"guest_hot:  mov $600000, %ecx; 1: dec %ecx; jnz 1b; ret\n"
-	"guest_cold: mov $200000, %ecx; 1: dec %ecx; jnz 1b; ret\n"
-	"guest_user: dec %ecx; jmp guest_user\n"
+	"guest_hot:  mov $6000000, %ecx; 1: " NOPS "dec %ecx; jnz 1b; ret\n"
+	"guest_cold: mov $2000000, %ecx; 1: " NOPS "dec %ecx; jnz 1b; ret\n"
+	"guest_user: " NOPS "jmp guest_user\n"
 	"guest_end:\n"
 	".popsection");
 
@@ -49,7 +55,8 @@ struct vcpu {
 	struct kvm_run *run;
 };
 
-static atomic_long io_exits;
+static bool runs_once;
+static pthread_barrier_t round_edge;
 
 static int checked(int fd, unsigned long request, void *argument)
 {
@@ -106,17 +113,25 @@ static void vcpu_enter_long_mode(int fd, uint8_t ring)
 	checked(fd, KVM_SET_SREGS, &state);
 }
 
-static void *vcpu_run(void *data)
+static void vcpu_run_round(const struct vcpu *vcpu)
 {
-	const struct vcpu *vcpu = data;
+	while (ioctl(vcpu->fd, KVM_RUN, 0))
+		if (errno != EINTR)
+			err(1, "KVM_RUN");
+	if (vcpu->run->exit_reason != KVM_EXIT_IO)
+		errx(1, "the guest stopped for reason %u", vcpu->run->exit_reason);
+}
 
+static void *vcpu_run(void *vcpu)
+{
 	for (;;) {
-		if (ioctl(vcpu->fd, KVM_RUN, 0))
-			continue;
-		if (vcpu->run->exit_reason != KVM_EXIT_IO)
-			errx(1, "the guest stopped for reason %u", vcpu->run->exit_reason);
-		io_exits++;
+		if (runs_once)
+			pthread_barrier_wait(&round_edge);
+		vcpu_run_round(vcpu);
+		if (runs_once)
+			pthread_barrier_wait(&round_edge);
 	}
+	return NULL;
 }
 
 static void vcpu_start(int kvm, int vm, uintptr_t number, int is_user)
@@ -141,6 +156,18 @@ static void vcpu_start(int kvm, int vm, uintptr_t number, int is_user)
 	pthread_create(&thread, NULL, vcpu_run, vcpu);
 }
 
+static void run_once(void)
+{
+	char line[16];
+
+	(void)!fgets(line, sizeof(line), stdin);
+	pthread_barrier_wait(&round_edge);
+	pthread_barrier_wait(&round_edge);
+	puts("done");
+	fflush(stdout);
+	(void)!fgets(line, sizeof(line), stdin);
+}
+
 #define PRINT_SYMBOL(label) printf("%016lx T " #label "\n", KERNEL_BASE + address_of(label))
 
 int main(int argc, char **argv)
@@ -153,16 +180,20 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	if (argc < 3)
-		errx(2, "usage: toyvm MODES SECONDS [WORD...]");
+		errx(2, "usage: toyvm MODES SECONDS|once [WORD...]");
 
 	int kvm = open("/dev/kvm", O_RDWR), vm = checked(kvm, KVM_CREATE_VM, NULL);
 
+	runs_once = !strcmp(argv[2], "once");
+	pthread_barrier_init(&round_edge, NULL, (unsigned)strlen(argv[1]) + 1);
 	memory_create(vm);
 	for (uintptr_t number = 0; argv[1][number]; number++)
 		vcpu_start(kvm, vm, number, argv[1][number] == 'u');
 	puts("ready");
 	fflush(stdout);
-	sleep((unsigned)strtoul(argv[2], NULL, 10));
-	printf("%ld\n", io_exits);
+	if (runs_once)
+		run_once();
+	else
+		sleep((unsigned)strtoul(argv[2], NULL, 10));
 	return 0;
 }

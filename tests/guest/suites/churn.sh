@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
+# Loads, uses and unloads the module many times, amid forks and CPU hotplug, and looks for leaks.
 # guests: all
 # programs: guest/churn
 # timeout: 900
 # clock: instructions
-# append: rcupdate.rcu_expedited=1
+# order: last
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 
@@ -33,7 +34,7 @@ test_rounds_of_load_kill_and_unload_leak_nothing() {
 	mkdir $GROUP
 	churn $ROUNDS
 	# The smallest thing to leak, the head of a ring, would add 64 bytes several times a round.
-	PATIENCE=30 wait_for charge_is_below 12800
+	wait_for charge_is_below 12800
 	expect_no_match 'sampletop|on_timer' /proc/timer_list
 }
 

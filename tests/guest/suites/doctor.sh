@@ -3,6 +3,7 @@
 # Each fault that doctor knows is made for real, and the command that it gives must mend it.
 # guests: x86-64
 # programs: guest/confine guest/next_abi
+# order: last
 # needs: libc6-dbg procps util-linux
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"

@@ -3,9 +3,7 @@
 # The interface of sampletop(4), without the program.
 # guests: all
 # programs: guest/control guest/records
-# memory: 512
 # clock: instructions
-# append: rcupdate.rcu_expedited=1
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 

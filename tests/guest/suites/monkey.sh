@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# On the host's clock, so that the CPUs really run side by side.
+# Gives the module random commands from several threads. It runs on the host's clock, so that the
+# CPUs really run side by side.
 # guests: x86-64
 # programs: guest/monkey
-# append: rcupdate.rcu_expedited=1
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 

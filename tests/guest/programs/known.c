@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * known MODE PERIOD_NS COUNT: work whose profile is known, for about COUNT sampling periods. It is
- * measured in work done, where it can be, so that an emulated CPU that stalls changes no share.
+ * for guests on the instruction clock, where an instruction takes a nanosecond.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -15,10 +15,19 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls"))) static
+#include "tests/workloads/faults.h"
+
+#define FRAME static NOINLINE
+
+/*
+ * Uses up that much time, in loops of 64 instructions. An emulator counts a nop but spends no time
+ * on it, so a second of this costs the host very little.
+ */
+#define SPIN(ns)                                             \
+	for (uint64_t left_ = (ns) / 64; left_ > 0; left_--) \
+	__asm__ volatile(".rept 62; nop; .endr")
 
 static uint64_t period, count;
-static uint64_t steps; /* of burn(), in one period */
 
 static uint64_t time_on(clockid_t clock)
 {
@@ -28,71 +37,89 @@ static uint64_t time_on(clockid_t clock)
 	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
-FRAME void burn(uint64_t n)
+FRAME void burn(uint64_t ns)
 {
-	while (n--)
-		__asm__ volatile("");
+	SPIN(ns);
 }
 
-static void calibrate(void)
+/* steady: one function all the time. */
+
+FRAME void run_steady(void)
 {
-	uint64_t best = UINT64_MAX;
-
-	for (int i = 0; i < 10; i++) {
-		uint64_t start = time_on(CLOCK_MONOTONIC);
-
-		burn(50000);
-
-		uint64_t took = time_on(CLOCK_MONOTONIC) - start;
-
-		best = took < best ? took : best;
-	}
-	steps = 50000 * period / best;
+	burn(period * count);
 }
 
-/* shares: 60, 30 and 10 per cent, and beside them some time in the kernel. */
+/* shares: 60, 30 and 10 per cent, one after the other, and then 20 periods in the kernel. */
 
 FRAME void sixty(void)
 {
-	burn(steps * 6 * 7 / 10);
+	burn(period * count * 6 / 10);
 }
 
 FRAME void thirty(void)
 {
-	burn(steps * 3 * 7 / 10);
+	burn(period * count * 3 / 10);
 }
 
 FRAME void ten(void)
 {
-	burn(steps * 1 * 7 / 10);
+	burn(period * count / 10);
 }
 
-FRAME void read_zeros(int fd)
+FRAME void read_random(void)
 {
-	static char zeros[64 << 10];
-	uint64_t end = time_on(CLOCK_MONOTONIC) + period / 2;
+	static char bytes[64 << 10];
+	uint64_t end = time_on(CLOCK_THREAD_CPUTIME_ID) + 20 * period;
+	int fd = open("/dev/urandom", O_RDONLY);
 
-	while (read(fd, zeros, sizeof(zeros)) > 0 && time_on(CLOCK_MONOTONIC) < end)
+	while (read(fd, bytes, sizeof(bytes)) > 0 && time_on(CLOCK_THREAD_CPUTIME_ID) < end)
 		;
 }
 
 FRAME void run_shares(void)
 {
-	int fd = open("/dev/zero", O_RDONLY);
-
-	for (uint64_t i = 0; i < count / 7; i++) {
-		sixty();
-		thirty();
-		ten();
-		read_zeros(fd);
-	}
+	sixty();
+	thirty();
+	ten();
+	read_random();
 }
 
-/* stacks: COUNT periods on each kind of stack. */
+/* callers: COUNT page faults in touch(), of which its two callers ask for 75 and 25 per cent. */
+
+FRAME void touch(uint64_t pages)
+{
+	FAULT((long)pages);
+}
+
+FRAME void often(void)
+{
+	touch(count * 3 / 4);
+}
+
+FRAME void seldom(void)
+{
+	touch(count / 4);
+}
+
+FRAME void run_callers(void)
+{
+	often();
+	seldom();
+}
+
+/* stacks: COUNT periods on each kind of stack; or COUNT page faults, if the period is 0. */
+
+FRAME void work(void)
+{
+	if (period)
+		burn(period * count);
+	else
+		touch(count);
+}
 
 FRAME void deep_leaf(void)
 {
-	burn(steps * count);
+	work();
 }
 
 /* 100 levels take 200 KiB. */
@@ -110,7 +137,7 @@ FRAME void descend(int levels) /* NOLINT(misc-no-recursion) */
 
 FRAME void sparse_leaf(void)
 {
-	burn(steps * count);
+	work();
 }
 
 FRAME void sparse_frame(void)
@@ -130,7 +157,7 @@ FRAME void *on_thread(void *unused)
 
 FRAME void coroutine_leaf(void)
 {
-	burn(steps * count);
+	work();
 }
 
 FRAME void coroutine(void)
@@ -140,7 +167,7 @@ FRAME void coroutine(void)
 
 FRAME void handler_leaf(void)
 {
-	burn(steps * count);
+	work();
 }
 
 FRAME void handler(int number)
@@ -173,35 +200,44 @@ FRAME void run_stacks(void)
 	free(other.ss_sp);
 }
 
-/* locked: the first 30% of each period on the clock is early's, and the rest is late's. */
+/* locked: each period on the clock is 30% early's, 30% middle's and 40% late's. */
 
-static int is_early(void)
+static uint64_t phase(void)
 {
-	return time_on(CLOCK_MONOTONIC) % period < period * 3 / 10;
+	return time_on(CLOCK_MONOTONIC) % period * 10 / period;
 }
 
 FRAME void early(void)
 {
-	while (is_early())
-		;
+	while (phase() < 3)
+		SPIN(period / 200);
+}
+
+FRAME void middle(void)
+{
+	while (phase() / 3 == 1)
+		SPIN(period / 200);
 }
 
 FRAME void late(void)
 {
-	while (!is_early())
-		;
+	while (phase() >= 6)
+		SPIN(period / 200);
 }
 
 FRAME void run_locked(void)
 {
 	for (uint64_t i = 0; i < count; i++) {
 		early();
+		middle();
 		late();
 	}
 }
 
-/* bursts: a thread takes the CPU from a steady one for part of each period. Prints its share of the
- * work. */
+/*
+ * bursts: a thread takes the CPU from a steady one for the first fifth of each period. Prints its
+ * share of the work.
+ */
 
 static volatile int bursts_ended;
 
@@ -213,7 +249,7 @@ FRAME void *bursty(void *unused)
 		struct timespec until = { next / 1000000000, next % 1000000000 };
 
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
-		burn(steps / 5);
+		SPIN(period / 5);
 	}
 	bursts_ended = 1;
 	return unused;
@@ -223,14 +259,14 @@ FRAME uint64_t steady(void)
 {
 	uint64_t done = 0;
 
-	for (; !bursts_ended; done += 1000)
-		burn(1000);
+	for (; !bursts_ended; done += 6400)
+		SPIN(6400);
 	return done;
 }
 
 FRAME void run_bursts(void)
 {
-	uint64_t in_bursts = count * (steps / 5), in_steady;
+	uint64_t in_bursts = count * (period / 5), in_steady;
 	pthread_t thread;
 
 	pthread_create(&thread, NULL, bursty, NULL);
@@ -250,7 +286,7 @@ FRAME void run_faults(void)
 	raise(SIGSTOP);
 	for (uint64_t i = 0; i < count; i++) {
 		((volatile char *)pages)[i * page] = 1;
-		burn(steps);
+		burn(period);
 	}
 	raise(SIGSTOP);
 }
@@ -261,8 +297,9 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} modes[] = {
-		{ "shares", run_shares }, { "stacks", run_stacks }, { "locked", run_locked },
-		{ "bursts", run_bursts }, { "faults", run_faults },
+		{ "shares", run_shares },   { "stacks", run_stacks }, { "locked", run_locked },
+		{ "bursts", run_bursts },   { "faults", run_faults }, { "steady", run_steady },
+		{ "callers", run_callers },
 	};
 
 	for (size_t i = 0; argc == 4 && i < sizeof(modes) / sizeof(modes[0]); i++) {
@@ -270,10 +307,9 @@ int main(int argc, char **argv)
 			continue;
 		period = strtoull(argv[2], NULL, 10);
 		count = strtoull(argv[3], NULL, 10);
-		calibrate();
 		modes[i].run();
 		return 0;
 	}
-	fputs("usage: known shares|stacks|locked|bursts|faults PERIOD_NS COUNT\n", stderr);
+	fputs("usage: known MODE PERIOD_NS COUNT\n", stderr);
 	return 2;
 }
