@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* sampletop doctor: runs the checks and lays out what they find. */
+/* sampletop doctor: runs the checks and prints their results. */
 #include <stdio.h>
 #include <string.h>
 
@@ -36,7 +36,7 @@ static void doctor_print_remedy(const char *remedy)
 		command = colon + 2;
 
 	AUTO_FREE char *words =
-		mem_printf("To mend it, %.*s",
+		mem_printf("To fix it, %.*s",
 			   (int)(command ? command - 1 - remedy : (int)strlen(remedy)), remedy);
 
 	printf("%*s", MARGIN, "");
@@ -115,7 +115,7 @@ static const struct command command = {
 	.name = "doctor",
 	.rank = 100,
 	.usage = "[CHECK...]",
-	.summary = "say what works here, what does not, and the command that mends it",
+	.summary = "check this machine, and print how to fix each problem",
 	.most_words = SIZE_MAX,
 	.run = doctor_run,
 };

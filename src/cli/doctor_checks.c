@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The checks of `sampletop doctor`, and the two that do not involve the kernel. */
 #include "cli/doctor_checks.h"
 
 #include <dlfcn.h>
@@ -75,12 +76,13 @@ const struct doctor_check doctor_checks[] = {
 	{ "kernel", probe_kernel_samples, true, "No kernel frames" },
 	{ "system", probe_whole_system, true, "No -a, -C or --cgroup" },
 	{ "symbols", probe_kernel_symbols, false, "No names for kernel frames" },
-	{ "memory", probe_locked_memory, true, "Small rings, which cost more and may overflow" },
+	{ "memory", probe_locked_memory, true, "Small ring buffers, which may overflow" },
 	{ "pmu", probe_pmu, true, "Only time and software events" },
-	{ "module", probe_module, false, "Stacks end at 64 KiB, and cost more" },
+	{ "module", probe_module, false,
+	  "Stacks over 64 KiB are truncated, and samples cost more" },
 	{ "kvm", probe_kvm, true, "No view of VMs and their exits" },
 	{ "debuginfo", doctor_check_debuginfo, false,
 	  "No lines or inlined calls in system libraries" },
-	{ "terminal", doctor_check_terminal, false, "Plainer output" },
+	{ "terminal", doctor_check_terminal, false, "A limited screen, or none" },
 	{ 0 },
 };

@@ -8,7 +8,7 @@ struct doctor_check {
 	const char *name;
 	struct finding (*run)(void);
 	bool needs_sampling;	 /* it cannot be tried if the first check failed */
-	const char *consequence; /* what a user goes without, unless all is well */
+	const char *consequence; /* what the user loses if the check fails */
 };
 
 /* The first is `sampling`, and a row with no name ends them. */

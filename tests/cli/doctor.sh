@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The checks of doctor that need no guest. tests/guest/suites/doctor.sh has the kernel's faults.
+# The checks of doctor that need no guest. tests/guest/suites/doctor.sh tests the kernel's
+# refusals.
 # needs: libc6-dbg
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
@@ -15,7 +16,7 @@ test_the_manual_lists_the_same_checks() {
 test_names_in_any_case() {
 	need_profiling
 	expect_status 0 sampletop doctor SAMPLING
-	expect_equal "$(grep -c '^[a-zA-Z]' out)" 1
+	expect_equal "$(<out)" 'ok       sampling  took a sample of this process in user mode'
 	expect_status 2 sampletop doctor smapling
 	expect_match "unknown check 'smapling'; there are: sampling, " err
 }
@@ -26,22 +27,34 @@ test_debug_info_of_the_c_library() {
 	expect_match '^ok +debuginfo +found line [1-9][0-9]* of version\.c' out
 }
 
-# on_terminal VARIABLE=VALUE STATUS REGEX
+# on_terminal VARIABLE=VALUE STATUS TEXT: the whole finding, with its lines joined
 on_terminal() {
 	term_start 100 10 "$1 '$SAMPLETOP' doctor terminal"
 	term_wait "exit $2"
-	tr -s ' \n' ' ' <screen >line
-	expect_match "$3" line
+	expect_equal "$(tr -s ' \n' ' ' <screen)" "$3 [exit $2] "
 }
 
-test_a_good_terminal() { on_terminal TERM=xterm 0 '^ok terminal TERM=xterm'; }
-test_an_unknown_terminal() { on_terminal TERM=nonesuch 1 'nonesuch is unknown.*To mend it, set TERM'; }
-test_a_dumb_terminal() { on_terminal TERM=dumb 1 'cannot move the cursor.*To mend it, set TERM'; }
-test_an_ascii_locale() { on_terminal LC_ALL=C 1 'not UTF-8.*export LC_ALL=C.UTF-8'; }
+LIMITED='limited terminal A limited screen, or none:'
+SET_TERM="To fix it, set TERM to your terminal's type, such as xterm-256color, or pipe the output for plain text"
+
+test_a_good_terminal() { on_terminal TERM=xterm 0 'ok terminal TERM=xterm can show the screen, in UTF-8'; }
+
+test_an_unknown_terminal() {
+	on_terminal TERM=nonesuch 1 "$LIMITED cannot open the screen: TERM=nonesuch is unknown here. $SET_TERM"
+}
+
+test_a_dumb_terminal() {
+	on_terminal TERM=dumb 1 "$LIMITED cannot open the screen: TERM=dumb cannot move the cursor. $SET_TERM"
+}
+
+test_an_ascii_locale() {
+	on_terminal 'TERM=xterm LC_ALL=C' 1 \
+		"$LIMITED the locale is not UTF-8, so bars are ASCII. To fix it, run: export LC_ALL=C.UTF-8"
+}
 
 test_no_terminal() {
 	expect_status 1 sampletop doctor terminal
-	expect_match '^limited +terminal' out
+	expect_match "^$LIMITED .*the output is not a terminal" <(tr -s ' \n' ' ' <out)
 }
 
 run_tests

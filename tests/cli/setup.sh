@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# `make run`, and what it does about missing packages. The package managers here are stand-ins;
-# tests/packaging/ uses the real apt and sudo in fresh roots.
+# The two scripts behind `make run`: .ci/install and .ci/demo. The programs that they call are
+# stand-ins here. tests/full/run.sh has the real ones, and tests/packaging/ the real apt and sudo.
 # shellcheck disable=SC2016 # the stand-ins expand their own arguments
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
@@ -26,14 +26,22 @@ debian() {
 		"apt-get=echo \"apt-get \$*\" >>$PWD/calls" "${@:2}"
 }
 
-install() { PATH=$PWD/bin "$ROOT/.ci/install" "$@"; }
+# Runs a copy, in a tree whose one suite needs jq and tmux, and whose lab only notes its calls.
+install() {
+	mkdir -p tree/{.ci,tests/guest}
+	cp "$ROOT/.ci/install" tree/.ci
+	echo '# needs: tmux jq' >tree/tests/lib.sh
+	printf '#!/bin/sh\necho "lab $*" >>%s/calls\n' "$PWD" >tree/tests/guest/lab
+	chmod +x tree/tests/guest/lab
+	PATH=$PWD/bin tree/.ci/install "$@"
+}
 
 test_root_installs_what_is_missing() {
 	debian 0
 	expect_status 0 install build
 	expect_match 'missing packages: .*libdw-dev' err
 	expect_match '^apt-get .* install .* libdw-dev' calls
-	expect_no_match ' gcc| qemu' calls
+	expect_no_match ' gcc| jq|^lab' calls
 }
 
 test_a_user_installs_through_sudo() {
@@ -57,6 +65,12 @@ test_a_tool_that_the_archive_lacks_stops_nothing() {
 	expect_no_match tmux calls
 }
 
+test_the_guest_is_fetched_after_the_packages() {
+	debian 0
+	expect_status 0 install check
+	expect_equal "$(tail -n 1 calls)" 'lab fetch 6.12'
+}
+
 test_fedora() {
 	machine dnf='exit 9' cc=true 'pkg-config=[ "$2" != libdw ]'
 	expect_status 1 install build
@@ -75,29 +89,36 @@ test_elsewhere_with_nothing_missing() {
 	expect_equal "$(cat out err)" ''
 }
 
-RUN=(env MAKEFLAGS= make -s -C "$ROOT" BUILD="${BUILD#"$ROOT"/}" run)
-
-test_run_without_a_terminal_prints_a_report() {
-	need_profiling
-	expect_status 0 "${RUN[@]}"
-	expect_match '% .* demo' out
+# demo UID DOCTOR_STATUS [ARGUMENT...]: leaves what it ran in `calls`, sorted, one to a line.
+demo() {
+	machine "id=echo $1" 'sudo=echo "sudo $*" >>calls' \
+		"sampletop=echo \"sampletop \$*\" >>calls; [ \$1 != doctor ] || exit $2"
+	BUILD=bin PATH=$PWD/bin expect_status 0 "$ROOT/.ci/demo" "${@:3}"
+	sort -o calls calls
 }
 
-test_run_takes_arguments() {
-	need_profiling
-	expect_status 0 "${RUN[@]}" ARGS="record -o $PWD/it.data -- sh -c 'echo \"two words\"'"
-	expect_match '^two words$' out
-	[ -s it.data ]
+test_without_a_terminal_the_demo_is_recorded_and_reported() {
+	demo 0 0
+	diff calls - <<-'END'
+		sampletop record -q -o - -- bin/workloads/demo 3
+		sampletop report - --limit 20
+	END
 }
 
-test_run_opens_the_live_view() {
-	need_profiling
-	term_start 120 30 "${RUN[*]@Q}"
-	term_wait 'demo \([0-9]+\).*live'
-	term_wait '% .* demo'
-	term_keys q
-	term_keys y
-	term_wait 'exit 0'
+test_a_user_who_may_profile_needs_no_sudo() {
+	demo 1000 0 stat -- true
+	expect_equal "$(<calls)" $'sampletop doctor sampling\nsampletop stat -- true'
+}
+
+test_a_user_who_may_not_goes_through_sudo_and_is_told() {
+	demo 1000 1 stat -- true
+	expect_equal "$(<calls)" $'sampletop doctor sampling\nsudo bin/sampletop stat -- true'
+	expect_match 'through sudo' err
+}
+
+test_reading_a_recording_never_needs_sudo() {
+	demo 1000 1 report it.data
+	expect_equal "$(<calls)" 'sampletop report it.data'
 }
 
 run_tests

@@ -5,7 +5,7 @@
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-# The program is taken as it is, whatever flags it was built with.
+# Installs the program that is already built, and does not build it again.
 make_here() { MAKEFLAGS='' make -s -C "$ROOT" -o all BUILD="$BUILD" "$@"; }
 
 suite_setup() {
@@ -52,7 +52,7 @@ expect_completions() {
 	offers 'sampletop record --backend k' 'backend kmod'
 	offers 'sampletop record --call-graph=dw' 'call-graph=dwarf'
 	offers 'sampletop record -e cpu-cl' 'e cpu-clock'
-	offers "sampletop -p ${$%?}" "$$"
+	offers "sampletop -p ${$%?}" "\\b$$\\b"
 	offers 'sampletop record -- basena' ' basename'
 	offers 'sampletop report on' 'report one\.data'
 	offers 'sampletop report --format spe' 'format speedscope'
@@ -64,10 +64,13 @@ expect_completions() {
 
 expect_every_flag() {
 	local subcommand flag
-	for subcommand in $(sampletop --help | sed -n '/^Subcommands:/,/^$/s/^  \([a-z]*\).*/\1/p'); do
+	sampletop --help | sed -n '/^Subcommands:/,/^$/s/^  \([a-z]*\).*/\1/p' >subcommands
+	expect_match '^record$' subcommands
+	for subcommand in $(<subcommands); do
 		offers "sampletop $subcommand --" '[-]-help'
-		for flag in $(sampletop "$subcommand" --help | grep -oP '^ +(-\w, )?--\K[\w-]+'); do
-			term_wait "[-]-$flag\b"
+		sampletop "$subcommand" --help | grep -oP '^ +(-\w, )?--\K[\w-]+' >flags
+		for flag in $(<flags); do
+			grep -qE -- "--$flag\b" screen || term_wait "[-]-$flag\b"
 		done
 	done
 }

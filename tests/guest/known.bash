@@ -23,29 +23,46 @@ expect_timer_share() {
 	}' || fail "that is not $4%"
 }
 
-# What leaf_stacks gives for the stacks that are too large for perf_event_open.
-LARGE_STACKS='_start;main;run_stacks;descend*100;deep_leaf
-_start;main;run_stacks;sparse_frame;sparse_leaf
-on_thread;descend*100;deep_leaf
-on_thread;sparse_frame;sparse_leaf'
-
-# leaf_stacks FILE: of the folded stacks of `known stacks`, those under its leaves, each with its
-# count. The C library's frames are left out, and a run of descend() becomes descend*N.
+# leaf_stacks FILE: of the folded stacks of `known stacks`, the distinct ones that end in a leaf.
+# The C library's frames are left out, and a run of descend() becomes descend*N.
 leaf_stacks() {
-	awk -F '[; ]' '$(NF - 2) == "work" && $(NF - 1) ~ /^(burn|touch)$/ {
+	awk -F '[; ]' '$(NF - 2) ~ /_leaf$/ && $(NF - 1) == "burn" {
 		stack = ""
-		for (i = 2; i < NF - 2; i++) {
+		for (i = 2; i < NF - 1; i++) {
 			if ($i == "descend") {
 				for (levels = 1; $(i + 1) == "descend"; i++)
 					levels++
 				stack = stack ";descend*" levels
-			} else if ($i ~ /^(\[truncated\]|_start|main|run_stacks|on_thread|coroutine|handler|sparse_frame|.*_leaf)$/) {
+			} else if ($i ~ /^(\[truncated\]|_start|main|run_stacks|on_thread|coroutine|handler)$/ ||
+				$i ~ /_(frame|leaf)$/) {
 				stack = stack ";" $i
 			}
 		}
-		counts[substr(stack, 2)] += $NF
-	} END { for (stack in counts) print stack, counts[stack] }' "$1" | sort
+		print substr(stack, 2)
+	}' "$1" | sort -u
 }
+
+# expect_whole_large_stacks FILE: those that are too large for perf_event_open
+expect_whole_large_stacks() {
+	diff <(leaf_stacks "$1" | grep -E '(deep|sparse)_leaf') - <<-'END'
+		_start;main;run_stacks;descend*100;deep_leaf
+		_start;main;run_stacks;sparse_frame;sparse_leaf
+		on_thread;descend*100;deep_leaf
+		on_thread;sparse_frame;sparse_leaf
+	END
+}
+
+is_stopped() { grep -q '^State:.T' "/proc/$1/status"; }
+
+# start_faults COUNT: leaves `known faults` stopped before its first fault. Its pid is in $!.
+start_faults() {
+	spawn "$KNOWN" faults "$PERIOD" "$1"
+	wait_for is_stopped $!
+}
+
+# The start of a command. Given that pid, it lets the faults happen, and waits for the last.
+# shellcheck disable=SC2016 # the inner shell expands them
+RUN_FAULTS=(sh -c 'kill -CONT $0; until grep -q "^State:.T" /proc/$0/status; do sleep 0.1; done')
 
 # start_vm NAME MODES [WORD...]: a VM that waits for RUN_VMS. Its pid is in $!. Its vCPUs have
 # real-time priority, so that each runs its round in one stretch.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Works out why the kernel refused something, and words the cause and the fix. */
 #include "capture/doctor/diagnosis.h"
 
 #include <errno.h>
@@ -63,7 +64,7 @@ static int paranoid_level(void)
 	return file_read_number(2, "/proc/sys/kernel/perf_event_paranoid");
 }
 
-/* Asking for namespace records needs just the privilege that overrides perf_event_paranoid. */
+/* Namespace records need the same capability that overrides perf_event_paranoid. */
 static bool is_privileged(void)
 {
 	struct perf_event_attr attr = own_user_time;
@@ -86,7 +87,7 @@ static bool has_capability(int capability)
 	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
-/* The kernel's first check rejects unknown flags, so any other answer comes from a filter. */
+/* The kernel answers unknown flags with EINVAL, so any other error comes from a seccomp filter. */
 static bool is_filtered(void)
 {
 	if (prctl(PR_GET_SECCOMP) == 0)
@@ -99,6 +100,16 @@ static bool is_locked_down(const char *selected)
 	AUTO_FREE char *modes = file_read_text("/sys/kernel/security/lockdown");
 
 	return modes && strstr(modes, selected);
+}
+
+static bool kernel_has_modules(void)
+{
+	return !access("/proc/modules", F_OK);
+}
+
+static bool modules_are_disabled(void)
+{
+	return file_read_number(0, "/proc/sys/kernel/modules_disabled") != 0;
 }
 
 struct diagnosis diagnosis_of_seccomp(void)
@@ -158,7 +169,7 @@ static struct diagnosis of_denial(void)
 			       : diagnosis_of_whole_system();
 	if (!is_privileged())
 		return diagnosis_make("run with sudo",
-				      "the process or the event is closed to this user");
+				      "this user may not profile that process or use that event");
 	if (is_locked_down("[confidentiality]"))
 		return diagnosis_make("boot without lockdown=confidentiality",
 				      "the kernel is locked down");
@@ -201,7 +212,7 @@ struct diagnosis diagnosis_of_perf(int errnum)
 		return diagnosis_make("check the pid", "the process has ended");
 	case EBUSY:
 		return diagnosis_make("end the other profiler",
-				      "another program has the counters to itself");
+				      "another program has exclusive use of the counters");
 	default:
 		return diagnosis_make("see what works here with: sampletop doctor",
 				      "perf_event_open failed: %s", strerror(errnum));
@@ -239,16 +250,15 @@ struct diagnosis diagnosis_of_locked_memory(void)
 	getrlimit(RLIMIT_MEMLOCK, &limit);
 	return diagnosis_make(
 		"end other profilers, or raise it with: sudo sysctl kernel.perf_event_mlock_kb=8192",
-		"this user's rings may lock only %s a CPU, plus %s (ulimit -l)",
+		"this user's ring buffers may lock only %s a CPU, plus %s (ulimit -l)",
 		text_size(each * KIB).text, text_size(limit.rlim_cur).text);
 }
 
 struct diagnosis diagnosis_of_pmu(void)
 {
-	return diagnosis_make(
-		"have the hypervisor, if there is one, pass its PMU through; for QEMU: "
-		"-cpu host,pmu=on",
-		"this machine has no hardware counters");
+	return diagnosis_make("if this is a VM, have its hypervisor expose the PMU; for QEMU: "
+			      "-cpu host,pmu=on",
+			      "this machine has no hardware counters");
 }
 
 static struct diagnosis of_absent_module(void)
@@ -256,16 +266,18 @@ static struct diagnosis of_absent_module(void)
 	if (!access("/sys/module/sampletop", F_OK))
 		return diagnosis_make("start the container with --device /dev/sampletop",
 				      "the module is loaded, but /dev/sampletop is missing here");
-	if (access("/proc/modules", F_OK))
-		return diagnosis_make("use --backend perf", "this kernel cannot load modules");
-	if (file_read_number(0, "/proc/sys/kernel/modules_disabled"))
+	if (!kernel_has_modules())
+		return diagnosis_make(
+			"boot a kernel built with CONFIG_MODULES, or go on with --backend perf",
+			"this kernel cannot load modules");
+	if (modules_are_disabled())
 		return diagnosis_make(
 			"load it during boot, from /etc/modules-load.d",
 			"the module is not loaded, and kernel.modules_disabled is set");
 	if (is_locked_down("[integrity]") || is_locked_down("[confidentiality]"))
 		return diagnosis_make(
 			"sign it as sampletop-install(7) says, then: sudo modprobe sampletop",
-			"the module is not loaded, and lockdown admits only signed modules");
+			"the module is not loaded, and lockdown allows only signed modules");
 	return diagnosis_make("run 'make kmod' and insmod it, or install sampletop-dkms and run: "
 			      "sudo modprobe sampletop",
 			      "the module is not loaded");
@@ -297,6 +309,20 @@ struct diagnosis diagnosis_of_module_abi(unsigned int loaded, unsigned int wante
 			      wanted);
 }
 
+struct diagnosis diagnosis_of_kvm(void)
+{
+	const char *remedy = "turn on virtualization in the firmware; on x86-64 also run: "
+			     "sudo modprobe kvm_intel || sudo modprobe kvm_amd";
+
+	if (!kernel_has_modules())
+		remedy = "turn on virtualization in the firmware, and boot a kernel built with "
+			 "CONFIG_KVM";
+	else if (modules_are_disabled())
+		remedy = "turn on virtualization in the firmware, and have KVM loaded during boot, "
+			 "before kernel.modules_disabled is set";
+	return diagnosis_make(remedy, "KVM is not running");
+}
+
 struct diagnosis diagnosis_of_tracefs(int errnum)
 {
 	if (errnum == EACCES || errnum == EPERM)
@@ -305,6 +331,7 @@ struct diagnosis diagnosis_of_tracefs(int errnum)
 	if (access("/sys/kernel/tracing/events", F_OK))
 		return diagnosis_make("run: sudo mount -t tracefs tracefs /sys/kernel/tracing",
 				      "tracefs is not mounted");
-	return diagnosis_make("load the module that has it",
+	return diagnosis_make(kernel_has_modules() ? "load the module that has it"
+						   : "boot a kernel that was built with it",
 			      "this kernel does not have the tracepoint");
 }

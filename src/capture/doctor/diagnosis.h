@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Why this machine refuses something, and what mends it: the words that error messages and
- * `sampletop doctor` share. Any probe made here is on the calling thread, and changes nothing.
+ * Why this machine refuses something, and how to fix it. Error messages and `sampletop doctor`
+ * share these texts. Events are opened only on the calling thread, and nothing is changed.
  */
 #pragma once
 
@@ -10,13 +10,13 @@
 
 struct diagnosis {
 	char cause[256];
-	char remedy[256]; /* an order, with the command if there is one */
+	char remedy[256]; /* what to do; a command comes last, after ": " */
 };
 
 struct diagnosis diagnosis_make(const char *remedy, const char *cause_format, ...) PRINTF(2, 3);
 /* Sets the message to "cause; remedy", and returns false. */
 bool diagnosis_fail(struct diagnosis diagnosis, struct error *err);
-/* The reverse. */
+/* Splits such a message back into its two parts. */
 struct diagnosis diagnosis_from_error(const struct error *err);
 
 /* Opens and closes an event on the calling thread, never enabling it. Returns 0 or errno. */
@@ -26,7 +26,7 @@ bool diagnosis_may_watch_cpus(void);
 
 /* perf_event_open failed with `errnum`. */
 struct diagnosis diagnosis_of_perf(int errnum);
-/* A seccomp filter stands before perf_event_open. */
+/* A seccomp filter blocks perf_event_open. */
 struct diagnosis diagnosis_of_seccomp(void);
 /* The user may sample their own programs, but not kernel code. */
 struct diagnosis diagnosis_of_kernel_samples(void);
@@ -40,8 +40,10 @@ struct diagnosis diagnosis_of_locked_memory(void);
 struct diagnosis diagnosis_of_pmu(void);
 /* Opening /dev/sampletop failed with `errnum`. */
 struct diagnosis diagnosis_of_module(int errnum);
-/* The loaded module speaks another version of the ABI. */
+/* The loaded module has another version of the ABI. */
 struct diagnosis diagnosis_of_module_abi(unsigned int loaded, unsigned int wanted);
+/* KVM is not running. */
+struct diagnosis diagnosis_of_kvm(void);
 /* Reading a tracepoint's description in tracefs failed with `errnum`. */
 struct diagnosis diagnosis_of_tracefs(int errnum);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Tests what the kernel lets this user do, by doing it to this process. */
 #include "capture/doctor/probe.h"
 
 #include <errno.h>
@@ -14,7 +15,7 @@
 #include "base/text.h"
 #include "capture/module/device.h"
 
-#define AMPLE_RING MIB /* sixteen of the largest stacks */
+#define LARGE_RING MIB /* sixteen of the largest stacks */
 #define KVM_EXIT_ID "/sys/kernel/tracing/events/kvm/kvm_exit/id"
 
 static const struct perf_event_attr user_clock = {
@@ -169,9 +170,9 @@ struct finding probe_locked_memory(void)
 	if (!cpuset_read(&cpus, CPUSET_ONLINE, &err))
 		return FINDING_FAILED(diagnosis_make(
 			"mount sysfs with: sudo mount -t sysfs sys /sys", "%s", err.message));
-	if (!rings_fit(&cpus, AMPLE_RING))
+	if (!rings_fit(&cpus, LARGE_RING))
 		return FINDING_LIMITED(diagnosis_of_locked_memory());
-	return FINDING_OK("mapped a ring of %s for each CPU", text_size(AMPLE_RING).text);
+	return FINDING_OK("mapped a ring buffer of %s for each CPU", text_size(LARGE_RING).text);
 }
 
 /* Returns errno, which is ENOENT also for an event that opens and then counts nothing. */
@@ -186,7 +187,7 @@ static int count_hardware(uint64_t event)
 	fd = open_on_self(attr, -1);
 	if (fd < 0)
 		return errno;
-	/* Long enough to be given a turn, if others hold the counters. */
+	/* Long enough to be scheduled, if the counters are multiplexed. */
 	for (uint64_t until = work() + 200 * MSEC; !count && work() < until;)
 		if (read(fd, &count, sizeof(count)) < 0)
 			return errno;
@@ -215,10 +216,7 @@ struct finding probe_kvm(void)
 	int refusal;
 
 	if (access("/sys/class/misc/kvm", F_OK))
-		return FINDING_LIMITED(diagnosis_make(
-			"turn on virtualization in the firmware; on x86-64 also run: "
-			"sudo modprobe kvm_intel || sudo modprobe kvm_amd",
-			"KVM is not running"));
+		return FINDING_LIMITED(diagnosis_of_kvm());
 	id = file_read_text(KVM_EXIT_ID);
 	if (!id)
 		return FINDING_LIMITED(diagnosis_of_tracefs(errno));

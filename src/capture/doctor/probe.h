@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Trials of what the kernel lets this user do, for `sampletop doctor`. All run on this process. */
+/* Tests of what the kernel lets this user do, for `sampletop doctor`. All run on this process. */
 #pragma once
 
 #include "capture/doctor/diagnosis.h"
@@ -12,7 +12,7 @@ enum verdict {
 
 struct finding {
 	enum verdict verdict;
-	struct diagnosis diagnosis; /* when all is well: what was found, and no remedy */
+	struct diagnosis diagnosis; /* for VERDICT_OK: what was found, and no remedy */
 };
 
 #define FINDING_OK(...) ((struct finding){ VERDICT_OK, diagnosis_make("", __VA_ARGS__) })
@@ -23,7 +23,7 @@ struct finding probe_sampling(void);
 struct finding probe_kernel_symbols(void);
 struct finding probe_module(void);
 
-/* These only after probe_sampling() went well: a seccomp filter might kill the caller. */
+/* Call these only if probe_sampling() succeeded: a seccomp filter might kill the caller. */
 struct finding probe_kernel_samples(void);
 struct finding probe_whole_system(void);
 struct finding probe_locked_memory(void);

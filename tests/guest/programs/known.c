@@ -15,9 +15,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "tests/workloads/faults.h"
-
-#define FRAME static NOINLINE
+#define FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls"))) static
 
 /*
  * Uses up that much time, in loops of 64 instructions. An emulator counts a nop but spends no time
@@ -84,42 +82,11 @@ FRAME void run_shares(void)
 	read_random();
 }
 
-/* callers: COUNT page faults in touch(), of which its two callers ask for 75 and 25 per cent. */
-
-FRAME void touch(uint64_t pages)
-{
-	FAULT((long)pages);
-}
-
-FRAME void often(void)
-{
-	touch(count * 3 / 4);
-}
-
-FRAME void seldom(void)
-{
-	touch(count / 4);
-}
-
-FRAME void run_callers(void)
-{
-	often();
-	seldom();
-}
-
-/* stacks: COUNT periods on each kind of stack; or COUNT page faults, if the period is 0. */
-
-FRAME void work(void)
-{
-	if (period)
-		burn(period * count);
-	else
-		touch(count);
-}
+/* stacks: COUNT periods on each kind of stack. */
 
 FRAME void deep_leaf(void)
 {
-	work();
+	burn(period * count);
 }
 
 /* 100 levels take 200 KiB. */
@@ -137,7 +104,7 @@ FRAME void descend(int levels) /* NOLINT(misc-no-recursion) */
 
 FRAME void sparse_leaf(void)
 {
-	work();
+	burn(period * count);
 }
 
 FRAME void sparse_frame(void)
@@ -157,7 +124,7 @@ FRAME void *on_thread(void *unused)
 
 FRAME void coroutine_leaf(void)
 {
-	work();
+	burn(period * count);
 }
 
 FRAME void coroutine(void)
@@ -167,7 +134,7 @@ FRAME void coroutine(void)
 
 FRAME void handler_leaf(void)
 {
-	work();
+	burn(period * count);
 }
 
 FRAME void handler(int number)
@@ -275,20 +242,42 @@ FRAME void run_bursts(void)
 	printf("%.1f\n", 100.0 * in_bursts / (in_bursts + in_steady));
 }
 
-/* faults: stops itself, makes exactly COUNT page faults, and stops again. */
+/*
+ * faults: stops itself, makes exactly COUNT page faults in touch(), and stops again. Three quarters
+ * are for often() and a quarter for seldom(). They are a period apart, or the module would
+ * throttle.
+ */
 
-FRAME void run_faults(void)
+FRAME void touch(uint64_t faults)
 {
 	size_t page = getpagesize();
-	char *pages = mmap(NULL, count * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *pages = mmap(NULL, faults * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	madvise(pages, count * page, MADV_NOHUGEPAGE);
-	raise(SIGSTOP);
-	for (uint64_t i = 0; i < count; i++) {
+	madvise(pages, faults * page, MADV_NOHUGEPAGE);
+	for (uint64_t i = 0; i < faults; i++) {
 		((volatile char *)pages)[i * page] = 1;
 		burn(period);
 	}
-	raise(SIGSTOP);
+}
+
+FRAME void often(uint64_t faults)
+{
+	touch(faults * 3 / 4);
+}
+
+FRAME void seldom(uint64_t faults)
+{
+	touch(faults / 4);
+}
+
+FRAME void run_faults(void)
+{
+	/* The first round takes the faults of running this code for the first time. */
+	for (int round = 0; round < 2; round++) {
+		often(round ? count : 4);
+		seldom(round ? count : 4);
+		raise(SIGSTOP);
+	}
 }
 
 int main(int argc, char **argv)
@@ -297,9 +286,9 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} modes[] = {
-		{ "shares", run_shares },   { "stacks", run_stacks }, { "locked", run_locked },
-		{ "bursts", run_bursts },   { "faults", run_faults }, { "steady", run_steady },
-		{ "callers", run_callers },
+		{ "shares", run_shares }, { "stacks", run_stacks }, { "locked", run_locked },
+		{ "bursts", run_bursts }, { "faults", run_faults }, { "steady", run_steady },
+
 	};
 
 	for (size_t i = 0; argc == 4 && i < sizeof(modes) / sizeof(modes[0]); i++) {

@@ -48,35 +48,29 @@ both_statistical_shares_and_kernel_frames() {
 
 # Each leaf runs for four periods, and no interval is longer than one and a half.
 both_large_and_odd_stacks() {
-	profile stacks 4 -e cpu-clock:u
-	leaf_stacks stacks | cut -d' ' -f1 >found
-	cat found
+	PERIOD=$((PERIOD * 5)) profile stacks 4 -e cpu-clock:u
+	leaf_stacks stacks >found
 	expect_match 'coroutine;coroutine_leaf$' found
 	expect_match 'handler;handler_leaf$' found
 	if [ "$BACKEND" = kmod ]; then
-		expect_whole_large_stacks
+		expect_whole_large_stacks stacks
 	else
 		expect_equal "$(sed -nE 's/;.*;(deep|sparse)_leaf$/ \1/p' found | sort -u | xargs)" \
 			'[truncated] deep [truncated] sparse'
 	fi
 }
 
-expect_whole_large_stacks() {
-	grep -E '(deep|sparse)_leaf' found | diff - <(sort <<<"$LARGE_STACKS")
-}
-
 # The module has not seen this thread start, so it takes the thread pointer for the top of its stack.
 test_large_stacks_system_wide() {
-	BACKEND=kmod profile stacks 4 -e cpu-clock:u -a
-	leaf_stacks stacks | cut -d' ' -f1 >found
-	expect_whole_large_stacks
+	BACKEND=kmod PERIOD=$((PERIOD * 5)) profile stacks 4 -e cpu-clock:u -a
+	expect_whole_large_stacks stacks
 }
 
 # System-wide, because each switch would shift the phase of a timer that follows the task.
-profile_locked_work() { UNDER='chrt -f 1' profile locked "$1" -e cpu-clock:u -a --call-graph none; }
+profile_locked_work() { UNDER='chrt -f 1' profile locked "$@" -a --call-graph none; }
 
 test_statistical_work_locked_to_the_period_by_kmod() {
-	BACKEND=kmod profile_locked_work 3000
+	BACKEND=kmod profile_locked_work 3000 -e cpu-clock:u
 	expect_share "$(folded_count ';early [0-9]' stacks)" \
 		"$(folded_count ';(early|middle|late) [0-9]' stacks)" 30 early
 }
@@ -86,8 +80,7 @@ test_statistical_work_locked_to_the_period_by_kmod() {
 test_work_locked_to_the_period_is_missed_by_perf() {
 	local name missed=0
 	BACKEND=perf profile_locked_work 200
-	cat stacks
-	expect_between "$(folded_count '^known;' stacks)" 190 202 "samples in 200 periods"
+	(($(folded_count '^known;' stacks) >= 199)) || fail "199 whole periods gave fewer samples: $(<stacks)"
 	for name in early middle late; do
 		grep -q ";$name [0-9]" stacks || missed=$((missed + 1))
 	done
@@ -103,14 +96,11 @@ both_statistical_short_bursts() {
 		"$(folded_count ';(bursty|steady) [0-9]' stacks)" "$(<printed)" bursty
 }
 
-is_stopped() { grep -q '^State:.T' "/proc/$1/status"; }
-
 both_losses_of_a_stalled_reader_balance() {
 	local work reader samples lost
 	echo 1 >$RING_LIMIT
-	spawn "$KNOWN" faults "$PERIOD" 1500
+	start_faults 1500
 	work=$!
-	wait_for is_stopped $work
 	# The command starts once sampling has, and sets the duration.
 	mkfifo end
 	spawn "$SAMPLETOP" record --backend "$BACKEND" -e page-faults:u -c 1 -p $work -- \
@@ -160,7 +150,7 @@ both_only_kernel_mode() {
 test_a_group_through_the_module() {
 	local leader=cpu-clock member=task-clock
 	[ "$GUEST" != arm64 ] || leader=cycles member=instructions
-	BACKEND=kmod profile shares 200 -e "{$leader:u,$member:u}" --count task-clock
+	BACKEND=kmod UNDER='chrt -f 1' profile shares 200 -e "{$leader:u,$member:u}" --count task-clock
 	BACKEND=perf expect_shares ';run_shares;'
 	sampletop report --event $member:u --format folded --weight period --no-inline |
 		awk -v period="$PERIOD" '{ $NF = int($NF / period + 0.5); print }' >stacks

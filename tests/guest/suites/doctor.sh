@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Each fault that doctor knows is made for real, and the command that it gives must mend it.
+# Causes each problem that doctor knows, and checks that the command it prints fixes it.
 # guests: x86-64
 # programs: guest/confine guest/next_abi
 # order: last
@@ -17,8 +17,8 @@ finds() {
 	expect_match "^$1 $2 .*$3" line
 }
 
-# mends VERDICT CHECK REGEX [WRAPPER...]
-mends() {
+# fixes VERDICT CHECK REGEX [WRAPPER...]
+fixes() {
 	finds "$@"
 	follow_advice out
 	finds ok "$2" '' "${@:4}"
@@ -49,9 +49,9 @@ test_paranoid_levels_one_by_one() {
 	set_kernel perf_event_paranoid=3
 	expect_status 1 as_nobody sampletop doctor
 	expect_match '^- +pmu +not tried' out
-	mends FAILED sampling 'paranoid is 3' as_nobody
-	mends limited kernel 'paranoid is 2' as_nobody
-	mends limited system 'paranoid is 1' as_nobody
+	fixes FAILED sampling 'paranoid is 3' as_nobody
+	fixes limited kernel 'paranoid is 2' as_nobody
+	fixes limited system 'paranoid is 1' as_nobody
 }
 
 test_capabilities() {
@@ -73,22 +73,22 @@ test_seccomp() {
 	expect_status 1 "$BUILD/guest/confine" kill sampletop doctor
 }
 
-test_a_harmless_filter_is_not_blamed() {
+test_a_harmless_filter_is_not_reported() {
 	set_kernel perf_event_paranoid=3
 	finds FAILED sampling 'paranoid is 3' as_nobody "$BUILD/guest/confine" allow
 }
 
 test_kernel_symbols() {
 	set_kernel perf_event_paranoid=2 kptr_restrict=2
-	mends limited symbols 'kptr_restrict is 2' env
-	mends limited symbols 'from this user' as_nobody
+	fixes limited symbols 'kptr_restrict is 2' env
+	fixes limited symbols 'from this user' as_nobody
 }
 
 test_locked_memory() {
 	set_kernel perf_event_paranoid=2 perf_event_mlock_kb=0
 	finds FAILED sampling 'may lock only 0 B' as_nobody prlimit --memlock=0
 	set_kernel perf_event_mlock_kb=516
-	mends limited memory '516 KiB a CPU, plus 64' as_nobody prlimit --memlock=65536
+	fixes limited memory '516 KiB a CPU, plus 64' as_nobody prlimit --memlock=65536
 	set_kernel perf_event_mlock_kb=516
 }
 
@@ -99,10 +99,10 @@ test_no_pmu() {
 test_kvm() {
 	[ "$GUEST" != 6.12-rt ] || skip "KVM does not load on this kernel under emulation"
 	set_kernel perf_event_paranoid=2
-	mends limited kvm 'KVM is not running'
+	fixes limited kvm 'KVM is not running'
 	finds limited kvm 'may not read.*sudo' as_nobody
 	umount /sys/kernel/tracing
-	mends limited kvm 'tracefs is not mounted'
+	fixes limited kvm 'tracefs is not mounted'
 }
 
 test_module() {
@@ -124,10 +124,6 @@ test_module_of_another_release() {
 test_debug_info() {
 	finds limited debuginfo 'not installed.*libc6-dbg' hiding /usr/lib/debug
 	finds ok debuginfo 'found line'
-}
-
-test_terminal() {
-	finds limited terminal 'not a terminal'
 }
 
 # advice_of FILE: the command in a message or a finding.
@@ -153,10 +149,11 @@ test_with_modules_locked_out() {
 	if [ -e /sys/kernel/security/lockdown ]; then
 		echo integrity >/sys/kernel/security/lockdown
 		expect_status 1 insmod "$GUEST_MODULE"
-		finds limited module 'lockdown admits only signed modules.*sampletop-install'
+		finds limited module 'lockdown allows only signed modules.*sampletop-install'
 	fi
 	set_kernel modules_disabled=1
 	finds limited module 'modules_disabled is set'
+	finds limited kvm 'loaded during boot' hiding /sys/class/misc
 }
 
 run_tests

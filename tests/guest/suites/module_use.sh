@@ -17,7 +17,8 @@ suite_setup() { insmod "$GUEST_MODULE"; }
 
 # The first row is touch, and the pane below lists its callers.
 test_the_live_view_shows_the_modules_samples() {
-	term_start 130 40 "$SAMPLETOP --backend kmod -e page-faults:u -c 1 -- $KNOWN callers 0 100"
+	start_faults 100
+	term_start 130 40 "$SAMPLETOP --backend kmod -e page-faults:u -c 1 -p $! -- ${RUN_FAULTS[*]@Q} $!"
 	term_wait ' ended [0-9]'
 	term_wait 'callers of touch'
 	cat screen

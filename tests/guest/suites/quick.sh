@@ -13,15 +13,22 @@
 
 suite_setup() { insmod "$GUEST_MODULE"; }
 
-test_the_module_gives_each_fault_its_whole_stack() {
-	sampletop record --backend kmod -e page-faults:u -c 1 -- "$KNOWN" stacks 0 3 2>summary
-	expect_match 'Samples:.*\(kmod\)' summary
-	sampletop report --format folded --no-inline >folded
-	leaf_stacks folded >stacks
-	cat stacks
-	grep -E '(deep|sparse)_leaf' stacks | diff - <(sort <<<"${LARGE_STACKS//_leaf/_leaf 3}")
-	expect_equal "$(folded_count 'coroutine;coroutine_leaf ' stacks)" 3
-	expect_equal "$(folded_count 'handler;handler_leaf ' stacks)" 3
+test_the_module_samples_each_fault_with_its_stack() {
+	start_faults 40
+	sampletop record --backend kmod -e page-faults:u -c 1 -p $! -- "${RUN_FAULTS[@]}" $! 2>summary
+	expect_match 'Samples: +40 of .*\(kmod\), stacks 100\.0% complete' summary
+	sampletop report --format folded --no-inline | sed 's/;_start;.*;main;/;_start;main;/' | sort >stacks
+	diff stacks - <<-'END'
+		known;_start;main;run_faults;often;touch 30
+		known;_start;main;run_faults;seldom;touch 10
+	END
+}
+
+# Each leaf runs for four periods, and no interval of the timer is longer than one and a half.
+test_the_module_copies_large_stacks_whole() {
+	sampletop record -q --backend kmod -e cpu-clock:u -c 5000000 -- "$KNOWN" stacks 5000000 4
+	sampletop report --format folded --no-inline >stacks
+	expect_whole_large_stacks stacks
 }
 
 # Each vCPU does the same work. Time is sampled by the module, which is chosen because it is loaded.
@@ -50,6 +57,19 @@ test_statistical_two_kvm_guests() {
 test_doctor_finds_the_module() {
 	expect_status 0 sampletop doctor module
 	expect_match '^ok +module +opened /dev/sampletop' out
+}
+
+# Such a kernel has no /proc/modules, and here neither the module nor KVM.
+test_doctor_advises_no_module_on_a_kernel_without_modules() {
+	mkdir real
+	# shellcheck disable=SC2016 # the inner shell expands them
+	expect_status 1 unshare --mount sh -ec 'mount -t proc proc real
+		for folder in /proc /dev /sys/module /sys/class/misc; do mount -n -t tmpfs none $folder; done
+		ln -s "$PWD/real/self" "$PWD/real/sys" /proc
+		exec "$0" doctor module kvm' "$SAMPLETOP"
+	tr -s ' \n' ' ' <out >line
+	expect_match 'module .*cannot load modules.*CONFIG_MODULES.* kvm .*CONFIG_KVM' line
+	expect_no_match 'modprobe|insmod|make kmod' line
 }
 
 run_tests
