@@ -72,6 +72,7 @@ start_vm() {
 	read -r _ <"$1.out"
 }
 
-# The start of a command. Given the names of VMs, it has each run one round, and waits for that.
+# The start of a command. Given the names of VMs, it has each run one round, and waits for that. The
+# pause keeps the kernel from interrupting a real-time thread that has run for nearly a second.
 # shellcheck disable=SC2016 # the inner shell expands them
-RUN_VMS=(sh -c 'for vm; do echo >$vm.in; read -r line <$vm.out; done' run_vms)
+RUN_VMS=(sh -c 'for vm; do echo >$vm.in; read -r line <$vm.out; sleep 0.3; done' run_vms)

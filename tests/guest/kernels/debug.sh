@@ -1,5 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
+# For `make check-kernels`: the suites of the guest debug.
 # needs: bc bison flex libssl-dev
 # KASAN and lockdep make everything several times slower.
 export LAB_PATIENCE=4

@@ -2,9 +2,12 @@
 # shellcheck shell=bash
 # One boot of a guest under QEMU's software emulation, with no network.
 
-# Kernel arguments that only save time: no self-tests, no clearing of new pages, no long waits for
-# RCU, and no measuring of a delay loop that has no steady speed here.
+# Kernel arguments that only save time: no self-tests, no needless clearing of pages, no long waits
+# for RCU, and no measuring of a delay loop that has no steady speed here.
 MACHINE_FAST='cryptomgr.notests init_on_alloc=0 rcupdate.rcu_expedited=1 lpj=4000000 audit=0'
+MACHINE_FAST+=' transparent_hugepage=never'
+# With these features memory is copied and cleared by `rep movsb`, which QEMU does a byte at a time.
+MACHINE_X86_CPU=max,erms=off,fsrm=off,fzrm=off,fsrs=off,fsrc=off
 
 machine_fetch_qemu() {
 	archive_open bookworm-backports amd64
@@ -89,7 +92,7 @@ machine_boot() {
 		program=$(machine_qemu_x86)
 		qemu=(env QEMU_MODULE_DIR="${program%/bin/*}/lib/x86_64-linux-gnu/qemu" "$program"
 			-L "${program%/bin/*}/share/qemu" -L "${program%/bin/*}/share/seabios"
-			-cpu max -smp "${CPUS:-2}")
+			-cpu "$MACHINE_X86_CPU" -smp "${CPUS:-2}")
 		# On a busy host the guest cannot measure its TSC, which is the host's own.
 		append='console=ttyS0 maxcpus=1 noreplace-smp no5lvl tsc=reliable no_timer_check'
 		append+=' tsc_early_khz='
@@ -112,7 +115,7 @@ machine_boot() {
 
 	: >"$out/output"
 	setpriv --pdeathsig KILL "${qemu[@]}" -accel tcg -nodefaults -nic none \
-		-display none -no-reboot -m "${MEMORY:-1024}" -serial "file:$out/console" \
+		-display none -no-reboot -m "${MEMORY:-512}" -serial "file:$out/console" \
 		-kernel "$kernel/vmlinuz" -initrd "$out/initramfs" \
 		-append "$append loglevel=5 panic=-1 oops=panic ${APPEND:-}" </dev/null 2>"$out/qemu" &
 	pid=$!

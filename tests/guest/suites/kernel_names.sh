@@ -14,7 +14,6 @@ test_module_and_bpf_program() {
 		dd if=/dev/zero of=/dev/ram0 bs=1M count=24 oflag=direct &&
 		$BUILD/guest/filter 50"
 	sampletop report --by module,function --format csv >functions
-	cat functions
 	expect_match '^\[brd\],brd_' functions
 	expect_match '^\[bpf\],bpf_prog_[0-9a-f]+_slow_filter,[0-9]{2}' functions
 	sampletop report --comm filter --format folded >stacks
@@ -36,7 +35,6 @@ test_slide_is_found_from_samples() {
 	sampletop report --format folded | sed -n 's/.*;\[kernel\]+0x\([0-9a-f]*\)_.*/\1/p' >addresses
 	"$BUILD/symbols/inspect" guest kallsyms <addresses >true-names
 	"$BUILD/symbols/inspect" guest System.map <addresses >names
-	wc -l addresses
 	expect_match 'kernfs_' true-names
 	cmp true-names names
 }

@@ -44,7 +44,6 @@ cpus_show_their_work_and_idle_time() {
 	end_jobs
 	view cpus
 	view counters
-	cat cpus.csv counters.csv
 	expect_equal "$(total cpus.csv @busy_percent '@cpu == 1')" 100
 	expect_equal "$(cells cpus.csv '@top_process @top_function' '@cpu == 1')" "large ($!)burn"
 	expect_equal "$(total cpus.csv '@idle_percent > @busy_percent' '@cpu == 0')" 1
@@ -93,7 +92,6 @@ count_both() {
 	printf '%q ' "${JOIN[@]}" "$CONTAINER" /tmp/hopper/large faults 7680 >both
 	printf '& %q %q %q other /tmp/hopper/small faults 2560; wait' "${JOIN[@]}" >>both
 	sampletop stat -e syscalls:sys_enter_madvise -o out.csv "$@" -- sh both >cpus
-	cat out.csv
 }
 
 test_counts_by_process_cgroup_and_cpu() {

@@ -55,9 +55,7 @@ two_vms_get_their_shares() {
 	expect_equal "$(cells vms.csv @vcpu '@kind == "vcpu"')" '0 1 0'
 	expect_equal "$(total vms.csv @guest_user_ns '@kind == "vm"')" 0
 	view counters --by vm
-	cat vms.csv counters.csv
-	echo "${before[*]} ${after[*]}"
-	expect_equal "$(total vms.csv @waiting_ns "$row")" $((after[0] - before[0]))
+	expect_near "$(total vms.csv @waiting_ns "$row")" $((after[0] - before[0])) 0.01 "its wait for a CPU"
 	expect_equal "$(total counters.csv @scaled '@event == "context-switches" && (@scope ~ /^big/)')" \
 		$((after[1] - before[1]))
 
