@@ -24,7 +24,7 @@ profile() {
 	sampletop record --backend "$BACKEND" -c "$PERIOD" "${@:3}" -- \
 		${UNDER:-} "$KNOWN" "$1" "${CYCLE:-$PERIOD}" "$2" >printed 2>summary || fail "$(<summary)"
 	expect_match "Samples:.*\($BACKEND\)" summary
-	sampletop report --format folded --no-inline >stacks
+	sampletop report --format folded --weight samples --no-inline >stacks
 }
 
 # expect_shares PREFIX: every sample of the three functions has these callers, 60 to 30 to 10
@@ -116,7 +116,7 @@ both_losses_of_a_stalled_reader_balance() {
 	: >end
 	wait $reader
 
-	sampletop report --format folded >stacks
+	sampletop report --format folded --weight samples >stacks
 	samples=$(folded_count . stacks)
 	lost=$((1500 - samples))
 	((samples > 0 && lost > 0)) || fail "$samples of 1500 faults were sampled"

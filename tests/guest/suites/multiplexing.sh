@@ -75,7 +75,7 @@ test_an_oversized_group_is_not_counted() {
 overflows_are_all_sampled() {
 	sampletop record -q --backend "$1" -e cycles:u -c 1000000 --call-graph none --count "$2" -- \
 		chrt -f 1 "$KNOWN" steady 1000000 500
-	sampletop report --format folded >stacks
+	sampletop report --format folded --weight samples >stacks
 	view cpus
 	view counters
 	cat stacks cpus.csv

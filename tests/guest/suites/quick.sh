@@ -17,7 +17,7 @@ test_the_module_samples_each_fault_with_its_stack() {
 	start_faults 40
 	sampletop record --backend kmod -e page-faults:u -c 1 -p $! -- "${RUN_FAULTS[@]}" $! 2>summary
 	expect_match 'Samples: +40 of .*\(kmod\), stacks 100\.0% complete' summary
-	sampletop report --format folded --no-inline | sed 's/;_start;.*;main;/;_start;main;/' | sort >stacks
+	sampletop report --format folded --weight samples --no-inline | sed 's/;_start;.*;main;/;_start;main;/' | sort >stacks
 	diff stacks - <<-'END'
 		known;_start;main;run_faults;often;touch 30
 		known;_start;main;run_faults;seldom;touch 10
@@ -27,7 +27,7 @@ test_the_module_samples_each_fault_with_its_stack() {
 # Each leaf runs for four periods, and no interval of the timer is longer than one and a half.
 test_the_module_copies_large_stacks_whole() {
 	sampletop record -q --backend kmod -e cpu-clock:u -c 5000000 -- "$KNOWN" stacks 5000000 4
-	sampletop report --format folded --no-inline >stacks
+	sampletop report --format folded --weight samples --no-inline >stacks
 	expect_whole_large_stacks stacks
 }
 
@@ -47,7 +47,7 @@ test_statistical_two_kvm_guests() {
 	expect_equal "$(cells vms.csv '@vm ":" @top_function' '@kind == "vm"')" \
 		"big ($big):guest_hot small ($small):guest_hot"
 	expect_equal "$(total vms.csv @exits '@vm == "io"')" 3
-	sampletop report --format folded >stacks
+	sampletop report --format folded --weight samples >stacks
 	big=$(total vms.csv "@guest_kernel_ns / $PERIOD" '@kind == "vm" && @vm ~ /^big/')
 	hot=$(folded_count guest_hot stacks) cold=$(folded_count guest_cold stacks)
 	expect_timer_share kmod "$big" $((hot + cold)) 66.667 4 "the big VM"

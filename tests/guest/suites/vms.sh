@@ -62,7 +62,7 @@ two_vms_get_their_shares() {
 	big=$(total vms.csv "@guest_kernel_ns / $PERIOD" "$row")
 	small=$(total vms.csv "@guest_kernel_ns / $PERIOD" '@kind == "vm" && @vm ~ /^small/')
 	expect_timer_share "$1" "$big" $((big + small)) 66.667 4 "the big VM"
-	sampletop report --vm big --format folded >stacks
+	sampletop report --vm big --format folded --weight samples >stacks
 	expect_no_match tiny_ stacks
 	hot=$(folded_count guest_hot stacks) cold=$(folded_count guest_cold stacks)
 	expect_equal $((hot + cold)) "$big"
