@@ -150,10 +150,12 @@ static bool annotate_two(char *const *paths, const char *function, struct filter
 	if (!query_match_event(&after.query, before.query.profile, &before.filter, err))
 		return error_set(err, "cannot compare with %s: %s; record both with the same -e",
 				 paths[0], err->message);
-	if (!subject_choose(&before, function, &style, err))
-		return error_set(err, "%s: %s", paths[0], err->message);
 	if (!subject_choose(&after, function, &style, err))
 		return error_set(err, "%s: %s", paths[1], err->message);
+	/* By its whole name first: another function that the typed name fits may be hotter here. */
+	if (!subject_choose(&before, after.run.annotation->function, &style, err) &&
+	    !subject_choose(&before, function, &style, err))
+		return error_set(err, "%s: %s", paths[0], err->message);
 	report_write_annotation_diff(stdout, &before.run, &after.run, output_columns());
 	return true;
 }

@@ -260,7 +260,7 @@ END
 	expect_match "^ +30 .*:  $STORE.*   +7 .*:  $STORE" listing
 	expect_match '^ +10 .* \| +3 ' listing
 	expect_status 1 sampletop annotate old.data new.data absent
-	expect_match "old.data: no selected sample is in a function 'absent'" err
+	expect_match "new.data: no selected sample is in a function 'absent'" err
 	make_fixture clock.data 1 1
 	expect_status 1 sampletop annotate clock.data new.data outer
 	expect_match 'cannot compare with clock.data' err
@@ -347,6 +347,28 @@ test_names_as_people_type_them() {
 	done
 	expect_status 1 sampletop annotate hapes
 	expect_match 'part of several names.*shapes::outer' err
+}
+
+test_functions_with_one_name_are_annotated_separately() {
+	local file
+	for file in a b; do
+		cat >$file.c <<-END
+			#include "faults.h"
+			static NOINLINE void work(int count) { FAULT(count); /* in $file */ }
+			void run_$file(int count) { work(count); }
+		END
+	done
+	echo 'void run_a(int), run_b(int); int main(void) { run_a(9), run_b(6); }' >main.c
+	compile main.c a.c b.c
+	record_faults sampletop.data ./program
+	expect_status 0 sampletop annotate work
+	expect_match '^work \[a\.c\] in ' out
+	expect_match 'showing the hottest.*work \[b\.c\]' err
+	expect_equal "$(instruction_samples out)" 9
+	expect_status 0 sampletop annotate 'work [b.c]'
+	expect_equal "$(instruction_samples out)" 6
+	expect_match 'in b \*/' out
+	expect_no_match 'in a \*/' out
 }
 
 test_bad_input() {

@@ -4,11 +4,19 @@
 
 #include "base/text.h"
 #include "query/annotation/composer.h"
+#include "query/site.h"
 
 static bool is_hidden(const struct filter *filter, const struct place *place)
 {
+	const char *name = place->function, *qualifier = strrchr(name, '[');
+	bool is_qualified =
+		qualifier && qualifier > name && qualifier[-1] == ' ' && text_ends_with(name, "]");
+	const struct site site = { .function = name,
+				   .plain_length =
+					   is_qualified ? (uint32_t)(qualifier - 1 - name) : 0 };
+
 	vec_for_each(term, &filter->terms)
-		if (term->kind == FILTER_HIDE && filter_term_matches(term, place->function))
+		if (term->kind == FILTER_HIDE && site_matches(&site, term))
 			return true;
 	return filter->no_inline;
 }

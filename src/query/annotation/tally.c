@@ -34,7 +34,8 @@ struct tally {
 /* As the views show it. It lasts as long as the listing. */
 static const char *tally_name(struct tally *tally, const struct function_row *function)
 {
-	return listing_text(tally->listing, segment_text(tally->scan.segment, function->name));
+	return listing_text(tally->listing, function_names_get(&tally->scan.paths->names,
+							       tally->scan.segment, function));
 }
 
 /* Whether any frame can be in the function. */
