@@ -2,6 +2,7 @@
 #include "base/mem.h"
 
 #include <limits.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -88,4 +89,11 @@ size_t mem_available(void)
 	uint64_t present = MIN(installed, mem_cgroup_limit());
 
 	return MIN(allowed, present);
+}
+
+void mem_stay_compact(void)
+{
+	mallopt(M_MMAP_THRESHOLD, MIB);
+	mallopt(M_TRIM_THRESHOLD, 8 * MIB);
+	mallopt(M_ARENA_MAX, 1);
 }

@@ -19,6 +19,8 @@ char *mem_printf(const char *format, ...) PRINTF(1, 2) MEM_FRESH;
 /* The bytes that this process may take: the least of the machine's, its cgroup's and its rlimits.
  */
 size_t mem_available(void);
+/* Makes malloc return large blocks at once, and reserve no address space for each thread. */
+void mem_stay_compact(void);
 
 #define mem_new(type) ((type *)mem_alloc(1, sizeof(type)))
 

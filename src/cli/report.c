@@ -99,7 +99,7 @@ static int report_run(struct args *args)
 	if (!report_parse(args, &settings, &filters, &input, &err))
 		return error_print(&err);
 
-	struct session *session = report_flags_load(&settings, &filters.filter, input.path, &err);
+	struct session *session = report_flags_load(&settings, &filters, input.path, &err);
 
 	if (!session)
 		return error_print(&err);

@@ -201,6 +201,7 @@ void report_flags_set_memory(struct replay_options *options, size_t memory, bool
 	/* A screen asks again at every key, so it gains far more from keeping the samples. */
 	size_t usual = on_screen ? MAX(available / 4, SESSION_MEMORY) : SESSION_MEMORY;
 
+	mem_stay_compact();
 	options->memory_limit = memory ? MIN(memory, available) : available;
 	options->memory_target = MIN(memory ? memory : usual, available / 2) / files;
 }
@@ -222,13 +223,16 @@ void report_flags_warn(const struct profile *profile)
 }
 
 struct session *report_flags_load(const struct report_settings *settings,
-				  const struct filter *filter, const char *path, struct error *err)
+				  const struct filter_settings *filters, const char *path,
+				  struct error *err)
 {
+	const struct filter *filter = &filters->filter;
 	const struct report *report = &settings->report;
 	bool needs_lines = keys_have(&report->query.by, KEY_FILE) ||
 			   keys_have(&report->query.by, KEY_LINE) ||
 			   filter_has(filter, FILTER_FILE);
 	struct replay_options options = { .no_lines = filter->no_inline && !needs_lines,
+					  .event = filters->event,
 					  .guest_symbols = settings->guest_symbols.at,
 					  .guest_symbol_count = settings->guest_symbols.count };
 

@@ -26,7 +26,8 @@ void report_flags_deinit(struct report_settings *settings);
 void report_flags_warn(const struct profile *profile);
 /* Reads the file, and passes on what it warns of. NULL on failure. */
 struct session *report_flags_load(const struct report_settings *settings,
-				  const struct filter *filter, const char *path, struct error *err);
+				  const struct filter_settings *filters, const char *path,
+				  struct error *err);
 /* Divides --memory, or its default for 0, among that many files. */
 void report_flags_set_memory(struct replay_options *options, size_t memory, bool on_screen,
 			     size_t files);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Turns a perf.data into chunks, by the same resolver as a live run. */
 #include "pipeline/import.h"
 
 #include <poll.h>
@@ -8,7 +9,7 @@
 #include "recording/format.h"
 #include "resolve/resolver.h"
 
-/* A look at debug info costs nearly the same for few frames as for many, so they are saved up. */
+/* Reading debug info costs nearly the same for few frames as for many, so they go in batches. */
 #define NAME_INTERVAL (2 * SEC)
 #define DOWNLOAD_POLL_MS 50
 
@@ -37,6 +38,7 @@ struct import *import_create(struct input *input, const struct replay_options *o
 		error_set(err, "cannot read %s: %s", input->name, err->message);
 		return NULL;
 	}
+	perfdata_source_want_event(source, options->event);
 
 	struct import *import = mem_new(struct import);
 
@@ -126,7 +128,7 @@ static enum input_status import_read(struct import *import, struct error *err)
 {
 	enum input_status status = perfdata_source_fill(import->source, import->batch, err);
 
-	if (!format_may_expand(import->input->offset, import->expanded)) {
+	if (!format_may_expand(perfdata_source_bytes_read(import->source), import->expanded)) {
 		error_set(err, "it expands past the limit of %d times its size",
 			  FORMAT_EXPANSION_RATIO);
 		status = INPUT_FAILED;

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "capture/perfdata/folder.h"
 #include "capture/perfdata/header.h"
 #include "pipeline/handoff.h"
 #include "pipeline/import.h"
@@ -154,8 +155,9 @@ struct session *session_open(const char *path, const struct replay_options *opti
 			     struct error *err)
 {
 	struct replay *replay = mem_new(struct replay);
+	AUTO_FREE char *header = perfdata_folder_header(path);
 
-	if (!input_open(&replay->input, path, err)) {
+	if (!input_open(&replay->input, header ? header : path, err)) {
 		if (err->number == ENOENT)
 			error_set(err, "%s; name a recording, or make one with `sampletop record`",
 				  err->message);
