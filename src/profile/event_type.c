@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "profile/event_type.h"
 
+#include <string.h>
 #include <strings.h>
 
 const struct event_type event_type_off_cpu = {
@@ -45,4 +46,61 @@ const struct event_type *event_type_named(const char *name)
 const char *event_unit_name(enum event_unit unit)
 {
 	return unit == UNIT_NANOSECONDS ? "nanoseconds" : "events";
+}
+
+unsigned event_name_modes(const char *name)
+{
+	const char *last = strrchr(name, strchr(name, '/') ? '/' : ':');
+	const char *modifiers = last ? last + 1 + (last[1] == ':') : "";
+	unsigned modes = 0;
+
+	/* What follows a colon may also be a tracepoint or a unit mask. */
+	if (!modifiers[strspn(modifiers, "ukhIGHpPSDWebRX")])
+		modes = (strchr(modifiers, 'u') ? EVENT_MODE_USER : 0) |
+			(strchr(modifiers, 'k') ? EVENT_MODE_KERNEL : 0);
+	return modes ? modes : EVENT_MODE_USER | EVENT_MODE_KERNEL;
+}
+
+static bool event_name_is_any(const char *name, const char *const *words)
+{
+	const char *slash = strchr(name, '/');
+	/* "cycles/period=1000/" has terms where "cpu/cycles/" has its event. */
+	const char *word = slash && slash[1 + strcspn(slash + 1, "=,/")] != '=' ? slash + 1 : name;
+	size_t length = strcspn(word, ":/,");
+
+	while (*words && (strlen(*words) != length || strncasecmp(*words, word, length) != 0))
+		words++;
+	return *words;
+}
+
+bool event_name_is_cycles(const char *name)
+{
+	static const char *const words[] = { "cycles",
+					     "cpu-cycles",
+					     "cpu_cycles",
+					     "cpu_clk_unhalted.thread",
+					     "cpu_clk_unhalted.thread_p",
+					     "cpu_clk_unhalted.core",
+					     "cpu_clk_unhalted.core_p",
+					     "ls_not_halted_cyc",
+					     NULL };
+
+	return event_name_is_any(name, words);
+}
+
+bool event_name_is_instructions(const char *name)
+{
+	static const char *const words[] = { "instructions",	 "inst_retired",
+					     "inst_retired.any", "inst_retired.any_p",
+					     "ex_ret_instr",	 NULL };
+
+	return event_name_is_any(name, words);
+}
+
+bool event_name_counts_time(const char *name)
+{
+	static const char *const words[] = { "cpu-clock", "task-clock", "ref-cycles", "bus-cycles",
+					     NULL };
+
+	return event_name_is_cycles(name) || event_name_is_any(name, words);
 }

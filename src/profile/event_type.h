@@ -42,3 +42,16 @@ const struct event_type *event_type_of(uint32_t flags);
 const struct event_type *event_type_named(const char *name);
 /* As JSON and folded stacks say it: "nanoseconds" or "events". */
 const char *event_unit_name(enum event_unit unit);
+
+/* What a PMU event's name tells, in any spelling: "cycles", "cycles:u", "cpu_core/cycles/u". */
+
+enum event_mode {
+	EVENT_MODE_USER = 1 << 0,
+	EVENT_MODE_KERNEL = 1 << 1,
+};
+
+unsigned event_name_modes(const char *name);
+bool event_name_is_cycles(const char *name);
+bool event_name_is_instructions(const char *name);
+/* It rises steadily while a task runs: a clock, or any kind of cycles. */
+bool event_name_counts_time(const char *name);

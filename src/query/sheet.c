@@ -120,9 +120,11 @@ void sheet_hide_empty_columns(struct sheet *sheet)
 	for (size_t i = 0; sheet->rows.count && i < sheet->columns.count; i++) {
 		struct sheet_column *column = &sheet->columns.at[i];
 
-		if (column->type != CELL_TREND && column_shows(column, COLUMN_DATA) &&
-		    sheet_column_is_empty(sheet, i))
-			column->flags = COLUMN_DATA;
+		if (column->type == CELL_TREND || !sheet_column_is_empty(sheet, i))
+			continue;
+		column->flags = column_shows(column, COLUMN_DATA)
+					? COLUMN_DATA | (column->flags & COLUMN_AFTER_DEPTH)
+					: COLUMN_HIDDEN;
 	}
 }
 

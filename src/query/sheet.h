@@ -34,6 +34,7 @@ enum column_flag {
 	COLUMN_AMOUNT = 1 << 6,
 	/* CSV and JSON write it after an outline's `depth`, whose place scripts rely on. */
 	COLUMN_AFTER_DEPTH = 1 << 7,
+	COLUMN_HIDDEN = 1 << 8, /* it appears nowhere */
 };
 
 struct sheet_column {
@@ -100,7 +101,7 @@ void sheet_note(struct sheet *sheet, const char *format, ...) PRINTF(2, 3);
 void sheet_set_narrowing(struct sheet *sheet, struct sheet_row *row, struct narrowing narrowing);
 /* The index of the column with this key, or -1. */
 int sheet_find_column(const struct sheet *sheet, const char *key);
-/* Leaves to CSV and JSON the columns that have no cell, or only empty text. */
+/* Hides from people the columns that have no cell, or only empty text. */
 void sheet_hide_empty_columns(struct sheet *sheet);
 /* Sorts siblings, each with the rows below it. The sort is stable, and unset cells go last. */
 void sheet_sort(struct sheet *sheet, size_t column, bool descending);
@@ -108,6 +109,8 @@ void sheet_sort(struct sheet *sheet, size_t column, bool descending);
 /* `where` is COLUMN_SCREEN, COLUMN_TEXT or COLUMN_DATA. */
 static inline bool column_shows(const struct sheet_column *column, unsigned where)
 {
+	if (column->flags & COLUMN_HIDDEN)
+		return false;
 	if (column->type == CELL_TREND)
 		return where == COLUMN_SCREEN;
 	return !(column->flags & COLUMN_ANYWHERE) || column->flags & where;

@@ -109,6 +109,17 @@ test_processes_open_into_threads_and_merge_by_name() {
 	expect_equal "$(total processes.csv 1 '@tid != @pid')" 6
 }
 
+# The kinds come from the names in this kernel's and this libc's stacks.
+test_each_wait_has_its_kind_and_its_caller() {
+	[ "$(id -u)" -eq 0 ] || skip "the stacks of waits need root; wait_classify_test covers the names"
+	local each
+	sampletop record -q --off-cpu -- "$(workload blockers)"
+	sampletop report --event off-cpu --by function,wait --wait lock,sleep,io,poll -o waits.csv
+	for each in epoll:poll poll:poll select:poll sleep:sleep pipe:io mutex:lock condition:lock flock:lock; do
+		expect_equal "$(cells waits.csv @wait "@function == \"in_${each%:*}\" && @self_weight > 0")" "${each#*:}"
+	done
+}
+
 test_every_short_process_has_a_row() {
 	sampletop record -q -- sh -c 'i=0; while [ $((i += 1)) -le 300 ]; do /bin/true; done'
 	view processes --by comm

@@ -111,3 +111,66 @@ TEST(samples_split_by_core_type)
 	ck_assert_uint_eq(sketch_cell(sheet, "E-core", "self_samples").count, 2);
 	ck_assert_uint_eq(sketch_cell(sheet, "P-core", "self_samples").count, 1);
 }
+
+static void add_child(struct sketch *sketch, uint32_t pid, uint32_t parent, const char *name,
+		      const char *arguments, uint64_t milliseconds)
+{
+	struct process_row process = { .pid = pid,
+				       .parent = parent,
+				       .name = builder_text(&sketch->builder, name),
+				       .arguments = builder_text(&sketch->builder, arguments) };
+
+	sketch_add(sketch, "main",
+		   (struct sample_row){
+			   .weight = milliseconds * MSEC,
+			   .thread = add_process(sketch, process, (struct thread_row){ 0 }) });
+}
+
+#define CC1 "/usr/lib/gcc/x86_64-linux-gnu/12/cc1 -quiet "
+
+static struct query sketch_build(struct sketch *sketch)
+{
+	sketch->time = SEC;
+	add_child(sketch, 500, 0, "make", "make", 1);
+	add_child(sketch, 501, 500, "ld", "/usr/bin/x86_64-linux-gnu-ld --as-needed -o program",
+		  30);
+	add_child(sketch, 502, 500, "gcc", "gcc -c parse.c", 2);
+	add_child(sketch, 503, 502, "cc1", CC1 "-MF parse.d parse.c -O2", 47);
+	add_child(sketch, 504, 500, "gcc", "gcc -c main.c", 3);
+	add_child(sketch, 505, 504, "cc1", CC1 "-MF main.d -DMAIN /home/me/src/main.c -O2", 17);
+	return query_of(sketch);
+}
+
+TEST(the_process_tree_sorts_by_the_time_of_whole_subtrees)
+{
+	SKETCH(sketch, .run_flags = RUN_ENDED);
+	struct query query = sketch_build(&sketch);
+	AUTO_SHEET tree = process_tree_sheet(&query);
+	AUTO_FREE char *list = sketch_report(query, "csv", "processes");
+	const char *order[] = { "make (500)", "gcc (502)", "cc1 (503)",
+				"ld (501)",   "gcc (504)", "cc1 (505)" };
+	const unsigned subtrees[] = { 100, 49, 47, 30, 20, 17 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		ck_assert_ptr_eq(tree->rows.at[i], sketch_row(tree, order[i]));
+		ck_assert_double_eq_tol(sketch_cell(tree, order[i], "subtree_percent").number,
+					subtrees[i], 1e-9);
+		ck_assert_uint_eq(sketch_cell(tree, order[i], "subtree_running_ns").count,
+				  subtrees[i] * MSEC);
+	}
+	ck_assert_ptr_null(strstr(list, "subtree"));
+}
+
+TEST(people_see_what_differs_between_compilers_and_scripts_see_all)
+{
+	SKETCH(sketch, .run_flags = RUN_ENDED);
+	struct query query = sketch_build(&sketch);
+	AUTO_FREE char *text = sketch_report(query, "text", "processes");
+	AUTO_FREE char *csv = sketch_report(query, "csv", "processes");
+
+	ASSERT_HOLDS(text, "  ... parse.c -MF parse.d\n");
+	ASSERT_HOLDS(text, "  ... src/main.c -MF main.d -DMAIN\n");
+	ASSERT_HOLDS(text, "  gcc -c main.c\n");
+	ASSERT_HOLDS(text, "  /usr/bin/x86_64-linux-gnu-ld --as-needed -o program\n");
+	ASSERT_HOLDS(csv, "," CC1 "-MF parse.d parse.c -O2");
+}

@@ -154,6 +154,17 @@ TEST(a_thread_that_is_stuck_on_a_kernel_rwsem_is_not_idle)
 	ck_assert_uint_eq(sketch_cell(sheet, "map", "idle_ns").count, 0);
 }
 
+TEST(a_table_of_waits_without_stacks_points_to_their_threads)
+{
+	SKETCH(sketch, .time = 0);
+	sketch_wait(&sketch, 1, "", WAIT_UNKNOWN, 0, 100);
+
+	AUTO_FREE char *text = sketch_report((struct query){ .profile = sketch_flush(&sketch) },
+					     "text", "functions");
+
+	ASSERT_HOLDS(text, "`--by thread` shows");
+}
+
 TEST(a_wait_that_is_still_open_stays_idle_between_its_slices)
 {
 	SKETCH(sketch, .time = 0);

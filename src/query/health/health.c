@@ -27,16 +27,17 @@ static void health_add_samples(struct checks *checks)
 {
 	const struct summary *summary = &checks->summary;
 	bool measured = summary->type->is_interval;
-	bool few = summary->samples < SUMMARY_FEW_SAMPLES && !measured;
+	uint64_t samples = summary->samples - summary->short_samples;
+	bool few = samples < SUMMARY_FEW_SAMPLES && !measured;
 	const char *detail = summary->type->accuracy;
 
 	/* Two standard deviations of a share of 10%. */
-	if (!measured && summary->samples >= 40)
+	if (!measured && samples >= 40)
 		detail = sheet_printf(checks->sheet,
 				      "%sA 10%% share has a margin of error of %#.2g points.",
 				      few ? "Too few: run longer, or raise -F. " : "",
-				      60 / sqrt((double)summary->samples));
-	else if (!measured && summary->samples)
+				      60 / sqrt((double)samples));
+	else if (!measured && samples)
 		detail = "Too few to draw conclusions: run longer, or raise -F.";
 	else if (!measured)
 		detail = "None yet: the target has hardly run, or no sample passes the filters.";
@@ -44,32 +45,70 @@ static void health_add_samples(struct checks *checks)
 		   (struct check){ .name = "Samples",
 				   .detail = detail,
 				   .type = CELL_COUNT,
-				   .value = cell_count(summary->samples),
+				   .value = cell_count(samples),
 				   .warns = few });
 }
 
-static void health_add_rate(struct checks *checks)
+/* Counts only the samples of the time that has readings, since the newest are ahead of those. */
+static bool health_add_rate(struct checks *checks)
 {
-	const struct summary *summary = &checks->summary;
-	uint64_t asked = query_event_row(checks->query->profile, summary->event).frequency;
-	uint64_t sampled_time = summary->user + summary->kernel - summary->unsampled_kernel;
+	uint64_t asked = query_event_row(checks->query->profile, checks->summary.event).frequency;
+	struct filter filter = *checks->query->filter;
+	struct query query = *checks->query;
+	struct times times = times_read(&query);
+	struct summary read;
 
-	if (!asked || summary->type->is_interval || sampled_time < 50 * MSEC ||
-	    filter_picks_stacks(checks->query->filter))
-		return;
+	if (!asked || checks->summary.type->is_interval || !times.known ||
+	    filter_picks_stacks(&filter))
+		return true;
+	/* A thread has no reading while it does not run, but it has no samples then either. */
+	filter.to = times.covered.to;
+	query.filter = &filter;
+	if (query_run(query.profile).flags & RUN_ENDED || filter.to >= checks->summary.window.to)
+		read = checks->summary;
+	else if (!summary_build(&read, &query))
+		return false;
 
-	double rate = (double)summary->samples * 1e9 / (double)sampled_time;
+	uint64_t sampled_time = read.user + read.kernel - read.unsampled_kernel;
+
+	if (sampled_time < 50 * MSEC)
+		return true;
+
+	double rate = (double)(read.samples - read.short_samples) * 1e9 / (double)sampled_time;
 
 	checks_add(checks, 0,
 		   (struct check){ .name = "True rate",
 				   .detail = sheet_printf(
 					   checks->sheet,
 					   "Samples per second of CPU time; %s was requested.",
-					   summary->rate),
+					   read.rate),
 				   .type = CELL_NUMBER,
 				   .unit = "Hz",
-				   .value = cell_number(rate),
+				   .value = { .number = rate,
+					      .set = true,
+					      .estimate = read.times_are_estimates },
 				   .share = cell_number(100 * rate / (double)asked) });
+	return true;
+}
+
+static void health_add_short_tasks(struct checks *checks)
+{
+	const struct summary *summary = &checks->summary;
+	double percent = summary_short_tasks_percent(summary);
+
+	if (!summary->short_samples)
+		return;
+	checks_add(
+		checks, 0,
+		(struct check){
+			.name = "Short tasks, not sampled",
+			.detail =
+				"They ended before their next sample. Raise -F, use -a, or load the module.",
+			.type = summary->type->unit == UNIT_NANOSECONDS ? CELL_DURATION
+									: CELL_COUNT,
+			.value = cell_count(summary->short_weight),
+			.share = cell_number(percent),
+			.warns = percent >= SUMMARY_SHORT_TASKS_PERCENT });
 }
 
 static void health_add_kernel(struct checks *checks)
@@ -289,11 +328,11 @@ struct sheet *health_sheet(const struct query *query)
 	if (!checks_init(&checks, query))
 		return NULL;
 	health_add_samples(&checks);
-	health_add_rate(&checks);
-	if (!checks_add_code(&checks)) {
+	if (!health_add_rate(&checks) || !checks_add_code(&checks)) {
 		sheet_destroy(checks_finish(&checks));
 		return NULL;
 	}
+	health_add_short_tasks(&checks);
 	health_add_kernel(&checks);
 	health_add_losses(&checks);
 	health_add_counters(&checks);

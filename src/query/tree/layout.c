@@ -4,10 +4,11 @@
 #include "query/tree/grow.h"
 
 enum figure {
-	/* These take an index: a key, a member or a kind of wait. */
+	/* These take an index: a key, a member, a ratio or a kind of wait. */
 	FIGURE_KEY,
 	FIGURE_MEMBER_SHARE,
 	FIGURE_MEMBER,
+	FIGURE_RATIO,
 	FIGURE_WAIT,
 	/* These come in pairs: self, then total. */
 	FIGURE_SAMPLES,
@@ -86,7 +87,7 @@ static bool layout_weighs_time(const struct layout *layout)
 static bool layout_shows_time(const struct layout *layout)
 {
 	return layout_weighs_time(layout) ||
-	       (layout->tree->sample_time && !layout_lists_events(layout));
+	       (layout->tree->cycle_time > 0 && !layout_lists_events(layout));
 }
 
 static bool layout_shows_waits(const struct layout *layout)
@@ -142,6 +143,17 @@ static void layout_add_names(struct layout *layout)
 			     1);
 }
 
+static const char *layout_ratio_name(struct layout *layout, unsigned index, const char *ipc,
+				     const char *suffix)
+{
+	struct group_ratio ratio = layout->ratios.at[index];
+
+	return ratio.is_ipc
+		       ? ipc
+		       : sheet_printf(layout->sheet, "%s%s",
+				      ratios_event_name(layout->tree, ratio.numerator), suffix);
+}
+
 static void layout_add_shares(struct layout *layout)
 {
 	const struct tree *tree = layout->tree;
@@ -165,13 +177,18 @@ static void layout_add_shares(struct layout *layout)
 	if (!layout_shows_waits(layout))
 		layout_human(layout, FIGURE_SAMPLES, SELF, "samples", "Samples", CELL_COUNT,
 			     COLUMN_TEXT, 0);
+	for (unsigned i = 0; i < layout->ratios.count; i++)
+		layout_human(layout, FIGURE_RATIO, i, layout_ratio_name(layout, i, "ipc", "_pki"),
+			     layout_ratio_name(layout, i, "IPC", "/ki"), CELL_NUMBER, 0,
+			     i ? 1 + i : 0);
 	for (unsigned i = 0; i < tree->member_names.count; i++) {
 		const char *name = tree->member_names.at[i];
+		unsigned spare = 2 + (unsigned)layout->ratios.count + i;
 
 		layout_human(layout, FIGURE_MEMBER_SHARE, i, name, name, CELL_PERCENT, COLUMN_SHARE,
-			     2 + i);
+			     spare);
 		layout_human(layout, FIGURE_MEMBER, i, name, name, CELL_COUNT,
-			     COLUMN_AMOUNT | COLUMN_SCREEN, 2 + i);
+			     COLUMN_AMOUNT | COLUMN_SCREEN, spare);
 	}
 	if (layout_shows_waits(layout))
 		layout_human(layout, FIGURE_MAIN_WAIT, 0, "wait", "Wait", CELL_TEXT, 0, 2);
@@ -254,6 +271,9 @@ static void layout_add_late_data(struct layout *layout)
 		layout_late_data(layout, FIGURE_WAIT, wait,
 				 sheet_printf(layout->sheet, "%s_ns", key_wait_name(wait)),
 				 CELL_COUNT);
+	for (unsigned i = 0; i < layout->ratios.count; i++)
+		layout_late_data(layout, FIGURE_RATIO, i,
+				 layout_ratio_name(layout, i, "ipc", "_pki"), CELL_NUMBER);
 	if (layout->tree->type->ranking == RANK_BY_WAITER) {
 		layout_late_data(layout, FIGURE_SHARE, SELF, "active_self_percent", CELL_PERCENT);
 		layout_late_data(layout, FIGURE_SHARE, TOTAL, "active_total_percent", CELL_PERCENT);
@@ -264,7 +284,8 @@ void layout_init(struct layout *layout, const struct tree *tree, bool is_outline
 {
 	*layout = (struct layout){ .sheet = sheet_create(NULL, 0),
 				   .tree = tree,
-				   .is_outline = is_outline };
+				   .is_outline = is_outline,
+				   .ratios = ratios_find(tree) };
 	for (size_t i = tree->groups.count > 1; i < tree->groups.count; i++)
 		amount_add(&layout->wholes[tree->groups.at[i].event],
 			   tree->nodes.at[tree->groups.at[i].node].total[SIDE_NOW]);
@@ -338,14 +359,12 @@ static struct cell layout_share(struct amount amount, struct amount whole)
 
 static struct cell layout_amount(const struct layout *layout, struct amount amount)
 {
-	struct amount all = layout->tree->nodes.at[0].total[SIDE_NOW];
-
 	if (layout_weighs_time(layout) || !layout_shows_time(layout))
 		return cell_count(amount_is_all_idle(amount) ? amount.idle : amount_active(amount));
-	return (struct cell){ .count = mul_div(all.samples * layout->tree->sample_time,
-					       amount.weight, all.weight),
+	return (struct cell){ .count = (uint64_t)MIN(
+				      (double)amount.weight * layout->tree->cycle_time + 0.5, 1e19),
 			      .set = true,
-			      .estimate = true };
+			      .estimate = amount.weight != 0 };
 }
 
 static const char *layout_verdict(const struct entry *entry)
@@ -407,6 +426,8 @@ static struct cell layout_cell(struct layout *layout, const struct entry *entry,
 		return cell_percent(label->members[use.index], layout->member_wholes[use.index]);
 	case FIGURE_MEMBER:
 		return cell_count(label->members[use.index]);
+	case FIGURE_RATIO:
+		return ratios_cell(label, layout->ratios.at[use.index]);
 	case FIGURE_WAIT:
 		return cell_count(label->waits[use.index]);
 	case FIGURE_SAMPLES:

@@ -2,6 +2,7 @@
 /* The columns of the sheets that are read off a tree, and the figure in each of their cells. */
 #pragma once
 #include "query/tree/change.h"
+#include "query/tree/ratios.h"
 
 struct layout {
 	struct sheet *sheet;
@@ -9,6 +10,7 @@ struct layout {
 	bool is_outline;		  /* its rows are nodes, not labels */
 	struct amount wholes[EVENTS_MAX]; /* by event */
 	uint64_t member_wholes[TREE_MEMBERS_MAX];
+	struct group_ratios ratios;
 	VEC(struct figure_use) figures;
 };
 

@@ -104,8 +104,20 @@ static void tables_note_idle(struct sheet *sheet, const struct tree *tree)
 					  : ", and listed last");
 }
 
+static bool tree_has_code(const struct tree *tree)
+{
+	vec_for_each(label, &tree->labels)
+		if (label->site.kind != SITE_NONE)
+			return true;
+	return false;
+}
+
 static void ranking_add_notes(struct sheet *sheet, const struct tree *tree)
 {
+	if (tree->type->is_interval && !tree->empty && !keys_have_groups(&tree->by) &&
+	    !tree_has_code(tree))
+		sheet_note(sheet,
+			   "These waits have no stacks; `--by thread` shows which threads waited.");
 	if (tree->unsampled_kernel)
 		sheet_note(
 			sheet,
@@ -137,6 +149,12 @@ struct sheet *ranking_sheet_above(const struct tree *tree, double least_percent)
 		if (i < ranks.count)
 			layout_add_label(&layout, ranks.at[i].label);
 	}
+	if (layout.ratios.count && ranks.count)
+		sheet_note(layout.sheet, "%sRatios are of a row's self time, and need %d samples.",
+			   layout.ratios.at[layout.ratios.count - 1].is_ipc
+				   ? ""
+				   : "/ki is per thousand instructions. ",
+			   RATIO_LEAST_SAMPLES);
 	ranking_add_notes(layout.sheet, tree);
 	vec_free(&ranks);
 	return layout_finish(&layout);

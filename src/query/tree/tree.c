@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/tree/tree.h"
 
-#include "base/clock.h"
 #include "query/scan/scan.h"
 #include "query/tree/change.h"
 #include "query/tree/invert.h"
 #include "query/tree/tally.h"
+#include "query/views/time_rate.h"
 #include "query/views/times.h"
 
 enum key tree_root_key(const struct query *query)
@@ -24,6 +24,19 @@ enum key tree_root_key(const struct query *query)
 	if (processes.count > TREE_PROCESS_ROOTS_MAX)
 		return KEY_COMM;
 	return processes.count > 1 ? KEY_PROCESS : KEY_COUNT;
+}
+
+static double tree_cycle_time(const struct tree *tree, const struct query *query, uint32_t event)
+{
+	/* One core type's cycles, such as cpu_atom/cycles/, do not cover all of the target's time.
+	 */
+	if (tree->type->unit != UNIT_COUNT || !event_name_counts_time(tree->event_name) ||
+	    (text_starts_with(tree->event_name, "cpu_") && strchr(tree->event_name, '/')))
+		return 0;
+
+	struct time_rate rate = time_rate_of(query, event);
+
+	return rate.known ? rate.sampled : 0;
 }
 
 static void tree_describe(struct tree *tree, const struct query *query, unsigned flags)
@@ -46,9 +59,7 @@ static void tree_describe(struct tree *tree, const struct query *query, unsigned
 	tree->event_name = arena_strdup(&tree->arena, query_event_name(query->profile, event));
 	tree->type = event_type_of(row.flags);
 	tree->baseline_scale = 1;
-	if (row.frequency && !(row.flags & EVENT_MEMBER) && !strstr(tree->event_name, "stalled") &&
-	    strstr(tree->event_name, "cycles"))
-		tree->sample_time = SEC / row.frequency;
+	tree->cycle_time = tree_cycle_time(tree, query, event);
 	vec_push(&tree->groups, (struct tree_group){ .event = event });
 }
 
@@ -273,7 +284,7 @@ uint64_t tree_matched_weight(const struct tree *tree, const bool *matches)
 
 	do {
 		matched = matches[tree->nodes.at[node].label];
-		weight += matched ? tree->nodes.at[node].total[SIDE_NOW].weight : 0;
+		weight += matched ? amount_active(tree->nodes.at[node].total[SIDE_NOW]) : 0;
 	} while ((node = tree_next(tree, node, !matched)));
 	return weight;
 }

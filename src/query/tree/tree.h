@@ -83,7 +83,7 @@ struct tree {
 
 	const char *event_name;
 	const struct event_type *type;
-	uint64_t sample_time; /* what a sample of cycles stands for, in nanoseconds; or 0 */
+	double cycle_time; /* for cycles: the nanoseconds that one took on average; or 0 */
 	VEC(const char *) member_names;
 	/* What makes the baseline's weights comparable: 1, or the ratio of the windows' lengths. */
 	double baseline_scale;
@@ -136,7 +136,7 @@ void tree_sort(struct tree *tree, enum tree_order order);
 void tree_sort_children(struct tree *tree, uint32_t node, enum tree_order order);
 /* The node with this id, or 0. */
 uint32_t tree_find(const struct tree *tree, uint64_t id);
-/* The weight of the stacks that hold a label whose `matches[label]` is set. */
+/* The active weight of the stacks that hold a label whose `matches[label]` is set. */
 uint64_t tree_matched_weight(const struct tree *tree, const bool *matches);
 /* What Enter on it narrows to. The strings are the tree's. */
 struct narrowing tree_narrowing(const struct tree *tree, const struct tree_label *label);

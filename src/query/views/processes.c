@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The Processes view. */
 #include "query/views/task_totals.h"
+#include "query/views/arguments.h"
 #include "query/views/container.h"
 #include "query/views/readings.h"
 #include "query/site.h"
 
 enum {
 	PROCESSES_NAME,
+	PROCESSES_SUBTREE,
 	PROCESSES_SHARE,
 	PROCESSES_SAMPLES,
 	PROCESSES_RUNNING,
@@ -25,12 +27,16 @@ enum {
 	PROCESSES_CONTAINER,
 	PROCESSES_CGROUP,
 	PROCESSES_STATE,
+	PROCESSES_OWN_ARGUMENTS,
 	PROCESSES_ARGUMENTS,
+	PROCESSES_SUBTREE_SHARE,
+	PROCESSES_SUBTREE_RUNNING,
 	PROCESSES_COLUMNS
 };
 
 static const struct sheet_column processes_columns[PROCESSES_COLUMNS] = {
 	[PROCESSES_NAME] = { "process", "Process", CELL_TEXT, COLUMN_NAME, 0 },
+	[PROCESSES_SUBTREE] = { "subtree", "Subtree", CELL_PERCENT, COLUMN_HUMAN, 0 },
 	[PROCESSES_SHARE] = { "percent", "Share", CELL_PERCENT, COLUMN_BAR, 0 },
 	[PROCESSES_SAMPLES] = { "samples", "Samples", CELL_COUNT, COLUMN_DATA, 0 },
 	[PROCESSES_RUNNING] = { "running_ns", "Running", CELL_DURATION, 0, 0 },
@@ -49,13 +55,19 @@ static const struct sheet_column processes_columns[PROCESSES_COLUMNS] = {
 	[PROCESSES_CONTAINER] = { "container", "Container", CELL_TEXT, 0, 4 },
 	[PROCESSES_CGROUP] = { "cgroup", "", CELL_TEXT, COLUMN_DATA, 0 },
 	[PROCESSES_STATE] = { "state", "State", CELL_TEXT, 0, 3 },
-	[PROCESSES_ARGUMENTS] = { "arguments", "Arguments", CELL_TEXT, 0, 2 },
+	[PROCESSES_OWN_ARGUMENTS] = { "own_arguments", "Arguments", CELL_TEXT, COLUMN_HUMAN, 2 },
+	[PROCESSES_ARGUMENTS] = { "arguments", "", CELL_TEXT, COLUMN_DATA, 0 },
+	[PROCESSES_SUBTREE_SHARE] = { "subtree_percent", "", CELL_PERCENT,
+				      COLUMN_DATA | COLUMN_AFTER_DEPTH, 0 },
+	[PROCESSES_SUBTREE_RUNNING] = { "subtree_running_ns", "", CELL_DURATION,
+					COLUMN_DATA | COLUMN_AFTER_DEPTH, 0 },
 };
 
 struct processes {
 	struct sheet *sheet;
 	struct task_totals totals;
-	bool has_estimates, has_threads;
+	struct argument_counts arguments;
+	bool has_estimates, has_threads, has_short_arguments;
 };
 
 /* Processes of one name, or of one cgroup. */
@@ -64,6 +76,12 @@ struct process_group {
 	struct load load;
 	VEC(const struct process_totals *) members;
 };
+
+static bool processes_row_is_estimate(const struct cell *cells)
+{
+	return (cells[PROCESSES_RUNNING].set && cells[PROCESSES_RUNNING].estimate) ||
+	       (cells[PROCESSES_BLOCKED].set && cells[PROCESSES_BLOCKED].estimate);
+}
 
 static struct sheet_row *processes_add_row(struct processes *self, uint64_t id, uint32_t depth,
 					   const char *kind, const struct load *load)
@@ -74,17 +92,17 @@ static struct sheet_row *processes_add_row(struct processes *self, uint64_t id, 
 	cells[PROCESSES_KIND] = (struct cell){ .text = kind, .set = true };
 	cells[PROCESSES_SHARE] = cell_percent(load->weight, self->totals.weight);
 	cells[PROCESSES_SAMPLES] = cell_count(load->samples);
-	cells[PROCESSES_RUNNING] = load_cell(load, load->user + load->kernel, load->has_running);
-	cells[PROCESSES_USER] = load_cell(load, load->user, load->has_running);
-	cells[PROCESSES_KERNEL] = load_cell(load, load->kernel, load->has_running);
-	cells[PROCESSES_RUNNABLE] = load_cell(load, load->runnable, load->has_waits);
-	cells[PROCESSES_BLOCKED] = load_cell(load, load->blocked, load->has_waits);
-	cells[PROCESSES_ESTIMATE] = cell_count(cells[PROCESSES_RUNNING].estimate);
+	cells[PROCESSES_RUNNING] = load_running(load, load->user + load->kernel);
+	cells[PROCESSES_USER] = load_running(load, load->user);
+	cells[PROCESSES_KERNEL] = load_running(load, load->kernel);
+	cells[PROCESSES_RUNNABLE] = load_runnable(load);
+	cells[PROCESSES_BLOCKED] = load_blocked(load);
+	cells[PROCESSES_ESTIMATE] = cell_count(processes_row_is_estimate(cells));
 	cells[PROCESSES_THREADS] = cell_count(load->threads);
 	if (load->weight)
 		cells[PROCESSES_TREND] = cell_trend(self->sheet, load->trend, LOAD_TREND_STEPS, 0);
 	self->has_threads |= load->threads > 1;
-	self->has_estimates |= cells[PROCESSES_RUNNING].estimate;
+	self->has_estimates |= processes_row_is_estimate(cells);
 	return row;
 }
 
@@ -129,6 +147,8 @@ static struct sheet_row *processes_add_process(struct processes *self,
 		process->row.parent ? map_get_pointer(&self->totals.by_serial, process->row.parent)
 				    : NULL;
 	AUTO_FREE char *container = container_name(process->cgroup);
+	AUTO_FREE char *own =
+		arguments_shorten(&self->arguments, process->name, process->arguments);
 	struct cell *cells = row->cells;
 
 	processes_name_task(self, row,
@@ -144,6 +164,9 @@ static struct sheet_row *processes_add_process(struct processes *self,
 	cells[PROCESSES_CONTAINER] = cell_text(self->sheet, container);
 	cells[PROCESSES_CGROUP] = cell_text(self->sheet, process->cgroup);
 	cells[PROCESSES_ARGUMENTS] = cell_text(self->sheet, process->arguments);
+	cells[PROCESSES_OWN_ARGUMENTS] =
+		own ? cell_text(self->sheet, own) : cells[PROCESSES_ARGUMENTS];
+	self->has_short_arguments |= own != NULL;
 	return row;
 }
 
@@ -206,6 +229,8 @@ static void processes_add_groups(struct processes *self, enum key key)
 /* Places count from 1; place 0 stands above the processes whose parents are not listed. */
 struct family {
 	size_t parent, child, sibling;
+	struct sheet_row *row;
+	uint64_t weight, running; /* of the process and all below it */
 };
 
 static struct family *processes_link_families(const struct task_totals *totals)
@@ -231,23 +256,46 @@ static struct family *processes_link_families(const struct task_totals *totals)
 	return families;
 }
 
+/* For a process whose children are all done. */
+static void processes_finish_family(const struct processes *self, struct family *families,
+				    size_t place)
+{
+	const struct load *load = &self->totals.processes.at[place - 1]->load;
+	struct family *family = &families[place];
+	struct cell *cells = family->row->cells;
+
+	family->weight += load->weight;
+	family->running += load->user + load->kernel;
+	families[family->parent].weight += family->weight;
+	families[family->parent].running += family->running;
+	cells[PROCESSES_SUBTREE] = cells[PROCESSES_SUBTREE_SHARE] =
+		cell_percent(family->weight, self->totals.weight);
+	cells[PROCESSES_SUBTREE_RUNNING] = cell_count(family->running);
+}
+
 static void processes_add_tree(struct processes *self)
 {
 	AUTO_FREE struct family *families = processes_link_families(&self->totals);
 	uint32_t depth = 0;
 
 	for (size_t at = families[0].child; at;) {
-		processes_add_process(self, self->totals.processes.at[at - 1], depth)->flags |=
-			ROW_OPEN;
+		families[at].row =
+			processes_add_process(self, self->totals.processes.at[at - 1], depth);
+		families[at].row->flags |= ROW_OPEN;
 		if (families[at].child) {
 			at = families[at].child;
 			depth++;
 			continue;
 		}
-		for (; at && !families[at].sibling; depth--)
-			at = families[at].parent;
+		for (; at; at = families[at].parent, depth--) {
+			processes_finish_family(self, families, at);
+			if (families[at].sibling)
+				break;
+		}
 		at = families[at].sibling;
 	}
+	sheet_sort(self->sheet, PROCESSES_SUBTREE_RUNNING, true);
+	sheet_sort(self->sheet, PROCESSES_SUBTREE, true);
 }
 
 static void processes_add_list(struct processes *self, const struct keys *by)
@@ -273,19 +321,29 @@ static struct sheet *processes_build(const struct query *query, bool as_tree)
 		return NULL;
 	}
 	self.sheet = sheet_create(processes_columns, PROCESSES_COLUMNS);
-	if (as_tree)
+	vec_for_each(process, &self.totals.processes)
+		argument_counts_add(&self.arguments, (*process)->name, (*process)->arguments);
+	if (as_tree) {
 		processes_add_tree(&self);
-	else
+	} else {
 		processes_add_list(&self, &query->by);
-	sheet_sort(self.sheet, PROCESSES_RUNNING, true);
-	sheet_sort(self.sheet, PROCESSES_SHARE, true);
+		sheet_sort(self.sheet, PROCESSES_RUNNING, true);
+		sheet_sort(self.sheet, PROCESSES_SHARE, true);
+		self.sheet->columns.at[PROCESSES_SUBTREE].flags = COLUMN_HIDDEN;
+		self.sheet->columns.at[PROCESSES_SUBTREE_SHARE].flags = COLUMN_HIDDEN;
+		self.sheet->columns.at[PROCESSES_SUBTREE_RUNNING].flags = COLUMN_HIDDEN;
+	}
+	argument_counts_deinit(&self.arguments);
 	sheet_hide_empty_columns(self.sheet);
 	if (self.has_threads)
 		sheet_note(self.sheet, "A process's times are summed over its threads.");
 	if (self.has_estimates)
 		sheet_note(
 			self.sheet,
-			"~ is partly estimated from samples: the kernel discards a thread's times when it exits.");
+			"~ marks a partial estimate, for the time after a thread was last read from /proc.");
+	if (self.has_short_arguments)
+		sheet_note(self.sheet,
+			   "... stands for the arguments that most processes of that name share.");
 	if (self.totals.times_are_wider && self.sheet->rows.count)
 		sheet_note(self.sheet,
 			   "Shares follow the filters, but times are each thread's whole time.");

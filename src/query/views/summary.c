@@ -97,6 +97,11 @@ static void summary_count_complete(struct summary *summary)
 		checked > unchecked ? 100.0 * (double)complete / (double)(checked + unchecked) : -1;
 }
 
+static bool site_is_unsampled(const struct site *site)
+{
+	return *site->function == '[' && !strcmp(site->function, UNSAMPLED_FUNCTION);
+}
+
 static bool summary_count_samples(struct summary *summary, const struct query *query)
 {
 	CLEANUP(map_deinit) struct map unnamed = { 0 };
@@ -115,6 +120,10 @@ static bool summary_count_samples(struct summary *summary, const struct query *q
 			uint64_t samples = scan.stack_samples.at[*stack];
 
 			summary->samples += samples;
+			if (site_is_unsampled(site)) {
+				summary->short_samples += samples;
+				continue;
+			}
 			summary->ends[end_of[*stack]] += samples;
 			if (site->unnamed) {
 				summary->unnamed += samples;
@@ -156,10 +165,11 @@ static void summary_read_segment(struct summary *summary, const struct filter *f
 static void summary_read(struct summary *summary, const struct query *query)
 {
 	struct times times = times_of(query);
+	struct filter filter = times_filter(query);
 	uint64_t covered = 0;
 
 	vec_for_each(segment, &query->profile->segments)
-		summary_read_segment(summary, query->filter, *segment, &covered);
+		summary_read_segment(summary, &filter, *segment, &covered);
 	for (enum loss_cause cause = 0; loss_is_of_samples(cause); cause++)
 		summary->lost += summary->losses[cause];
 	summary->cost_percent = covered && summary->own_memory
@@ -169,15 +179,15 @@ static void summary_read(struct summary *summary, const struct query *query)
 	if (!times.known)
 		return;
 
-	/* The newest samples of a live run are ahead of its readings. */
-	uint64_t span = covered ? covered : MAX(summary->elapsed, 1),
-		 busy = times.user + times.kernel;
+	uint64_t span = covered && !times.estimated ? covered : MAX(summary->elapsed, 1);
+	uint64_t busy = times.user + times.kernel;
 
 	summary->user = times.user;
 	summary->kernel = times.kernel;
+	summary->times_are_estimates = times.estimated > busy / 100;
 	summary->unsampled_kernel = summary->run_flags & RUN_NO_KERNEL ? times.kernel : 0;
 	summary->cores_busy = (double)busy / (double)span;
-	summary->mostly_blocked = !(summary->run_flags & RUN_SYSTEM_WIDE) &&
+	summary->mostly_blocked = !(summary->run_flags & (RUN_SYSTEM_WIDE | RUN_BUSY_CHILDREN)) &&
 				  !filter_picks_tasks(query->filter) && span >= 200 * MSEC &&
 				  busy < span / 2 && busy + times_runnable(query) < span / 2;
 }
@@ -199,6 +209,12 @@ double summary_percent(const struct summary *summary, uint64_t samples)
 	return summary->samples ? 100.0 * (double)samples / (double)summary->samples : 0;
 }
 
+double summary_short_tasks_percent(const struct summary *summary)
+{
+	return summary->weight ? 100.0 * (double)summary->short_weight / (double)summary->weight
+			       : 0;
+}
+
 double summary_lost_percent(const struct summary *summary)
 {
 	uint64_t taken = summary->taken + summary->lost;
@@ -218,6 +234,22 @@ static bool summary_count_taken(struct summary *summary, const struct query *que
 	while (scan_next_segment(&scan))
 		while (scan_next(&scan))
 			summary->taken += scan.samples;
+	return scan_finish(&scan);
+}
+
+static bool summary_weigh_short_tasks(struct summary *summary, const struct query *query)
+{
+	struct scan scan;
+
+	scan_init(&scan, query, SCAN_MERGED | SCAN_PATHS);
+	while (scan_next_segment(&scan)) {
+		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
+			uint32_t site = scan.paths->nodes.at[scan.path_of[sample->stack]].site;
+
+			if (site_is_unsampled(&scan.paths->sites.at[site]))
+				summary->short_weight += scan.weight;
+		}
+	}
 	return scan_finish(&scan);
 }
 
@@ -250,10 +282,13 @@ static void summary_add_warnings(struct summary *summary)
 	if (summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT)
 		summary_warn(summary, "%.0f%% without names",
 			     summary_percent(summary, summary->unnamed));
+	if (summary_short_tasks_percent(summary) >= SUMMARY_SHORT_TASKS_PERCENT)
+		summary_warn(summary, "%.0f%% in short tasks, not sampled",
+			     summary_short_tasks_percent(summary));
 	if (summary_misses_kernel(summary))
 		summary_warn(summary, "%.0f%% in the kernel, not sampled",
 			     100.0 * (double)summary->unsampled_kernel / (double)cpu_time);
-	if (summary->samples && summary->samples < SUMMARY_FEW_SAMPLES &&
+	if (summary->samples && summary->samples - summary->short_samples < SUMMARY_FEW_SAMPLES &&
 	    !summary->type->is_interval)
 		summary_warn(summary, "few samples");
 	if (summary_costs_much(summary))
@@ -269,6 +304,8 @@ bool summary_build(struct summary *summary, const struct query *query)
 	summary_read(summary, query);
 	if (summary->lost && !summary_count_taken(summary, query))
 		return false;
+	if (summary->short_samples && !summary_weigh_short_tasks(summary, query))
+		return false;
 	summary_add_warnings(summary);
 	return true;
 }
@@ -277,8 +314,12 @@ char *summary_times(const struct summary *summary)
 {
 	if (!summary->has_times)
 		return mem_strdup("");
-	return mem_printf("%.*f cores busy: %s user, %s kernel%s",
-			  summary->cores_busy < 0.095 ? 2 : 1, summary->cores_busy,
-			  text_duration(summary->user).text, text_duration(summary->kernel).text,
+
+	const char *mark = summary->times_are_estimates ? "~" : "";
+
+	return mem_printf("%.*f cores busy: %s%s user, %s%s kernel%s",
+			  summary->cores_busy < 0.095 ? 2 : 1, summary->cores_busy, mark,
+			  text_duration(summary->user).text, mark,
+			  text_duration(summary->kernel).text,
 			  summary->mostly_blocked ? ", mostly blocked" : "");
 }

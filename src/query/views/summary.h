@@ -5,13 +5,14 @@
 #include "query/query.h"
 
 enum {
-	SUMMARY_WARNINGS_MAX = 8,
+	SUMMARY_WARNINGS_MAX = 12,
 	/* The thresholds of the warnings. */
 	SUMMARY_FEW_SAMPLES = 100,
 	SUMMARY_LOST_PERCENT = 1,
 	SUMMARY_CUT_PERCENT = 5,
 	SUMMARY_UNNAMED_PERCENT = 10,
 	SUMMARY_COST_PERCENT = 10,
+	SUMMARY_SHORT_TASKS_PERCENT = 5,
 };
 
 struct summary {
@@ -32,10 +33,13 @@ struct summary {
 	uint64_t lost;			/* samples, of any task */
 	uint64_t taken;			/* of any task and event; counted only if some are lost */
 	uint64_t unnamed;		/* samples taken at an address with no name */
+	uint64_t short_samples,
+		short_weight; /* the part that stands for tasks too short to sample */
 	uint64_t losses[LOSS_COUNT];
 
-	bool has_times; /* the next five are known */
+	bool has_times; /* the rest of this paragraph is known */
 	uint64_t user, kernel;
+	bool times_are_estimates; /* over 1% of them is not from a reading */
 	uint64_t unsampled_kernel;
 	double cores_busy;
 	bool mostly_blocked;
@@ -54,6 +58,8 @@ bool summary_build(struct summary *summary, const struct query *query);
 /* Of the selected samples; and of all that should have been taken. */
 double summary_percent(const struct summary *summary, uint64_t samples);
 double summary_lost_percent(const struct summary *summary);
+/* Of the selected weight. */
+double summary_short_tasks_percent(const struct summary *summary);
 /* Whether these deserve their warnings. */
 bool summary_misses_kernel(const struct summary *summary);
 bool summary_costs_much(const struct summary *summary);

@@ -10,6 +10,8 @@ static const struct thread_totals absent;
 struct collector {
 	struct task_totals *totals;
 	const struct query *query;
+	struct time_rate rate; /* of the event that unread time is estimated from */
+	bool has_ended;	       /* the run has, so its last reading covers every living thread */
 	struct map processes;
 	VEC(struct process_totals *) all_processes;
 	VEC(struct thread_totals *) all_threads;
@@ -29,19 +31,41 @@ void load_add(struct load *sum, const struct load *part)
 	sum->kernel += part->kernel;
 	sum->runnable += part->runnable;
 	sum->blocked += part->blocked;
-	sum->estimated += part->estimated;
+	sum->unsplit += part->unsplit;
+	sum->estimated_running += part->estimated_running;
+	sum->estimated_waits += part->estimated_waits;
 	sum->threads += part->threads;
 	sum->has_running |= part->has_running;
 	sum->has_waits |= part->has_waits;
 }
 
-struct cell load_cell(const struct load *load, uint64_t time, bool is_known)
+struct cell load_running(const struct load *load, uint64_t time)
 {
-	uint64_t all = load->user + load->kernel + load->runnable + load->blocked;
-
 	return (struct cell){ .count = time,
-			      .set = is_known,
-			      .estimate = load->estimated > all / 100 };
+			      .set = load->has_running,
+			      .estimate =
+				      load->estimated_running > (load->user + load->kernel) / 100 };
+}
+
+/* Waits of an unknown kind are split as the known ones are. */
+static struct cell load_wait(const struct load *load, uint64_t time)
+{
+	uint64_t known = load->runnable + load->blocked;
+
+	return (struct cell){ .count = time + mul_div(load->unsplit, time, known),
+			      .set = load->has_waits,
+			      .estimate = load->estimated_waits + load->unsplit >
+					  (load->user + load->kernel + known) / 100 };
+}
+
+struct cell load_runnable(const struct load *load)
+{
+	return load_wait(load, load->runnable);
+}
+
+struct cell load_blocked(const struct load *load)
+{
+	return load_wait(load, load->blocked);
 }
 
 static uint64_t task_totals_thread_id(const struct segment *segment, uint32_t thread)
@@ -104,6 +128,8 @@ static void task_totals_add_threads(struct collector *collector, const struct se
 							  .name = segment_text(segment, row->name),
 							  .process = task_totals_add_process(
 								  collector, segment, index) };
+			thread->ends_selected =
+				filter_takes_thread(collector->query->filter, segment, index);
 			map_put_pointer(&totals->threads, id, thread);
 			vec_push(&collector->all_threads, thread);
 		}
@@ -123,7 +149,8 @@ static void task_totals_enter(struct collector *collector, const struct segment 
 
 static void task_totals_add_readings(struct collector *collector, const struct segment *segment)
 {
-	const struct filter *filter = collector->query->filter;
+	struct filter kept = times_filter(collector->query);
+	const struct filter *filter = &kept;
 
 	task_totals_enter(collector, segment);
 	vec_for_each(row, &segment->rows.task_times) {
@@ -135,6 +162,7 @@ static void task_totals_add_readings(struct collector *collector, const struct s
 			continue;
 
 		thread->is_read = true;
+		thread->read_time += row->user + row->kernel;
 		thread->read_until = MAX(thread->read_until, row->time);
 		thread->load.user += times_part(filter, row->user, row->time, row->span);
 		thread->load.kernel += times_part(filter, row->kernel, row->time, row->span);
@@ -183,40 +211,27 @@ static bool task_totals_add_samples(struct collector *collector)
 	return scan_finish(&scan);
 }
 
-/* Keeps in `by_row` the threads whose samples' modes matter. Returns whether there are any. */
-static bool task_totals_pick_for_modes(struct collector *collector, struct scan *scan)
+/* Keeps in `by_row` the threads that `wants` chooses, and returns whether there are any. */
+static bool task_totals_pick(struct collector *collector, const struct segment *segment,
+			     bool (*wants)(const struct collector *, const struct thread_totals *,
+					   const struct segment *))
 {
-	const struct segment *segment = scan->segment;
 	bool any = false;
 
 	task_totals_enter(collector, segment);
-	vec_for_each(each, &collector->by_row) {
-		const struct thread_totals *thread = *each;
-		bool has_gap = thread && collector->totals->weighs_time &&
-			       (!thread->is_read ||
-				(thread->row.end && thread->read_until < segment->end));
-
-		if (!thread || !thread->load.samples || !(has_gap || *thread->process->vm)) {
-			*each = NULL;
-			continue;
-		}
-		any = true;
-		if (thread->read_until)
-			scan_split_at(scan, thread->read_until);
+	vec_for_each(thread, &collector->by_row) {
+		if (*thread && !wants(collector, *thread, segment))
+			*thread = NULL;
+		any |= *thread != NULL;
 	}
 	return any;
 }
 
-static void task_totals_add_mode(struct thread_totals *thread, const struct sample_row *sample,
-				 uint64_t weight)
+static bool thread_is_in_vm(UNUSED const struct collector *collector,
+			    const struct thread_totals *thread,
+			    UNUSED const struct segment *segment)
 {
-	thread->load.modes[sample->mode] += weight;
-	if (thread->read_until && sample->time <= thread->read_until)
-		return;
-	if (sample->mode == MODE_KERNEL || sample->mode == MODE_INTERRUPT)
-		thread->unread_kernel += weight;
-	else
-		thread->unread_user += weight;
+	return thread->load.samples && *thread->process->vm;
 }
 
 static bool task_totals_add_modes(struct collector *collector)
@@ -225,45 +240,115 @@ static bool task_totals_add_modes(struct collector *collector)
 
 	scan_init(&scan, collector->query, SCAN_PROCESSES);
 	while (scan_next_segment(&scan))
-		if (task_totals_pick_for_modes(collector, &scan))
+		if (task_totals_pick(collector, scan.segment, thread_is_in_vm))
 			for (const struct sample_row *sample; (sample = scan_next(&scan));)
 				if (collector->by_row.at[sample->thread])
-					task_totals_add_mode(collector->by_row.at[sample->thread],
-							     sample, scan.weight);
+					collector->by_row.at[sample->thread]
+						->load.modes[sample->mode] += scan.weight;
+	return scan_finish(&scan);
+}
+
+static bool thread_is_unread_in(const struct collector *collector,
+				const struct thread_totals *thread, const struct segment *segment)
+{
+	return !thread->is_read ||
+	       ((thread->row.end || !collector->has_ended) && thread->read_until < segment->end);
+}
+
+/* Times are a thread's whole time, so this takes its samples whatever the filter's terms are. */
+static bool task_totals_add_unread(struct collector *collector)
+{
+	const struct filter *asked = collector->query->filter;
+	struct filter filter = { .from = asked->from,
+				 .to = asked->to,
+				 .event = collector->rate.event + 1 };
+	struct query query = *collector->query;
+	struct scan scan;
+
+	if (!collector->rate.known)
+		return true;
+	query.filter = &filter;
+	scan_init(&scan, &query, SCAN_PROCESSES);
+	while (scan_next_segment(&scan)) {
+		if (!task_totals_pick(collector, scan.segment, thread_is_unread_in))
+			continue;
+		vec_for_each(thread, &collector->by_row)
+			if (*thread && (*thread)->read_until)
+				scan_split_at(&scan, (*thread)->read_until);
+		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
+			struct thread_totals *thread = collector->by_row.at[sample->thread];
+
+			if (thread && (!thread->read_until || sample->time > thread->read_until))
+				cpu_split_add(&thread->unread_weights, sample, scan.weight);
+		}
+	}
 	return scan_finish(&scan);
 }
 
 /*
- * /proc forgets a thread when it ends. For its last moments, or all of a short life, samples stand
- * in for the running time, and the rest is split as its earlier waits were.
+ * The CPU time after a thread's last reading, where its task clock gave the whole at its exit. Only
+ * the split between user and kernel comes from samples. False if the window cuts that stretch.
  */
-static void task_totals_finish_times(const struct task_totals *totals, struct thread_totals *thread)
+static bool task_totals_unread_by_clock(const struct collector *collector,
+					struct thread_totals *thread)
 {
+	const struct thread_row *row = &thread->row;
+	struct window window = collector->totals->window;
+	uint64_t since = MAX(row->start, thread->read_until);
+	uint64_t time =
+		MIN(sub_or_zero(row->cpu_time, thread->read_time), sub_or_zero(row->end, since));
+	uint64_t sampled = thread->unread.user + thread->unread.kernel;
+
+	if (!row->cpu_time || row->start < collector->query->profile->start ||
+	    since < window.from || row->end > window.to)
+		return false;
+	thread->unread.kernel = sampled ? mul_div(time, thread->unread.kernel, sampled)
+					: (uint64_t)((double)time * collector->rate.kernel_share);
+	thread->unread.user = sub_or_zero(time, thread->unread.kernel);
+	return true;
+}
+
+/*
+ * Readings miss a thread's last moments, since /proc forgets it when it ends, and the newest part
+ * of an unfinished run. There its running time comes from its task clock or its samples, and the
+ * rest is split as its earlier waits were.
+ */
+static void task_totals_finish_times(const struct collector *collector,
+				     struct thread_totals *thread)
+{
+	struct window window = collector->totals->window;
 	struct load *load = &thread->load;
-	uint64_t from = MAX(thread->row.start, totals->window.from);
-	uint64_t read = CLAMP(thread->read_until, from, MAX(totals->window.to, from));
-	uint64_t unread = sub_or_zero(MIN(thread->row.end, totals->window.to), read);
+	uint64_t from = MAX(thread->row.start, window.from);
+	uint64_t read = CLAMP(thread->read_until, from, MAX(window.to, from));
+	uint64_t end = thread->row.end ? thread->row.end : collector->has_ended ? 0 : window.to;
+	uint64_t unread = sub_or_zero(MIN(end, window.to), read);
 
 	load->threads = 1;
 	load->has_running = load->has_waits = thread->is_read;
 	if (thread->is_read)
 		load->blocked =
 			sub_or_zero(read - from, load->user + load->kernel + load->runnable);
-	if (!totals->weighs_time || totals->times_are_wider || (thread->is_read && !unread))
+	if (thread->is_read && !unread)
 		return;
-	load->estimated = thread->unread_user + thread->unread_kernel;
-	load->user += thread->unread_user;
-	load->kernel += thread->unread_kernel;
-	load->has_running |= load->estimated > 0;
-	if (!thread->is_read)
-		return;
+	thread->unread = time_rate_apply(&collector->rate, thread->unread_weights);
 
-	uint64_t waited = sub_or_zero(unread, load->estimated);
+	bool is_exact = task_totals_unread_by_clock(collector, thread);
+	uint64_t ran = thread->unread.user + thread->unread.kernel,
+		 waited = sub_or_zero(unread, ran);
 	uint64_t runnable = mul_div(waited, load->runnable, load->runnable + load->blocked);
 
+	load->user += thread->unread.user;
+	load->kernel += thread->unread.kernel;
+	load->has_running |= ran > 0;
+	if (!is_exact)
+		load->estimated_running = collector->rate.known ? ran : unread;
+	if (!thread->is_read) {
+		load->unsplit = waited;
+		return;
+	}
 	load->runnable += runnable;
 	load->blocked += waited - runnable;
-	load->estimated += waited;
+	load->estimated_waits = waited;
 }
 
 static int task_totals_compare_serials(const void *a, const void *b)
@@ -295,7 +380,7 @@ static void task_totals_list(struct collector *collector)
 
 		if (!is_listed && !thread->load.samples)
 			continue;
-		task_totals_finish_times(totals, thread);
+		task_totals_finish_times(collector, thread);
 		load_add(&process->load, &thread->load);
 		thread->next = process->threads;
 		process->threads = thread;
@@ -310,7 +395,10 @@ bool task_totals_collect(struct task_totals *totals, const struct query *query)
 	const struct profile *profile = query->profile;
 	const struct filter *filter = query->filter;
 	const struct event_type *type = query_event_type(query);
-	struct collector collector = { .totals = totals, .query = query };
+	uint32_t event;
+	struct collector collector = { .totals = totals,
+				       .query = query,
+				       .has_ended = query_run(profile).flags & RUN_ENDED };
 
 	*totals =
 		(struct task_totals){ .window = query_window(query),
@@ -319,6 +407,8 @@ bool task_totals_collect(struct task_totals *totals, const struct query *query)
 							 filter_has(filter, FILTER_FUNCTION) ||
 							 filter_has(filter, FILTER_MODULE) ||
 							 filter_has(filter, FILTER_WAIT) };
+	if (time_rate_choose_event(query, &event))
+		collector.rate = time_rate_of(query, event);
 	for (size_t i = profile->segments.count; i--;)
 		task_totals_add_threads(&collector, profile->segments.at[i]);
 	vec_for_each(segment, &profile->segments)
@@ -332,7 +422,8 @@ bool task_totals_collect(struct task_totals *totals, const struct query *query)
 						 task_totals_reading_before(&collector, end));
 	}
 
-	bool finished = task_totals_add_samples(&collector) && task_totals_add_modes(&collector);
+	bool finished = task_totals_add_samples(&collector) && task_totals_add_modes(&collector) &&
+			task_totals_add_unread(&collector);
 
 	if (finished)
 		task_totals_list(&collector);

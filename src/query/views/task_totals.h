@@ -2,8 +2,8 @@
 /* The processes and threads that a query selects, with their samples and their times. */
 #pragma once
 
-#include "query/query.h"
 #include "query/sheet.h"
+#include "query/views/time_rate.h"
 
 enum {
 	LOAD_TREND_STEPS = 8
@@ -16,7 +16,9 @@ struct load {
 	uint64_t trend[LOAD_TREND_STEPS];
 
 	uint64_t user, kernel, runnable, blocked;
-	uint64_t estimated; /* the part of those four that no reading covers */
+	uint64_t
+		unsplit; /* time off the CPU in threads that were never read: runnable or blocked */
+	uint64_t estimated_running, estimated_waits; /* the parts that no clock gave */
 	uint32_t threads;
 	bool has_running, has_waits; /* user and kernel are known; runnable and blocked are */
 };
@@ -29,11 +31,13 @@ struct thread_totals {
 	struct process_totals *process;
 	struct thread_totals *next; /* of its process */
 	struct load load;
-	bool is_selected;
+	bool is_selected, ends_selected; /* under any of its names; under its last */
 
-	uint64_t read_until;		     /* readings cover its life up to then */
-	uint64_t unread_user, unread_kernel; /* sampled after that */
 	bool is_read;
+	uint64_t read_until;		 /* readings cover its life up to then */
+	uint64_t read_time;		 /* its CPU time in all of them, whatever the window */
+	struct cpu_split unread_weights; /* of its samples after that */
+	struct cpu_split unread;	 /* its CPU time after that, in the window */
 };
 
 struct process_totals {
@@ -65,5 +69,8 @@ struct thread_totals *task_totals_thread(const struct task_totals *totals,
 					 const struct segment *segment, uint32_t thread);
 
 void load_add(struct load *sum, const struct load *part);
-/* One of its times, marked if it is partly an estimate; unset unless `is_known`. */
-struct cell load_cell(const struct load *load, uint64_t time, bool is_known);
+/* These are marked where over 1% is an estimate. `time` is its user or kernel time, or their sum.
+ */
+struct cell load_running(const struct load *load, uint64_t time);
+struct cell load_runnable(const struct load *load);
+struct cell load_blocked(const struct load *load);

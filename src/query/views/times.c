@@ -1,10 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/views/times.h"
 
+#include "query/views/task_totals.h"
+
 static void times_add(struct times *times, const struct filter *filter, uint64_t time,
 		      uint64_t span, uint64_t user, uint64_t kernel)
 {
-	times->known |= filter_overlap(filter, time, span) != 0;
+	if (filter_overlap(filter, time, span)) {
+		uint64_t from = MAX(sub_or_zero(time, span), filter->from);
+
+		times->covered.from = times->known ? MIN(times->covered.from, from) : from;
+		times->covered.to =
+			MAX(times->covered.to, filter->to ? MIN(time, filter->to) : time);
+		times->known = true;
+	}
 	times->user += times_part(filter, user, time, span);
 	times->kernel += times_part(filter, kernel, time, span);
 }
@@ -30,9 +39,10 @@ static void times_add_cpus(struct times *times, const struct filter *filter,
 				  row->kernel + row->interrupt);
 }
 
-struct times times_of(const struct query *query)
+struct times times_read(const struct query *query)
 {
-	const struct filter *filter = query->filter;
+	struct filter kept = times_filter(query);
+	const struct filter *filter = &kept;
 	bool of_tasks = filter_picks_tasks(filter), of_cpus = filter_has(filter, FILTER_CPU);
 	struct times times = { 0 };
 
@@ -56,9 +66,86 @@ struct times times_of(const struct query *query)
 	return times;
 }
 
+/* The filter's terms about tasks and CPUs. They are shared: free only the list of them. */
+static struct filter times_without_stack_terms(const struct filter *filter)
+{
+	struct filter plain = { .from = filter->from, .to = filter->to, .event = filter->event };
+
+	vec_for_each(term, &filter->terms) {
+		struct filter one = { .terms = { .at = term, .count = 1 } };
+
+		if (term->kind == FILTER_CPU || filter_picks_tasks(&one))
+			vec_push(&plain.terms, *term);
+	}
+	return plain;
+}
+
+static struct cpu_split times_unread_by_tasks(const struct query *query)
+{
+	struct cpu_split unread = { 0 };
+	struct task_totals totals;
+
+	task_totals_collect(&totals, query);
+	vec_for_each(process, &totals.processes) {
+		for (const struct thread_totals *thread = (*process)->threads; thread;
+		     thread = thread->next) {
+			if (!thread->ends_selected)
+				continue;
+			unread.user += thread->unread.user;
+			unread.kernel += thread->unread.kernel;
+		}
+	}
+	task_totals_deinit(&totals);
+	return unread;
+}
+
+static struct cpu_split times_unread_since(const struct query *query, uint64_t last_reading)
+{
+	struct filter newest = *query->filter;
+	uint32_t event;
+
+	if (query_run(query->profile).flags & RUN_ENDED || last_reading >= query_window(query).to ||
+	    !time_rate_choose_event(query, &event))
+		return (struct cpu_split){ 0 };
+	newest.from = last_reading;
+	newest.event = event + 1;
+
+	struct time_rate rate = time_rate_of(query, event);
+
+	return time_rate_apply(&rate, cpu_split_of_samples(&(struct query){
+					      .profile = query->profile, .filter = &newest }));
+}
+
+struct times times_of(const struct query *query)
+{
+	struct times times = times_read(query);
+	struct filter filter = times_without_stack_terms(query->filter);
+	struct query plain = { .profile = query->profile, .filter = &filter };
+	struct filter window = { .from = filter.from, .to = filter.to };
+	/* A selected thread may have no reading of its own. */
+	struct times run =
+		times_read(&(struct query){ .profile = query->profile, .filter = &window });
+	struct cpu_split unread = { 0 };
+
+	if (filter_has(&filter, FILTER_CPU)) {
+		if (times.known)
+			unread = times_unread_since(&plain, times.covered.to);
+	} else if (run.known) {
+		unread = filter_picks_tasks(&filter) ? times_unread_by_tasks(&plain)
+						     : times_unread_since(&plain, run.covered.to);
+	}
+	times.user += unread.user;
+	times.kernel += unread.kernel;
+	times.estimated = unread.user + unread.kernel;
+	times.known |= times.estimated != 0;
+	vec_free(&filter.terms);
+	return times;
+}
+
 uint64_t times_runnable(const struct query *query)
 {
-	const struct filter *filter = query->filter;
+	struct filter kept = times_filter(query);
+	const struct filter *filter = &kept;
 	uint64_t sum = 0;
 
 	vec_for_each(segment, &query->profile->segments) {

@@ -190,7 +190,7 @@ static void vms_set_load(const struct vms *self, struct cell *cells, const struc
 					       .set = load->has_running && load->weight,
 					       .estimate = true };
 	}
-	cells[VMS_WAITING] = load_cell(load, load->runnable, load->has_waits);
+	cells[VMS_WAITING] = load_runnable(load);
 	cells[VMS_TREND] = cell_trend(self->sheet, load->trend, LOAD_TREND_STEPS, 0);
 }
 
