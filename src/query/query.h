@@ -28,6 +28,9 @@ struct query_extras {
 	unsigned only_columns; /* enum column_flag: a tree's other columns are not worked out */
 	/* Messages for an empty tree, in place of the default ones, which suggest flags. */
 	const char *if_no_samples_yet, *if_all_filtered;
+	/* A tree that does not fit in memory is empty; with this, it is NULL and sets the flag. */
+	bool *too_large;
+	size_t node_bytes; /* what the asker will need for each of its nodes */
 };
 
 struct query {

@@ -211,7 +211,7 @@ struct sheet *neighbours_sheet(const struct tree *tree, uint64_t id, enum neighb
 	AUTO_FREE uint64_t *weights = mem_alloc(tree->labels.count, sizeof(*weights));
 	uint32_t chosen = 0;
 
-	sheet->empty = "none";
+	sheet->empty = tree->no_calls ? tree->no_calls : "none";
 	while (chosen < tree->labels.count && tree->labels.at[chosen].id != id)
 		chosen++;
 	if (chosen == tree->labels.count)

@@ -2,6 +2,7 @@
 #include "query/tree/tally.h"
 
 #include "base/buffer.h"
+#include "query/tree/totals.h"
 #include "query/tree/waiters.h"
 
 /* A group's newest sample, from which it takes its names, since a task can be renamed. */
@@ -32,6 +33,9 @@ struct tally {
 	struct map group_nodes, group_labels;
 	VEC(uint32_t) descent;
 	size_t calls; /* followed so far */
+	/* With more nodes than these, a tree for the table is collapsed, and any other refused. */
+	size_t most_nodes, most_labels;
+	bool collapses;
 
 	/* Sums by path for one step of the trend, and the paths that have one. */
 	VEC(struct amount) sums;
@@ -200,8 +204,34 @@ static inline uint32_t tally_node(struct tally *tally, uint32_t group, uint32_t 
 			     path < STACK_ROOTS ? "[no stack]" : "[hidden]");
 }
 
+static void tally_forget_nodes(struct tally *tally)
+{
+	if (tally->node_of.count)
+		memset(tally->node_of.at, 0, tally->node_of.count * sizeof(*tally->node_of.at));
+	map_deinit(&tally->group_nodes);
+}
+
+/* Call it only while no node's number is held. False once the tree has been found too large. */
+static inline bool tally_make_room(struct tally *tally)
+{
+	struct tree *tree = tally->tree;
+	bool is_full = tree->nodes.count - tree->groups.count > tally->most_nodes;
+
+	if (is_full && tally->collapses) {
+		totals_collapse(tally->grower);
+		tally_forget_nodes(tally);
+	} else if (is_full || tree->labels.count > tally->most_labels) {
+		tree->too_large = tally->scan.cancelled = true;
+		return scan_go_on(&tally->scan);
+	}
+	return true;
+}
+
 static void tally_add(struct tally *tally, const struct sample_row *sample)
 {
+	if (!tally_make_room(tally))
+		return;
+
 	struct tree *tree = tally->tree;
 	uint32_t group = tally->has_groups ? tally_group(tally, sample) : 0;
 	uint32_t node = tree->groups.at[group].node, ranked = node;
@@ -245,7 +275,7 @@ static void tally_flush_sums(struct tally *tally)
 	struct tree *tree = tally->tree;
 
 	vec_for_each(path, &tally->summed) {
-		if (tally->scan.cancelled)
+		if (tally->scan.cancelled || !tally_make_room(tally))
 			break;
 
 		uint32_t node = tally_node(tally, 0, *path);
@@ -298,10 +328,30 @@ static void tally_segment(struct tally *tally)
 		vec_extend(&tally->node_of, paths->nodes.count - tally->node_of.count);
 		vec_extend(&tally->label_of, paths->sites.count - tally->label_of.count);
 		/* There may be as many, and growing by steps would copy them again and again. */
-		vec_reserve(&tally->tree->nodes, paths->nodes.count);
+		vec_reserve(&tally->tree->nodes, MIN(paths->nodes.count, tally->most_nodes));
 		vec_reserve(&tally->tree->labels, paths->sites.count);
 		tally_sum_segment(tally);
 	}
+	if (!scan_paths_are_full(&tally->scan))
+		return;
+	tally_flush_sums(tally);
+	scan_trim_paths(&tally->scan);
+	tally_forget_nodes(tally);
+	tally->node_of.count = tally->sums.count = tally->waiters.by_path.count = 0;
+}
+
+/* The tree's maps, its spare room and the segment being read take the rest of the memory. */
+static void tally_set_bounds(struct tally *tally, bool ranks)
+{
+	const struct profile *profile = tally->query->profile;
+	size_t limit = profile->memory_limit ? profile->memory_limit / 3 : SIZE_MAX;
+	size_t target = profile->memory_target ? profile->memory_target / 6 : SIZE_MAX;
+
+	tally->collapses = ranks;
+	tally->most_nodes =
+		ranks ? target / sizeof(struct tree_node)
+		      : limit / (sizeof(struct tree_node) + tally->query->extras.node_bytes);
+	tally->most_labels = limit / sizeof(struct tree_label);
 }
 
 /* Members past the limit have no column, and are marked with -1. */
@@ -389,6 +439,8 @@ bool tally_samples(struct grower *grower, const struct query *query, enum side s
 		return false;
 	if (side == SIDE_NOW)
 		tree->idle_threads = tally.waiters.idle.count;
+	tally.waiters.by_path.count = 0; /* its scan may have numbered the paths anew */
+	tally_set_bounds(&tally, tree_flags & TREE_RANKING);
 	scan_init(&tally.scan, query, flags);
 	if (tree_flags & TREE_RANKING && tree->extras.trends && !tree->has_baseline)
 		tally.scan.steps =

@@ -6,6 +6,7 @@
 #include "query/tree/invert.h"
 #include "query/tree/tally.h"
 #include "query/views/time_rate.h"
+#include "query/tree/totals.h"
 #include "query/views/times.h"
 
 enum key tree_root_key(const struct query *query)
@@ -78,45 +79,6 @@ static bool tree_add_baseline(struct grower *grower, const struct query *query, 
 	return tally_samples(grower, &baseline, SIDE_BASELINE, flags);
 }
 
-static void tree_sum_nodes(struct tree *tree)
-{
-	struct tree_node *nodes = tree->nodes.at;
-
-	for (size_t id = tree->nodes.count; id--;) {
-		for (enum side side = 0; side < SIDES; side++) {
-			amount_add(&nodes[id].total[side], nodes[id].self[side]);
-			if (id)
-				amount_add(&nodes[nodes[id].parent].total[side],
-					   nodes[id].total[side]);
-		}
-	}
-}
-
-/* A label's total is that of its outermost nodes, so that recursion counts once. */
-static void tree_sum_labels(struct tree *tree)
-{
-	AUTO_FREE uint32_t *open = mem_alloc(tree->labels.count, sizeof(*open));
-	const struct tree_node *nodes = tree->nodes.at;
-	uint32_t id = 0;
-
-	do {
-		const struct tree_node *node = &nodes[id];
-
-		if (!open[node->label]++)
-			for (enum side side = 0; side < SIDES; side++)
-				amount_add(&tree->labels.at[node->label].total[side],
-					   node->total[side]);
-		if (node->child) {
-			id = node->child;
-			continue;
-		}
-		for (; id && !nodes[id].sibling; id = nodes[id].parent)
-			open[nodes[id].label]--;
-		open[nodes[id].label]--;
-		id = nodes[id].sibling;
-	} while (id);
-}
-
 static void tree_find_unsampled(struct tree *tree, const struct query *query)
 {
 	const struct filter *filter = query->filter;
@@ -173,16 +135,36 @@ static bool tree_fill(struct grower *grower, const struct query *query, unsigned
 	if (!tally_samples(grower, query, SIDE_NOW, flags) ||
 	    (query->baseline && !tree_add_baseline(grower, query, flags)))
 		return false;
-	tree_sum_nodes(tree);
+	if (tree->no_calls)
+		totals_collapse(grower);
+	totals_sum(tree);
 	if (!query_go_on(query, 1))
 		return false;
-	tree_sum_labels(tree);
 	if (tree->has_baseline)
 		change_set_limits(tree, query);
 	if (!(flags & TREE_RANKING))
 		return !query->bottom_up || tree_invert(tree, query, flags);
 	tree_find_unsampled(tree, query);
 	return query_go_on(query, 1);
+}
+
+/* Leaves only a root, and says why. False for an asker who wants no such tree. */
+static bool tree_refuse(struct tree *tree, const struct query *query)
+{
+	AUTO_FREE char *why = mem_printf(
+		"This view needs more than the %s of memory allowed. Choose a shorter time, or start again with --time or more --memory.",
+		text_size(query->profile->memory_limit).text);
+
+	if (query->extras.too_large) {
+		*query->extras.too_large = true;
+		return false;
+	}
+	tree->nodes.count = tree->labels.count = tree->groups.count = 1;
+	tree->nodes.at =
+		mem_resize(tree->nodes.at, tree->nodes.capacity = 1, sizeof(*tree->nodes.at));
+	tree->nodes.at[0] = (struct tree_node){ 0 };
+	tree->empty = arena_strdup(&tree->arena, why);
+	return true;
 }
 
 struct tree *tree_build(const struct query *query, unsigned flags)
@@ -197,11 +179,11 @@ struct tree *tree_build(const struct query *query, unsigned flags)
 	tree_describe(tree, query, flags);
 	vec_push(&tree->nodes,
 		 (struct tree_node){ .label = grow_label(&grower, 0, LABEL_ROOT, "all") });
-	if (!tree_fill(&grower, query, flags)) {
+	if (!tree_fill(&grower, query, flags) && !(tree->too_large && tree_refuse(tree, query))) {
 		tree_destroy(tree);
 		return NULL;
 	}
-	if (!tree->nodes.at[0].child)
+	if (!tree->nodes.at[0].child && !tree->no_calls && !tree->too_large)
 		tree->empty = tree_why_empty(tree, query);
 	return tree;
 }

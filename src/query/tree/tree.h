@@ -94,6 +94,9 @@ struct tree {
 	uint64_t unsampled_kernel, user_time;
 	size_t idle_threads;
 	const char *empty; /* why it has no samples, if so */
+	/* Set in a tree for the table whose nodes of code were dropped to save memory: says so. */
+	const char *no_calls;
+	bool too_large; /* for the profile's memory_limit, so it is empty */
 	struct arena arena;
 };
 

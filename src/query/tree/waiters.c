@@ -135,6 +135,8 @@ bool waiters_find_idle(struct waiters *waiters, const struct query *query, unsig
 				&threads.at[place - 1], sample, scan.weight,
 				waiters_classify(waiters, &scan, scan.path_of[sample->stack]));
 		}
+		if (scan_trim_paths(&scan))
+			waiters->by_path.count = 0;
 	}
 	vec_for_each(waits, &threads)
 		if (thread_waits_is_idle(waits))

@@ -130,6 +130,7 @@ static bool summary_count_samples(struct summary *summary, const struct query *q
 				map_put(&unnamed, module, map_get(&unnamed, module) + samples);
 			}
 		}
+		scan_trim_paths(&scan);
 	}
 	summary_count_complete(summary);
 	if (summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT)
