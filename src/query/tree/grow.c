@@ -2,10 +2,10 @@
 #include "query/tree/grow.h"
 
 #include <inttypes.h>
-#include <xxhash.h>
 
 void grower_deinit(struct grower *grower)
 {
+	pairing_deinit(&grower->pairing);
 	map_deinit(&grower->labels);
 	map_deinit(&grower->texts);
 	map_deinit(&grower->children);
@@ -44,30 +44,16 @@ uint32_t grow_label(struct grower *grower, uint32_t group, enum label_role role,
 	return (uint32_t)grower->tree->labels.count - 1;
 }
 
-/* Without what compilers add to the names of their clones, which changes from build to build. */
-static uint64_t grow_hash_stem(const char *function)
-{
-	static const char *const suffixes[] = { ".isra.",     ".constprop.", ".part.",	".cold",
-						".lto_priv.", ".llvm.",	     " [clone " };
-	size_t length = strlen(function);
-
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		const char *found = strstr(function, suffixes[i]);
-
-		if (found)
-			length = MIN(length, (size_t)(found - function));
-	}
-	return XXH3_64bits(function, length);
-}
-
 /* Code with no line is told apart by its function, and code with no file by its module. */
-static uint64_t grow_site_id(const struct keys *by, const struct site *site, bool by_name)
+static uint64_t grow_site_id(const struct keys *by, const struct site *site,
+			     const struct pairing *pairing)
 {
+	bool by_name = pairing;
 	bool by_line = keys_have(by, KEY_LINE), by_file = by_line || keys_have(by, KEY_FILE);
 	uint64_t id = 0;
 
 	if (keys_have(by, KEY_FUNCTION) || (by_line && !*site->file))
-		id = by_name ? grow_hash_stem(site->function) : site->function_id;
+		id = by_name ? pairing_key(pairing, site) : site->function_id;
 	if (keys_have(by, KEY_MODULE) ? by_name || !id : !id && by_file && !*site->file)
 		id = map_mix(id, site_hash(by_name ? site->module_name : site->module));
 	if (by_file)
@@ -107,7 +93,9 @@ static const char *grow_site_name(struct tree *tree, const struct site *site)
 uint32_t grow_site_label(struct grower *grower, uint32_t group, const struct site *site)
 {
 	struct tree *tree = grower->tree;
-	uint64_t key = grow_in_group(tree, group, grow_site_id(&tree->by, site, grower->by_name));
+	uint64_t key = grow_in_group(
+		tree, group,
+		grow_site_id(&tree->by, site, grower->by_name ? &grower->pairing : NULL));
 	uint32_t place = (uint32_t)map_get(&grower->labels, key);
 
 	if (place) {
@@ -117,13 +105,13 @@ uint32_t grow_site_label(struct grower *grower, uint32_t group, const struct sit
 
 	struct tree_label *label = grow_new_label(grower, key, group);
 
-	label->id = grower->by_name
-			    ? grow_in_group(tree, group, grow_site_id(&tree->by, site, false))
-			    : key;
+	label->site = pairing_site(&grower->pairing, site);
+	label->id = grower->by_name ? grow_in_group(tree, group,
+						    grow_site_id(&tree->by, &label->site, NULL))
+				    : key;
 	label->role = LABEL_CODE;
-	label->site = *site;
 	label->site.inlined &= keys_have(&tree->by, KEY_FUNCTION);
-	label->site.function = arena_strdup(&tree->arena, site->function);
+	label->site.function = arena_strdup(&tree->arena, label->site.function);
 	label->site.module = grow_shared_text(grower, site->module);
 	label->site.module_name = label->site.module + (site->module_name - site->module);
 	label->site.build_id = grow_shared_text(grower, site->build_id);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Adds labels and nodes to a tree that is being built. */
 #pragma once
+#include "query/pairing.h"
 #include "query/tree/tree.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
 struct grower {
 	struct tree *tree;
 	bool by_name; /* it compares two profiles, so paths and clones' suffixes are ignored */
+	struct pairing pairing; /* with by_name */
 	struct map labels, texts;
 	struct map children; /* all but each node's first */
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/tree/tree.h"
 
+#include "query/scan/cache.h"
 #include "query/scan/scan.h"
 #include "query/tree/change.h"
 #include "query/tree/invert.h"
@@ -123,7 +124,7 @@ static bool tree_invert(struct tree *tree, const struct query *query, unsigned f
 			starts = mem_alloc(tree->labels.count, sizeof(*starts));
 		for (size_t i = 0; i < tree->labels.count; i++)
 			starts[i] = tree->labels.at[i].role == LABEL_CODE &&
-				    filter_term_matches(term, tree->labels.at[i].site.function);
+				    site_matches(&tree->labels.at[i].site, term);
 	}
 	return invert_tree(tree, query, starts);
 }
@@ -167,6 +168,13 @@ static bool tree_refuse(struct tree *tree, const struct query *query)
 	return true;
 }
 
+static const struct function_names *names_of(const struct profile *profile)
+{
+	const struct paths *paths = cache_paths(profile, false);
+
+	return paths ? &paths->names : NULL;
+}
+
 struct tree *tree_build(const struct query *query, unsigned flags)
 {
 	struct tree *tree = mem_new(struct tree);
@@ -176,6 +184,9 @@ struct tree *tree_build(const struct query *query, unsigned flags)
 		.by_name = query->baseline && query_baseline(query).profile != query->profile,
 	};
 
+	if (grower.by_name)
+		pairing_init(&grower.pairing, names_of(query->profile),
+			     names_of(query_baseline(query).profile));
 	tree_describe(tree, query, flags);
 	vec_push(&tree->nodes,
 		 (struct tree_node){ .label = grow_label(&grower, 0, LABEL_ROOT, "all") });

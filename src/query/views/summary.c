@@ -250,6 +250,7 @@ static bool summary_weigh_short_tasks(struct summary *summary, const struct quer
 			if (site_is_unsampled(&scan.paths->sites.at[site]))
 				summary->short_weight += scan.weight;
 		}
+		scan_trim_paths(&scan);
 	}
 	return scan_finish(&scan);
 }
