@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* An arena allocator, as a list of blocks. */
 #include "base/arena.h"
 
 #include <string.h>

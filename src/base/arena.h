@@ -15,6 +15,6 @@ struct arena {
 void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(struct arena *arena, const void *bytes, size_t size);
 char *arena_strdup(struct arena *arena, const char *text);
-/* Takes back all that was handed out, and keeps about `keep` bytes for use again. */
+/* Frees every allocation, and keeps about `keep` bytes of blocks for reuse. */
 void arena_reset(struct arena *arena, size_t keep);
 void arena_deinit(struct arena *arena);

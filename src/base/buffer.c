@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Appends bytes, text and numbers to a buffer. */
 #include "base/buffer.h"
 
 #include <stdarg.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Reads a time namespace's offset. */
 #include "base/clock.h"
 
 #include "base/file.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Parses and prints sets of CPUs. */
 #include "base/cpuset.h"
 
 #include <ctype.h>

@@ -28,7 +28,7 @@ unsigned cpuset_count(const struct cpuset *set);
 unsigned cpuset_next(const struct cpuset *set, unsigned from);
 /* Keeps only the members that `other` has too. */
 void cpuset_intersect(struct cpuset *set, const struct cpuset *other);
-/* Adds the list's CPUs. Commas or spaces part its items; an empty list adds none. */
+/* Adds the list's CPUs. Commas or spaces separate its items; an empty list adds none. */
 bool cpuset_parse(struct cpuset *set, const char *list, struct error *err);
 /* Sets it from a list in a file, such as CPUSET_ONLINE. */
 bool cpuset_read(struct cpuset *set, const char *path, struct error *err);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Formats and prints errors. */
 #include "base/error.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Buffered reading of a file or a pipe. */
 #include "base/input.h"
 
 #include <errno.h>

@@ -35,7 +35,7 @@ void input_wait(const struct input *input, int wake);
 
 /* Waits until `size` bytes are at hand or the input has ended. */
 bool input_await(struct input *input, size_t size, struct error *err);
-/* Makes a file of a pipe from which nothing was skipped yet, by copying it to its end. */
+/* Copies an unread pipe to a temporary file, and goes on with that, so that it can seek. */
 bool input_spool(struct input *input, struct error *err);
 
 /* The bytes at hand, until the next input_need() or input_seek(). */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* A hash table with linear probing. */
 #include "base/map.h"
 
 #include "base/mem.h"

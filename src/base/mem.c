@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Checked allocation, and the limits on memory. */
 #include "base/mem.h"
 
 #include <limits.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Parses the files of a task in /proc. */
 #include "base/proc.h"
 
 #include <dirent.h>

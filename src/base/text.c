@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Escapes text, and formats and parses numbers with units. */
 #include "base/text.h"
 
 #include <ctype.h>

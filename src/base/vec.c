@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Grows an array. */
 #include "base/vec.h"
 
 void *vec_grow(void *at, size_t *capacity, size_t wanted, size_t size)

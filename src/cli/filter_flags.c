@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The flags that select samples. */
 #include "cli/filter_flags.h"
 
 #include "base/text.h"

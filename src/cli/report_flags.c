@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The flags that shape a report, and loading a file for one. */
 #include "cli/report_flags.h"
 
 #include <math.h>

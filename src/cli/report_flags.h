@@ -17,7 +17,7 @@ struct report_settings {
 
 extern const struct flag_set report_flags;
 
-/* Settles the view and the format, and refuses what does not go together. */
+/* Chooses the default view and the format, and refuses what does not go together. */
 bool report_flags_finish(struct report_settings *settings, struct error *err);
 /* After that: whether the view and the format can show a comparison. */
 bool report_flags_check_comparison(const struct report_settings *settings, struct error *err);

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* A bounded queue of chunks between two threads. */
 #include "pipeline/handoff.h"
 
 #include <sys/eventfd.h>
 
 #include "base/file.h"
 
-#define QUEUE_BYTES (4 * MIB)
 #define QUEUE_CHUNKS 1024
 
-bool handoff_init(struct handoff *handoff, struct error *err)
+bool handoff_init(struct handoff *handoff, size_t most_bytes, struct error *err)
 {
-	*handoff = (struct handoff){ .ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+	*handoff = (struct handoff){ .most_bytes = most_bytes,
+				     .ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 				     .cancelled = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 				     .lock = PTHREAD_MUTEX_INITIALIZER,
 				     .has_room = PTHREAD_COND_INITIALIZER };
@@ -30,16 +31,17 @@ void handoff_deinit(struct handoff *handoff)
 /* Whether the queue holds more than one `part`th of what it may. */
 static bool handoff_is_over(const struct handoff *handoff, unsigned part)
 {
-	return handoff->size > QUEUE_BYTES / part || handoff->chunks.count > QUEUE_CHUNKS / part;
+	return handoff->size > handoff->most_bytes / part ||
+	       handoff->chunks.count > QUEUE_CHUNKS / part;
 }
 
-bool handoff_give(struct handoff *handoff, struct chunk *chunk, struct handoff_news news)
+bool handoff_give(struct handoff *handoff, struct chunk *chunk, struct handoff_progress progress)
 {
 	pthread_mutex_lock(&handoff->lock);
 	if (!handoff->chunks.count &&
-	    (chunk || news.ended || news.has_waited != handoff->news.has_waited))
+	    (chunk || progress.ended || progress.has_waited != handoff->progress.has_waited))
 		eventfd_write(handoff->ready, 1);
-	handoff->news = news;
+	handoff->progress = progress;
 	if (chunk) {
 		vec_push(&handoff->chunks, chunk);
 		handoff->size += tables_size(&chunk->rows);
@@ -53,18 +55,18 @@ bool handoff_give(struct handoff *handoff, struct chunk *chunk, struct handoff_n
 	return is_wanted;
 }
 
-struct chunk *handoff_take(struct handoff *handoff, struct handoff_news *news)
+struct chunk *handoff_take(struct handoff *handoff, struct handoff_progress *progress)
 {
 	struct chunk *chunk = NULL;
 	eventfd_t ignored;
 
 	pthread_mutex_lock(&handoff->lock);
-	*news = handoff->news;
+	*progress = handoff->progress;
 	if (handoff->chunks.count) {
 		chunk = handoff->chunks.at[0];
 		vec_remove(&handoff->chunks, 0, 1);
 		handoff->size -= tables_size(&chunk->rows);
-		news->ended = news->failed = false;
+		progress->ended = progress->failed = false;
 		/* Waking the reader for each chunk would cost more than the chunk. */
 		if (!handoff_is_over(handoff, 2))
 			pthread_cond_signal(&handoff->has_room);

@@ -1,32 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The thread that writes a recording. */
 #include "pipeline/recorder.h"
 
 #include <poll.h>
 
+#define WRITE_BEHIND (16 * MIB)
+
 bool recorder_open(struct recorder *recorder, const char *path, struct error *err)
 {
 	recorder->writer = writer_open(path, err);
-	return recorder->writer && handoff_init(&recorder->queue, err);
+	return recorder->writer && handoff_init(&recorder->queue, WRITE_BEHIND, err);
 }
 
 static bool recorder_write_all(struct recorder *recorder)
 {
 	for (;;) {
-		struct handoff_news news;
-		struct chunk *chunk = handoff_take(&recorder->queue, &news);
+		struct handoff_progress progress;
+		struct chunk *chunk = handoff_take(&recorder->queue, &progress);
 		bool ok = true;
 
 		if (chunk) {
 			ok = writer_add(recorder->writer, chunk, &recorder->err);
 			chunk_release(chunk);
-		} else if (news.ended) {
+		} else if (progress.ended) {
 			ok = writer_finish(recorder->writer, &recorder->err);
 		} else {
 			poll(&(struct pollfd){ .fd = recorder->queue.ready, .events = POLLIN }, 1,
 			     -1);
 		}
 		recorder->size = writer_size(recorder->writer);
-		if (!ok || news.ended)
+		if (!ok || progress.ended)
 			return ok;
 	}
 }
@@ -49,13 +52,13 @@ bool recorder_start(struct recorder *recorder, struct error *err)
 void recorder_add(struct recorder *recorder, struct chunk *chunk)
 {
 	if (recorder->writer && !recorder->failed)
-		handoff_give(&recorder->queue, chunk_hold(chunk), (struct handoff_news){ 0 });
+		handoff_give(&recorder->queue, chunk_hold(chunk), (struct handoff_progress){ 0 });
 }
 
 void recorder_finish(struct recorder *recorder)
 {
 	if (recorder->thread.started)
-		handoff_give(&recorder->queue, NULL, (struct handoff_news){ .ended = true });
+		handoff_give(&recorder->queue, NULL, (struct handoff_progress){ .ended = true });
 	thread_join(&recorder->thread);
 }
 

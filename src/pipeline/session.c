@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* What live sessions and replays share. */
 #include "pipeline/session.h"
 
 #include <poll.h>

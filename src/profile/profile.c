@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Adds chunks to a profile, and evicts old segments. */
 #include "profile/profile.h"
 
 /* Bounds the memory that a small damaged or hostile file can claim. */

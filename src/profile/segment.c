@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Checks a chunk's references, and copies it into its segment. */
 #include "profile/segment.h"
 
 struct segment *segment_create(uint32_t number)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Parses filters, and matches tasks, CPUs and names against them. */
 #include "query/filter.h"
 
 #include <inttypes.h>

@@ -29,7 +29,7 @@ struct narrowing {
 	enum filter_kind kind;
 	const char *value; /* one item, taken literally: "412", "3", "/system.slice", "main" */
 	const char *label; /* for the breadcrumb: "python3 (412)"; NULL shows the value */
-	uint64_t serial;   /* tells apart tasks that had one pid or tid; or 0 */
+	uint64_t serial;   /* distinguishes tasks that had one pid or tid; or 0 */
 };
 
 struct filter_term {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Encodes and decodes chunks. */
 #include "recording/codec.h"
 
 #include <zstd.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Encodes and decodes one column of a table. */
 #include "recording/column.h"
 
 /* What is stored for each row. Differences wrap at 2^64, and are zigzag-coded. */
@@ -66,7 +67,8 @@ static enum coding column_choose(const struct row_span *rows, const struct field
 		for (enum coding coding = CODING_PLAIN; coding <= CODING_DISTANCE; coding++)
 			sizes[coding] += varint_size(codes[coding]);
 	}
-	/* Plain values that recur compress well, so a difference must save a fair part. */
+	/* Plain values that recur compress well, so delta coding is used only where it is clearly
+	 * shorter. */
 	sizes[CODING_PLAIN] -= sizes[CODING_PLAIN] / 4;
 	for (enum coding coding = CODING_DELTA; coding <= CODING_DISTANCE; coding++)
 		if (sizes[coding] < sizes[best])
@@ -97,7 +99,8 @@ void column_encode(struct buffer *out, const struct row_span *rows, const struct
 	}
 }
 
-/* Always inlined, so that each coding gets a loop without the switch: opening time is here. */
+/* Always inlined, so that each coding gets a loop without the switch: this is most of the time to
+ * open a file. */
 static inline __attribute__((always_inline)) uint64_t
 column_fill(struct cursor *from, struct row_span rows, struct field field, enum coding coding)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Opens and locks the file of a recording, and keeps the earlier one as FILE.old. */
 #include "recording/destination.h"
 
 #include <errno.h>

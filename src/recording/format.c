@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Headers and their checksums. */
 #include "recording/format.h"
 
 #include <xxhash.h>

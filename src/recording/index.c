@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Builds, stores and reads the index of segments. */
 #include "recording/index.h"
 
 #include "recording/format.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Refuses recordings that would take too much memory or time. */
 #include "recording/limits.h"
 
 #include "recording/format.h"

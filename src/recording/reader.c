@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Reads a recording as chunks, and reports its damage. */
 #include "recording/reader.h"
 
 #include "base/text.h"
@@ -66,7 +67,7 @@ static void reader_skip_unwanted(struct reader *reader)
 	}
 }
 
-/* Accounts for the damage since the last chunk, in this one. */
+/* Adds a loss row for the bytes that were damaged before this chunk. */
 static void reader_add_loss(struct reader *reader, struct chunk *chunk, uint64_t bytes)
 {
 	vec_push(&chunk->rows.losses,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Finds the next intact block of a recording. */
 #include "recording/scanner.h"
 
 /* How far to look for a block in a file that does not start as a recording. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Writes the blocks of a recording. */
 #include "recording/writer.h"
 
 #include <errno.h>

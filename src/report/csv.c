@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* A view as CSV. */
 #include "report/formats.h"
 #include "report/table.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A selection written out, in any format. */
+/* Writes the answer to a query, in any format. */
 #pragma once
 
 #include <stdio.h>

@@ -119,6 +119,7 @@ test_bad_input_is_refused_with_its_cause() {
 	refused 2 'no regular expression' report --function 'a('
 	refused 2 'FROM must come before TO' report --time 2,1
 	refused 2 'takes FROM,TO' report --time 5
+	refused 2 'memory must be at least 32M' report --memory 1M
 	refused 2 'limit' report --limit -1
 	refused 2 'has no stacks' report --view health --format folded
 	refused 1 'outside the recording' report --time 9000,
@@ -130,6 +131,19 @@ test_bad_input_is_refused_with_its_cause() {
 	refused 2 'two recordings' sampletop diff "$SUITE_TMP/old.data"
 	refused 2 'percentage' compare slow --fail-above lots
 	refused 2 'cannot hold a comparison' compare slow --format pprof
+}
+
+test_replay_takes_a_window_and_a_memory_limit() {
+	sampletop replay "$SUITE_TMP/old.data" --time 6.5, --memory 32M >out
+	expect_match '^Samples: +3,500 ' out
+	report --time 6.5, | cmp - out
+}
+
+test_a_tree_past_memory_is_refused_while_the_table_fits() {
+	compose data 'random 400 300'
+	refused 1 'more than the 32.0 MiB of memory allowed; .* --time' sampletop report data --memory 32M -o a.svg
+	[ ! -e a.svg ]
+	expect_equal "$(sampletop report data --memory 32M --format json | jq '[.rows[].self_samples] | add')" 400
 }
 
 test_huge_expressions_are_refused() {

@@ -4,6 +4,10 @@
 # needs: python3 zstd util-linux
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/report/lib.bash
+. "$ROOT/tests/report/lib.bash"
+
+suite_setup() { compose_varied "$SUITE_TMP/long" 12; }
 
 # claim KIND: a small file with right checksums that claims too much.
 claim() {
@@ -41,6 +45,40 @@ test_claims_past_the_limits_are_refused_within_a_second_and_a_gibibyte() {
 		expect_status 1 prlimit --as=$((1 << 30)) --cpu=1 "$SAMPLETOP" report "$kind.data"
 		expect_match "cannot read $kind.data: .*limit" err
 	done
+}
+
+# compose_varied FILE SEGMENTS: each has 1,000 stacks of 300 calls that hardly repeat
+compose_varied() {
+	compose "$1" "$(for _ in $(seq "$2"); do printf 'random 1000 300\nsegment\n'; done)" '1 main'
+}
+
+# capped ARGUMENT...: without swapping out, the table of functions of `long` takes 700 MiB
+capped() { prlimit --as=$((128 << 20)) "$SAMPLETOP" "$@"; }
+
+test_tables_of_a_long_recording_fit_under_a_cap() {
+	local main='.rows[] | select(.function == "main")'
+	expect_equal "$(capped report "$SUITE_TMP/long" --format json | jq "$main.total_samples")" 12001
+	expect_equal "$(capped diff "$SUITE_TMP/long" - --format json <"$SUITE_TMP/long" |
+		jq '[.rows[].old_samples] + [.rows[].new_samples] | add')" 24002
+	capped report "$SUITE_TMP/long" --view health >out
+	expect_match '^Samples: +12,001 ' out
+}
+
+test_a_tree_that_cannot_fit_says_so_and_fits_with_time() {
+	refused 1 'needs more than the 64.0 MiB .* --time' sampletop report "$SUITE_TMP/long" --memory 64M --format folded
+	refused 1 'needs more than the .* --time' capped report "$SUITE_TMP/long" --view tree --format csv
+	capped report "$SUITE_TMP/long" --format folded --time 5,5.1 >stacks
+	expect_equal "$(folded_count '' stacks)" 100
+}
+
+test_replay_works_under_a_cap_and_says_which_view_cannot() {
+	term_start 140 30 "prlimit --as=$((128 << 20)) $SAMPLETOP replay $SUITE_TMP/long"
+	term_wait '12,001 samples'
+	term_wait 'too many stacks'
+	term_keys 2
+	term_wait 'This view needs more than .* --time'
+	term_keys q
+	term_wait '\[exit 0\]'
 }
 
 run_tests

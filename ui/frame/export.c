@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The dialogue that exports the current view. */
 #include "ui/frame/export.h"
 
 #include <sys/stat.h>

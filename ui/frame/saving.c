@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Saves the profile as a recording, one segment between keys. */
 #include "ui/frame/saving.h"
 
 #include <sys/stat.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Keeps what queries have worked out for each segment. */
 #include "query/scan/cache.h"
 
 #include "query/scan/budget.h"

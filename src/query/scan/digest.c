@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Merges the samples of a block that a query cannot distinguish. */
 #include "query/scan/digest.h"
 
 /*

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Iterates over the samples that pass a query's filter. */
 #include "query/scan/scan.h"
 
 #include "query/scan/cache.h"
