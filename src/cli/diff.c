@@ -81,7 +81,10 @@ static bool diff_check(const struct diff *diff, const struct query *query, struc
 	const struct tree_label *worst = diff_find_worst(tree, &percent);
 	bool ok = !worst;
 
-	if (!all[SIDE_NOW].samples || !all[SIDE_BASELINE].samples) {
+	if (tree->too_large) {
+		ok = error_set(err,
+			       "--fail-above needs more memory; raise --memory, or add --time");
+	} else if (!all[SIDE_NOW].samples || !all[SIDE_BASELINE].samples) {
 		ok = error_set(
 			err, "--fail-above has nothing to compare: %s has no selected samples",
 			diff->sessions[all[SIDE_NOW].samples ? SIDE_BASELINE : SIDE_NOW]->path);

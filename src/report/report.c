@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The table of formats, and what they share: counting, errors and files. */
 #include "report/report.h"
 
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/output.h"
 #include "report/formats.h"
+
+#define ROW_BYTES 256 /* of a tree's sheet */
 
 const struct format formats[] = {
 	{ .name = "text", .extensions = { ".txt" }, .write = text_write },
@@ -72,11 +75,8 @@ const struct format *format_of_path(const char *path)
 struct query report_stack_query(const struct report *report, enum key key)
 {
 	struct query query = report->query;
-	bool has_groups = false;
 
-	for (size_t i = 0; i < query.by.count; i++)
-		has_groups |= !key_is_of_frame(query.by.at[i]);
-	if (!has_groups)
+	if (!keys_have_groups(&query.by))
 		keys_add(&query.by, key);
 	query.bottom_up = false;
 	query.baseline = NULL;
@@ -120,17 +120,33 @@ struct counting report_counting(const struct report *report, const struct tree *
 	return (struct counting){ "samples", all.weight == all.samples * each ? 0 : each };
 }
 
+static bool report_lists_every_node(const struct report *report)
+{
+	double least = report->query.least_percent;
+
+	return report->view->is_tree &&
+	       (least < 0 || (least == 0 && report->format != &formats[0]));
+}
+
 static bool report_write_to(FILE *out, const char *name, const struct report *report,
 			    struct error *err)
 {
 	struct report whole = *report;
+	bool too_large = false;
 
 	whole.view = report->view ? report->view : &views[0];
 	whole.format = report->format ? report->format : &formats[0];
-	whole.query.extras = (struct query_extras){ 0 };
+	whole.query.extras = (struct query_extras){ .too_large = &too_large };
 	whole.query.opened = NULL;
+	if (!whole.format->of_stacks && report_lists_every_node(&whole))
+		whole.query.extras.node_bytes = ROW_BYTES;
 	if (!whole.format->write(out, &whole))
-		return error_set(err, "the report was cancelled");
+		return too_large
+			       ? error_set(
+					 err,
+					 "this report needs more than the %s of memory allowed; choose a part with --time FROM,TO or --function, or raise --memory",
+					 text_size(report->query.profile->memory_limit).text)
+			       : error_set(err, "the report was cancelled");
 	return (!fflush(out) && !ferror(out)) || error_errno(err, "cannot write %s", name);
 }
 
