@@ -149,6 +149,7 @@ static bool diff_compare(struct diff *diff, struct args *args, struct error *err
 
 	bool on_screen = diff_wants_screen(diff);
 
+	diff->settings.event = diff->filters.event;
 	diff->settings.on_screen = on_screen;
 	diff->settings.needs_only_window = !on_screen;
 	diff->settings.compares_files = true;
@@ -159,8 +160,8 @@ static bool diff_compare(struct diff *diff, struct args *args, struct error *err
 	for (size_t i = 0; i < 2; i++) {
 		struct session **session = &diff->sessions[i ? SIDE_NOW : SIDE_BASELINE];
 
-		*session =
-			report_flags_load(&diff->settings, &diff->filters, args->words.at[i], err);
+		*session = report_flags_load(&diff->settings, &diff->filters.filter,
+					     args->words.at[i], err);
 		if (!*session)
 			return false;
 	}

@@ -85,6 +85,7 @@ static bool report_parse(struct args *args, struct report_settings *settings,
 				   "report reads one file; to compare two, use `sampletop diff`");
 	if (!input->path)
 		input->path = args->words.count ? args->words.at[0] : DEFAULT_FILE;
+	settings->event = filters->event;
 	settings->needs_only_window = !input->has_baseline;
 	return !input->has_baseline || report_flags_check_comparison(settings, err);
 }
@@ -99,7 +100,7 @@ static int report_run(struct args *args)
 	if (!report_parse(args, &settings, &filters, &input, &err))
 		return error_print(&err);
 
-	struct session *session = report_flags_load(&settings, &filters, input.path, &err);
+	struct session *session = report_flags_load(&settings, &filters.filter, input.path, &err);
 
 	if (!session)
 		return error_print(&err);

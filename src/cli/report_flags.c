@@ -224,16 +224,14 @@ void report_flags_warn(const struct profile *profile)
 }
 
 struct session *report_flags_load(const struct report_settings *settings,
-				  const struct filter_settings *filters, const char *path,
-				  struct error *err)
+				  const struct filter *filter, const char *path, struct error *err)
 {
-	const struct filter *filter = &filters->filter;
 	const struct report *report = &settings->report;
 	bool needs_lines = keys_have(&report->query.by, KEY_FILE) ||
 			   keys_have(&report->query.by, KEY_LINE) ||
 			   filter_has(filter, FILTER_FILE);
 	struct replay_options options = { .no_lines = filter->no_inline && !needs_lines,
-					  .event = filters->event,
+					  .event = settings->event,
 					  .guest_symbols = settings->guest_symbols.at,
 					  .guest_symbol_count = settings->guest_symbols.count };
 

@@ -8,6 +8,7 @@
 struct report_settings {
 	struct report report;
 	const char *output;
+	const char *event;	/* that of --event, which decides how a perf.data is read */
 	bool stdio;		/* no screen, even on a terminal */
 	bool needs_only_window; /* loading may skip what lies outside the filter's times */
 	bool on_screen, compares_files;
@@ -26,8 +27,7 @@ void report_flags_deinit(struct report_settings *settings);
 void report_flags_warn(const struct profile *profile);
 /* Reads the file, and passes on what it warns of. NULL on failure. */
 struct session *report_flags_load(const struct report_settings *settings,
-				  const struct filter_settings *filters, const char *path,
-				  struct error *err);
+				  const struct filter *filter, const char *path, struct error *err);
 /* Divides --memory, or its default for 0, among that many files. */
 void report_flags_set_memory(struct replay_options *options, size_t memory, bool on_screen,
 			     size_t files);

@@ -6,11 +6,12 @@
 
 #include "base/file.h"
 
+#define QUEUE_BYTES (16 * MIB)
 #define QUEUE_CHUNKS 1024
 
-bool handoff_init(struct handoff *handoff, size_t most_bytes, struct error *err)
+bool handoff_init(struct handoff *handoff, struct error *err)
 {
-	*handoff = (struct handoff){ .most_bytes = most_bytes,
+	*handoff = (struct handoff){ .most_bytes = QUEUE_BYTES,
 				     .ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 				     .cancelled = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 				     .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -35,13 +36,13 @@ static bool handoff_is_over(const struct handoff *handoff, unsigned part)
 	       handoff->chunks.count > QUEUE_CHUNKS / part;
 }
 
-bool handoff_give(struct handoff *handoff, struct chunk *chunk, struct handoff_progress progress)
+bool handoff_give(struct handoff *handoff, struct chunk *chunk, struct handoff_news news)
 {
 	pthread_mutex_lock(&handoff->lock);
 	if (!handoff->chunks.count &&
-	    (chunk || progress.ended || progress.has_waited != handoff->progress.has_waited))
+	    (chunk || news.ended || news.has_waited != handoff->news.has_waited))
 		eventfd_write(handoff->ready, 1);
-	handoff->progress = progress;
+	handoff->news = news;
 	if (chunk) {
 		vec_push(&handoff->chunks, chunk);
 		handoff->size += tables_size(&chunk->rows);
@@ -55,18 +56,18 @@ bool handoff_give(struct handoff *handoff, struct chunk *chunk, struct handoff_p
 	return is_wanted;
 }
 
-struct chunk *handoff_take(struct handoff *handoff, struct handoff_progress *progress)
+struct chunk *handoff_take(struct handoff *handoff, struct handoff_news *news)
 {
 	struct chunk *chunk = NULL;
 	eventfd_t ignored;
 
 	pthread_mutex_lock(&handoff->lock);
-	*progress = handoff->progress;
+	*news = handoff->news;
 	if (handoff->chunks.count) {
 		chunk = handoff->chunks.at[0];
 		vec_remove(&handoff->chunks, 0, 1);
 		handoff->size -= tables_size(&chunk->rows);
-		progress->ended = progress->failed = false;
+		news->ended = news->failed = false;
 		/* Waking the reader for each chunk would cost more than the chunk. */
 		if (!handoff_is_over(handoff, 2))
 			pthread_cond_signal(&handoff->has_room);

@@ -4,32 +4,30 @@
 
 #include <poll.h>
 
-#define WRITE_BEHIND (16 * MIB)
-
 bool recorder_open(struct recorder *recorder, const char *path, struct error *err)
 {
 	recorder->writer = writer_open(path, err);
-	return recorder->writer && handoff_init(&recorder->queue, WRITE_BEHIND, err);
+	return recorder->writer && handoff_init(&recorder->queue, err);
 }
 
 static bool recorder_write_all(struct recorder *recorder)
 {
 	for (;;) {
-		struct handoff_progress progress;
-		struct chunk *chunk = handoff_take(&recorder->queue, &progress);
+		struct handoff_news news;
+		struct chunk *chunk = handoff_take(&recorder->queue, &news);
 		bool ok = true;
 
 		if (chunk) {
 			ok = writer_add(recorder->writer, chunk, &recorder->err);
 			chunk_release(chunk);
-		} else if (progress.ended) {
+		} else if (news.ended) {
 			ok = writer_finish(recorder->writer, &recorder->err);
 		} else {
 			poll(&(struct pollfd){ .fd = recorder->queue.ready, .events = POLLIN }, 1,
 			     -1);
 		}
 		recorder->size = writer_size(recorder->writer);
-		if (!ok || progress.ended)
+		if (!ok || news.ended)
 			return ok;
 	}
 }
@@ -52,13 +50,13 @@ bool recorder_start(struct recorder *recorder, struct error *err)
 void recorder_add(struct recorder *recorder, struct chunk *chunk)
 {
 	if (recorder->writer && !recorder->failed)
-		handoff_give(&recorder->queue, chunk_hold(chunk), (struct handoff_progress){ 0 });
+		handoff_give(&recorder->queue, chunk_hold(chunk), (struct handoff_news){ 0 });
 }
 
 void recorder_finish(struct recorder *recorder)
 {
 	if (recorder->thread.started)
-		handoff_give(&recorder->queue, NULL, (struct handoff_progress){ .ended = true });
+		handoff_give(&recorder->queue, NULL, (struct handoff_news){ .ended = true });
 	thread_join(&recorder->thread);
 }
 

@@ -26,24 +26,24 @@ struct replay {
 	struct input input;
 	struct reader *reader; /* of a recording */
 	struct import *import; /* or of a perf.data */
-	struct handoff_progress progress;
+	struct handoff_news news;
 	struct error err;
 };
 
 /* Reads a little. False when there is no more to do. */
 static bool replay_step(struct replay *replay, enum input_status *status, bool *gave_chunk)
 {
-	struct handoff_progress *progress = &replay->progress;
+	struct handoff_news *news = &replay->news;
 	struct chunk *chunk;
 
 	*status = replay->reader ? reader_next(replay->reader, &chunk, &replay->err)
 				 : import_next(replay->import, &chunk, &replay->err);
 	*gave_chunk = chunk;
-	progress->offset = replay->input.offset;
-	progress->has_waited |= *status == INPUT_WAIT;
-	progress->failed = *status == INPUT_FAILED;
-	progress->ended = progress->failed || *status == INPUT_END;
-	return handoff_give(&replay->handoff, chunk, *progress) && !progress->ended;
+	news->offset = replay->input.offset;
+	news->has_waited |= *status == INPUT_WAIT;
+	news->failed = *status == INPUT_FAILED;
+	news->ended = news->failed || *status == INPUT_END;
+	return handoff_give(&replay->handoff, chunk, *news) && !news->ended;
 }
 
 static void *replay_run(void *data)
@@ -62,10 +62,10 @@ static bool replay_pull(struct session *session, struct error *err)
 {
 	struct replay *replay = CONTAINER_OF(session, struct replay, session);
 	uint64_t until = clock_now() + PULL_TIME;
-	struct handoff_progress progress;
+	struct handoff_news news;
 	struct chunk *chunk;
 
-	while ((chunk = handoff_take(&replay->handoff, &progress))) {
+	while ((chunk = handoff_take(&replay->handoff, &news))) {
 		bool ok = budget_add(&replay->budget, &session->profile, chunk, err);
 
 		chunk_release(chunk);
@@ -76,14 +76,14 @@ static bool replay_pull(struct session *session, struct error *err)
 			break;
 	}
 	if (replay->size)
-		session->progress = MIN((double)progress.offset / (double)replay->size, 1);
-	if (progress.ended)
+		session->progress = MIN((double)news.offset / (double)replay->size, 1);
+	if (news.ended)
 		session->state = SESSION_ENDED;
-	else if (progress.has_waited && !chunk)
+	else if (news.has_waited && !chunk)
 		session->state = SESSION_FOLLOWING;
-	if (progress.failed)
+	if (news.failed)
 		*err = replay->err;
-	return !progress.failed;
+	return !news.failed;
 }
 
 static void replay_stop(struct session *session)
@@ -147,7 +147,7 @@ static bool replay_start(struct replay *replay, struct error *err)
 		more = replay_step(replay, &status, &gave_chunk);
 	if (!more) {
 		*err = replay->err;
-		return !replay->progress.failed;
+		return !replay->news.failed;
 	}
 	return thread_start(&replay->thread, "read", replay_run, replay, err);
 }
@@ -166,8 +166,9 @@ struct session *session_open(const char *path, const struct replay_options *opti
 		return NULL;
 	}
 
-	bool ok = handoff_init(&replay->handoff, READ_AHEAD, err);
+	bool ok = handoff_init(&replay->handoff, err);
 
+	replay->handoff.most_bytes = READ_AHEAD;
 	replay->session = (struct session){ .ops = &replay_ops,
 					    .profile = { .memory_target = options->memory_target,
 							 .memory_limit = options->memory_limit },

@@ -73,8 +73,9 @@ test_a_tree_that_cannot_fit_says_so_and_fits_with_time() {
 
 test_replay_works_under_a_cap_and_says_which_view_cannot() {
 	term_start 140 30 "prlimit --as=$((128 << 20)) $SAMPLETOP replay $SUITE_TMP/long"
-	term_wait '12,001 samples'
+	term_wait 'whole run, 12.0 s'
 	term_wait 'too many stacks'
+	expect_match ' 100.0% .* main ' screen
 	term_keys 2
 	term_wait 'This view needs more than .* --time'
 	term_keys q
