@@ -9,17 +9,41 @@
 
 #if defined(CONFIG_X86_64)
 
-#define ST_NR_REGS 17
+#include <asm/unwind.h>
 
-static inline void st_arch_save_regs(u64 *out, const struct pt_regs *regs)
+#define ST_MAX_REGS 17
+#define ST_RED_ZONE 128
+#define ST_SIGNAL_SP_WORD 18 /* in a signal frame, from uc_stack to the saved stack pointer */
+
+/* Returns how many it wrote. */
+static inline unsigned int st_arch_save_regs(u64 *out, const struct pt_regs *regs, bool extras)
 {
-	const u64 dwarf[ST_NR_REGS] = {
+	const u64 dwarf[ST_MAX_REGS] = {
 		regs->ax,  regs->dx,  regs->cx,	 regs->bx,  regs->si,  regs->di,
 		regs->bp,  regs->sp,  regs->r8,	 regs->r9,  regs->r10, regs->r11,
 		regs->r12, regs->r13, regs->r14, regs->r15, regs->ip,
 	};
 
 	memcpy(out, dwarf, sizeof(dwarf));
+	return ST_MAX_REGS;
+}
+
+/* A precise event's handler gets registers with the event's address. The NMI's are on the stack. */
+static inline struct pt_regs *st_arch_interrupt_regs(struct pt_regs *precise)
+{
+	struct unwind_state state;
+
+	if (!in_nmi())
+		return precise;
+	for (unwind_start(&state, current, NULL, NULL); !unwind_done(&state);
+	     unwind_next_frame(&state)) {
+		bool partial = false;
+		struct pt_regs *regs = unwind_get_entry_regs(&state, &partial);
+
+		if (regs)
+			return partial ? precise : regs;
+	}
+	return precise;
 }
 
 static inline bool st_arch_is_32_bit(struct pt_regs *regs)
@@ -60,13 +84,25 @@ static inline unsigned long st_arch_return_address(unsigned long saved)
 
 #elif defined(CONFIG_ARM64)
 
-#define ST_NR_REGS 33
+#define ST_MAX_REGS 34
+#define ST_RED_ZONE 0
+#define ST_SIGNAL_SP_WORD 52
 
-static inline void st_arch_save_regs(u64 *out, const struct pt_regs *regs)
+static inline unsigned int st_arch_save_regs(u64 *out, const struct pt_regs *regs, bool extras)
 {
+	unsigned int count = ARRAY_SIZE(regs->regs);
+
 	memcpy(out, regs->regs, sizeof(regs->regs));
-	out[31] = regs->sp;
-	out[32] = regs->pc;
+	out[count++] = regs->sp;
+	if (extras)
+		out[count++] = task_get_sve_vl(current) / 8;
+	out[count++] = regs->pc;
+	return count;
+}
+
+static inline struct pt_regs *st_arch_interrupt_regs(struct pt_regs *precise)
+{
+	return precise;
 }
 
 static inline bool st_arch_is_32_bit(struct pt_regs *regs)

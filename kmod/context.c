@@ -16,7 +16,7 @@
 
 #define CONFIG_FLAG_MASK                                                                        \
 	(SAMPLETOP_ON_OVERFLOW | SAMPLETOP_SWITCHES | SAMPLETOP_KERNEL_CHAIN | SAMPLETOP_IDLE | \
-	 SAMPLETOP_EXCLUDE_USER | SAMPLETOP_EXCLUDE_KERNEL)
+	 SAMPLETOP_EXCLUDE_USER | SAMPLETOP_EXCLUDE_KERNEL | SAMPLETOP_STACK_EXTRAS)
 
 /* The rule of /proc/kallsyms. kptr_restrict is not exported, but it makes %pK print zero. */
 static bool may_see_kernel(void)
@@ -158,7 +158,9 @@ int st_context_info(struct st_context *ctx, union st_argument *arg)
 {
 	arg->info = (struct sampletop_info){
 		.abi_version = SAMPLETOP_ABI_VERSION,
-		.features = SAMPLETOP_HAS_EVENTS | SAMPLETOP_HAS_SWITCHES | st_guest_features() |
+		.features = SAMPLETOP_HAS_EVENTS | SAMPLETOP_HAS_SWITCHES |
+			    SAMPLETOP_HAS_STACK_EXTRAS | SAMPLETOP_HAS_PRECISE |
+			    st_guest_features() |
 			    (ctx->sees_kernel ? SAMPLETOP_HAS_KERNEL_ADDRESSES : 0) |
 			    (IS_ENABLED(CONFIG_CGROUPS) ? SAMPLETOP_HAS_CGROUPS : 0),
 		.min_rate = ST_MIN_RATE,

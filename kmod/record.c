@@ -11,7 +11,7 @@
 /* The most that a record needs without its user stack, and the notices that may precede it. */
 #define SAMPLE_ROOM                        \
 	(sizeof(struct sampletop_sample) + \
-	 sizeof(u64) * (SAMPLETOP_MAX_COUNTERS + ST_KERNEL_SCRATCH + ST_NR_REGS))
+	 sizeof(u64) * (SAMPLETOP_MAX_COUNTERS + ST_KERNEL_SCRATCH + ST_MAX_REGS))
 #define NOTICE_ROOM (sizeof(struct sampletop_lost) + sizeof(struct sampletop_throttle))
 
 static void commit(struct st_cpu *cpu, struct sampletop_record *header, u16 type, u64 time,
@@ -142,6 +142,9 @@ static u64 *write_kernel_chain(const struct st_context *ctx, struct sampletop_sa
 		sample->flags |= SAMPLETOP_SAMPLE_KERNEL_WITHHELD;
 		return out;
 	}
+	/* A precise event was in the kernel, and the task has left it since. */
+	if (moment->regs && user_mode(moment->regs))
+		return out;
 	out[0] = leaf;
 	sample->nr_kernel =
 		ctx->config.flags & SAMPLETOP_KERNEL_CHAIN ? st_stack_kernel(out, leaf, &cut) : 1;
@@ -154,18 +157,19 @@ static void *write_user_state(struct st_cpu *cpu, struct sampletop_sample *sampl
 			      struct pt_regs *user, u64 *out, u8 *stack_end)
 {
 	const struct sampletop_config *config = &cpu->ctx->config;
-	struct st_stack_output stack = { .next = (u8 *)(out + ST_NR_REGS), .end = stack_end };
+	bool extras = config->flags & SAMPLETOP_STACK_EXTRAS;
+	struct st_stack_output stack = { .end = stack_end, .left = config->stack_bytes };
 
-	st_arch_save_regs(out, user);
-	sample->nr_regs = ST_NR_REGS;
+	sample->nr_regs = st_arch_save_regs(out, user, extras);
+	out += sample->nr_regs;
+	stack.next = (u8 *)out;
 	if (st_arch_is_32_bit(user))
 		sample->flags |= SAMPLETOP_SAMPLE_32_BIT;
 	if (config->user_stack == SAMPLETOP_STACK_BYTES) {
-		st_stack_copy(&stack, user, config->stack_bytes,
-			      cpu->task ? st_task_first_sp(cpu->task) : 0);
+		st_stack_copy(&stack, user, cpu->task ? st_task_first_sp(cpu->task) : 0, extras);
 	} else if (config->user_stack == SAMPLETOP_STACK_CHAIN) {
-		st_stack_walk(&stack, user, config->stack_bytes);
-		sample->nr_user = (u64 *)stack.next - (out + ST_NR_REGS);
+		st_stack_walk(&stack, user);
+		sample->nr_user = (u64 *)stack.next - out;
 	}
 	sample->stack_end = stack.why;
 	cpu->stats.stacks_cut += stack.why == SAMPLETOP_END_RING_FULL;
@@ -212,9 +216,21 @@ static bool is_wanted(u32 flags, enum sampletop_mode mode)
 	return !(flags & SAMPLETOP_EXCLUDE_KERNEL);
 }
 
+/* Records the event's own address, and goes on with the registers that the interrupt saved. */
+static void take_precise_address(const struct st_context *ctx, struct sampletop_sample *sample,
+				 struct st_moment *moment)
+{
+	if (sample->mode == SAMPLETOP_MODE_USER || ctx->sees_kernel) {
+		sample->precise_address = instruction_pointer(moment->regs);
+		sample->flags |= SAMPLETOP_SAMPLE_PRECISE_ADDRESS;
+	}
+	moment->regs = st_arch_interrupt_regs(moment->regs);
+}
+
 void st_record_sample(struct st_cpu *cpu, const struct st_moment *moment, u64 weight)
 {
 	enum sampletop_mode mode = find_mode(cpu, moment->regs);
+	struct st_moment interrupt = *moment;
 	struct sampletop_sample *sample;
 	u8 *stack_end;
 
@@ -227,8 +243,10 @@ void st_record_sample(struct st_cpu *cpu, const struct st_moment *moment, u64 we
 	sample->mode = mode;
 	if (mode == SAMPLETOP_MODE_GUEST)
 		st_guest_describe(cpu->ctx->guest, sample, cpu->ctx->sees_kernel);
+	else if (moment->regs && cpu->ctx->config.event.flags & SAMPLETOP_EVENT_PRECISE)
+		take_precise_address(cpu->ctx, sample, &interrupt);
 	commit(cpu, &sample->header, SAMPLETOP_RECORD_SAMPLE, moment->time,
-	       write_current(cpu, sample, moment, stack_end));
+	       write_current(cpu, sample, &interrupt, stack_end));
 	cpu->stats.ticks.delivered++;
 }
 

@@ -105,34 +105,33 @@ static unsigned long copy_run(struct st_stack_output *out, unsigned long base, u
 	if (done) {
 		*run = (struct sampletop_run){ .offset = from - base, .size = done };
 		out->next = bytes + done;
+		out->left -= done;
 	}
 	return done;
 }
 
-void st_stack_copy(struct st_stack_output *out, struct pt_regs *user, u32 limit,
-		   unsigned long first_sp)
+/* From `base` to `top`, or with a `top` of 0 to the first absent page. */
+static void copy_stack(struct st_stack_output *out, unsigned long base, unsigned long top)
 {
-	unsigned long base = round_down(user_stack_pointer(user), 8);
-	unsigned long at = base, absent = 0, left = limit, top;
+	unsigned long at = base, absent = 0;
 
 	out->why = SAMPLETOP_END_UNREADABLE;
 	if (base >= TASK_SIZE_MAX)
 		return;
-	top = round_down(find_top(base, first_sp), 8);
 	if (!top) {
-		left = min_t(unsigned long, left, MAX_BLIND_BYTES);
-		if (copy_run(out, base, base, base + left) == left)
+		unsigned long size = min_t(unsigned long, out->left, MAX_BLIND_BYTES);
+
+		if (copy_run(out, base, base, base + size) == size)
 			out->why = SAMPLETOP_END_LIMIT;
 		return;
 	}
-	while (at < top && left && absent <= MAX_ABSENT_BYTES) {
-		unsigned long stop = min(top, at + left);
-		unsigned long done = copy_run(out, base, at, stop);
+	top = round_down(top, 8);
+	while (at < top && out->left && absent <= MAX_ABSENT_BYTES) {
+		unsigned long stop = min(top, at + out->left);
 
+		at += copy_run(out, base, at, stop);
 		if (out->why == SAMPLETOP_END_RING_FULL)
 			return;
-		at += done;
-		left -= done;
 		if (at < stop) {
 			at = round_down(at, PAGE_SIZE) + PAGE_SIZE;
 			absent += PAGE_SIZE;
@@ -141,7 +140,69 @@ void st_stack_copy(struct st_stack_output *out, struct pt_regs *user, u32 limit,
 	out->why = at >= top ? SAMPLETOP_END_TOP : SAMPLETOP_END_LIMIT;
 }
 
-void st_stack_walk(struct st_stack_output *out, struct pt_regs *user, u32 limit)
+/* The same from the red zone below `sp`, after a run that gives the new base. */
+static void copy_with_red_zone(struct st_stack_output *out, unsigned long sp, unsigned long top)
+{
+	struct sampletop_run *run = (void *)out->next;
+	u64 *base = (u64 *)(run + 1), word;
+	unsigned long from = sp - ST_RED_ZONE;
+
+	if ((u8 *)(base + 1) > out->end) {
+		out->why = SAMPLETOP_END_RING_FULL;
+		return;
+	}
+	if (offset_in_page(sp) < ST_RED_ZONE && !st_arch_read_user(&word, from, sizeof(word)))
+		from = round_down(sp, PAGE_SIZE);
+	*run = (struct sampletop_run){ .offset = SAMPLETOP_RUN_BASE, .size = sizeof(*base) };
+	*base = from;
+	out->next = (u8 *)(base + 1);
+	copy_stack(out, from, top);
+}
+
+/*
+ * The stack pointer that a signal left for the alternate stack, from that stack's runs; or 0.
+ * Where the signal frame lies depends on the CPU's state, but its uc_stack describes this stack.
+ */
+static unsigned long find_interrupted_sp(const u8 *runs, const u8 *end)
+{
+	unsigned long sp = 0;
+
+	while (runs < end) {
+		const struct sampletop_run *run = (const void *)runs;
+		const u64 *words = (const u64 *)(run + 1);
+
+		for (long i = (long)(run->size / 8) - ST_SIGNAL_SP_WORD - 1; i >= 0; i--) {
+			if (words[i] == current->sas_ss_sp &&
+			    words[i + 2] == current->sas_ss_size) {
+				sp = words[i + ST_SIGNAL_SP_WORD];
+				break;
+			}
+		}
+		runs = (const u8 *)words + run->size;
+	}
+	return on_sig_stack(sp) ? 0 : round_down(sp, 8);
+}
+
+void st_stack_copy(struct st_stack_output *out, struct pt_regs *user, unsigned long first_sp,
+		   bool extras)
+{
+	unsigned long sp = round_down(user_stack_pointer(user), 8);
+	const u8 *runs = out->next;
+
+	if (!extras) {
+		copy_stack(out, sp, find_top(sp, first_sp));
+		return;
+	}
+	if (on_sig_stack(sp)) {
+		copy_with_red_zone(out, sp, current->sas_ss_sp + current->sas_ss_size);
+		sp = out->why == SAMPLETOP_END_TOP ? find_interrupted_sp(runs, out->next) : 0;
+		if (!sp)
+			return;
+	}
+	copy_with_red_zone(out, sp, find_top(sp, first_sp));
+}
+
+void st_stack_walk(struct st_stack_output *out, struct pt_regs *user)
 {
 	unsigned long fp = frame_pointer(user), floor = user_stack_pointer(user);
 	struct {
@@ -157,13 +218,13 @@ void st_stack_walk(struct st_stack_output *out, struct pt_regs *user, u32 limit)
 			return;
 		if (!frame.return_address)
 			break;
-		if (!limit || out->next + sizeof(u64) > out->end) {
-			out->why = limit ? SAMPLETOP_END_RING_FULL : SAMPLETOP_END_LIMIT;
+		if (!out->left || out->next + sizeof(u64) > out->end) {
+			out->why = out->left ? SAMPLETOP_END_RING_FULL : SAMPLETOP_END_LIMIT;
 			return;
 		}
 		*(u64 *)out->next = st_arch_return_address(frame.return_address);
 		out->next += sizeof(u64);
-		limit -= sizeof(u64);
+		out->left -= sizeof(u64);
 	}
 	out->why = SAMPLETOP_END_TOP;
 }

@@ -25,14 +25,15 @@ struct pt_regs *st_stack_user_regs(struct pt_regs *interrupted);
 struct st_stack_output {
 	u8 *next; /* advances */
 	u8 *end;
+	u32 left; /* how many more bytes of the stack, or of return addresses, it may take */
 	enum sampletop_stack_end why; /* END_RING_FULL if it came to `end` */
 };
 
-/* Writes runs that hold at most `limit` bytes. `first_sp` is the thread's at birth, or 0. */
-void st_stack_copy(struct st_stack_output *out, struct pt_regs *user, u32 limit,
-		   unsigned long first_sp);
+/* Writes runs. `first_sp` is the thread's at birth, or 0; `extras` is STACK_EXTRAS. */
+void st_stack_copy(struct st_stack_output *out, struct pt_regs *user, unsigned long first_sp,
+		   bool extras);
 
-/* Writes at most `limit` bytes of return addresses. */
-void st_stack_walk(struct st_stack_output *out, struct pt_regs *user, u32 limit);
+/* Writes return addresses. */
+void st_stack_walk(struct st_stack_output *out, struct pt_regs *user);
 
 #endif

@@ -23,8 +23,7 @@ enum stack_end {
 	STACK_END_DAMAGED,     /* its outer part was in a damaged piece of a recording */
 	STACK_END_COMPLETE,    /* the outermost frame was reached */
 	STACK_END_NOT_ASKED,   /* no call graph was asked for, or none exists (a guest) */
-	STACK_END_UNCHECKED,   /* a frame-pointer chain ended, and nothing shows whether at the root
-				*/
+	STACK_END_UNCHECKED,   /* a frame-pointer chain ended, perhaps before the root */
 	STACK_END_COPY_CUT,    /* the copy of the stack ran out */
 	STACK_END_NO_RULE,     /* neither unwind information nor a frame pointer */
 	STACK_END_NO_MAPPING,  /* a return address in no known mapping */
@@ -33,6 +32,12 @@ enum stack_end {
 	STACK_END_TOO_DEEP,    /* more than STACK_MAX_FRAMES */
 	STACK_END_SHED,	       /* the stack bytes were dropped under load */
 	STACK_END_UNSUPPORTED, /* a 32-bit process, or another architecture */
+	STACK_END_GUESSED, /* the outermost frame was reached, by a step that was not confirmed */
+	STACK_END_ABSENT_PAGE,	/* the copy lacks a page that was not present */
+	STACK_END_RED_ZONE,	/* the rule reads below the stack pointer, which was not copied */
+	STACK_END_SIGNAL_STACK, /* a handler's alternate stack was copied, and not the interrupted
+				   one */
+	STACK_END_KERNEL_CUT,	/* the kernel's call chain lacks its outer frames */
 	STACK_END_COUNT
 };
 
@@ -44,7 +49,7 @@ enum {
 
 static inline bool stack_end_is_cut(enum stack_end end)
 {
-	return end == STACK_END_DAMAGED || end >= STACK_END_COPY_CUT;
+	return end == STACK_END_DAMAGED || (end >= STACK_END_COPY_CUT && end != STACK_END_GUESSED);
 }
 
 enum module_kind {
@@ -62,6 +67,7 @@ enum module_flag {
 	MODULE_NO_DEBUG_INFO = 1 << 2,
 	MODULE_NO_UNWIND_INFO = 1 << 3,
 	MODULE_DOWNLOADING = 1 << 4,
+	MODULE_GO = 1 << 8, /* it has Go's function table */
 };
 
 /* User registers. `value` is indexed by DWARF register number; the stack pointer is among them. */
@@ -69,12 +75,22 @@ struct regs {
 	uint64_t pc;
 	uint32_t valid; /* a bit for each known value */
 	bool is_32bit;
+	uint8_t vector_granules; /* SVE's VG, the 8-byte words in a vector; 0 if unknown */
 	uint64_t value[32];
 };
 
-/* Absent pages that a stack's copy leaves out. The offset is from the stack pointer. */
-struct stack_gap {
-	uint32_t offset, size;
+/* A range of a process's memory that a sample holds a copy of. */
+struct stack_piece {
+	uint64_t address, size;
+};
+
+/* Why a source stopped copying a stack, or following its frame pointers. */
+enum copy_end {
+	COPY_END_UNKNOWN,
+	COPY_END_TOP,
+	COPY_END_LIMIT,
+	COPY_END_ABSENT,  /* at a page that was not present, which may be the one past the top */
+	COPY_END_NO_ROOM, /* in the ring or the pool */
 };
 
 /* An executable mapping, with what is known of its file's identity; unknown parts are 0. */

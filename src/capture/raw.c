@@ -70,8 +70,7 @@ void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event
 		batch->thinned++;
 		return;
 	}
-	/* A lost switch would turn running into waiting, and a switch without its stack is small.
-	 */
+	/* Switches are kept: losing one would count running as waiting. */
 	if (event->kind == RAW_SAMPLE && batch->arena.size >= batch->room) {
 		batch->dropped++;
 		return;
@@ -85,7 +84,7 @@ void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event
 	vec_push(&batch->events, copy);
 	sample->weight *= thinning;
 	if (sample->stack_size && batch->arena.size + sample->stack_size + spared > batch->room) {
-		sample->stack_size = 0;
+		sample->stack_size = sample->piece_count = 0;
 		sample->shed = true;
 		batch->shed++;
 	}
@@ -98,8 +97,8 @@ void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event
 					 sample->member_count * sizeof(*sample->members));
 	for (size_t i = 0; i < sample->member_count; i++)
 		((struct raw_member *)sample->members)[i].delta *= thinning;
-	sample->gaps =
-		raw_batch_keep(batch, sample->gaps, sample->gap_count * sizeof(*sample->gaps));
+	sample->pieces = raw_batch_keep(batch, sample->pieces,
+					sample->piece_count * sizeof(*sample->pieces));
 	sample->stack = raw_batch_keep(batch, sample->stack, sample->stack_size);
 }
 

@@ -35,18 +35,21 @@ struct raw_sample {
 	const void *user_chain;	  /* a frame-pointer chain, where there are no registers */
 	const void *registers;	  /* as regs_from_perf() takes them, or NULL */
 	uint64_t register_mask;
-	const void *stack;	      /* from the user stack pointer up */
-	const struct stack_gap *gaps; /* what `stack` leaves out */
+	const void *stack; /* the pieces, or else the bytes from the user stack pointer up */
+	const struct stack_piece *pieces;
 	const struct raw_member *members;
 	uint32_t stack_size;
 	uint32_t vcpu; /* plus 1, or 0 */
-	uint16_t kernel_count, user_count, member_count, gap_count;
-	uint8_t event; /* an event_row's id */
-	uint8_t mode;  /* enum sample_mode */
-	uint8_t state; /* enum raw_state */
-	uint8_t wait;  /* enum wait_kind, if the source knows it */
+	uint16_t kernel_count, user_count, member_count, piece_count;
+	uint8_t event;	  /* an event_row's id */
+	uint8_t mode;	  /* enum sample_mode */
+	uint8_t state;	  /* enum raw_state */
+	uint8_t wait;	  /* enum wait_kind, if the source knows it */
+	uint8_t copy_end; /* enum copy_end: of `stack`, or else of `user_chain` */
 	bool is_32bit;
-	bool shed;	/* the stack bytes were dropped */
+	bool kernel_cut; /* `kernel_chain` lacks its outer frames */
+	bool precise; /* `ip` and `mode` are the event's, and the rest is from a later interrupt */
+	bool shed;    /* the stack bytes were dropped */
 	bool unsampled; /* no tick took it: it stands for time in tasks too short to be sampled */
 };
 
@@ -55,7 +58,7 @@ struct raw_member {
 	uint64_t event, delta;
 };
 
-/* Each pointer may be NULL, and each number 0, for "no news". */
+/* Each pointer may be NULL, and each number 0, for "unchanged". */
 struct raw_task {
 	const char *name;		     /* the thread's */
 	const char *arguments, *cgroup, *vm; /* its process's */

@@ -3,9 +3,9 @@
 
 #include "base/cursor.h"
 
-/* kernel.perf_event_max_stack, unless someone changed it: a chain this long was probably cut. */
+/* How many calls the kernel is taken to make between a precise event and its interrupt. */
 enum {
-	CHAIN_LIMIT = 127
+	SKID_FRAMES = 4
 };
 
 static uint64_t chain_at(const void *chain, size_t index)
@@ -21,26 +21,33 @@ static struct unwind_result trace_walk(struct unwinder *unwinder, enum arch arch
 {
 	const struct raw_sample *sample = &event->sample;
 	struct unwind_result result = { .end = STACK_END_NOT_ASKED };
+	struct unwind_input input = {
+		.time = event->time,
+		.stack = sample->stack,
+		.stack_size = sample->stack_size,
+		.pieces = sample->pieces,
+		.piece_count = sample->piece_count,
+		.copy_end = sample->copy_end,
+		.precise_pc = sample->precise && sample->mode == MODE_USER ? sample->ip : 0,
+	};
+	struct regs regs;
 
+	if (sample->registers) {
+		regs_from_perf(&regs, arch, sample->register_mask, sample->registers,
+			       sample->is_32bit);
+		input.regs = &regs;
+	}
 	if (sample->user_count && !sample->stack_size) {
 		AUTO_FREE uint64_t *chain = mem_copy(sample->user_chain, 8 * sample->user_count);
 
-		result = unwinder_follow(unwinder, space, chain, sample->user_count, event->time);
-		if (result.end == STACK_END_UNCHECKED &&
-		    sample->user_count + sample->kernel_count == CHAIN_LIMIT)
-			result.end = STACK_END_TOO_DEEP;
-	} else if (sample->registers) {
-		struct regs regs;
-
-		regs_from_perf(&regs, arch, sample->register_mask, sample->registers,
-			       sample->is_32bit);
-		result = unwinder_run(unwinder, space,
-				      &(struct unwind_input){ event->time, &regs, sample->stack,
-							      sample->stack_size, sample->gaps,
-							      sample->gap_count });
-		if (sample->shed)
-			result.end = STACK_END_SHED;
+		return unwinder_follow(unwinder, space, &input, chain, sample->user_count);
 	}
+	/* With a frame-pointer chain, the link register may be all that was asked for. */
+	if (!input.regs || __builtin_popcountll(sample->register_mask) == 1)
+		return result;
+	result = unwinder_run(unwinder, space, &input);
+	if (sample->shed && !sample->stack_size)
+		result.end = STACK_END_SHED;
 	return result;
 }
 
@@ -71,26 +78,54 @@ static bool trace_has_no_user_stack(struct symbols *symbols, const struct raw_sa
 	return false;
 }
 
-void trace_finish(struct trace *trace, struct symbols *symbols, struct space *space,
-		  const struct raw_event *event)
+/* Makes a precise address the leaf, in place of its own frame and the calls made since. */
+static void trace_add_precise(struct trace *trace, struct frame exact, size_t kernel_count)
 {
-	const struct raw_sample *sample = &event->sample;
+	uint64_t start = module_symbol(exact.module, exact.offset).start;
 
-	if (sample->kernel_count && !sample->shed &&
+	for (size_t i = 1; i <= MIN(kernel_count, SKID_FRAMES); i++) {
+		struct frame frame = trace->frames.at[trace->frames.count - i];
+
+		if (frame.module == exact.module &&
+		    module_symbol(frame.module, frame.offset).start == start) {
+			trace->frames.count -= i;
+			break;
+		}
+	}
+	vec_push(&trace->frames, exact);
+}
+
+static void trace_add_kernel(struct trace *trace, struct symbols *symbols,
+			     const struct raw_sample *sample)
+{
+	if (!sample->shed &&
 	    (!trace->frames.count || (stack_end_is_cut(trace->end) && trace->frames.count <= 2 &&
 				      trace_has_no_user_stack(symbols, sample)))) {
 		trace->frames.count = 0;
 		trace->end = STACK_END_COMPLETE;
 	}
+	if (sample->kernel_cut && !stack_end_is_cut(trace->end))
+		trace->end = STACK_END_KERNEL_CUT;
 	for (size_t i = sample->kernel_count; i--;)
 		vec_push(
 			&trace->frames,
 			symbols_kernel_frame(symbols, chain_at(sample->kernel_chain, i) - (i > 0)));
-	if (!sample->ip || sample->kernel_count)
-		return;
-	if (sample->mode != MODE_USER)
+	if (sample->precise && sample->ip != chain_at(sample->kernel_chain, 0))
+		trace_add_precise(trace, symbols_kernel_frame(symbols, sample->ip),
+				  sample->kernel_count);
+}
+
+void trace_finish(struct trace *trace, struct symbols *symbols, struct space *space,
+		  const struct raw_event *event)
+{
+	const struct raw_sample *sample = &event->sample;
+
+	/* After a precise event in user code, the thread may have entered the kernel. */
+	if (sample->kernel_count && !(sample->precise && sample->mode == MODE_USER))
+		trace_add_kernel(trace, symbols, sample);
+	else if (sample->ip && sample->mode != MODE_USER)
 		vec_push(&trace->frames, symbols_kernel_frame(symbols, sample->ip));
-	else if (!trace->frames.count)
+	else if (sample->ip && !trace->frames.count)
 		vec_push(&trace->frames, space_frame(space, sample->ip, event->time));
 }
 
@@ -100,8 +135,7 @@ uint32_t trace_intern(const struct trace *trace, struct open_segment *segment,
 	const struct frame *frames = trace->frames.at;
 	size_t count = trace->frames.count, shared = 0;
 
-	/* The draft holds the modules of its frames, so within one draft their pointers are names.
-	 */
+	/* The segment holds its frames' modules, so within it their pointers identify them. */
 	if (memo->segment == segment->number + 1 && memo->end == trace->end)
 		while (shared < MIN(count, memo->steps.count) &&
 		       memo->steps.at[shared].frame.offset == frames[shared].offset &&

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A sample's whole stack, user and kernel parts joined, and its id in a draft. */
+/* A sample's whole stack, user and kernel parts joined, and its id in the open segment. */
 #pragma once
 
 #include "capture/raw.h"

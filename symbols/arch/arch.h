@@ -20,6 +20,8 @@ struct code_window {
 	size_t at;	/* the next instruction to run */
 	bool has_start; /* the window starts where the function does */
 	bool after_call;
+	const uint8_t *prologue; /* the function's first bytes, however far off; or NULL */
+	size_t prologue_size;
 };
 
 struct architecture {
@@ -27,12 +29,13 @@ struct architecture {
 	uint8_t sp, fp;
 	uint8_t return_address; /* the link register, or a column that stands for the pc */
 	bool has_link_register;
+	uint8_t red_zone;     /* the bytes below the stack pointer that a function may use */
 	uint32_t preserved;   /* the registers that a call keeps */
 	uint64_t code_mask;   /* the bits of a return address that are the address */
 	struct rule at_entry; /* at a function's first instruction */
 
 	uint64_t perf_mask;
-	uint8_t perf_pc;
+	uint8_t perf_pc, perf_vg;   /* the second is 0 without SVE */
 	const int8_t *perf_numbers; /* by perf's number, up to perf_count; -1 for none */
 	uint8_t perf_count;
 
@@ -40,6 +43,7 @@ struct architecture {
 	const char *sigreturn_code;
 	uint8_t sigreturn_size;
 	uint16_t context_offset;       /* from the stack pointer */
+	uint16_t signal_stack_offset;  /* likewise, of uc_stack */
 	const int8_t *context_numbers; /* a register for each word, and then comes the pc */
 	uint8_t context_count;
 
@@ -49,6 +53,10 @@ struct architecture {
 	bool (*stub_rule)(const struct code_window *code, struct rule *rule);
 	/* Whether the 8 bytes before a return address end with a call. */
 	bool (*ends_with_call)(const uint8_t code[8]);
+	/* Where they lead if that is a direct call, which returns to `address`; or 0. */
+	uint64_t (*call_target)(const uint8_t code[8], uint64_t address);
+	/* Where the next instruction leads if it is a direct jump, in a window at `start`; or 0. */
+	uint64_t (*jump_target)(const struct code_window *code, uint64_t start);
 	/* How long the function is that starts the window, by its branches. */
 	size_t (*measure)(const struct code_window *code);
 	/* Works out a rule from the instructions themselves. */

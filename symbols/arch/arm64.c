@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* arm64: its registers, signal frames and PLT stubs, and rules from its instructions. */
 #include <elf.h>
 
 #include "symbols/arch/arch.h"
@@ -69,6 +70,33 @@ static bool arm64_ends_with_call(const uint8_t code[8])
 	return is_call(word_at(code, 4));
 }
 
+/* The distance in a signed field of `bits` bits, which counts instructions. */
+static uint64_t distance_of(uint32_t field, unsigned bits)
+{
+	uint64_t sign = (uint64_t)1 << (bits - 1);
+
+	return 4 * (((field & (2 * sign - 1)) ^ sign) - sign);
+}
+
+static uint64_t arm64_call_target(const uint8_t code[8], uint64_t address)
+{
+	uint32_t word = word_at(code, 4);
+
+	return (word & 0xfc000000) == 0x94000000 ? address - 4 + distance_of(word, 26) : 0;
+}
+
+/* b, or b.cond */
+static uint64_t arm64_jump_target(const struct code_window *code, uint64_t start)
+{
+	uint32_t word =
+		code->at % 4 || code->at + 4 > code->size ? 0 : word_at(code->bytes, code->at);
+
+	if ((word & 0xfc000000) == 0x14000000)
+		return start + code->at + distance_of(word, 26);
+	return (word & 0xff000000) == 0x54000000 ? start + code->at + distance_of(word >> 5, 19)
+						 : 0;
+}
+
 /* b, br or ret */
 static bool never_goes_on(uint32_t word)
 {
@@ -130,13 +158,35 @@ static bool is_outside_frame(const struct code_window *code)
 	return code->has_start;
 }
 
+/* Whether the function has set its frame pointer, or will restore it before it returns. */
+static bool has_frame(const struct code_window *code)
+{
+	size_t before = code->has_start ? MIN(code->at, code->size) : code->prologue_size;
+
+	for (size_t at = 0; at + 4 <= before; at += 4)
+		if (sets_frame_pointer(word_at(code->has_start ? code->bytes : code->prologue, at)))
+			return true;
+	for (size_t at = code->at; at + 4 <= code->size; at += 4) {
+		uint32_t word = word_at(code->bytes, at);
+
+		if (restores_frame_pointer(word) || sets_frame_pointer(word) || word == RET)
+			return restores_frame_pointer(word);
+	}
+	return false;
+}
+
 static bool arm64_infer_rule(const struct code_window *code, struct rule *rule)
 {
-	if (code->after_call || !is_outside_frame(code))
-		return false;
-	*rule = architecture_arm64.at_entry;
-	rule->inferred = true;
-	return true;
+	if (!code->after_call && is_outside_frame(code)) {
+		*rule = architecture_arm64.at_entry;
+		rule->inferred = true;
+		return true;
+	}
+	*rule = (struct rule){ .kind = RULE_FRAME_POINTER };
+	if (has_frame(code))
+		return true;
+	*rule = (struct rule){ .kind = RULE_NONE, .no_frame_pointer = code->has_start };
+	return code->has_start;
 }
 
 /* x0 to x30 and sp have the same numbers everywhere. */
@@ -155,12 +205,14 @@ const struct architecture architecture_arm64 = {
 
 	.perf_mask = ((uint64_t)1 << 33) - 1,
 	.perf_pc = 32,
+	.perf_vg = 46,
 	.perf_numbers = numbers,
 	.perf_count = ARRAY_SIZE(numbers),
 
 	.sigreturn_code = "\x68\x11\x80\xd2\x01\x00\x00\xd4", /* mov x8, #139; svc #0 */
 	.sigreturn_size = 8,
 	.context_offset = 128 + 176 + 8, /* a siginfo_t, up to uc_mcontext, its fault address */
+	.signal_stack_offset = 128 + 16,
 	.context_numbers = numbers,
 	.context_count = ARRAY_SIZE(numbers),
 
@@ -169,6 +221,8 @@ const struct architecture architecture_arm64 = {
 	.read_stub = arm64_read_stub,
 	.stub_rule = arm64_stub_rule,
 	.ends_with_call = arm64_ends_with_call,
+	.call_target = arm64_call_target,
+	.jump_target = arm64_jump_target,
 	.measure = arm64_measure,
 	.infer_rule = arm64_infer_rule,
 };

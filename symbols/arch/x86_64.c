@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* x86-64: its registers, signal frames, PLT stubs, calls and jumps. */
 #include "symbols/arch/x86_64.h"
 
 #include <elf.h>
@@ -59,6 +60,29 @@ static bool x86_64_ends_with_call(const uint8_t code[8])
 	return code[3] == 0xe8;
 }
 
+static uint64_t x86_64_call_target(const uint8_t code[8], uint64_t address)
+{
+	struct cursor call = cursor_over(code + 3, 5);
+
+	return cursor_u8(&call) == 0xe8 ? address + (uint64_t)(int32_t)cursor_u32(&call) : 0;
+}
+
+/* jmp or jcc, with a distance of one byte or four. */
+static uint64_t x86_64_jump_target(const struct code_window *code, uint64_t start)
+{
+	struct cursor jump = cursor_over(code->bytes + code->at, code->size - code->at);
+	uint8_t opcode = cursor_u8(&jump);
+	int64_t distance;
+
+	if (opcode == 0xeb || opcode >> 4 == 7)
+		distance = (cursor_u8(&jump) ^ 0x80) - 0x80;
+	else if (opcode == 0xe9 || (opcode == 0x0f && cursor_u8(&jump) >> 4 == 8))
+		distance = (int32_t)cursor_u32(&jump);
+	else
+		return 0;
+	return jump.failed ? 0 : start + code->size - jump.left + (uint64_t)distance;
+}
+
 static const int8_t perf_numbers[] = { RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP, -1,	 -1,  -1,
 				       -1,  -1,	 -1,  -1,  R8,	R9,  R10, R11, R12, R13, R14, R15 };
 static const int8_t context_numbers[] = { R8,  R9,  R10, R11, R12, R13, R14, R15,
@@ -69,6 +93,7 @@ const struct architecture architecture_x86_64 = {
 	.sp = RSP,
 	.fp = RBP,
 	.return_address = RIP,
+	.red_zone = 128,
 	.preserved = X86_64_PRESERVED,
 	.code_mask = UINT64_MAX,
 	.at_entry = { .kind = RULE_OFFSETS,
@@ -85,6 +110,7 @@ const struct architecture architecture_x86_64 = {
 	.sigreturn_code = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", /* mov $15,%rax; syscall */
 	.sigreturn_size = 9,
 	.context_offset = 40, /* uc_mcontext in a ucontext_t */
+	.signal_stack_offset = 16,
 	.context_numbers = context_numbers,
 	.context_count = ARRAY_SIZE(context_numbers),
 
@@ -93,6 +119,8 @@ const struct architecture architecture_x86_64 = {
 	.read_stub = x86_64_read_stub,
 	.stub_rule = x86_64_stub_rule,
 	.ends_with_call = x86_64_ends_with_call,
+	.call_target = x86_64_call_target,
+	.jump_target = x86_64_jump_target,
 	.measure = x86_64_measure,
 	.infer_rule = x86_64_infer_rule,
 };

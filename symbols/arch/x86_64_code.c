@@ -3,7 +3,8 @@
  * Rules for code that has no unwind information, from what its instructions do to the stack. One
  * search runs from the function's start to the address, and another from there to a return. The
  * second needs no symbol, and the first works in a function that never returns. Where neither
- * does, the start is guessed.
+ * does, the frame is taken to be as the prologue left it, and without a symbol the start is
+ * guessed.
  */
 #include "base/vec.h"
 #include "symbols/arch/x86_64_state.h"
@@ -15,12 +16,15 @@
 
 enum {
 	PADDING_MAX = 16,
-	STEPS_MAX = 4000, /* for each of the three */
+	STEPS_MAX = 4000, /* for each search */
+	PROLOGUE_STEPS = 256,
+	PROLOGUE_TAIL = 8, /* instructions that may still save registers once the frame is made */
 };
 
 struct path {
 	size_t at;
-	bool after_call;
+	bool after_call, has_called;
+	unsigned since_deepest; /* instructions since this path made `deepest`, plus 1; or 0 */
 	struct x86_state state;
 };
 
@@ -38,6 +42,7 @@ struct search {
 	uint8_t *seen; /* the length of each instruction that was passed */
 	size_t steps;
 	bool halts;
+	struct x86_state *deepest; /* if not NULL, gets the state with the largest frame */
 };
 
 static enum flow search_jump(struct search *search, struct path *path)
@@ -107,6 +112,31 @@ static enum flow search_step(struct search *search, struct path *path)
 	return FLOW_ON;
 }
 
+/* Larger for a larger frame. One that was realigned is larger than any that was not. */
+static int64_t state_depth(const struct x86_state *state)
+{
+	const struct x86_value *sp = &state->registers[RSP];
+
+	if (!sp->known || sp->loaded || (sp->base != RSP && sp->base != REALIGNED))
+		return INT64_MAX;
+	return (sp->base == REALIGNED ? INT64_MAX / 2 : 0) - sp->offset;
+}
+
+static void search_note_depth(struct search *search, struct path *path)
+{
+	int64_t depth = state_depth(&path->state), most = state_depth(search->deepest);
+
+	/* Later pushes are arguments. */
+	path->has_called |= path->after_call;
+	if (path->has_called)
+		return;
+	if (depth > most)
+		path->since_deepest = 1;
+	else if (depth < most || !path->since_deepest || path->since_deepest++ > PROLOGUE_TAIL)
+		return;
+	*search->deepest = path->state;
+}
+
 /* Follows every branch from `path` until one arrives at `goal`, an address or one of the above. */
 static bool search_run(struct search *search, struct path *path, size_t goal)
 {
@@ -126,6 +156,8 @@ static bool search_run(struct search *search, struct path *path, size_t goal)
 			    ++search->steps > STEPS_MAX)
 				break;
 			flow = search_step(search, path);
+			if (search->deepest)
+				search_note_depth(search, path);
 		}
 		if (flow == FLOW_RETURN && goal == GOAL_RETURN && path->state.registers[RSP].known)
 			return true;
@@ -153,27 +185,85 @@ static bool rule_start(struct rule *rule, struct x86_value cfa)
 	       (cfa.offset >= 8 || cfa.base != RSP || cfa.loaded);
 }
 
-/* Values are relative to the stack pointer at the function's start, which is the CFA - 8. */
-static bool infer_from_start(struct search *search, size_t start, struct rule *rule)
+/* In a search from the function's start, values are relative to this, which is the CFA - 8. */
+static const struct x86_value first_sp = { .known = true, .base = RSP };
+
+static bool state_has_frame_pointer(const struct x86_state *state)
 {
-	const struct x86_value first = { .known = true, .base = RSP };
-	struct path path = path_start(start, false);
-	const struct x86_state *state = &path.state;
+	return x86_values_equal(&state->registers[RBP], &state->pushed[RBP]);
+}
 
-	if (!search_run(search, &path, search->code->at))
+/* `place` is how to find `value` now: a register, or a word of the frame. */
+static bool rule_from_state(struct rule *rule, const struct x86_state *state,
+			    struct x86_value place, const struct x86_value *value)
+{
+	place.offset = 8 - value->offset;
+	if (!x86_values_relate(value, &first_sp) || !rule_start(rule, place))
 		return false;
-
-	uint8_t base = x86_values_equal(&state->registers[RBP], &state->pushed[RBP]) ? RBP : RSP;
-
-	if (!x86_values_relate(&state->registers[base], &first) ||
-	    !rule_start(rule, (struct x86_value){ .base = base,
-						  .offset = 8 - state->registers[base].offset }))
-		return false;
+	rule->no_frame_pointer = !state_has_frame_pointer(state);
 	for (unsigned i = 0; i < RIP; i++)
-		if (X86_64_PRESERVED >> i & 1 && x86_values_relate(&state->pushed[i], &first) &&
-		    !state->popped[i].known)
+		if (X86_64_PRESERVED >> i & 1 && x86_values_relate(&state->pushed[i], &first_sp) &&
+		    !x86_values_equal(&state->popped[i], &state->pushed[i]))
 			rule_save(rule, i, state->pushed[i].offset - 8);
 	return rule_save(rule, RIP, -8);
+}
+
+static bool rule_from_register(struct rule *rule, const struct x86_state *state, uint8_t number)
+{
+	return rule_from_state(rule, state, (struct x86_value){ .base = number },
+			       &state->registers[number]);
+}
+
+static bool infer_from_start(struct search *search, size_t start, struct rule *rule)
+{
+	struct path path = path_start(start, false);
+
+	return search_run(search, &path, search->code->at) &&
+	       rule_from_register(rule, &path.state,
+				  state_has_frame_pointer(&path.state) ? RBP : RSP);
+}
+
+/* Code that realigns its stack keeps the old pointer in a register, or on the new stack. */
+static bool rule_from_old_sp(struct rule *rule, const struct x86_state *state)
+{
+	const struct x86_value *sp = &state->registers[RSP];
+
+	for (uint8_t i = 0; i < RIP; i++)
+		if (X86_64_PRESERVED >> i & 1 && rule_from_register(rule, state, i))
+			return true;
+	for (size_t i = 0; i < state->store_count; i++) {
+		const struct x86_value *address = &state->stores[i].address;
+		struct x86_value place = { .loaded = true,
+					   .base = RSP,
+					   .load_offset = address->offset - sp->offset };
+
+		if (x86_values_relate(address, sp) &&
+		    rule_from_state(rule, state, place, &state->stores[i].value))
+			return true;
+	}
+	return false;
+}
+
+/* For the middle of a long function, and for code that only a jump table leads to. */
+static void infer_from_prologue(struct search *search, struct rule *rule)
+{
+	const struct code_window *code = search->code;
+	struct code_window prologue = { .bytes = code->prologue,
+					.size = code->prologue_size,
+					.has_start = true };
+	struct path path = path_start(0, false);
+	struct x86_state state = path.state;
+
+	search->code = &prologue;
+	search->deepest = &state;
+	search->steps = STEPS_MAX - PROLOGUE_STEPS;
+	search_run(search, &path, GOAL_NONE);
+	search->code = code;
+	search->deepest = NULL;
+	if (!rule_from_register(rule, &state, state_has_frame_pointer(&state) ? RBP : RSP) &&
+	    !rule_from_old_sp(rule, &state))
+		*rule = (struct rule){ .kind = RULE_NONE,
+				       .no_frame_pointer = !state_has_frame_pointer(&state) };
 }
 
 /* Values are relative to the registers at the address. */
@@ -230,6 +320,7 @@ static bool infer_from_guess(struct search *search, struct rule *rule)
 			continue;
 		if (!found || guess.cfa_register == RBP || guess.cfa_offset >= rule->cfa_offset)
 			*rule = guess;
+		rule->no_frame_pointer = false; /* the start is not certain */
 		found = true;
 		if (rule->cfa_register == RBP)
 			break;
@@ -244,7 +335,7 @@ static bool search_init(struct search *search, const struct code_window *code)
 		return false;
 	cs_option(search->decoder, CS_OPT_DETAIL, CS_OPT_ON);
 	search->instruction = cs_malloc(search->decoder);
-	search->seen = mem_alloc(code->size + 1, 1);
+	search->seen = mem_alloc(MAX(code->size, code->prologue_size) + 1, 1);
 	return true;
 }
 
@@ -281,8 +372,10 @@ bool x86_64_infer_rule(const struct code_window *code, struct rule *rule)
 
 	bool found = (code->has_start && infer_from_start(&search, 0, rule)) ||
 		     infer_from_return(&search, rule) ||
-		     (!code->has_start && infer_from_guess(&search, rule));
+		     (!code->prologue && infer_from_guess(&search, rule));
 
+	if (!found && code->prologue)
+		infer_from_prologue(&search, rule);
 	search_deinit(&search);
-	return found;
+	return found || code->prologue;
 }

@@ -61,6 +61,10 @@ static void state_store(struct x86_state *state, struct x86_value address, const
 	struct x86_value value =
 		source->type == X86_OP_REG ? state_register(state, source->reg, 0) : UNKNOWN;
 
+	/* Assembly often saves registers with mov. */
+	if (value.known && !value.loaded && !value.offset && X86_64_PRESERVED >> value.base & 1 &&
+	    !state->pushed[value.base].known && x86_values_relate(&address, &state->registers[RSP]))
+		state->pushed[value.base] = address;
 	if (!value.known || !address.known || (address.base != RSP && address.base != REALIGNED) ||
 	    (X86_64_PRESERVED >> value.base & 1 && address.base != REALIGNED) ||
 	    state->store_count == ARRAY_SIZE(state->stores))
@@ -123,6 +127,12 @@ void x86_state_apply(struct x86_state *state, const cs_insn *instruction)
 	} else if (id == X86_INS_MOV && first->type == X86_OP_MEM) {
 		state_store(state, state_address(state, first), &x86->operands[1]);
 	} else if (number >= 0 && first->access & CS_AC_WRITE) {
+		struct x86_value from = id == X86_INS_MOV && first->size == 8
+						? state_address(state, &x86->operands[1])
+						: UNKNOWN;
+
+		if (x86_values_relate(&from, sp))
+			state->popped[number] = from;
 		state->registers[number] = state_compute(state, id, x86);
 	}
 }

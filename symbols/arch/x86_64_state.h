@@ -20,7 +20,7 @@ struct x86_value {
 
 struct x86_state {
 	struct x86_value registers[RIP];
-	/* Where each register was first pushed, and last popped from. */
+	/* Where each register was first saved on the stack, and last loaded from it. */
 	struct x86_value pushed[RIP], popped[RIP];
 	/* Scratch registers that were put on the stack: one may be the old stack pointer. */
 	struct {

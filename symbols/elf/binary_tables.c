@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A binary's names and unwind rules, each from the best source that it has. */
+#include "symbols/elf/binary_tables.h"
+
 #include "base/file.h"
 #include "base/text.h"
-#include "symbols/elf/binary.h"
 #include "symbols/files/debugfile.h"
 #include "symbols/elf/go.h"
 #include "symbols/elf/image_names.h"
@@ -14,6 +15,7 @@
 enum {
 	/* The code at an entry point is this short, and often has neither size nor rule. */
 	ENTRY_CODE_SIZE = 64,
+	PROLOGUE_SIZE = 1024,
 	RULES_MAX = 1 << 17,
 };
 
@@ -55,6 +57,8 @@ static void binary_need_names(struct binary *binary)
 	AUTO_IMAGE Elf *elf = image_open(fd);
 
 	binary->go = go_table_read(elf, &binary->names);
+	if (binary->go)
+		binary->module.info.flags |= MODULE_GO;
 	binary->has_all_names = image_names_add(elf, &binary->names);
 	if (!binary->has_all_names) {
 		AUTO_CLOSE int debug_fd = binary_open_debug_file(binary, elf);
@@ -170,6 +174,7 @@ static struct rule binary_infer_rule(struct binary *binary, const struct archite
 				     const struct symbol *function, uint64_t pc, bool after_call)
 {
 	const struct layout_segment *segment = layout_find(&binary->layout, pc);
+	uint8_t prologue[PROLOGUE_SIZE];
 	bool has_start = function->size && pc - function->start <= CODE_BEFORE;
 	uint64_t start =
 		has_start ? function->start : pc - MIN(pc - segment->address, CODE_BEFORE / 4);
@@ -180,10 +185,18 @@ static struct rule binary_infer_rule(struct binary *binary, const struct archite
 		end = MIN(end, function->start + function->size);
 
 	AUTO_FREE uint8_t *bytes = mem_alloc(end - start + 1, 1);
-	struct code_window code = { bytes, binary_read(binary, start, bytes, end - start),
-				    pc - start, has_start, after_call };
+	struct code_window code = { .bytes = bytes,
+				    .size = binary_read(binary, start, bytes, end - start),
+				    .at = pc - start,
+				    .has_start = has_start,
+				    .after_call = after_call };
 	bool is_stub = function->name && text_ends_with(function->name, "@plt");
 
+	if (function->size) {
+		code.prologue = prologue;
+		code.prologue_size = binary_read(binary, function->start, prologue,
+						 MIN(function->size, sizeof(prologue)));
+	}
 	if (code.at <= code.size && (is_stub ? arch->stub_rule : arch->infer_rule)(&code, &rule))
 		return rule;
 	return (struct rule){ .kind = RULE_NONE };
@@ -206,27 +219,11 @@ static struct rule binary_rule_without_cfi(struct binary *binary, const struct a
 	return binary_infer_rule(binary, arch, &function, pc, after_call);
 }
 
-/* makecontext() has a coroutine return to the start of a function that never called it. */
-static bool binary_ends_coroutine(struct binary *binary, uint64_t address)
+static struct rule binary_best_rule(struct binary *binary, const struct architecture *arch,
+				    uint64_t offset, bool after_call)
 {
-	if (address % 16 || binary_follows_call(binary, address))
-		return false;
-
-	struct symbol function = binary_find_function(binary, address);
-
-	/* Go's scheduler makes it look as if any instruction had called it. */
-	return function.size && function.start == address && !binary->go;
-}
-
-static struct rule binary_make_rule(struct binary *binary, uint64_t offset, bool after_call)
-{
-	const struct architecture *arch = architecture_of(binary->layout.arch);
 	struct rule rule;
 
-	if (!arch)
-		return (struct rule){ .kind = RULE_UNREADABLE };
-	if (after_call && binary_ends_coroutine(binary, offset + 1))
-		return (struct rule){ .kind = RULE_OUTERMOST, .by_return = true };
 	if (cfi_find_rule(binary_cfi(binary, CFI_EH_FRAME), arch, offset, &rule))
 		return rule;
 	binary_need_names(binary);
@@ -236,25 +233,70 @@ static struct rule binary_make_rule(struct binary *binary, uint64_t offset, bool
 	return binary_rule_without_cfi(binary, arch, offset, after_call);
 }
 
-struct rule binary_rule(struct binary *binary, uint64_t offset, bool after_call)
+/* For a return address that follows no call. */
+static struct rule binary_rule_without_call(struct binary *binary, const struct architecture *arch,
+					    uint64_t address)
 {
+	struct symbol function = binary_find_function(binary, address);
+	struct rule rule;
+
+	/* Go's scheduler makes it look as if any instruction had called it. */
+	if (binary->go)
+		return binary_best_rule(binary, arch, address - 1, true);
+	/* makecontext() has a coroutine return to the start of a function that never called it. */
+	if (function.size && function.start == address)
+		return (struct rule){ .kind = RULE_NO_CALL, .by_return = true };
+	if (cfi_find_rule(binary_cfi(binary, CFI_EH_FRAME), arch, address - 1, &rule) &&
+	    (rule.kind == RULE_SIGNAL || rule.kind == RULE_OUTERMOST))
+		return rule;
+	return (struct rule){ .kind = RULE_NO_CALL };
+}
+
+static struct rule binary_make_rule(struct binary *binary, uint64_t offset, bool after_call,
+				    bool from_code)
+{
+	const struct architecture *arch = architecture_of(binary->layout.arch);
+
+	if (!arch)
+		return (struct rule){ .kind = RULE_UNREADABLE };
+	if (from_code)
+		return binary_rule_without_cfi(binary, arch, offset, after_call);
+	if (after_call && !binary_follows_call(binary, offset + 1))
+		return binary_rule_without_call(binary, arch, offset + 1);
+	return binary_best_rule(binary, arch, offset, after_call);
+}
+
+static struct rule binary_cached_rule(struct binary *binary, uint64_t offset, bool after_call,
+				      bool from_code)
+{
+	uint64_t key = offset << 2 | (uint64_t)after_call << 1 | from_code;
+
 	pthread_mutex_lock(&binary->lock);
 
-	/* A return address - 1 lies inside an instruction, so it is never a sampled address too. */
-	uint64_t index = map_get(&binary->rule_index, offset);
+	uint64_t index = map_get(&binary->rule_index, key);
 
 	if (!index) {
 		if (binary->rules.count == RULES_MAX) {
 			binary->rules.count = 0;
 			map_deinit(&binary->rule_index);
 		}
-		vec_push(&binary->rules, binary_make_rule(binary, offset, after_call));
+		vec_push(&binary->rules, binary_make_rule(binary, offset, after_call, from_code));
 		index = binary->rules.count;
-		map_put(&binary->rule_index, offset, index);
+		map_put(&binary->rule_index, key, index);
 	}
 
 	struct rule rule = binary->rules.at[index - 1];
 
 	pthread_mutex_unlock(&binary->lock);
 	return rule;
+}
+
+struct rule binary_rule(struct binary *binary, uint64_t offset, bool after_call)
+{
+	return binary_cached_rule(binary, offset, after_call, false);
+}
+
+struct rule binary_code_rule(struct binary *binary, uint64_t offset, bool after_call)
+{
+	return binary_cached_rule(binary, offset, after_call, true);
 }

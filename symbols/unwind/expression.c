@@ -5,7 +5,8 @@
 
 enum {
 	DEPTH_MAX = 32,
-	STEPS_MAX = 512, /* branches can loop */
+	STEPS_MAX = 512,  /* branches can loop */
+	REGISTER_VG = 46, /* on arm64; the size of a frame with SVE vectors depends on it */
 };
 
 struct machine {
@@ -43,6 +44,8 @@ static void push_register(struct machine *machine, uint64_t number, uint64_t off
 
 	if (number < ARRAY_SIZE(regs->value) && regs->valid >> number & 1)
 		push(machine, regs->value[number] + offset);
+	else if (number == REGISTER_VG && regs->vector_granules)
+		push(machine, regs->vector_granules + offset);
 	else
 		machine->failed = true;
 }

@@ -14,12 +14,14 @@
 #include "base/macros.h"
 
 enum rule_kind {
-	RULE_NONE,	 /* nothing is known: try the frame pointer */
-	RULE_OFFSETS,	 /* nearly all of them: see above */
-	RULE_PROGRAM,	 /* it takes DWARF expressions */
-	RULE_OUTERMOST,	 /* there is no caller */
-	RULE_SIGNAL,	 /* the kernel's signal frame lies at the stack pointer */
-	RULE_UNREADABLE, /* as RULE_NONE, because the file is gone */
+	RULE_NONE,	    /* nothing is known: try the frame pointer */
+	RULE_OFFSETS,	    /* nearly all of them: see above */
+	RULE_PROGRAM,	    /* it takes DWARF expressions */
+	RULE_OUTERMOST,	    /* there is no caller */
+	RULE_SIGNAL,	    /* the kernel's signal frame lies at the stack pointer */
+	RULE_UNREADABLE,    /* as RULE_NONE, because the file is gone */
+	RULE_FRAME_POINTER, /* the code shows that the frame pointer is this function's own */
+	RULE_NO_CALL,	    /* no call returns here, so the step that led here was wrong */
 };
 
 enum {
@@ -29,8 +31,9 @@ enum {
 struct rule {
 	uint8_t kind;
 	uint8_t cfa_register;
-	bool inferred;	/* from machine code, so its result needs checking */
-	bool by_return; /* a return address leads here though no call did, so it is exact */
+	bool inferred : 1;	   /* from machine code, so its result needs checking */
+	bool no_frame_pointer : 1; /* the function's prologue does not set one */
+	bool by_return; /* code may return here though no call was made, so the address is exact */
 	int32_t cfa_offset;
 	uint32_t saved;		   /* a bit for each register that has a slot */
 	int16_t slots[RULE_SLOTS]; /* in the order of those bits */

@@ -12,10 +12,13 @@ struct unwinder; /* one thread's cache of unwind rules */
 struct unwind_input {
 	uint64_t time;
 	const struct regs *regs;
-	const uint8_t *stack; /* the bytes from the stack pointer up; not aligned */
+	const uint8_t
+		*stack; /* the pieces, or else the bytes from the stack pointer up; not aligned */
 	size_t stack_size;
-	const struct stack_gap *gaps; /* ascending; `stack` holds the rest, packed */
-	size_t gap_count;
+	const struct stack_piece *pieces;
+	size_t piece_count;
+	enum copy_end copy_end;
+	uint64_t precise_pc; /* where the event was, if the registers are from later; or 0 */
 };
 
 struct unwind_result {
@@ -29,11 +32,13 @@ struct unwinder *unwinder_create(struct symbols *symbols);
 void unwinder_destroy(struct unwinder *unwinder);
 struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space,
 				  const struct unwind_input *input);
-/* The same for a frame-pointer chain, leaf first, that the kernel has walked. */
+/* The same for a frame-pointer chain, leaf first, that the kernel has walked. `regs` may be NULL.
+ */
 struct unwind_result unwinder_follow(struct unwinder *unwinder, struct space *space,
-				     const uint64_t *chain, size_t count, uint64_t time);
+				     const struct unwind_input *input, const uint64_t *chain,
+				     size_t count);
 
-/* The registers to ask perf_event_open for. */
+/* The registers to ask perf_event_open for, on this machine. */
 uint64_t regs_perf_mask(enum arch arch);
 /* From perf's dump: one unaligned 64-bit value for each bit of `mask`. */
 void regs_from_perf(struct regs *regs, enum arch arch, uint64_t mask, const void *values,

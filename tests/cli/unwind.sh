@@ -10,7 +10,9 @@ suite_setup() { compile "$SUITE_TMP/shapes" shapes.c gcc -fno-stack-clash-protec
 test_every_instruction_by_eh_frame() { step "$SUITE_TMP/shapes" large through_libc realigned_alloca; }
 
 test_every_instruction_by_debug_frame() {
-	compile shapes shapes.c gcc -g -gz "${NO_TABLES[@]}"
+	compile shapes shapes.c gcc -g "${NO_TABLES[@]}"
+	objcopy --compress-debug-sections=zstd shapes
+	readelf -tW shapes | grep -A4 debug_frame | grep -c ZSTD
 	step ./shapes realigned_alloca
 }
 
@@ -51,6 +53,19 @@ test_a_function_that_only_calls_itself_a_signal_frame() {
 	compile link link.c gcc -DNAME=main -DNEXT=marked -DLAST marked.s
 	fault_stacks ./link
 	expect_samples 3 "$MAIN;marked;last;sampled"
+}
+
+test_assembly_is_unwound_or_marked_with_the_reason() {
+	need_x86_64
+	compile assembly assembly.c gcc -fno-omit-frame-pointer "$WORKLOADS/assembly.S"
+	fault_stacks ./assembly
+	check_assembly
+	expect_samples 3 '\[truncated\];red_zone'
+	expect_health 'red zone not copied' 3 red_zone
+	expect_health 'wrong unwind information' 3 hides_frame
+	expect_health 'no unwind information' 3 frameless
+	expect_health 'unconfirmed caller' 3 points_at_unclear
+	expect_health 'Complete stacks' 3 coroutine_main
 }
 
 # Wherever a timer interrupts it: in a stub, in the C library or in the vDSO.

@@ -71,7 +71,8 @@ static void subject_read_registers(struct subject *subject)
 	for (size_t i = 0; !architecture_of(ARCH_HOST)->has_link_register && i < ARRAY_SIZE(places);
 	     i++)
 		values[i] = words[places[i]];
-	regs_from_perf(&subject->regs, ARCH_HOST, regs_perf_mask(ARCH_HOST), values, false);
+	regs_from_perf(&subject->regs, ARCH_HOST, architecture_of(ARCH_HOST)->perf_mask, values,
+		       false);
 	subject->sp = subject->regs.value[architecture_of(ARCH_HOST)->sp];
 }
 

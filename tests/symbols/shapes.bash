@@ -27,6 +27,12 @@ expect_samples() {
 		$'\n'"$(grep -aE "${2##*;} " stacks | cut -c-600)"
 }
 
+# expect_health REASON COUNT FUNCTION: so many of the stacks through that function end so
+expect_health() {
+	sampletop report faults.rec --view health --function "^$3\$" >health
+	expect_match "^ *$1 +(! +)?$2 " health
+}
+
 # step PROGRAM SHAPE...: the stack must be right and complete after each instruction
 step() {
 	inspect step "$1" step plain realigned with_alloca with_cold_part "${@:2}" >out ||
@@ -34,10 +40,10 @@ step() {
 	expect_match ' end 1$' out
 }
 
-# check_shapes PROGRAM
+# check_shapes PROGRAM [FLAG...]
 check_shapes() {
 	local shape end='leaf;sampled'
-	fault_stacks "$1" fault plain realigned with_alloca realigned_alloca large deep with_cold_part \
+	fault_stacks "${@:2}" -- "$1" fault plain realigned with_alloca realigned_alloca large deep with_cold_part \
 		through_libc through_vdso generated signalled on_other_stack vforked threaded coroutine \
 		never_returns
 	for shape in plain realigned with_alloca large vforked 'realigned_alloca;both' \
@@ -50,7 +56,27 @@ check_shapes() {
 	expect_samples 3 "$MAIN;through_vdso;in_vdso;[^;]*clock_gettime;[^;]+"
 	expect_samples 3 "${LIBC}thread_main;$end"
 	expect_samples 3 "[^;[]+;coroutine_main;$end"
-	# The interrupted stack is not in the copy, so only its innermost function is known.
-	expect_samples 3 "\\[truncated\\];[^;]+;[^;]+;handler;$end"
+	if [[ $* == *kmod* ]]; then
+		expect_samples 3 "$MAIN;on_other_stack;${LIBC}handler;$end"
+	else
+		# The interrupted stack is not in the copy, so only its innermost function is known.
+		expect_samples 3 "\\[truncated\\];[^;]+;[^;]+;handler;$end"
+		expect_health 'alternate signal stack' 3 sampled
+	fi
 	expect_samples 48 ".*;sampled"
+}
+
+# The stacks of tests/workloads/assembly.c that do not depend on the back end.
+check_assembly() {
+	local stack
+	for stack in 'calls_shares_rule;shares_rule;shares_rule' 'calls_hides_pushes;hides_pushes' \
+		'calls_hides_frame;hides_frame' 'calls_thunk;thunk' 'calls_red_zone;red_zone' \
+		'calls_dispatch;red_zone' 'calls_frameless;frameless' 'points_at_frameless;frameless' \
+		'after_another_caller;frameless' 'points_at_long_kernel;long_kernel' \
+		'points_at_generated;described_\[j\]' 'points_at_unclear;assembly\+0x[0-9a-f]+'; do
+		expect_samples 3 "$MAIN;$stack"
+	done
+	expect_samples 3 'coroutine_main;calls_frameless;frameless'
+	expect_samples 3 '\[truncated\];hides_frame'
+	expect_samples 3 '\[truncated\];frameless'
 }

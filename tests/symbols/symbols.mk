@@ -11,6 +11,11 @@ $(BUILD)/symbols/inspect: $(BUILD)/obj/tests/symbols/inspect.o \
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
+# For the x86-64 guests.
+$(BUILD)/symbols/assembly: tests/workloads/assembly.c tests/workloads/assembly.S
+	@mkdir -p $(@D)
+	$(CC) -O2 -fno-omit-frame-pointer -D_GNU_SOURCE $(LDFLAGS) -o $@ $^
+
 # For the arm64 guest, which has no compiler.
 $(BUILD)/symbols/shapes-framed: tests/workloads/shapes.c
 	@mkdir -p $(@D)

@@ -14,6 +14,7 @@
 #define REGISTER_PLACE(i) \
 	((const uint8_t[]){ 0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15 })[i]
 #endif
+#define REGISTER_VG 46
 
 static enum sample_mode mode_of(const struct sampletop_sample *from)
 {
@@ -54,22 +55,36 @@ static void take_members(struct kmod_decoder *decoder, struct cursor *record,
 	}
 }
 
-/* Runs count from `skew` bytes below the stack pointer. Several are packed into one. */
-static void take_stack(struct kmod_decoder *decoder, struct cursor *record, uint32_t skew,
+static enum copy_end copy_end_of(const struct sampletop_sample *from)
+{
+	switch (from->stack_end) {
+	case SAMPLETOP_END_TOP:
+		return COPY_END_TOP;
+	case SAMPLETOP_END_LIMIT:
+		return COPY_END_LIMIT;
+	case SAMPLETOP_END_UNREADABLE:
+		return COPY_END_ABSENT;
+	case SAMPLETOP_END_RING_FULL:
+		return COPY_END_NO_ROOM;
+	default:
+		return COPY_END_UNKNOWN;
+	}
+}
+
+/* The bytes of several runs are packed together. Those of a single one stay in the record. */
+static void take_stack(struct kmod_decoder *decoder, struct cursor *record, uint64_t base,
 		       struct raw_sample *sample)
 {
-	uint32_t end = skew;
-
-	decoder->stack.count = decoder->gaps.count = 0;
+	decoder->stack.count = decoder->pieces.count = 0;
 	while (record->left) {
 		uint32_t offset = cursor_u32(record), size = cursor_u32(record);
 		struct cursor run = cursor_split(record, size);
 
-		if (offset > end)
-			vec_push(&decoder->gaps, (struct stack_gap){ end - skew, offset - end });
-		else
-			cursor_take(&run, end - offset);
-		end = offset + size;
+		if (offset == SAMPLETOP_RUN_BASE) {
+			base = cursor_u64(&run);
+			continue;
+		}
+		vec_push(&decoder->pieces, (struct stack_piece){ base + offset, run.left });
 		if (!decoder->stack.count && !record->left) {
 			sample->stack = run.at;
 		} else {
@@ -78,32 +93,48 @@ static void take_stack(struct kmod_decoder *decoder, struct cursor *record, uint
 		}
 		sample->stack_size += run.left;
 	}
-	sample->gaps = decoder->gaps.at;
-	sample->gap_count = decoder->gaps.count;
+	sample->pieces = decoder->pieces.at;
+	sample->piece_count = decoder->pieces.count;
 }
 
 static void take_user_state(struct kmod_decoder *decoder, struct cursor *record,
 			    const struct sampletop_sample *from, enum call_graph call_graph,
 			    struct raw_sample *sample)
 {
-	const __u64 *registers = cursor_take_array(record, REGISTER_COUNT + from->nr_user, 8);
+	const __u64 *registers =
+		cursor_take_array(record, from->nr_regs + (uint64_t)from->nr_user, 8);
 
 	if (!registers)
 		return;
+
+	const __u64 *pc = &registers[from->nr_regs - 1];
+
 	sample->is_32bit = from->flags & SAMPLETOP_SAMPLE_32_BIT;
+	sample->copy_end = copy_end_of(from);
 	sample->shed = from->stack_end == SAMPLETOP_END_RING_FULL;
 	if (sample->mode == MODE_USER)
-		sample->ip = registers[REGISTER_COUNT - 1];
-	if (call_graph == CALL_GRAPH_FP) {
-		sample->user_chain = &registers[REGISTER_COUNT - 1];
-		sample->user_count = MIN(from->nr_user + 1, UINT16_MAX);
-	} else if (call_graph == CALL_GRAPH_DWARF) {
-		for (unsigned i = 0; i < REGISTER_COUNT; i++)
-			decoder->registers[i] = registers[REGISTER_PLACE(i)];
-		sample->registers = decoder->registers;
-		sample->register_mask = REGISTER_MASK;
-		take_stack(decoder, record, registers[REGISTER_SP] % 8, sample);
+		sample->ip = *pc;
+	if (call_graph == CALL_GRAPH_NONE)
+		return;
+	for (unsigned i = 0; i < REGISTER_COUNT; i++)
+		decoder->registers[i] = registers[REGISTER_PLACE(i)];
+	sample->registers = decoder->registers;
+	sample->register_mask = REGISTER_MASK;
+	/* The module puts SVE's VG before the pc, and perf after it. */
+	if (from->nr_regs > REGISTER_COUNT) {
+		decoder->registers[REGISTER_COUNT - 1] = *pc;
+		decoder->registers[REGISTER_COUNT] = pc[-1];
+		sample->register_mask |= 1ULL << REGISTER_VG;
 	}
+	if (call_graph == CALL_GRAPH_DWARF) {
+		take_stack(decoder, record, registers[REGISTER_SP] & ~7ULL, sample);
+		return;
+	}
+	sample->user_chain = pc;
+	sample->user_count = MIN(from->nr_user + 1, UINT16_MAX);
+	/* Only a link register adds to a chain. */
+	if (ARCH_HOST != ARCH_ARM64)
+		sample->registers = NULL;
 }
 
 bool kmod_record_decode(struct kmod_decoder *decoder, struct cursor record,
@@ -138,19 +169,23 @@ bool kmod_record_decode(struct kmod_decoder *decoder, struct cursor record,
 		sample->ip = kernel[0];
 		sample->kernel_chain = kernel;
 		sample->kernel_count = call_graph == CALL_GRAPH_NONE ? 0 : from->nr_kernel;
+		sample->kernel_cut = from->flags & SAMPLETOP_SAMPLE_KERNEL_CUT;
 	}
 	/* An address with no name keeps the time from counting as the caller's own. */
 	if (from->flags & SAMPLETOP_SAMPLE_KERNEL_WITHHELD)
 		sample->ip = UINT64_MAX;
-	if (from->nr_regs == REGISTER_COUNT)
+	if (from->nr_regs >= REGISTER_COUNT)
 		take_user_state(decoder, &record, from, call_graph, sample);
 	if (from->mode == SAMPLETOP_MODE_GUEST)
 		sample->ip = from->guest_address;
+	sample->precise = from->flags & SAMPLETOP_SAMPLE_PRECISE_ADDRESS;
+	if (sample->precise)
+		sample->ip = from->precise_address;
 	return !record.failed;
 }
 
 void kmod_decoder_deinit(struct kmod_decoder *decoder)
 {
 	vec_free(&decoder->stack);
-	vec_free(&decoder->gaps);
+	vec_free(&decoder->pieces);
 }

@@ -9,10 +9,10 @@
 
 /* Room for the parts of an event that differ from the record's. Starts as `{ 0 }`. */
 struct kmod_decoder {
-	uint64_t registers[33];
+	uint64_t registers[34];
 	struct raw_member members[SAMPLETOP_MAX_COUNTERS];
 	struct buffer stack;
-	VEC(struct stack_gap) gaps;
+	VEC(struct stack_piece) pieces;
 };
 
 /*

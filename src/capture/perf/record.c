@@ -54,8 +54,11 @@ static void take_ids(struct cursor *cursor, uint64_t type, struct perf_record *r
 }
 
 /* A chain is runs of addresses, each after a marker that says whose they are. */
-static void take_chain(struct cursor *cursor, struct raw_sample *sample)
+static void take_chain(struct cursor *cursor, const struct perf_event_attr *attr,
+		       struct raw_sample *sample)
 {
+	/* A perf.data may leave the limit out, and then it was the kernel's setting at the time. */
+	int limit = attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH;
 	uint64_t count = cursor_u64(cursor);
 	uint64_t context = sample->mode == MODE_USER ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL;
 
@@ -80,6 +83,9 @@ static void take_chain(struct cursor *cursor, struct raw_sample *sample)
 		}
 		context = next;
 	}
+	sample->kernel_cut = sample->kernel_count == limit;
+	if (sample->user_count && sample->kernel_count + sample->user_count == limit)
+		sample->copy_end = COPY_END_LIMIT;
 }
 
 static void skip_branches(struct cursor *cursor, const struct perf_event_attr *attr)
@@ -110,6 +116,8 @@ static void take_user_state(struct cursor *cursor, const struct perf_event_attr 
 		uint64_t filled = cursor_u64(cursor);
 
 		sample->stack_size = (uint32_t)MIN(filled, size);
+		if (filled || !sample->user_count)
+			sample->copy_end = filled < size ? COPY_END_ABSENT : COPY_END_LIMIT;
 	}
 }
 
@@ -138,6 +146,7 @@ static void parse_sample(struct cursor *cursor, const struct perf_event_attr *at
 	record->id = take_if(cursor, type & PERF_SAMPLE_IDENTIFIER);
 	sample->mode = mode_of(misc);
 	sample->ip = take_if(cursor, type & PERF_SAMPLE_IP);
+	sample->precise = sample->ip && (attr->precise_ip || misc & PERF_RECORD_MISC_EXACT_IP);
 	if (type & PERF_SAMPLE_TID)
 		take_task(cursor, &record->event);
 	record->event.time = take_if(cursor, type & PERF_SAMPLE_TIME);
@@ -152,7 +161,7 @@ static void parse_sample(struct cursor *cursor, const struct perf_event_attr *at
 		perf_values_parse(attr->read_format, cursor, NULL, 0);
 	}
 	if (type & PERF_SAMPLE_CALLCHAIN)
-		take_chain(cursor, sample);
+		take_chain(cursor, attr, sample);
 	if (type & PERF_SAMPLE_RAW)
 		cursor_take(cursor, cursor_u32(cursor));
 	if (type & PERF_SAMPLE_BRANCH_STACK)

@@ -1,87 +1,109 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Health's checks of stacks and names, by the module at fault. */
+/* Health's checks of stacks and names, with the modules that cause each problem. */
 #include "query/scan/cache.h"
 #include "query/health/checks.h"
 #include "query/scan/scan.h"
 
 static const struct {
 	const char *name, *detail;
+	const char *with_module; /* what the kernel module would do better */
 } ends[STACK_END_COUNT] = {
-	[STACK_END_DAMAGED] = { "damaged",
-				"The outer frames were in a damaged part of the recording." },
-	[STACK_END_NOT_ASKED] = { "no call graph", "None was recorded; guests never have one." },
-	[STACK_END_UNCHECKED] = { "frame pointers only",
-				  "Callers may be missing; --call-graph dwarf finds them." },
+	[STACK_END_DAMAGED] = { .name = "damaged",
+				.detail =
+					"The outer frames were in a damaged part of the recording." },
+	[STACK_END_NOT_ASKED] = { .name = "no call graph",
+				  .detail = "None was recorded; guests never have one." },
+	[STACK_END_UNCHECKED] = { .name = "frame pointers only",
+				  .detail =
+					  "Callers may be missing; --call-graph dwarf finds them." },
 	[STACK_END_COPY_CUT] = { "stack copy ran out",
-				 "The stack is deeper than the copy taken of it." },
-	[STACK_END_NO_RULE] = { "no unwind information",
-				"Build with -fasynchronous-unwind-tables or frame pointers." },
-	[STACK_END_NO_MAPPING] = { "caller in no mapping",
-				   "A return address lay outside all known code." },
-	[STACK_END_NO_FILE] = { "module unreadable",
-				"The file is gone, or is not the one that ran." },
-	[STACK_END_BAD_RULE] = { "wrong unwind information",
-				 "Often hand-written assembly, or a switch of stacks." },
-	[STACK_END_TOO_DEEP] = { "too deep", "The stack has more frames than are kept." },
-	[STACK_END_SHED] = { "dropped under load", "Unwinding fell behind; lower -F." },
-	[STACK_END_UNSUPPORTED] = { "unsupported code",
-				    "A 32-bit process, or another architecture." },
+				 "The stack is deeper than the copy taken of it.", "copies more" },
+	[STACK_END_NO_RULE] = { .name = "no unwind information",
+				.detail =
+					"The code has neither unwind tables nor a frame pointer." },
+	[STACK_END_NO_MAPPING] = { .name = "caller in no mapping",
+				   .detail = "A return address lay outside all known code." },
+	[STACK_END_NO_FILE] = { .name = "module unreadable",
+				.detail = "The file is gone, or is not the one that ran." },
+	[STACK_END_BAD_RULE] = { .name = "wrong unwind information",
+				 .detail = "Often hand-written assembly, or a switch of stacks." },
+	[STACK_END_TOO_DEEP] = { .name = "too deep",
+				 .detail = "The stack has more frames than are kept." },
+	[STACK_END_SHED] = { .name = "dropped under load",
+			     .detail = "Unwinding fell behind; lower -F." },
+	[STACK_END_UNSUPPORTED] = { .name = "unsupported code",
+				    .detail = "A 32-bit process, or another architecture." },
+	[STACK_END_GUESSED] = { .name = "unconfirmed caller",
+				.detail =
+					"They reach the root, but a frame pointer may have skipped a caller." },
+	[STACK_END_ABSENT_PAGE] = { "stack page not present",
+				    "The copy lacks a page that is untouched or swapped out.",
+				    "copies past such pages" },
+	[STACK_END_RED_ZONE] = { "red zone not copied",
+				 "The code keeps its caller's address below the stack pointer.",
+				 "copies that too" },
+	[STACK_END_SIGNAL_STACK] = { "alternate signal stack",
+				     "The stack that the signal interrupted was not copied.",
+				     "copies both" },
+	[STACK_END_KERNEL_CUT] = { .name = "kernel stack cut",
+				   .detail =
+					   "The kernel's outer frames are missing; with perf_event_open, raise kernel.perf_event_max_stack." },
 };
 
-struct suspect {
+struct module_tally {
 	const char *path, *advice;
 	unsigned flags;
 	uint64_t samples, unnamed;	/* taken in it */
 	uint64_t ends[STACK_END_COUNT]; /* cut stacks whose outermost frame is in it */
 };
 
-struct suspects {
-	VEC(struct suspect) all;
+struct module_tallies {
+	VEC(struct module_tally) all;
 	struct map places; /* by the path's hash */
 	VEC(uint32_t) of_site;
 	VEC(uint32_t) outermost; /* by path: a site */
 };
 
-static uint32_t suspects_place(struct suspects *suspects, const char *path)
+static uint32_t tallies_place(struct module_tallies *tallies, const char *path)
 {
 	uint64_t key = site_hash(path);
 
-	if (!map_get(&suspects->places, key)) {
-		vec_push(&suspects->all, (struct suspect){ .path = path, .advice = "" });
-		map_put(&suspects->places, key, suspects->all.count);
+	if (!map_get(&tallies->places, key)) {
+		vec_push(&tallies->all, (struct module_tally){ .path = path, .advice = "" });
+		map_put(&tallies->places, key, tallies->all.count);
 	}
-	return (uint32_t)map_get(&suspects->places, key) - 1;
+	return (uint32_t)map_get(&tallies->places, key) - 1;
 }
 
-static void suspects_enter(struct suspects *suspects, const struct scan *scan)
+static void tallies_enter(struct module_tallies *tallies, const struct scan *scan)
 {
 	const struct paths *paths = scan->paths;
-	size_t site = suspects->of_site.count, id = suspects->outermost.count;
+	size_t site = tallies->of_site.count, id = tallies->outermost.count;
 
-	vec_extend(&suspects->of_site, paths->sites.count - site);
-	vec_extend(&suspects->outermost, paths->nodes.count - id);
+	vec_extend(&tallies->of_site, paths->sites.count - site);
+	vec_extend(&tallies->outermost, paths->nodes.count - id);
 	for (; site < paths->sites.count; site++)
-		suspects->of_site.at[site] = suspects_place(suspects, paths->sites.at[site].module);
+		tallies->of_site.at[site] = tallies_place(tallies, paths->sites.at[site].module);
 	for (; id < paths->nodes.count; id++) {
 		const struct path *path = &paths->nodes.at[id];
 
-		suspects->outermost.at[id] = path->parent < STACK_ROOTS
-						     ? path->site
-						     : suspects->outermost.at[path->parent];
+		tallies->outermost.at[id] = path->parent < STACK_ROOTS
+						    ? path->site
+						    : tallies->outermost.at[path->parent];
 	}
 	vec_for_each(module, &scan->segment->rows.modules) {
-		size_t place = map_get(&suspects->places,
+		size_t place = map_get(&tallies->places,
 				       site_hash(segment_text(scan->segment, module->path)));
 
 		if (place) {
-			suspects->all.at[place - 1].flags = module->flags;
-			suspects->all.at[place - 1].advice =
+			tallies->all.at[place - 1].flags = module->flags;
+			tallies->all.at[place - 1].advice =
 				segment_text(scan->segment, module->advice);
 		}
 	}
 }
 
-static bool suspects_gather(struct suspects *suspects, const struct query *query)
+static bool tallies_gather(struct module_tallies *tallies, const struct query *query)
 {
 	struct scan scan;
 
@@ -89,51 +111,52 @@ static bool suspects_gather(struct suspects *suspects, const struct query *query
 	while (scan_next_segment(&scan)) {
 		const uint8_t *end_of = cache_of(scan.segment)->end_of.at;
 
-		suspects_enter(suspects, &scan);
+		tallies_enter(tallies, &scan);
 
-		struct suspect *all = suspects->all.at;
+		struct module_tally *all = tallies->all.at;
 
 		scan_count_stacks(&scan);
 		vec_for_each(stack, &scan.stacks) {
 			uint32_t path = scan.path_of[*stack],
 				 site = scan.paths->nodes.at[path].site;
 			uint64_t samples = scan.stack_samples.at[*stack];
-			struct suspect *inner = &all[suspects->of_site.at[site]];
+			struct module_tally *inner = &all[tallies->of_site.at[site]];
 
 			inner->samples += samples;
 			inner->unnamed += scan.paths->sites.at[site].unnamed ? samples : 0;
 			if (stack_end_is_cut(end_of[*stack]))
-				all[suspects->of_site.at[suspects->outermost.at[path]]]
+				all[tallies->of_site.at[tallies->outermost.at[path]]]
 					.ends[end_of[*stack]] += samples;
 		}
 	}
 	return scan_finish(&scan);
 }
 
-static void suspects_deinit(struct suspects *suspects)
+static void tallies_deinit(struct module_tallies *tallies)
 {
-	vec_free(&suspects->all);
-	map_deinit(&suspects->places);
-	vec_free(&suspects->of_site);
-	vec_free(&suspects->outermost);
+	vec_free(&tallies->all);
+	map_deinit(&tallies->places);
+	vec_free(&tallies->of_site);
+	vec_free(&tallies->outermost);
 }
 
 /* `context` is the offset of the count to sort by. */
-static int suspect_compare(const void *a, const void *b, void *context)
+static int tally_compare(const void *a, const void *b, void *context)
 {
 	size_t offset = *(const size_t *)context;
 	int order = COMPARE(*(const uint64_t *)((const char *)b + offset),
 			    *(const uint64_t *)((const char *)a + offset));
 
 	return order ? order
-		     : strcmp(((const struct suspect *)a)->path, ((const struct suspect *)b)->path);
+		     : strcmp(((const struct module_tally *)a)->path,
+			      ((const struct module_tally *)b)->path);
 }
 
-static void suspects_sort(struct suspects *suspects, size_t offset)
+static void tallies_sort(struct module_tallies *tallies, size_t offset)
 {
-	if (suspects->all.count)
-		qsort_r(suspects->all.at, suspects->all.count, sizeof(struct suspect),
-			suspect_compare, &offset);
+	if (tallies->all.count)
+		qsort_r(tallies->all.at, tallies->all.count, sizeof(struct module_tally),
+			tally_compare, &offset);
 }
 
 static struct check check_of_samples(const struct checks *checks, const char *name,
@@ -146,7 +169,45 @@ static struct check check_of_samples(const struct checks *checks, const char *na
 			       .share = cell_percent(samples, checks->summary.samples) };
 }
 
-static void checks_add_stacks(struct checks *checks, struct suspects *suspects)
+static const char *end_detail(const struct checks *checks, enum stack_end end)
+{
+	if (!ends[end].with_module || !(checks->summary.run_flags & RUN_MODULE_POSSIBLE))
+		return ends[end].detail;
+	return sheet_printf(checks->sheet, "%s The kernel module %s: see sampletop(4).",
+			    ends[end].detail, ends[end].with_module);
+}
+
+static bool tallies_include(const struct module_tallies *tallies, const char *name)
+{
+	vec_for_each(tally, &tallies->all)
+		if (!strcmp(site_module_name(tally->path), name))
+			return true;
+	return false;
+}
+
+/* What to do about the stacks that end in one module, if that depends on the module; or NULL. */
+static const char *tally_remedy(const struct module_tallies *tallies,
+				const struct module_tally *tally, enum stack_end end)
+{
+	const char *name = site_module_name(tally->path);
+	bool is_generated = !strcmp(name, "[jit]");
+
+	if (end != STACK_END_NO_RULE && end != STACK_END_BAD_RULE)
+		return NULL;
+	if (tally->flags & MODULE_GO)
+		return "Go's runtime switches stacks here, and no build flag helps";
+	if ((is_generated || !strcmp(name, "libjvm.so")) && tallies_include(tallies, "libjvm.so"))
+		return "Run java with -XX:+PreserveFramePointer";
+	if (is_generated)
+		return "Make the runtime keep frame pointers, or write unwind records to a jitdump";
+	if (end == STACK_END_BAD_RULE || tally->path[0] != '/')
+		return NULL;
+	if (tally->flags & MODULE_NO_UNWIND_INFO)
+		return "It has no tables; for C or C++, build with -fasynchronous-unwind-tables";
+	return "Its tables leave this code out, as happens with assembly that lacks .cfi directives";
+}
+
+static void checks_add_stacks(struct checks *checks, struct module_tallies *tallies)
 {
 	const struct summary *summary = &checks->summary;
 	struct check whole = check_of_samples(checks, "Complete stacks",
@@ -164,30 +225,38 @@ static void checks_add_stacks(struct checks *checks, struct suspects *suspects)
 			continue;
 		checks_add(checks, 1,
 			   check_of_samples(checks, ends[end].name, summary->ends[end],
-					    ends[end].detail));
-		suspects_sort(suspects, offsetof(struct suspect, ends) + end * sizeof(uint64_t));
-		vec_for_each(suspect, &suspects->all)
-			if (suspect->ends[end] && *suspect->path)
-				checks_add(checks, 2,
-					   check_of_samples(checks, site_module_name(suspect->path),
-							    suspect->ends[end], suspect->path));
+					    end_detail(checks, end)));
+		tallies_sort(tallies, offsetof(struct module_tally, ends) + end * sizeof(uint64_t));
+		vec_for_each(tally, &tallies->all) {
+			if (!tally->ends[end] || !*tally->path)
+				continue;
+
+			const char *remedy = tally_remedy(tallies, tally, end);
+			const char *detail = remedy ? sheet_printf(checks->sheet, "%s (%s).",
+								   remedy, tally->path)
+						    : tally->path;
+
+			checks_add(checks, 2,
+				   check_of_samples(checks, site_module_name(tally->path),
+						    tally->ends[end], detail));
+		}
 	}
 }
 
-static const char *suspect_lack(const struct suspect *suspect)
+static const char *tally_missing(const struct module_tally *tally)
 {
-	if (suspect->flags & MODULE_DOWNLOADING)
+	if (tally->flags & MODULE_DOWNLOADING)
 		return "Downloading";
-	if (suspect->flags & MODULE_UNREADABLE)
+	if (tally->flags & MODULE_UNREADABLE)
 		return "Unreadable";
-	if (suspect->flags & MODULE_NO_SYMBOLS || suspect->unnamed > suspect->samples / 2)
+	if (tally->flags & MODULE_NO_SYMBOLS || tally->unnamed > tally->samples / 2)
 		return "No symbols";
-	if (suspect->flags & MODULE_NO_DEBUG_INFO)
+	if (tally->flags & MODULE_NO_DEBUG_INFO)
 		return "No lines or inlined calls";
-	return suspect->unnamed ? "Some addresses have no name" : NULL;
+	return tally->unnamed ? "Some addresses have no name" : NULL;
 }
 
-static const char *suspect_detail(struct sheet *sheet, const char *lack, const char *advice)
+static const char *tally_detail(struct sheet *sheet, const char *lack, const char *advice)
 {
 	/* Advice may say what is missing by itself. */
 	if (text_starts_with(advice, "no "))
@@ -196,7 +265,7 @@ static const char *suspect_detail(struct sheet *sheet, const char *lack, const c
 		       : sheet_printf(sheet, "%s.", lack);
 }
 
-static void checks_add_names(struct checks *checks, struct suspects *suspects)
+static void checks_add_names(struct checks *checks, struct module_tallies *tallies)
 {
 	const struct summary *summary = &checks->summary;
 	struct check named = check_of_samples(checks, "Named samples",
@@ -205,32 +274,32 @@ static void checks_add_names(struct checks *checks, struct suspects *suspects)
 	named.warns = summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT;
 	named.detail = named.warns ? "The others show as addresses." : NULL;
 	checks_add(checks, 0, named);
-	suspects_sort(suspects, offsetof(struct suspect, samples));
-	vec_for_each(suspect, &suspects->all) {
-		const char *lack = suspect_lack(suspect);
+	tallies_sort(tallies, offsetof(struct module_tally, samples));
+	vec_for_each(tally, &tallies->all) {
+		const char *lack = tally_missing(tally);
 
-		if (!lack || !suspect->samples)
+		if (!lack || !tally->samples)
 			continue;
 
-		const char *detail = suspect_detail(checks->sheet, lack, suspect->advice);
+		const char *detail = tally_detail(checks->sheet, lack, tally->advice);
 		struct sheet_row *row =
 			checks_add(checks, 1,
-				   check_of_samples(checks, site_module_name(suspect->path),
-						    suspect->samples, detail));
+				   check_of_samples(checks, site_module_name(tally->path),
+						    tally->samples, detail));
 
 		sheet_set_narrowing(
 			checks->sheet, row,
-			(struct narrowing){ .kind = FILTER_MODULE, .value = suspect->path });
+			(struct narrowing){ .kind = FILTER_MODULE, .value = tally->path });
 	}
 }
 
 bool checks_add_code(struct checks *checks)
 {
-	CLEANUP(suspects_deinit) struct suspects suspects = { 0 };
+	CLEANUP(tallies_deinit) struct module_tallies tallies = { 0 };
 
-	if (!suspects_gather(&suspects, checks->query))
+	if (!tallies_gather(&tallies, checks->query))
 		return false;
-	checks_add_stacks(checks, &suspects);
-	checks_add_names(checks, &suspects);
+	checks_add_stacks(checks, &tallies);
+	checks_add_names(checks, &tallies);
 	return true;
 }

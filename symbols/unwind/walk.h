@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The state of one stack's unwinding, which the files of this folder share. */
+#pragma once
+
+#include "symbols/arch/arch.h"
+#include "symbols/unwind/calls.h"
+#include "symbols/unwind/stack_copy.h"
+#include "symbols/unwind/stack_pages.h"
+
+/* One cache line. */
+struct cached_rule {
+	uint64_t serial, offset; /* the serial is doubled, plus 1 for a caller's frame */
+	struct rule rule;
+};
+
+struct unwinder {
+	const struct architecture *arch;
+	struct cached_rule *cache;
+	void *cache_memory;
+	struct frame *frames;
+	struct calls calls;
+	struct stack_pages pages;
+};
+
+/* It is copied to try a step. */
+struct walk {
+	struct unwinder *unwinder;
+	const struct architecture *arch;
+	const struct unwind_input *input;
+	struct space *space;
+	const struct region *region; /* that of the last address, which the next often shares */
+	struct stack_copy stack;
+	uint64_t fetched; /* how much of it has been prefetched */
+	struct regs regs;
+	uint64_t return_slot; /* where the last return address was read; 0 for a register */
+	unsigned searches;    /* how many more searches of the stack it may make */
+	bool interrupted;     /* the pc is where the thread was stopped, not a return address */
+	bool sp_is_loose;     /* a frame pointer does not tell it on arm64: it may be too low */
+	bool off_the_copy;    /* a signal had interrupted another stack, which was not copied */
+	bool fake_return;     /* the return address is 0 or a function's start, as in a coroutine */
+	bool guessed;	      /* a step could not be confirmed */
+};
+
+/* A step's result, where the walk goes on. */
+#define GO_ON STACK_END_COUNT
+
+/* Whether the walk ended for want of stack bytes, and not for a wrong step. */
+static inline bool walk_ran_out(enum stack_end end)
+{
+	return end == STACK_END_COPY_CUT || end == STACK_END_ABSENT_PAGE || end == STACK_END_SHED ||
+	       end == STACK_END_SIGNAL_STACK;
+}
+
+static inline struct call_site walk_call_site(const struct walk *walk, uint64_t address)
+{
+	return calls_find(&walk->unwinder->calls, walk->space, address & walk->arch->code_mask);
+}
+
+/* unwinder.c */
+struct rule unwinder_rule(struct unwinder *unwinder, struct frame frame, bool after_call);
+/* Goes on until the stack ends, or `*count` is `most`. `frames` may be NULL. */
+enum stack_end walk_until(struct walk *walk, struct frame *frames, size_t *count, size_t most);
+
+/* step.c: each moves to the caller by one kind of rule, and does not check what it finds there. */
+enum stack_end walk_by_offsets(struct walk *walk, const struct rule *rule);
+/* `cfa` is 0, or stands for the result of the program's own expression. */
+enum stack_end walk_by_program(struct walk *walk, const struct rule_program *program, uint64_t cfa);
+enum stack_end walk_by_frame_pointer(struct walk *walk, enum stack_end otherwise);
+enum stack_end walk_out_of_signal(struct walk *walk);
+
+/* confirm.c: steps that are checked. The walk is in `frame`. */
+enum stack_end walk_by_inference(struct walk *walk, const struct rule *rule, struct frame frame);
+enum stack_end walk_without_rule(struct walk *walk, const struct rule *rule, struct frame frame,
+				 enum stack_end otherwise);
+/* Looks for another way out, after the frame's rule led to `failed`, which ended with `end`. */
+enum stack_end walk_recover(struct walk *walk, struct frame frame, const struct walk *failed,
+			    enum stack_end end);
+
+/* leaf.c: corrections to the innermost frames, which add one frame at most. */
+void leaf_make_precise(struct unwinder *unwinder, struct space *space,
+		       const struct unwind_input *input, uint64_t pc, struct unwind_result *result);
+void leaf_add_link_register(struct unwinder *unwinder, struct space *space,
+			    const struct unwind_input *input, struct unwind_result *result);
