@@ -23,7 +23,7 @@ compile() {
 
 # Writes the stacks of the recording to the file `stacks`, without the kernel's frames
 fold() {
-	sampletop report --format folded --no-inline |
+	sampletop report --format folded --weight samples --no-inline |
 		sed -E 's/;[^;]*_\[k\]//g' >stacks
 }
 

@@ -16,7 +16,7 @@ fault_stacks() {
 	need_profiling
 	[[ $1 == -* ]] || set -- -- "$@"
 	sampletop record -q -e page-faults -c 1 -o faults.rec "$@"
-	sampletop report faults.rec --format folded --no-inline >stacks
+	sampletop report faults.rec --format folded --weight samples --no-inline >stacks
 }
 
 # expect_samples COUNT STACK: so many have exactly that stack, a regex, after their process's name

@@ -146,6 +146,18 @@ NOINLINE static void through_libc(void)
 	qsort(pair, 2, sizeof(*pair), compare);
 }
 
+/* On arm64 it makes no frame, so only the link register tells its caller. */
+NOINLINE static void store(volatile char *page)
+{
+	*page = 1;
+}
+
+NOINLINE static void to_frameless(void)
+{
+	for (int i = 0; i < 3; i++)
+		store(fresh_page());
+}
+
 /* The vDSO writes the time to a new page. An earlier call has mapped its own pages. */
 NOINLINE static void in_vdso(void)
 {
@@ -268,6 +280,7 @@ static const struct {
 	SHAPE(large),	      SHAPE(deep),	SHAPE(with_cold_part), SHAPE(through_libc),
 	SHAPE(signalled),     SHAPE(vforked),	SHAPE(on_other_stack), SHAPE(threaded),
 	SHAPE(never_returns), SHAPE(sparse),	SHAPE(through_vdso),   SHAPE(generated),
+	SHAPE(to_frameless),
 #ifdef __GLIBC__
 	SHAPE(coroutine),
 #endif

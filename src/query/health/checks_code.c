@@ -207,6 +207,15 @@ static const char *tally_remedy(const struct module_tallies *tallies,
 	return "Its tables leave this code out, as happens with assembly that lacks .cfi directives";
 }
 
+static const char *tally_cut_detail(struct sheet *sheet, const struct module_tally *tally,
+				    const char *remedy)
+{
+	if (!remedy)
+		return tally->path;
+	return tally->path[0] == '/' ? sheet_printf(sheet, "%s (%s).", remedy, tally->path)
+				     : sheet_printf(sheet, "%s.", remedy);
+}
+
 static void checks_add_stacks(struct checks *checks, struct module_tallies *tallies)
 {
 	const struct summary *summary = &checks->summary;
@@ -231,10 +240,8 @@ static void checks_add_stacks(struct checks *checks, struct module_tallies *tall
 			if (!tally->ends[end] || !*tally->path)
 				continue;
 
-			const char *remedy = tally_remedy(tallies, tally, end);
-			const char *detail = remedy ? sheet_printf(checks->sheet, "%s (%s).",
-								   remedy, tally->path)
-						    : tally->path;
+			const char *detail = tally_cut_detail(checks->sheet, tally,
+							      tally_remedy(tallies, tally, end));
 
 			checks_add(checks, 2,
 				   check_of_samples(checks, site_module_name(tally->path),
