@@ -128,6 +128,8 @@ static bool tallies_gather(struct module_tallies *tallies, const struct query *q
 				all[tallies->of_site.at[tallies->outermost.at[path]]]
 					.ends[end_of[*stack]] += samples;
 		}
+		if (scan_trim_paths(&scan))
+			tallies->outermost.count = 0;
 	}
 	return scan_finish(&scan);
 }
