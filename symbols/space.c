@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "symbols/elf/binary.h"
 #include "symbols/jit/jit.h"
+#include "symbols/moved_text.h"
 
 #define DELETED " (deleted)"
 
@@ -103,6 +104,8 @@ struct space *space_fork(const struct space *parent, uint32_t pid)
 	for (size_t i = 0; i < parent->count; i++)
 		space_insert(space, i, *space_at(parent, i));
 	space->runtime_advice = parent->runtime_advice;
+	space->program = parent->program;
+	space->sought_moved_text = parent->sought_moved_text;
 	if (parent->jit)
 		space->jit = jit_create(space, parent->jit, 0);
 	return space;
@@ -126,7 +129,7 @@ static bool is_anonymous(const char *path)
 	       !strcmp(path, "/anon_hugepage") || text_starts_with(path, "/SYSV");
 }
 
-static char *path_of(const struct mapping *mapping)
+char *space_file_path(const struct mapping *mapping)
 {
 	size_t length = strlen(mapping->path);
 
@@ -136,7 +139,7 @@ static char *path_of(const struct mapping *mapping)
 
 void symbols_preopen(struct symbols *symbols, const struct mapping *mapping, uint32_t tid)
 {
-	AUTO_FREE char *path = path_of(mapping);
+	AUTO_FREE char *path = space_file_path(mapping);
 
 	if (path[0] == '/' && !is_anonymous(path) && !jit_is_dump(path))
 		binary_preopen(symbols, &(struct mapped_file){ mapping, path, NULL, tid, 0 });
@@ -161,11 +164,34 @@ static struct binary *space_open(struct space *space, const struct mapped_file *
 	return NULL;
 }
 
+/* Maps what has no readable file, but keeps the code of files that has only been moved there. */
+static void space_replace_keeping_text(struct space *space, struct region region, uint32_t tid)
+{
+	region_list kept = { 0 };
+
+	for (size_t i = space_search(space, region.start);
+	     i < space->count && space_at(space, i)->start < region.end; i++) {
+		struct region old = *space_at(space, i);
+
+		old.start = MAX(old.start, region.start);
+		old.end = MIN(old.end, region.end);
+		if (old.module && moved_text_is_at(space, &old, tid))
+			vec_push(&kept, old);
+	}
+	if (!space->sought_moved_text)
+		moved_text_find(space, tid, &kept);
+	space->sought_moved_text = true;
+	space_replace(space, region);
+	vec_for_each(text, &kept)
+		space_replace(space, *text);
+	vec_free(&kept);
+}
+
 void space_map(struct space *space, const struct mapping *mapping, uint32_t tid, uint64_t time)
 {
 	struct region region = { .start = mapping->start, .end = mapping->start + mapping->length };
 	bool live = !space->symbols->options.offline;
-	AUTO_FREE char *path = path_of(mapping);
+	AUTO_FREE char *path = space_file_path(mapping);
 
 	if (region.end <= region.start)
 		return;
@@ -186,7 +212,12 @@ void space_map(struct space *space, const struct mapping *mapping, uint32_t tid,
 	}
 	if (space->jit)
 		jit_set_advice(space->jit, space->runtime_advice);
-	space_replace(space, region);
+	if (binary && !space->program)
+		space->program = binary->module.info.serial;
+	if (binary && (binary->is_readable || path[0] == '['))
+		space_replace(space, region);
+	else
+		space_replace_keeping_text(space, region, mapped.tid);
 }
 
 struct frame space_frame(struct space *space, uint64_t address, uint64_t time)

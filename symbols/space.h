@@ -22,7 +22,11 @@ struct space {
 	struct root *root;
 	struct jit *jit; /* held; NULL until a region needs it */
 	const char *runtime_advice;
+	uint64_t program; /* the serial of the first file that was mapped, or 0 */
+	bool sought_moved_text;
 };
 
+/* The mapping's path without " (deleted)". The caller frees it. */
+char *space_file_path(const struct mapping *mapping);
 /* NULL if the address is in no mapping. */
 const struct region *space_find(const struct space *space, uint64_t address);

@@ -99,6 +99,10 @@ static const char *how_to_build(struct module *module)
 	AUTO_IMAGE Elf *elf = image_open(fd);
 	GElf_Shdr header;
 
+	if (binary_of(module)->is_from_memory)
+		return "its file was deleted, so run with sudo";
+	if (binary_of(module)->is_rebuilt)
+		return "use a copy that has its section headers";
 	if (image_section(elf, ".go.buildinfo", &header) ||
 	    image_section(elf, ".gopclntab", &header))
 		return "build it without -ldflags=-s or -w";

@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "base/file.h"
+#include "symbols/elf/rebuild.h"
 #include "symbols/files/preopen.h"
 #include "symbols/kernel/kernel.h"
 #include "symbols/module_file.h"
@@ -167,11 +168,12 @@ static void binary_read_headers(struct binary *binary, int fd)
 		binary_describe(binary, elf);
 		if (!binary->layout.build_id_size)
 			binary->module.info.stamp = stamp_file(fd, binary->status.st_size);
-		/* Each copy of the vDSO has another date, so this one must stay. */
+		/* The vDSO and rebuilt files are copies that cannot be opened again. */
 		binary_keep(binary, fd,
-			    binary->module.info.kind == MODULE_VDSO ? INT32_MAX
-			    : binary->status.st_nlink		    ? 0
-								    : RESERVE_DESCRIPTORS);
+			    binary->module.info.kind == MODULE_VDSO || binary->is_rebuilt
+				    ? INT32_MAX
+			    : binary->status.st_nlink ? 0
+						      : RESERVE_DESCRIPTORS);
 		return;
 	}
 	binary->is_foreign =
@@ -225,6 +227,34 @@ static int open_mapped(struct symbols *symbols, const struct mapped_file *mapped
 							   : locate_file(mapped);
 }
 
+static bool has_code_section(int fd)
+{
+	AUTO_IMAGE Elf *elf = image_open_whole(fd);
+	GElf_Shdr header;
+
+	image_for_each_section(section, &header, elf)
+		if (header.sh_flags & SHF_EXECINSTR)
+			return true;
+	return false;
+}
+
+/* Replaces `*fd` by a rebuilt copy, if the file is gone or has no usable sections. */
+static void binary_rebuild(struct binary *binary, const struct mapped_file *mapped, int *fd)
+{
+	if (mapped->path[0] != '/' || (*fd >= 0 && has_code_section(*fd)))
+		return;
+
+	int copy = *fd >= 0 ? rebuild_from_file(*fd) : rebuild_from_process(mapped);
+
+	if (copy < 0)
+		return;
+	binary->is_rebuilt = true;
+	binary->is_from_memory = *fd < 0;
+	file_close_at(fd);
+	*fd = copy;
+	fstat(copy, &binary->status);
+}
+
 /* `old` is what this identity stood for until now, if anything. */
 static struct binary *binary_open(struct symbols *symbols, const struct mapped_file *mapped,
 				  struct binary *old, int early)
@@ -243,6 +273,7 @@ static struct binary *binary_open(struct symbols *symbols, const struct mapped_f
 		file_close_at(&fd);
 		why = ESTALE;
 	}
+	binary_rebuild(binary, mapped, &fd);
 	if (fd >= 0)
 		binary_read_headers(binary, fd);
 	else if (why == ESTALE)
@@ -270,9 +301,11 @@ static uint64_t binary_key(const struct mapped_file *mapped)
 	return XXH3_64bits_withSeed(mapped->path, strlen(mapped->path), identity) | 1;
 }
 
-/* While we hold a file open, no other can get its inode. */
+/* While we hold a file open, no other can get its inode. A copy does not hold it. */
 static bool binary_is_current(struct binary *binary)
 {
+	if (binary->is_rebuilt && !binary->mapping.build_id_size)
+		return false;
 	pthread_mutex_lock(&binary->file_lock);
 
 	bool current = binary->fd >= 0 && binary_is_intact(binary, binary->fd);

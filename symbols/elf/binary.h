@@ -18,6 +18,8 @@ struct binary {
 	uint32_t tid;
 	struct stat status;
 	bool is_readable;
+	bool is_rebuilt; /* `fd` is a copy from rebuild.h, which cannot be found again */
+	bool is_from_memory;
 	bool is_foreign; /* it could be opened, and is no ELF file */
 
 	pthread_mutex_t file_lock; /* guards `fd`, and is taken last */

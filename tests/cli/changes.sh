@@ -9,6 +9,7 @@ suite_setup() {
 	need_profiling
 	cd "$SUITE_TMP" || return
 	compile changes changes.c gcc
+	compile moved moved.c gcc
 	# A build id leaves out the symbol table, so the counts are what makes the two ids differ.
 	compile alpha.o plugin.c gcc -c -fPIC -DNAME=alpha -DCOUNT=3
 	compile omega.o plugin.c gcc -c -fPIC -DNAME=omega -DCOUNT=5
@@ -47,6 +48,54 @@ test_library_replaced_before_attaching() {
 	cp "$SUITE_TMP/omega-no-id.so" plugin.so
 	trace_running $!
 	expect_whole 3 'main;serve;run;alpha'
+}
+
+# Only root can open it through /proc. For others, its exported names are still in memory.
+test_deleted_library_is_read_from_memory() {
+	local kind
+	if [ "$(id -u)" -eq 0 ]; then
+		sampletop() { setpriv --bounding-set=-sys_admin,-checkpoint_restore "$SAMPLETOP" "$@"; }
+	elif [ "$(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null || echo 0)" -gt 1 ]; then
+		skip "Yama forbids this user to read a process's memory"
+	fi
+	for kind in '' -no-id; do
+		rm -f go 'done' started
+		cp "$SUITE_TMP/alpha$kind.so" plugin.so
+		start_waiting "$SUITE_TMP/changes" remove ./plugin.so
+		trace_running $!
+		expect_whole 3 "main;serve;run;plugin.so+0x$(address_of "$SUITE_TMP/alpha$kind.so" alpha)"
+	done
+}
+
+# overwrite FILE OFFSET BYTES
+overwrite() { printf %b "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none; }
+
+# The ELF header has the section table's offset at 40, and its length at 60.
+test_library_without_a_usable_section_table() {
+	gcc -shared -o none.so "$SUITE_TMP/alpha.o" -Wl,--hash-style=gnu
+	gcc -shared -o wrong.so "$SUITE_TMP/omega.o" -Wl,--hash-style=sysv
+	local alpha omega
+	alpha=$(address_of none.so alpha) omega=$(address_of wrong.so omega)
+	overwrite none.so 40 '\0\0\0\0'
+	overwrite none.so 60 '\0\0\0\0'
+	overwrite wrong.so 40 '\377\377\377\177'
+	trace "$SUITE_TMP/changes" load ./none.so load ./wrong.so
+	expect_whole 3 "main;load;run;none.so+0x$alpha"
+	expect_whole 5 "main;load;run;wrong.so+0x$omega"
+}
+
+test_code_moved_to_other_pages() {
+	local kind
+	for kind in anonymous memfd; do
+		trace "$SUITE_TMP/moved" $kind
+		expect_whole 7 'main;middle;leaf'
+	done
+}
+
+test_code_moved_before_attaching() {
+	start_waiting "$SUITE_TMP/moved" anonymous wait
+	trace_running $!
+	expect_whole 7 'main;middle;leaf'
 }
 
 # The samples at alpha()'s faulting instruction, with or without its name

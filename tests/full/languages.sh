@@ -31,6 +31,15 @@ go_with() {
 		'^names;runtime.goexit;(main.main.[a-z]+1;)?main.work;main.[(][*]basket[)].weigh ' folded)" 3
 }
 
+test_advice_fits_the_language() {
+	go_with -ldflags=-w
+	sampletop report --view health >checks
+	expect_match 'without -ldflags=-s or -w' checks
+	rust '<names::shop::Basket<u32>>::weigh' -C strip=debuginfo -C symbol-mangling-version=v0
+	sampletop report --view health >checks
+	expect_match 'debug = true in its Cargo profile' checks
+}
+
 test_go() { go_with; }
 test_go_stripped() { go_with -ldflags='-s -w'; }
 test_go_stripped_and_linked_outside() { go_with -ldflags='-s -w -linkmode=external'; }
@@ -74,6 +83,12 @@ node_with() {
 
 test_node_with_a_map() { node_with --perf-basic-prof; }
 test_node_with_a_jitdump() { node_with --perf-prof; }
+
+# Where transparent huge pages are off, node says so and moves nothing.
+test_node_with_its_code_on_large_pages() {
+	node_with --perf-basic-prof --use-largepages=on
+	expect_no_match '\[jit\]\+0x.*;take_faults ' folded
+}
 
 test_node_without_a_map_is_told_the_flag() {
 	need node

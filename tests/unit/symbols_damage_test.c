@@ -100,6 +100,31 @@ TEST(changed_bytes)
 	vec_free(&subject.bytes);
 }
 
+/* The file is then rebuilt from the program headers and the tables that follow them. */
+TEST(changed_bytes_without_sections)
+{
+	struct subject subject;
+	uint64_t seed = 11;
+	size_t readable = 0;
+	unsigned flags;
+
+	subject_read(&subject);
+	for (int round = 0; round < 20; round++) {
+		subject_write(&subject, subject.bytes.at, subject.bytes.count, 0);
+		subject_write(&subject, "\0\0\0", 4, offsetof(Elf64_Ehdr, e_shnum));
+		for (int i = 0; i < 24; i++) {
+			uint64_t at = unit_random(&seed), value = unit_random(&seed);
+
+			subject_write(&subject, &value, 1, sizeof(Elf64_Ehdr) + at % 2048);
+		}
+		subject_map(&subject);
+		subject_use(&subject, &flags);
+		readable += !(flags & MODULE_UNREADABLE);
+	}
+	ck_assert_uint_gt(readable, 0);
+	vec_free(&subject.bytes);
+}
+
 TEST(cut_anywhere)
 {
 	struct subject subject;
@@ -154,6 +179,6 @@ TEST(enormous_sections)
 	subject_write(&subject, "\0", 2, offsetof(Elf64_Ehdr, e_shnum));
 	subject_map(&subject);
 	ck_assert_uint_eq(subject_use(&subject, &flags), 0);
-	ck_assert(flags & MODULE_UNREADABLE);
+	ck_assert_uint_eq(flags & (MODULE_UNREADABLE | MODULE_NO_SYMBOLS), MODULE_NO_SYMBOLS);
 	vec_free(&subject.bytes);
 }

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -100,6 +101,26 @@ TEST(a_file_with_another_identity_gives_no_names)
 	symbols_destroy(symbols);
 }
 
+/* As after dlclose(), which nothing reports. Our own memory stands for the process's. */
+TEST(generated_code_where_a_library_was_does_not_get_its_names)
+{
+	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+	size_t size = 4 * MIB;
+	AUTO_FREE char *memory = memset(mem_alloc(size, 1), 0xcc, size);
+	struct mapping mapping = { (uintptr_t)memory, size, .path = self };
+	struct symbols *symbols = create(false);
+	struct space *space = space_create(symbols, (uint32_t)getpid(), NULL);
+
+	space_map(space, &mapping, (uint32_t)getpid(), 0);
+	mapping.path = "//anon";
+	space_map(space, &mapping, (uint32_t)getpid(), 0);
+	for (uint64_t at = 0; at < size; at += PAGE)
+		ck_assert(space_frame(space, mapping.start + at, 0).module->info.kind ==
+			  MODULE_JIT);
+	space_destroy(space);
+	symbols_destroy(symbols);
+}
+
 static size_t count_descriptors(void)
 {
 	DIR *folder = opendir("/proc/self/fd");
@@ -110,6 +131,44 @@ static size_t count_descriptors(void)
 	if (folder)
 		closedir(folder);
 	return count;
+}
+
+static bool is_open(const char *path)
+{
+	char link[32], target[PATH_MAX];
+
+	for (int fd = 0; fd < 256; fd++) {
+		snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+		target[MAX(readlink(link, target, sizeof(target) - 1), 0)] = '\0';
+		if (!strcmp(target, path) && !(fcntl(fd, F_GETFL) & O_PATH))
+			return true;
+	}
+	return false;
+}
+
+TEST(a_file_that_was_opened_early_can_be_deleted)
+{
+	char path[] = "/tmp/sampletop-early-XXXXXX";
+	int copy = mkstemp(path);
+	AUTO_CLOSE int program = open("/bin/true", O_RDONLY);
+	struct mapping mapping = { PAGE, PAGE, .path = path };
+	struct symbols *symbols = create(false);
+	struct space *space = space_create(symbols, 1, NULL);
+
+	ck_assert_int_gt(sendfile(copy, program, NULL, 16 * MIB), 0);
+	close(copy);
+	symbols_preopen(symbols, &mapping, 0);
+	/* Requests are served in order, so this one shows that the first is done. */
+	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+
+	symbols_preopen(symbols, &(struct mapping){ PAGE, PAGE, .path = self }, 0);
+	while (!is_open(self))
+		usleep(1000);
+	unlink(path);
+	space_map(space, &mapping, 0, 0);
+	ck_assert(!(space_frame(space, PAGE, 0).module->info.flags & MODULE_UNREADABLE));
+	space_destroy(space);
+	symbols_destroy(symbols);
 }
 
 /* Each spelling of the path is another module. */
@@ -207,7 +266,8 @@ TEST(a_jit_map_is_followed_as_it_is_written_and_rewritten)
 	ck_assert_str_eq(name_now(space, 0x1004).name, "a b");
 	unlink(path);
 	ck_assert_str_eq(info->advice, "");
-	ck_assert_str_eq(name_now(space, 0x1014).name, "[jit]+0x1000");
+	ck_assert_str_eq(name_now(space, 0x1014).name, "half");
+	ck_assert(name_now(space, 0x1014).provisional);
 	write_map(fd, "1010 10 written anew\n1020 10 and longer than it was\n", 0);
 	ck_assert_str_eq(name_now(space, 0x1014).name, "written anew");
 	space_destroy(space);

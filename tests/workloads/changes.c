@@ -13,6 +13,7 @@
  */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/sendfile.h>
 
 #include "faults.h"
@@ -26,6 +27,8 @@ static NOINLINE void own(void)
 
 static NOINLINE void serve(function *run)
 {
+	prctl(PR_SET_PTRACER,
+	      PR_SET_PTRACER_ANY); /* lets the profiler read our memory under Yama */
 	puts("ready");
 	fflush(stdout);
 	while (access("go", F_OK))

@@ -143,7 +143,8 @@ static uint32_t paths_site_of_address(struct paths *paths, const struct segment 
 static uint32_t paths_child(struct paths *paths, uint32_t parent, uint32_t site)
 {
 	uint64_t key = (uint64_t)parent << 32 | site;
-	uint32_t id = (uint32_t)map_get(&paths->node_ids, key);
+	bool is_indexed = !paths->most_merged || parent < paths->most_merged;
+	uint32_t id = is_indexed ? (uint32_t)map_get(&paths->node_ids, key) : 0;
 
 	if (id)
 		return id;
