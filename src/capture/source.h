@@ -57,8 +57,8 @@ struct source {
 
 /*
  * Any but `destroy` may be NULL. The drain thread calls `drain`, and `task_changed` of a source
- * that has both; neither may wait. The readings thread calls the rest, and those may. The back ends
- * and the sideband are the exception: the drain thread makes all their calls.
+ * that has both; neither may wait. The readings thread calls the rest, and those may. The back
+ * ends and the sideband are the exception: the drain thread makes all their calls.
  */
 struct source_ops {
 	/* A launched command has not yet called exec. Take the first values of readings here. */
@@ -69,6 +69,8 @@ struct source_ops {
 	/* Sees each fork, exec and exit, in order, without its texts. May add to the batch. */
 	void (*task_changed)(struct source *source, struct raw_batch *batch,
 			     const struct raw_event *event);
+	/* Where switches have no stacks: sees the threads that have blocked lately, once each. */
+	void (*task_blocked)(struct source *source, pid_t pid, pid_t tid);
 	/*
 	 * Called after task changes, and several times a second. Returns the nanoseconds within
 	 * which it wants to be called again, or 0.
@@ -85,8 +87,9 @@ struct event_list;
 
 /* What a back end tells of itself when it opens. It also adds an event_row for each event. */
 struct sampler_facts {
-	unsigned event_count; /* not counting `off-cpu`, whose row the caller adds */
-	bool no_kernel;	      /* time in the kernel is not sampled */
+	unsigned event_count;  /* not counting `off-cpu`, whose row the caller adds */
+	bool no_kernel;	       /* time in the kernel is not sampled */
+	bool no_switch_stacks; /* --off-cpu must take them from /proc */
 };
 
 /* The back ends. Each refuses the events that it cannot sample. */
@@ -99,7 +102,9 @@ struct source *kmod_source_open(const struct source_setup *setup, const struct e
 struct source *sideband_source_open(const struct source_setup *setup, struct error *err);
 /* What those records lack, from /proc: the state at the start, arguments, and what was lost. */
 struct source *process_source_open(const struct source_setup *setup, struct error *err);
-/* For --off-cpu: the threads that are already blocked. */
+/* Tells of processes that -p leaves out: children that are busy, and those that were refused. */
+struct source *children_source_open(const struct source_setup *setup, struct error *err);
+/* For --off-cpu: the stacks of blocked threads that no switch gives. */
 struct source *blocked_source_open(const struct source_setup *setup, struct error *err);
 /* The target's CPU time and our own. */
 struct source *usage_source_open(const struct source_setup *setup, struct error *err);

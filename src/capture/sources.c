@@ -27,8 +27,10 @@ static const struct {
 	struct source *(*open)(const struct source_setup *setup, struct error *err);
 	bool off_cpu_only;
 } companions[] = {
-	{ blocked_source_open, true }, { usage_source_open, false }, { counter_source_open, false },
-	{ cpu_source_open, false },    { task_source_open, false },  { vm_source_open, false },
+	{ blocked_source_open, true },	 { usage_source_open, false },
+	{ counter_source_open, false },	 { cpu_source_open, false },
+	{ task_source_open, false },	 { vm_source_open, false },
+	{ children_source_open, false },
 };
 
 bool sources_add(struct sources *sources, struct source *source, bool drain_only)
@@ -77,6 +79,7 @@ static bool sources_open_sampler(struct sources *sources, const struct source_se
 		sources->run.flags |= RUN_MODULE_POSSIBLE;
 	if (facts.no_kernel)
 		sources->run.flags |= RUN_NO_KERNEL;
+	sources->polls_waits = facts.no_switch_stacks;
 	if (options->off_cpu)
 		raw_batch_add_row(setup->batch, 0, TABLE_EVENT,
 				  &(struct event_row){ .id = facts.event_count,
@@ -192,6 +195,17 @@ static void events_find_changes(struct task_events *changes, const struct raw_ba
 	vec_sort(changes, events_compare_times);
 }
 
+static void events_find_blocked(struct map *blocked, const struct raw_batch *batch, size_t first)
+{
+	for (size_t i = first; i < batch->events.count; i++) {
+		const struct raw_event *event = batch->events.at[i];
+
+		if (event->kind == RAW_SWITCH_OUT && event->sample.state != RAW_STATE_RUNNABLE &&
+		    event->pid)
+			map_put(blocked, event->tid, event->pid);
+	}
+}
+
 static void source_show_changes(struct source *source, struct raw_batch *batch,
 				const struct task_events *changes)
 {
@@ -228,14 +242,22 @@ static bool sources_reading_is_due(struct sources *sources, uint64_t now)
 	return true;
 }
 
+static void sources_request_clear(struct sources_request *request)
+{
+	vec_free(&request->changes);
+	map_deinit(&request->blocked);
+	*request = (struct sources_request){ 0 };
+}
+
 void sources_request_move(struct sources_request *to, struct sources_request *from)
 {
+	map_for_each(slot, &from->blocked)
+		map_put(&to->blocked, slot->key, slot->value);
 	events_append(&to->changes, &from->changes);
 	to->read |= from->read;
 	if (from->since && (!to->since || from->since < to->since))
 		to->since = from->since;
-	vec_free(&from->changes);
-	*from = (struct sources_request){ 0 };
+	sources_request_clear(from);
 }
 
 bool sources_drain(struct sources *sources, struct raw_batch *batch, uint64_t now,
@@ -249,6 +271,8 @@ bool sources_drain(struct sources *sources, struct raw_batch *batch, uint64_t no
 		if ((*slot)->drain_only)
 			(*slot)->source->ops->drain((*slot)->source, batch, now);
 	events_find_changes(&round.changes, batch, first);
+	if (sources->polls_waits)
+		events_find_blocked(&round.blocked, batch, first);
 	vec_for_each(slot, &sources->all) {
 		struct source *source = (*slot)->source;
 
@@ -260,7 +284,7 @@ bool sources_drain(struct sources *sources, struct raw_batch *batch, uint64_t no
 			drained &= slot_drain_shared(*slot, batch, now, &round.changes);
 		}
 	}
-	if (round.changes.count || round.read || now >= sources->next_poll) {
+	if (round.changes.count || round.blocked.count || round.read || now >= sources->next_poll) {
 		round.since = round.changes.count ? CLAMP(round.changes.at[0].time, 1, now) : now;
 		sources->next_poll = now + POLL_INTERVAL;
 	}
@@ -282,6 +306,9 @@ uint64_t sources_serve(struct sources *sources, struct raw_batch *batch,
 		pthread_mutex_lock(&(*slot)->lock);
 		if (!ops->drain)
 			source_show_changes(source, batch, &request->changes);
+		if (ops->task_blocked)
+			map_for_each(thread, &request->blocked)
+				ops->task_blocked(source, (pid_t)thread->value, (pid_t)thread->key);
 		if (request->read && ops->read)
 			ops->read(source, batch, now);
 
@@ -295,8 +322,7 @@ uint64_t sources_serve(struct sources *sources, struct raw_batch *batch,
 		sources->run.flags |= sources->shared.run_flags;
 		sources_describe(sources, batch, now);
 	}
-	vec_free(&request->changes);
-	*request = (struct sources_request){ 0 };
+	sources_request_clear(request);
 	return again;
 }
 

@@ -18,7 +18,8 @@ struct task_events {
 /* Work for the readings thread. Starts as `{ 0 }`. */
 struct sources_request {
 	struct task_events changes;
-	bool read;	/* a reading is due */
+	struct map blocked; /* tid to pid, for `task_blocked` */
+	bool read;	    /* a reading is due */
 	uint64_t since; /* nothing that comes of it is dated earlier; 0 if there is no request */
 };
 
@@ -39,6 +40,7 @@ struct sources {
 	/* The drain thread's. */
 	uint64_t reading_interval, next_reading, next_poll;
 	bool early_readings;
+	bool polls_waits; /* blocked threads are looked up in /proc, so drain often */
 
 	/* The readings thread's, but for run.origin. */
 	struct run_row run;

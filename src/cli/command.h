@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "recording/writer.h"
 
 struct flag {
 	const char *name; /* without dashes; NULL for a flag that has only a letter */
@@ -74,5 +75,3 @@ bool args_parse(struct args *args, void *const *settings, struct error *err);
 #define COMMAND(name)                                                                              \
 	static const struct command *const name##_row __attribute__((used, section("commands"))) = \
 		&(name)
-
-#define DEFAULT_FILE "sampletop.data"

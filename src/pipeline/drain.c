@@ -13,6 +13,7 @@
 #define TICK (250 * MSEC)
 #define FIRST_TICK (50 * MSEC)
 #define RETRY MSEC
+#define WAITS_TICK (5 * MSEC)
 /* How long samples wait for a reading, so that it takes its place among them. */
 #define READING_PATIENCE (500 * MSEC)
 
@@ -61,6 +62,16 @@ static uint64_t drain_watermark(struct drain *drain, uint64_t now)
 	return CLAMP(readings, sub_or_zero(now, READING_PATIENCE), now);
 }
 
+/* When to look at the rings if none wakes this thread. */
+static uint64_t drain_next_look(const struct sources *sources, uint64_t due, uint64_t now,
+				bool drained)
+{
+	due = MIN(due, sources->next_reading);
+	if (!drained)
+		return MIN(due, now + RETRY);
+	return sources->polls_waits ? MIN(due, now + WAITS_TICK) : due;
+}
+
 static void *drain_run(void *data)
 {
 	struct drain *drain = data;
@@ -78,8 +89,7 @@ static void *drain_run(void *data)
 			sent + (batch->events.count || awaits_readings ? SEND_INTERVAL : tick);
 		struct sources_request request = { 0 };
 
-		if (drain_wait(drain,
-			       MIN(MIN(drained ? due : now + RETRY, end), sources->next_reading)))
+		if (drain_wait(drain, MIN(drain_next_look(sources, due, now, drained), end)))
 			break;
 		now = clock_now();
 		if (now >= end)

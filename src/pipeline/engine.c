@@ -7,6 +7,9 @@
 
 #define FLUSH_INTERVAL (450 * MSEC)
 #define JOB_INTERVAL SEC
+#define FIRST_SCREENS (300 * MSEC)
+/* After those, how long a chunk waits for the reading that should end it. */
+#define READING_PATIENCE SEC
 /* How long the end of a run waits for downloads. */
 #define NAMES_PATIENCE (60 * SEC)
 
@@ -25,6 +28,7 @@ static void engine_emit(void *context, struct chunk *chunk)
 {
 	struct engine *engine = context;
 
+	engine->emitted = MAX(engine->emitted, chunk->end);
 	recorder_add(engine->recorder, chunk);
 	handoff_give(engine->out, chunk, (struct handoff_news){ 0 });
 }
@@ -92,6 +96,9 @@ static void engine_do_chores(struct engine *engine, uint64_t now)
 		engine_ask_names(engine);
 		engine->next_job = now + MIN(elapsed, JOB_INTERVAL);
 	}
+	if (engine->flushes_itself && elapsed > FIRST_SCREENS &&
+	    elapsed < engine->emitted + READING_PATIENCE)
+		return;
 	if (now >= engine->next_flush && elapsed > 40 * MSEC) {
 		resolver_flush(engine->resolver);
 		engine->next_flush = now + MIN(elapsed / 2, FLUSH_INTERVAL);
@@ -144,6 +151,7 @@ bool engine_start(struct engine *engine, struct resolver_options options, struct
 	options.max_workers = unwind_workers_max();
 	options.stack_seen = engine_stack_seen;
 	engine->origin = options.origin;
+	engine->flushes_itself = options.flush_at_usage;
 	engine->resolver = resolver_create(&options);
 	return thread_start(&engine->naming, "symbolise", engine_name, engine, err) &&
 	       thread_start(&engine->resolving, "resolve", engine_resolve, engine, err);

@@ -18,6 +18,8 @@ struct engine {
 	struct mailbox jobs, answers;
 	struct thread_handle resolving, naming;
 	uint64_t origin, next_flush, next_job;
+	uint64_t emitted;    /* the end of the latest chunk */
+	bool flushes_itself; /* the resolver does, at each reading of CPU time */
 	bool job_is_out;
 };
 

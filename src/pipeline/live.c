@@ -193,6 +193,9 @@ static bool live_open_output(struct live *live, struct error *err)
 
 	if (!options->output)
 		return true;
+	if (options->target.command &&
+	    !writer_spares(options->output, options->target.command[0], err))
+		return false;
 	if (!session_keeps(options)) {
 		if (!recorder_open(&live->recorder, options->output, err))
 			return false;
@@ -204,10 +207,10 @@ static bool live_open_output(struct live *live, struct error *err)
 
 	/* The flight recorder writes later, but an output that cannot be written should show now.
 	 */
-	struct writer *trial = writer_open(options->output, err);
-	bool ok = trial;
+	struct writer *probe = writer_open(options->output, err);
+	bool ok = probe;
 
-	writer_close(trial);
+	writer_close(probe);
 	return ok;
 }
 
@@ -228,6 +231,7 @@ static struct resolver_options live_resolver_options(const struct live *live, ui
 		.no_lines = options->capture.no_sampling,
 		.keep_source = !options->capture.no_source,
 		.is_live = true,
+		.flush_at_usage = !options->capture.no_sampling,
 		.drop_idle = true,
 		.inherited_events = target_is_tasks(target),
 		.lazy_tasks = target_is_threads(target) || target_is_cgroup(target) ||

@@ -6,6 +6,7 @@
 #include "resolve/name_job.h"
 #include "resolve/order.h"
 #include "resolve/rows.h"
+#include "resolve/unsampled.h"
 #include "resolve/waits.h"
 
 enum {
@@ -31,6 +32,8 @@ struct resolver {
 	struct waits waits;
 	struct open_segments segments;
 	struct description description;
+	struct unsampled unsampled;
+	uint64_t flush_after;	 /* the raw time of a reading that ends the chunk, or 0 */
 	uint64_t time, reviewed; /* the profile's; `time` never goes back */
 
 	struct pending pending[PENDING_MAX];
@@ -53,6 +56,7 @@ struct resolver *resolver_create(const struct resolver_options *options)
 	resolver->tasks = (struct tasks){ .symbols = options->symbols,
 					  .lazy = options->lazy_tasks,
 					  .inherited = options->inherited_events };
+	resolver->waits.is_live = options->is_live;
 	open_segments_init(&resolver->segments, &resolver->options);
 	return resolver;
 }
@@ -201,6 +205,11 @@ static void resolver_settle_one(struct resolver *resolver, struct pending *pendi
 		waits_end(&resolver->waits, resolver->segments.current, event->tid, resolver->time);
 		return;
 	}
+	if (event->kind == RAW_SAMPLE && event->sample.unsampled) {
+		unsampled_add(&resolver->unsampled, resolver->segments.current, pending->thread,
+			      event, resolver->time);
+		return;
+	}
 
 	enum sample_mode mode = resolver_finish_trace(resolver, pending);
 
@@ -245,6 +254,8 @@ static void resolver_add_row(struct resolver *resolver, const struct raw_event *
 			resolver->waits.event = (uint8_t)row->id;
 		}
 	}
+	if (event->row.table == TABLE_USAGE && resolver->options.flush_at_usage)
+		resolver->flush_after = event->time;
 	rows_add(resolver->segments.current, &resolver->tasks, event, resolver->time);
 }
 
@@ -292,12 +303,23 @@ static void resolver_review(struct resolver *resolver)
 	symbols_collect(resolver->options.symbols);
 }
 
+/* The other readings of the same moment belong in the chunk too, so this waits for a later one. */
+static void resolver_flush_if_due(struct resolver *resolver, uint64_t raw_time)
+{
+	if (!resolver->flush_after || raw_time <= resolver->flush_after)
+		return;
+	resolver->flush_after = 0;
+	resolver_settle(resolver);
+	resolver_flush(resolver);
+}
+
 void resolver_push(struct resolver *resolver, struct raw_batch *batch)
 {
 	uint64_t watermark = batch->watermark;
 
 	order_push(&resolver->order, batch);
 	for (const struct raw_event *event; (event = order_next(&resolver->order, watermark));) {
+		resolver_flush_if_due(resolver, event->time);
 		if (event->kind == RAW_SAMPLE || event->kind == RAW_SWITCH_OUT ||
 		    event->kind == RAW_SWITCH_IN)
 			resolver_queue(resolver, event);
@@ -305,8 +327,10 @@ void resolver_push(struct resolver *resolver, struct raw_batch *batch)
 			resolver_apply(resolver, event);
 	}
 	resolver_settle(resolver);
-	if (watermark != UINT64_MAX)
+	if (watermark != UINT64_MAX) {
+		resolver_flush_if_due(resolver, watermark);
 		resolver_advance(resolver, watermark);
+	}
 	if (watermark == UINT64_MAX || resolver->time - resolver->reviewed >= REVIEW_INTERVAL)
 		resolver_review(resolver);
 	while ((batch = order_take_spent(&resolver->order))) {

@@ -26,6 +26,7 @@ struct resolver_options {
 			  */
 
 	bool is_live;	       /* the pids are this machine's, now */
+	bool flush_at_usage;   /* end a chunk at each reading of the target's CPU time */
 	bool keep_source;      /* put the source lines of hot functions into the segments */
 	bool inherited_events; /* samples and mappings come from events that belong to tasks */
 

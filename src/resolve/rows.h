@@ -10,7 +10,7 @@ struct description {
 	VEC(struct raw_row) rows;
 };
 
-/* Adds a RAW_ROW to the draft, with its time, thread and texts filled in. */
+/* Adds a RAW_ROW to the segment, with its time, thread and texts filled in. */
 void rows_add(struct open_segment *segment, struct tasks *tasks, const struct raw_event *event,
 	      uint64_t time);
 

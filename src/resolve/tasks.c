@@ -294,6 +294,10 @@ static void tasks_describe(struct tasks *tasks, struct open_segment *segment, st
 	}
 	if (changed)
 		process_changed(tasks, process, segment);
+	if (facts->cpu_time && thread->row.start) {
+		thread->row.cpu_time = facts->cpu_time;
+		thread_changed(tasks, thread, segment, false);
+	}
 	tasks_rename(tasks, segment, thread, facts->name);
 	thread_set_vcpu(thread, segment, facts->vcpu);
 }

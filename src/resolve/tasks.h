@@ -41,6 +41,6 @@ void tasks_apply(struct tasks *tasks, struct open_segment *segment, const struct
 		 uint64_t time);
 /* Forgets the threads that ended so long ago that nothing more will be heard of them. */
 void tasks_expire(struct tasks *tasks, uint64_t time);
-/* The thread's id in the draft, where it and its process are added if need be. */
+/* The thread's id in the segment, where it and its process are added if need be. */
 uint32_t thread_id(struct thread *thread, struct open_segment *segment);
 void thread_set_vcpu(struct thread *thread, struct open_segment *segment, uint32_t vcpu);

@@ -5,8 +5,9 @@
 
 struct wait {
 	struct thread *thread;
-	struct trace trace; /* its modules are held, as the wait may outlast drafts and mappings */
-	uint64_t began, since;
+	struct trace
+		trace; /* its modules are held, as the wait may outlast segments and mappings */
+	uint64_t raw_began, began, since;
 	uint16_t cpu;
 	uint8_t state, kind;
 	bool sliced;
@@ -85,11 +86,28 @@ void waits_contradict(struct waits *waits, struct open_segment *segment, uint32_
 		waits_end(waits, segment, tid, 0);
 }
 
+static void wait_set_stack(struct wait *wait, const struct raw_event *event,
+			   const struct trace *trace)
+{
+	wait->trace.end = trace->end;
+	wait->kind = event->sample.wait;
+	vec_for_each(frame, &trace->frames) {
+		module_hold(frame->module);
+		vec_push(&wait->trace.frames, *frame);
+	}
+}
+
 void waits_begin(struct waits *waits, struct open_segment *segment, struct thread *thread,
 		 const struct raw_event *event, const struct trace *trace, uint64_t time)
 {
 	struct wait *wait = map_get_pointer(&waits->open, event->tid);
 
+	/* Read from /proc during a wait. If it comes late, that may not be the one that is open. */
+	if (event->cpu == CPU_NONE && event->sample.state == RAW_STATE_UNKNOWN && waits->is_live) {
+		if (wait && !wait->trace.frames.count && wait->raw_began <= event->time)
+			wait_set_stack(wait, event, trace);
+		return;
+	}
 	/* perf_event_open reports one switch twice: with the stack, and then with the state. */
 	if (wait && wait->state == RAW_STATE_UNKNOWN && wait->cpu == event->cpu &&
 	    !trace->frames.count) {
@@ -103,16 +121,12 @@ void waits_begin(struct waits *waits, struct open_segment *segment, struct threa
 		return;
 	wait = mem_new(struct wait);
 	*wait = (struct wait){ .thread = thread,
-			       .trace.end = trace->end,
+			       .raw_began = event->time,
 			       .began = time,
 			       .since = time,
 			       .cpu = event->cpu,
-			       .state = event->sample.state,
-			       .kind = event->sample.wait };
-	vec_for_each(frame, &trace->frames) {
-		module_hold(frame->module);
-		vec_push(&wait->trace.frames, *frame);
-	}
+			       .state = event->sample.state };
+	wait_set_stack(wait, event, trace);
 	map_put_pointer(&waits->open, event->tid, wait);
 }
 

@@ -6,7 +6,8 @@
 #include "resolve/tasks.h"
 
 struct waits {
-	bool wanted; /* the run has the event `off-cpu` */
+	bool wanted;  /* the run has the event `off-cpu` */
+	bool is_live; /* a switch with neither a CPU nor a state only brings a stack */
 	uint8_t event;
 	struct map open; /* by tid */
 };

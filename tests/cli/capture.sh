@@ -16,6 +16,7 @@ suite_setup() {
 }
 
 fold() { sampletop report --format folded "$@" >folded; }
+fold_samples() { fold --weight samples "$@"; }
 need_root() { [ "$(id -u)" -eq 0 ] || skip "only root may $1"; }
 
 # plain_user LOCKED_BYTES ARGUMENT...: sampletop as this user, or in place of root as nobody

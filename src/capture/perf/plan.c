@@ -200,9 +200,11 @@ static void planner_add_switches(struct planner *planner)
 
 		kind.attr.config = PERF_COUNT_SW_DUMMY;
 		kind.attr.exclude_kernel = kind.attr.exclude_hv = 1;
-		raw_batch_add_notice(planner->batch, 0,
-				     "Blocked time has durations only, and no stacks: %s; %s.",
-				     why.cause, why.remedy);
+		planner->plan->facts.no_switch_stacks = true;
+		raw_batch_add_notice(
+			planner->batch, 0,
+			"The stacks of blocked threads are read from /proc. Waits under 10 ms often have none, nor do processes that you may not trace: %s; %s.",
+			why.cause, why.remedy);
 	}
 	vec_push(&planner->plan->kinds, kind);
 	vec_push(&planner->plan->specs, NULL);
@@ -232,7 +234,7 @@ bool perf_plan_init(struct perf_plan *plan, const struct source_setup *setup,
 			file_read_number(127, "/proc/sys/kernel/perf_event_max_stack"), UINT16_MAX),
 	};
 
-	*plan = (struct perf_plan){ 0 };
+	*plan = (struct perf_plan){ .most_rate = planner.most_rate };
 	vec_for_each(group, &events->groups)
 		if (!planner_add_group(&planner, group, err))
 			return false;

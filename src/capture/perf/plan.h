@@ -10,6 +10,7 @@ struct perf_plan {
 	VEC(struct perf_kind) kinds;
 	VEC(const struct event_spec *) specs; /* one a kind; NULL for that of --off-cpu */
 	struct sampler_facts facts;
+	uint64_t most_rate; /* the kernel's limit, in Hz */
 };
 
 /* Adds the events' rows, and any notices, to setup->batch. */

@@ -181,6 +181,21 @@ void perf_set_switch(struct perf_set *set, size_t kind, bool on)
 				      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+void perf_set_close_first(struct perf_set *set, size_t kinds)
+{
+	vec_for_each(cpu, &set->cpus) {
+		size_t kept = 0;
+
+		vec_for_each(handle, &cpu->handles) {
+			if (handle->kind < kinds)
+				close(handle->fd);
+			else
+				cpu->handles.at[kept++] = *handle;
+		}
+		cpu->handles.count = kept;
+	}
+}
+
 void perf_set_stop(struct perf_set *set)
 {
 	for (size_t kind = 0; kind < set->kinds.count; kind++)

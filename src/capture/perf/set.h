@@ -62,6 +62,8 @@ bool perf_set_attach(struct perf_set *set);
 /* Turns on every kind that is not `disabled`, unless the exec of a command will. */
 void perf_set_start(struct perf_set *set);
 void perf_set_switch(struct perf_set *set, size_t kind, bool on);
+/* Of a target of tasks: closes so many of the first kinds, and with them all inherited copies. */
+void perf_set_close_first(struct perf_set *set, size_t kinds);
 void perf_set_stop(struct perf_set *set);
 /* Opens events on CPUs that have come online. Returns whether there were any. */
 bool perf_set_revive(struct perf_set *set);

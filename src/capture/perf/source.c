@@ -2,28 +2,46 @@
 /* The back end that samples through perf_event_open. */
 #include <errno.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "capture/doctor/diagnosis.h"
 #include "capture/events/probe.h"
 #include "capture/perf/plan.h"
+#include "capture/perf/short_tasks.h"
 #include "capture/perf/stack_size.h"
 
 #define RING_MOST (8 * MIB)
 #define RING_LEAST (128 * KIB)
 #define RINGS_MOST (256 * MIB)
 
+enum {
+	FAST_FACTOR_MAX = 10,
+	FAST_RATE_MAX = 10000,
+	/* A fork copies each event once for each CPU, at a few microseconds each. */
+	FAST_CPUS_MAX = 32,
+	SPARE_EVENTS_MAX = 16, /* of the other stack sizes, that a target may keep while it forks */
+	FREQUENT_FORKS = 50    /* between two readings */
+};
+
 struct perf_source {
 	struct source source;
 	struct perf_set set;
 	struct perf_deltas deltas;
 	struct raw_batch *batch; /* of the drain under way */
+	uint64_t drained;	 /* when that began */
 	unsigned switches_tag;
-	bool stopped, told_of_pmu;
+	uint64_t stopped; /* when, or 0 */
+	bool told_of_pmu;
 	bool has_new_samples; /* since the last reading */
 
 	/* Where the stack size adapts, the set holds the plan's kinds once for each size. */
 	atomic_size_t *stack_need; /* NULL where it does not */
 	struct stack_size stack_size;
+	size_t planned_kinds;
+	unsigned forks; /* since the last reading */
+
+	struct short_tasks short_tasks;	    /* its period is 0 where no task can be too short */
+	const struct perf_kind *fast_clock; /* the set's last kind, or NULL */
 };
 
 #define PERF_SOURCE(base) CONTAINER_OF(base, struct perf_source, source)
@@ -32,8 +50,21 @@ static bool perf_source_start(struct source *source, UNUSED struct raw_batch *ba
 			      UNUSED struct error *err)
 {
 	stack_size_init(&PERF_SOURCE(source)->stack_size, now);
+	PERF_SOURCE(source)->short_tasks.window_start = now;
 	perf_set_start(&PERF_SOURCE(source)->set);
 	return true;
+}
+
+/* Whether to keep a sample of the first event, which short_tasks.h explains. */
+static bool perf_source_keeps(struct perf_source *perf, const struct perf_kind *kind,
+			      struct raw_event *event)
+{
+	struct short_tasks *tasks = &perf->short_tasks;
+
+	if (kind != perf->fast_clock)
+		return short_tasks_tick(tasks, event->tid, event->sample.weight);
+	event->sample.weight = short_tasks_weight(tasks);
+	return short_tasks_fast_tick(tasks, event->tid);
 }
 
 static void perf_source_take(void *context, const struct perf_kind *kind,
@@ -43,50 +74,115 @@ static void perf_source_take(void *context, const struct perf_kind *kind,
 	struct raw_event *event = &record->event;
 	struct raw_member members[EVENTS_MAX];
 
+	/* A thread that has been waited for has no ids left, though it runs a moment longer. */
+	if (event->tid == UINT32_MAX)
+		return;
+	if (event->kind != RAW_SAMPLE && perf->short_tasks.period) {
+		short_tasks_switch(&perf->short_tasks, event->tid, event->kind == RAW_SWITCH_IN,
+				   event->time);
+		if (kind->tag != perf->switches_tag)
+			return;
+	}
 	if (event->kind == RAW_SAMPLE && kind->tag == perf->switches_tag) {
 		event->kind = RAW_SWITCH_OUT;
 	} else if (event->kind == RAW_SAMPLE) {
 		event->sample.event = (uint8_t)kind->tag;
 		perf->has_new_samples = true;
 		perf_deltas_apply(&perf->deltas, &kind->attr, record, members);
+		if (!kind->tag && perf->short_tasks.period && !perf_source_keeps(perf, kind, event))
+			return;
 	}
-	/* A thread that has been waited for has no ids left, though it runs a moment longer. */
-	if (event->tid != UINT32_MAX)
-		raw_batch_add_copy(perf->batch, event);
+	raw_batch_add_copy(perf->batch, event);
 }
 
-static void perf_source_adapt(struct perf_source *perf, uint64_t now)
+static void perf_source_switch_size(struct perf_source *perf, size_t from, size_t to)
 {
-	size_t each = perf->set.kinds.count / STACK_SIZES, before = perf->stack_size.choice;
-
-	if (!stack_size_step(&perf->stack_size, atomic_exchange(perf->stack_need, 0), now))
+	if (from == to)
 		return;
-	for (size_t i = 0; i < each; i++) {
-		perf_set_switch(&perf->set, before * each + i, false);
-		perf_set_switch(&perf->set, perf->stack_size.choice * each + i, true);
+	short_tasks_forget(&perf->short_tasks);
+	for (size_t i = 0; i < perf->planned_kinds; i++) {
+		perf_set_switch(&perf->set, from * perf->planned_kinds + i, false);
+		perf_set_switch(&perf->set, to * perf->planned_kinds + i, true);
 	}
+}
+
+static void perf_source_adapt_size(struct perf_source *perf, uint64_t now)
+{
+	size_t before = perf->stack_size.choice, spare = (STACK_SIZES - 1) * perf->planned_kinds;
+
+	if (perf->forks < FREQUENT_FORKS || spare * perf->set.cpus.count <= SPARE_EVENTS_MAX) {
+		stack_size_step(&perf->stack_size, atomic_exchange(perf->stack_need, 0), now);
+		perf_source_switch_size(perf, before, perf->stack_size.choice);
+		return;
+	}
+	/* Copying the events of every size would slow the target's forks, so keep the greatest. */
+	perf_source_switch_size(perf, before, STACK_SIZES - 1);
+	perf_set_close_first(&perf->set, spare);
+	perf->stack_need = NULL;
+}
+
+static void perf_source_adapt_rate(struct perf_source *perf, uint64_t now)
+{
+	if (short_tasks_step(&perf->short_tasks, now))
+		perf_set_switch(&perf->set, perf->set.kinds.count - 1, perf->short_tasks.is_fast);
 }
 
 static void perf_source_drain(struct source *source, struct raw_batch *batch, uint64_t now)
 {
 	struct perf_source *perf = PERF_SOURCE(source);
+	const struct perf_reader reader = { .context = perf,
+					    .event = perf_source_take,
+					    .batch = batch,
+					    .cause = LOSS_RING_FULL,
+					    .now = now,
+					    .audit = perf->stopped };
 
 	perf->batch = batch;
-	perf_set_drain(&perf->set, &(struct perf_reader){ .context = perf,
-							  .event = perf_source_take,
-							  .batch = batch,
-							  .cause = LOSS_RING_FULL,
-							  .now = now,
-							  .audit = perf->stopped });
+	perf->drained = now;
+	if (perf_set_drain(&perf->set, &reader))
+		short_tasks_forget(&perf->short_tasks);
 	if (perf->stack_need && !perf->stopped)
-		perf_source_adapt(perf, now);
+		perf_source_adapt_size(perf, now);
+	if (perf->fast_clock && !perf->stopped)
+		perf_source_adapt_rate(perf, now);
 }
 
-static void perf_source_task_changed(struct source *source, UNUSED struct raw_batch *batch,
+/* Adds the samples that stand for missing time, and the CPU time of a task that has ended. */
+static void perf_source_settle_task(struct perf_source *perf, struct raw_batch *batch,
+				    const struct raw_event *event)
+{
+	struct short_tasks *tasks = &perf->short_tasks;
+	bool is_fork = event->kind == RAW_FORK;
+	const struct raw_event missing = { .time = event->time,
+					   .pid = is_fork ? event->fork.parent_pid : event->pid,
+					   .tid = is_fork ? event->fork.parent_tid : event->tid,
+					   .kind = RAW_SAMPLE,
+					   .cpu = event->cpu,
+					   .sample = { .weight = short_tasks_weight(tasks),
+						       .unsampled = true } };
+	uint64_t cpu_time = 0;
+	unsigned samples = is_fork ? short_tasks_fork(tasks, missing.tid, event->tid, perf->drained)
+				   : short_tasks_end(tasks, event->tid, event->time, &cpu_time);
+
+	while (samples--)
+		raw_batch_add_sample(batch, &missing);
+	if (cpu_time)
+		raw_batch_add(batch, RAW_TASK, event->time, event->pid, event->tid)->task.cpu_time =
+			cpu_time;
+}
+
+static void perf_source_task_changed(struct source *source, struct raw_batch *batch,
 				     const struct raw_event *event)
 {
+	struct perf_source *perf = PERF_SOURCE(source);
+
+	perf->forks += event->kind == RAW_FORK && target_is_tasks(&perf->set.target);
 	if (event->kind == RAW_EXIT && event->tid)
-		perf_deltas_forget(&PERF_SOURCE(source)->deltas, event->tid);
+		perf_deltas_forget(&perf->deltas, event->tid);
+	/* Switches end with the sampling, and task records a little later. */
+	if (event->kind != RAW_COMM && perf->short_tasks.period &&
+	    (!perf->stopped || event->time < perf->stopped))
+		perf_source_settle_task(perf, batch, event);
 }
 
 static void perf_source_read(struct source *source, struct raw_batch *batch, uint64_t now)
@@ -103,11 +199,13 @@ static void perf_source_read(struct source *source, struct raw_batch *batch, uin
 		perf->told_of_pmu = true;
 	}
 	perf->has_new_samples = false;
+	perf->forks = 0;
+	short_tasks_sweep(&perf->short_tasks);
 }
 
 static void perf_source_stop(struct source *source)
 {
-	PERF_SOURCE(source)->stopped = true;
+	PERF_SOURCE(source)->stopped = clock_now();
 	perf_set_stop(&PERF_SOURCE(source)->set);
 }
 
@@ -117,6 +215,7 @@ static void perf_source_destroy(struct source *source)
 
 	perf_set_deinit(&perf->set);
 	perf_deltas_deinit(&perf->deltas);
+	short_tasks_deinit(&perf->short_tasks);
 	free(perf);
 }
 
@@ -170,6 +269,72 @@ static void perf_source_add_kinds(struct perf_source *perf, const struct perf_pl
 	}
 }
 
+/* The CPU time between two samples of an event that measures time or cycles; otherwise 0. */
+static uint64_t perf_source_time_period(const struct perf_plan *plan)
+{
+	const struct perf_event_attr *attr = &plan->kinds.at[0].attr;
+	bool is_time = event_is_time(plan->specs.at[0]);
+	bool is_cycles = attr->type == PERF_TYPE_HARDWARE &&
+			 (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+
+	if (attr->exclude_user || attr->exclude_host || !(is_time || is_cycles))
+		return 0;
+	if (attr->freq)
+		return SEC / attr->sample_freq;
+	return is_time ? attr->sample_period : 0;
+}
+
+/* A ring must hold 25 ms of its ticks, or with the least stack size 5 ms. */
+static void perf_source_add_fast_clock(struct perf_source *perf, const struct perf_plan *plan)
+{
+	struct short_tasks *tasks = &perf->short_tasks;
+	struct perf_event_attr attr = plan->kinds.at[0].attr;
+	size_t size = STACK_SIZES - 1, ring = perf->set.ring_size;
+	size_t events = perf->set.target.places.count * tasks->cpus * (perf->set.kinds.count + 1);
+	uint64_t rate = MIN(FAST_RATE_MAX, plan->most_rate / 2);
+
+	if (attr.sample_stack_user)
+		rate = MIN(rate, ring * 200 / stack_sizes[0]);
+	tasks->factor = (unsigned)MIN(mul_div(rate, tasks->period, SEC), FAST_FACTOR_MAX);
+	/* A tick in place of a group's would lack the members' counts. */
+	if (tasks->factor < 2 || tasks->cpus > FAST_CPUS_MAX ||
+	    attr.sample_type & PERF_SAMPLE_READ || events > file_raise_limit() / 2) {
+		tasks->factor = 0;
+		return;
+	}
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.config = PERF_COUNT_SW_CPU_CLOCK;
+	attr.sample_period = tasks->period / tasks->factor;
+	attr.context_switch = attr.freq = attr.pinned = attr.exclusive = attr.precise_ip = 0;
+	attr.disabled = attr.inherit = 1;
+	while (size && stack_sizes[size] * (SEC / attr.sample_period) / 40 > ring)
+		size--;
+	if (attr.sample_stack_user)
+		attr.sample_stack_user = stack_sizes[size];
+	vec_push(&perf->set.kinds, (struct perf_kind){ .attr = attr });
+	perf->fast_clock = &perf->set.kinds.at[perf->set.kinds.count - 1];
+}
+
+/* Events on whole CPUs keep their period from task to task. Chosen CPUs miss some switches. */
+static void perf_source_watch_short_tasks(struct perf_source *perf, const struct perf_plan *plan)
+{
+	const struct target *target = &perf->set.target;
+	bool has_switches = plan->kinds.at[plan->kinds.count - 1].attr.context_switch;
+
+	if (!target_is_tasks(target) || target->chosen_cpus)
+		return;
+	perf->short_tasks = (struct short_tasks){ .period = perf_source_time_period(plan),
+						  .cpus = (unsigned)perf->set.cpus.count,
+						  .weighs_time = event_is_time(plan->specs.at[0]),
+						  .user_only = plan->facts.no_kernel };
+	if (!perf->short_tasks.period)
+		return;
+	/* --off-cpu has an event for switch records. Otherwise they need none of their own. */
+	vec_for_each(kind, &perf->set.kinds)
+		kind->attr.context_switch |= !kind->tag && !has_switches;
+	perf_source_add_fast_clock(perf, plan);
+}
+
 static bool perf_source_attach(struct perf_source *perf, const struct source_setup *setup,
 			       const struct perf_plan *plan, struct error *err)
 {
@@ -179,7 +344,9 @@ static bool perf_source_attach(struct perf_source *perf, const struct source_set
 	if (perf_source_should_adapt(&perf->set, plan))
 		perf->stack_need = setup->stack_need;
 	perf->switches_tag = plan->facts.event_count;
+	perf->planned_kinds = plan->kinds.count;
 	perf_source_add_kinds(perf, plan);
+	perf_source_watch_short_tasks(perf, plan);
 	if (perf_set_attach(&perf->set))
 		return true;
 

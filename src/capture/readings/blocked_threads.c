@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* For --off-cpu: the threads that are already blocked at the start, and may never wake. */
+/*
+ * For --off-cpu: reads blocked threads' stacks through /proc. No switch reports those that are
+ * blocked at the start, and a user who may not sample the kernel gets switches without stacks.
+ */
 #include <asm/perf_regs.h>
 #include <sys/uio.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/proc.h"
 #include "base/text.h"
@@ -17,15 +21,22 @@
 
 #define STACK_BYTES (64 * KIB)
 
-struct sleepers {
+enum {
+	COST_FACTOR = 50, /* it may use one part in so many of a core */
+	STACKS_AT_ONCE = 256
+};
+
+struct blocked_source {
 	struct source source;
 	const struct target *target;
 	enum call_graph call_graph;
+	struct map unread; /* tid to pid, of threads that have blocked since they were read */
+	uint64_t due;
 	char stack[STACK_BYTES];
 };
 
 /* The file ends with the stack pointer and the program counter. Reading it needs ptrace rights. */
-static bool sleeper_read_registers(const struct target_place *place, uint64_t sp_and_pc[2])
+static bool blocked_read_registers(const struct target_place *place, uint64_t sp_and_pc[2])
 {
 	AUTO_FREE char *text = file_read_text("/proc/%d/task/%d/syscall", place->pid, place->tid);
 
@@ -40,91 +51,160 @@ static bool sleeper_read_registers(const struct target_place *place, uint64_t sp
 	return true;
 }
 
-static void sleepers_add(struct sleepers *sleepers, struct raw_batch *batch,
-			 const struct target_place *place, uint64_t time)
+/* Fills in the switch of a thread that is blocked in a user's program; otherwise false. */
+static bool blocked_read(struct blocked_source *self, const struct target_place *place,
+			 struct raw_event *event, uint64_t sp_and_pc[2])
 {
-	struct raw_event event = { .time = time,
-				   .pid = place->pid,
-				   .tid = place->tid,
-				   .kind = RAW_SWITCH_OUT,
-				   .cpu = CPU_NONE };
-	struct raw_sample *sample = &event.sample;
+	struct raw_sample *sample = &event->sample;
 	struct proc_stat stat;
-	uint64_t sp_and_pc[2] = { 0 };
 
+	*event = (struct raw_event){
+		.pid = place->pid, .tid = place->tid, .kind = RAW_SWITCH_OUT, .cpu = CPU_NONE
+	};
 	if (!proc_read_stat(place->pid, place->tid, &stat) || !strchr("SDTt", stat.state))
-		return;
+		return false;
 
-	bool has_registers = sleeper_read_registers(place, sp_and_pc);
+	bool has_registers = blocked_read_registers(place, sp_and_pc);
 
 	/* A kernel thread. */
 	if (has_registers && !sp_and_pc[0])
-		return;
+		return false;
 
 	AUTO_FREE char *function = file_read_text("/proc/%d/task/%d/wchan", place->pid, place->tid);
 
 	sample->state = stat.state == 'D' ? RAW_STATE_IO : RAW_STATE_SLEEPING;
 	sample->wait = function ? wait_classify(text_trim(function), true).wait : WAIT_NONE;
 	sample->ip = sp_and_pc[1];
-	if (has_registers && sleepers->call_graph != CALL_GRAPH_NONE) {
-		struct iovec here = { sleepers->stack, STACK_BYTES };
+	if (has_registers && self->call_graph != CALL_GRAPH_NONE) {
+		struct iovec here = { self->stack, STACK_BYTES };
 		struct iovec there = { (void *)sp_and_pc[0], STACK_BYTES };
 		ssize_t size = process_vm_readv(place->tid, &here, 1, &there, 1, 0);
 
 		sample->registers = sp_and_pc;
 		sample->register_mask = SP_AND_PC;
-		sample->stack = sleepers->stack;
+		sample->stack = self->stack;
 		sample->stack_size = (uint32_t)MAX(size, 0);
 	}
+	return true;
+}
+
+static void blocked_add(struct blocked_source *self, struct raw_batch *batch,
+			const struct target_place *place, uint64_t time)
+{
+	struct raw_event event;
+	uint64_t sp_and_pc[2] = { 0 };
+
+	if (!blocked_read(self, place, &event, sp_and_pc))
+		return;
+	event.time = time;
 	raw_batch_add_sample(batch, &event);
 }
 
-static void sleepers_add_machine(struct sleepers *sleepers, struct raw_batch *batch, uint64_t now)
+/* Adds the stack of a wait that a switch began. With no state, the event begins none itself. */
+static void blocked_add_stack(struct blocked_source *self, struct raw_batch *batch,
+			      const struct target_place *place)
+{
+	AUTO_FREE char *before =
+		file_read_text("/proc/%d/task/%d/schedstat", place->pid, place->tid);
+	uint64_t sp_and_pc[2] = { 0 };
+	struct raw_event event;
+
+	if (!blocked_read(self, place, &event, sp_and_pc) || !event.sample.ip)
+		return;
+	event.time = clock_now();
+	event.sample.state = RAW_STATE_UNKNOWN;
+
+	AUTO_FREE char *after =
+		file_read_text("/proc/%d/task/%d/schedstat", place->pid, place->tid);
+
+	/* If it ran meanwhile, the stack may be torn, or another wait's. */
+	if (before && after && !strcmp(before, after))
+		raw_batch_add_sample(batch, &event);
+	else if (after)
+		map_put(&self->unread, place->tid, place->pid);
+}
+
+static void blocked_task_blocked(struct source *source, pid_t pid, pid_t tid)
+{
+	map_put(&CONTAINER_OF(source, struct blocked_source, source)->unread, tid, pid);
+}
+
+static uint64_t blocked_poll(struct source *source, struct raw_batch *batch, uint64_t now)
+{
+	struct blocked_source *self = CONTAINER_OF(source, struct blocked_source, source);
+	struct target_place places[STACKS_AT_ONCE];
+	size_t count = 0;
+
+	if (!self->unread.count)
+		return 0;
+	if (now < self->due)
+		return self->due - now;
+
+	uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+	map_for_each(slot, &self->unread)
+		if (count < STACKS_AT_ONCE)
+			places[count++] =
+				(struct target_place){ (pid_t)slot->key, (pid_t)slot->value };
+	for (size_t i = 0; i < count; i++) {
+		map_remove(&self->unread, places[i].tid);
+		blocked_add_stack(self, batch, &places[i]);
+	}
+	self->due = now + (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time) * COST_FACTOR + 1;
+	return self->unread.count ? self->due - now : 0;
+}
+
+static void blocked_add_machine(struct blocked_source *self, struct raw_batch *batch, uint64_t now)
 {
 	struct pid_list pids = { 0 }, tids = { 0 };
 
-	target_list_processes(sleepers->target, &pids);
+	target_list_processes(self->target, &pids);
 	vec_for_each(pid, &pids) {
 		tids.count = 0;
 		proc_list(*pid, &tids);
 		vec_for_each(tid, &tids)
-			sleepers_add(sleepers, batch, &(struct target_place){ *tid, *pid }, now);
+			blocked_add(self, batch, &(struct target_place){ *tid, *pid }, now);
 	}
 	vec_free(&pids);
 	vec_free(&tids);
 }
 
 /* The sampler runs already, and `now` is before that, so its records replace these. */
-static bool sleepers_start(struct source *source, struct raw_batch *batch, uint64_t now,
-			   UNUSED struct error *err)
+static bool blocked_start(struct source *source, struct raw_batch *batch, uint64_t now,
+			  UNUSED struct error *err)
 {
-	struct sleepers *sleepers = CONTAINER_OF(source, struct sleepers, source);
-	const struct target *target = sleepers->target;
+	struct blocked_source *self = CONTAINER_OF(source, struct blocked_source, source);
+	const struct target *target = self->target;
 
 	/* A thread could wake on a CPU that is not watched, and its wait would never end. */
 	if (target->chosen_cpus || target_starts_at_exec(target))
 		return true;
 	if (!target_is_tasks(target))
-		sleepers_add_machine(sleepers, batch, now);
+		blocked_add_machine(self, batch, now);
 	else
 		vec_for_each(place, &target->places)
-			sleepers_add(sleepers, batch, place, now);
+			blocked_add(self, batch, place, now);
 	return true;
 }
 
-static void sleepers_destroy(struct source *source)
+static void blocked_destroy(struct source *source)
 {
-	free(CONTAINER_OF(source, struct sleepers, source));
+	struct blocked_source *self = CONTAINER_OF(source, struct blocked_source, source);
+
+	map_deinit(&self->unread);
+	free(self);
 }
 
 struct source *blocked_source_open(const struct source_setup *setup, UNUSED struct error *err)
 {
-	static const struct source_ops ops = { .start = sleepers_start,
-					       .destroy = sleepers_destroy };
-	struct sleepers *sleepers = mem_new(struct sleepers);
+	static const struct source_ops ops = { .start = blocked_start,
+					       .task_blocked = blocked_task_blocked,
+					       .poll = blocked_poll,
+					       .destroy = blocked_destroy };
+	struct blocked_source *self = mem_new(struct blocked_source);
 
-	sleepers->source.ops = &ops;
-	sleepers->target = setup->target;
-	sleepers->call_graph = setup->options->call_graph;
-	return &sleepers->source;
+	self->source.ops = &ops;
+	self->target = setup->target;
+	self->call_graph = setup->options->call_graph;
+	return &self->source;
 }

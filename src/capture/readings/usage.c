@@ -11,6 +11,9 @@
 #include "capture/readings/pace.h"
 #include "capture/source.h"
 
+/* Chunks end at these readings, so that every sample in a snapshot has its CPU time. */
+#define USAGE_INTERVAL (500 * MSEC)
+
 struct times {
 	uint64_t user, kernel;
 };
@@ -23,13 +26,14 @@ struct usage {
 	struct source source;
 	const struct target *target;
 	VEC(int) clocks;
-	struct map processes; /* pids, or for TARGET_THREADS tids */
+	struct map processes; /* pids, or tids where the target is threads */
 	struct times first;   /* what /proc said at the start */
 	struct times told;    /* the sum of the rows so far */
 	struct cpu_times cpu_times;
 	struct times of_cpus; /* the sum of their gains, which lasts while CPUs come and go */
 	uint64_t own_cpu;
 	struct pace pace;
+	bool is_sampled;
 };
 
 #define USAGE(base) CONTAINER_OF(base, struct usage, source)
@@ -164,6 +168,15 @@ static void usage_read(struct source *source, struct raw_batch *batch, uint64_t 
 	pace_end(&usage->pace);
 }
 
+static uint64_t usage_poll(struct source *source, struct raw_batch *batch, uint64_t now)
+{
+	struct usage *usage = USAGE(source);
+
+	if (usage->is_sampled && now >= usage->pace.taken + USAGE_INTERVAL)
+		usage_read(source, batch, now);
+	return 0;
+}
+
 static void usage_stop(struct source *source)
 {
 	USAGE(source)->pace.forced = true;
@@ -215,6 +228,7 @@ struct source *usage_source_open(const struct source_setup *setup, struct error 
 {
 	static const struct source_ops ops = { .start = usage_start,
 					       .task_changed = usage_task_changed,
+					       .poll = usage_poll,
 					       .read = usage_read,
 					       .stop = usage_stop,
 					       .destroy = usage_destroy };
@@ -222,6 +236,7 @@ struct source *usage_source_open(const struct source_setup *setup, struct error 
 
 	usage->source.ops = &ops;
 	usage->target = setup->target;
+	usage->is_sampled = !setup->options->no_sampling;
 	/* Only thousands of threads are worth a later header. */
 	usage->pace.forced = setup->options->no_sampling || setup->target->places.count < 200;
 	if (!target_is_tasks(setup->target) || usage_open_clocks(usage))
