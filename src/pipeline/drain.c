@@ -51,6 +51,15 @@ static bool drain_wait(const struct drain *drain, uint64_t until)
 	return false;
 }
 
+/* A file may be deleted as soon as its program has run. */
+static void drain_open_files(const struct drain *drain, const struct raw_batch *batch, size_t first)
+{
+	for (size_t i = first; drain->symbols && i < batch->events.count; i++)
+		if (batch->events.at[i]->kind == RAW_MMAP)
+			symbols_preopen(drain->symbols, &batch->events.at[i]->mmap,
+					batch->events.at[i]->tid);
+}
+
 /* A reading that is late, or that would cost samples their room, is taken when it comes. */
 static uint64_t drain_watermark(struct drain *drain, uint64_t now)
 {
@@ -88,6 +97,7 @@ static void *drain_run(void *data)
 		uint64_t due =
 			sent + (batch->events.count || awaits_readings ? SEND_INTERVAL : tick);
 		struct sources_request request = { 0 };
+		size_t first = batch->events.count;
 
 		if (drain_wait(drain, MIN(drain_next_look(sources, due, now, drained), end)))
 			break;
@@ -95,6 +105,7 @@ static void *drain_run(void *data)
 		if (now >= end)
 			break;
 		drained = sources_drain(sources, batch, now, &request);
+		drain_open_files(drain, batch, first);
 
 		bool asks = request.since;
 

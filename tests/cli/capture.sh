@@ -16,7 +16,6 @@ suite_setup() {
 }
 
 fold() { sampletop report --format folded "$@" >folded; }
-fold_samples() { fold --weight samples "$@"; }
 need_root() { [ "$(id -u)" -eq 0 ] || skip "only root may $1"; }
 
 # plain_user LOCKED_BYTES ARGUMENT...: sampletop as this user, or in place of root as nobody
@@ -34,7 +33,10 @@ counts() {
 }
 
 # shows REGEX ARGUMENT...: whether a report on the recording, which may be growing, has it
-shows() { sampletop report "${@:2}" >shown 2>&1 && grep -qE "$1" shown; }
+shows() {
+	sampletop report "${@:2}" >shown 2>&1 || true
+	grep -qE "$1" shown
+}
 
 expect_known_paths() {
 	local root='^paths;_start;.*;main' nests
@@ -92,7 +94,7 @@ nest(5)' "$SUITE_TMP/late.so"
 
 test_statistical_shares_and_rate() {
 	sampletop record -q -e cpu-clock -- "$(workload shares)" 1.2
-	fold
+	fold --weight samples
 	local all
 	all=$(counts ';main;cycle;')
 	expect_share "$(counts ';main;cycle;large;spin')" "$all" 60 large
@@ -105,7 +107,7 @@ test_statistical_shares_and_rate() {
 # The stack size adapts here, after a second.
 test_statistical_shares_as_a_plain_user_with_little_locked_memory() {
 	plain_user 65536 record -q -- "$(workload shares)" 1.3
-	fold
+	fold --weight samples
 	expect_share "$(counts ';main;cycle;large;spin')" "$(counts .)" 60 large
 	expect_share "$(counts '^[^;]*;.truncated.')" "$(counts .)" 0 'cut stacks'
 }
@@ -116,6 +118,37 @@ test_statistical_kernel_time_that_is_not_sampled_has_a_row() {
 	sampletop report >text
 	# /proc splits the second of CPU time by at least 100 ticks.
 	expect_share "$(sed -n 's/^ *~\?\([0-9]*\)\.[0-9]%.*\[kernel, not sampled\].*/\1/p' text)" 100 100
+}
+
+# cpu_time [FILE]: the milliseconds that the target's clock counted
+cpu_time() { sampletop report "$@" --format json | jq '(.user_ns + .kernel_ns) / 1e6 | floor'; }
+
+# At 10 Hz these are too few to start the fast clock, and none lives to see a tick.
+test_time_in_tasks_too_short_to_be_sampled_has_a_row() {
+	sampletop record -q --backend perf -e cpu-clock -F 10 -- "$(workload brief)" 520 0 >used
+	fold
+	expect_between "$(counts '^brief;.short tasks, not sampled. ')" $(($(cat used) / 100000)) \
+		$(($(cpu_time) / 100))
+	shows '^Warning:.*short tasks, not sampled'
+}
+
+test_statistical_short_tasks_are_sampled() {
+	local record=(record -q --backend perf -e cpu-clock --call-graph none)
+	sampletop "${record[@]}" -o before -- "$(workload brief)" 0 300 >/dev/null
+	sampletop "${record[@]}" -- "$(workload brief)" 1000 300 >used
+	fold --weight samples
+	expect_share "$(counts .)" $((2 * $(cpu_time))) 50 'samples, of twice those that are due'
+	# The eighth of their time that follows their last fast ticks is in the row for short tasks.
+	expect_share "$(counts '^brief;brief ')" $((2 * $(cat used) / 1000)) 43 'samples in brief, likewise'
+	expect_status 1 sampletop diff before sampletop.data --fail-above 10
+	expect_match 'more than --fail-above' err
+}
+
+test_a_short_process_has_its_time_from_a_clock() {
+	sampletop record -q --backend perf -e cpu-clock -F 1 -- sh -c "$(workload brief) 0 30; true" >/dev/null
+	sampletop report --view processes --format json >json
+	expect_between "$(jq '.rows[] | select(.process | test("^brief")) | .running_ns / 1e6' json)" \
+		25 $(($(cpu_time) + 1))
 }
 
 test_a_rate_and_a_period_set_the_weights() {
@@ -212,6 +245,17 @@ test_a_program_that_waits_is_called_blocked() {
 	expect_match 'blocked.*--off-cpu' <(tr '\n' ' ' <text)
 }
 
+test_an_idle_target_with_busy_children_is_told_so() {
+	local program
+	program=$(workload shares)
+	spawn sh -c '"$1" 600 & exec sleep 600' sh "$program"
+	local target=$!
+	wait_for grep -q nanosleep "/proc/$target/wchan"
+	spawn "$SAMPLETOP" record -q -p "$target"
+	wait_for shows 'children that it had before the run \(1\) are busy.*--descendants'
+	expect_no_match 'off-cpu' shown
+}
+
 test_a_thread_that_was_already_blocked_shows_with_its_stack() {
 	spawn sleep 600
 	wait_for grep -q nanosleep "/proc/$!/wchan"
@@ -229,13 +273,14 @@ test_blocked_time_of_a_plain_user() {
 	mkfifo input
 	plain_user 65536 record -q --off-cpu -- "$program" <>input >bounds &
 	wait_for test -s sampletop.data
-	wait_for shows . --event off-cpu --comm waiter --format folded
+	wait_for shows ';blocked_here;.*read' --event off-cpu --format folded
 	echo >input
 	wait $!
 	read -r least most <bounds
 	fold --event off-cpu --tid "$(sampletop report --event off-cpu --by thread --format csv |
 		sed -n '2,$s/.*(\([0-9]*\)).*/\1/p' | sort -n | tail -n 1)" 2>err
 	expect_between "$(counts .)" "$least" "$most" microseconds
+	expect_match 'stacks of blocked threads are read from /proc' err
 }
 
 test_samples_lost_to_a_stalled_reader_are_counted() {

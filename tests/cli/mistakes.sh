@@ -89,6 +89,9 @@ test_events_that_cannot_be_sampled() {
 
 test_an_output_that_cannot_be_written() {
 	refused 1 'no/such/file' -o no/such/file
+	cp /bin/true program
+	expect_status 2 sampletop record -o program -- ./program
+	cmp /bin/true program
 	refused 1 'no/such/file' --keep 10m -o no/such/file
 }
 

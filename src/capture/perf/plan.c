@@ -169,6 +169,8 @@ static bool planner_add_group(struct planner *planner, const struct event_group 
 				   "cannot sample %s: it counts for a whole socket or device; "
 				   "count it with --count",
 				   leader);
+	if (group->metrics.count)
+		return error_usage(err, "cannot sample topdown; count it with --count topdown");
 	if (!group->is_copy)
 		*count += (unsigned)group->members.count;
 	if (*count >= EVENTS_MAX)

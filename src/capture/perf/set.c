@@ -377,7 +377,9 @@ static uint64_t perf_cpu_count_lost(const struct perf_set *set, const struct per
 	vec_for_each(handle, &cpu->handles) {
 		const struct perf_kind *kind = &set->kinds.at[handle->kind];
 		uint64_t words[3 + 3 * EVENTS_MAX];
-		ssize_t size = kind->is_member ? 0 : read(handle->fd, words, sizeof(words));
+		ssize_t size = kind->is_member || kind->is_auxiliary
+				       ? 0
+				       : read(handle->fd, words, sizeof(words));
 		struct cursor cursor = cursor_over(words, MAX(size, 0));
 		struct perf_value leader;
 

@@ -9,6 +9,7 @@ struct perf_kind {
 	struct perf_event_attr attr; /* `disabled` leaves it off until perf_set_switch() */
 	const struct cpuset *cpus;   /* NULL for all */
 	bool is_member;		     /* of the group that the last other kind leads */
+	bool is_auxiliary;	     /* the kernel's count of its lost samples is not passed on */
 	unsigned tag;		     /* the user's; kinds that share one stand in for each other */
 };
 

@@ -311,7 +311,8 @@ static void perf_source_add_fast_clock(struct perf_source *perf, const struct pe
 		size--;
 	if (attr.sample_stack_user)
 		attr.sample_stack_user = stack_sizes[size];
-	vec_push(&perf->set.kinds, (struct perf_kind){ .attr = attr });
+	/* A tick that it loses is a fraction of a sample, and is counted as missing time. */
+	vec_push(&perf->set.kinds, (struct perf_kind){ .attr = attr, .is_auxiliary = true });
 	perf->fast_clock = &perf->set.kinds.at[perf->set.kinds.count - 1];
 }
 

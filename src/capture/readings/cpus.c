@@ -21,9 +21,7 @@ static const char *cpu_type(const struct pmu_list *pmus, unsigned cpu)
 	vec_for_each(pmu, &pmus->pmus) {
 		if (pmus->core_count < 2 || pmu->kind != PMU_CORE || !cpuset_has(&pmu->cpus, cpu))
 			continue;
-		if (pmu_core_type(pmu->name))
-			return pmu_core_type(pmu->name);
-		return strchr(pmu->name, '_') ? strchr(pmu->name, '_') + 1 : pmu->name;
+		return pmu_core_type(pmu->name);
 	}
 	return NULL;
 }
