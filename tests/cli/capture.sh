@@ -246,14 +246,13 @@ test_a_program_that_waits_is_called_blocked() {
 }
 
 test_an_idle_target_with_busy_children_is_told_so() {
-	local program
-	program=$(workload shares)
-	spawn sh -c '"$1" 600 & exec sleep 600' sh "$program"
-	local target=$!
-	wait_for grep -q nanosleep "/proc/$target/wchan"
-	spawn "$SAMPLETOP" record -q -p "$target"
-	wait_for shows 'children that it had before the run \(1\) are busy.*--descendants'
-	expect_no_match 'off-cpu' shown
+	mkfifo begin end
+	spawn sh -c '{ read -r _ <begin; "$1" 0.1; : >end; exec sleep 600; } & exec sleep 600' \
+		sh "$(workload shares)"
+	wait_for grep -q nanosleep "/proc/$!/wchan"
+	sampletop record -q -p $! -- sh -c 'echo >begin; cat end'
+	shows 'children that it had before the run \(1\) are busy.*--descendants'
+	expect_no_match 'mostly blocked' shown
 }
 
 test_a_thread_that_was_already_blocked_shows_with_its_stack() {
