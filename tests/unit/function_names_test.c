@@ -36,7 +36,7 @@ static bool made_add(struct made *made, const char *build, const char *file, uin
 	struct chunk *chunk = builder_take(&builder, made->sites.count + 1);
 
 	ck_assert(profile_add(&made->profile, chunk, &err));
-	chunk_destroy(chunk);
+	chunk_release(chunk);
 	builder_deinit(&builder);
 
 	bool changed = function_names_update(&made->names, &made->profile);
