@@ -95,7 +95,7 @@ static inline unsigned int st_arch_save_regs(u64 *out, const struct pt_regs *reg
 	memcpy(out, regs->regs, sizeof(regs->regs));
 	out[count++] = regs->sp;
 	if (extras)
-		out[count++] = task_get_sve_vl(current) / 8;
+		out[count++] = current->thread.vl[ARM64_VEC_SVE] / 8;
 	out[count++] = regs->pc;
 	return count;
 }

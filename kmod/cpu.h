@@ -40,8 +40,8 @@ struct st_cpu {
 	/* See st_record_enter(). */
 	unsigned int sequence;
 	atomic64_t nested; /* ticks; an NMI adds to it at any time */
-	u64 losses_told;
-	unsigned int shift_told;
+	u64 losses_reported;
+	unsigned int shift_reported;
 	struct sampletop_cpu_stats stats;
 };
 

@@ -44,7 +44,7 @@ static void write_notices(struct st_cpu *cpu, u64 time)
 {
 	u64 losses = count_losses(cpu);
 
-	if (losses != cpu->losses_told) {
+	if (losses != cpu->losses_reported) {
 		struct sampletop_lost *lost = st_ring_next(cpu->ring);
 
 		memcpy(lost->ticks, cpu->stats.ticks.lost, sizeof(lost->ticks));
@@ -52,14 +52,14 @@ static void write_notices(struct st_cpu *cpu, u64 time)
 		lost->ticks[SAMPLETOP_LOST_NESTED] = atomic64_read(&cpu->nested);
 		lost->ticks[SAMPLETOP_LOST_NO_INTERRUPT] = atomic64_read(&cpu->unsignalled);
 		commit(cpu, &lost->header, SAMPLETOP_RECORD_LOST, time, lost + 1);
-		cpu->losses_told = losses;
+		cpu->losses_reported = losses;
 	}
-	if (cpu->shift != cpu->shift_told) {
+	if (cpu->shift != cpu->shift_reported) {
 		struct sampletop_throttle *throttle = st_ring_next(cpu->ring);
 
 		*throttle = (struct sampletop_throttle){ .slowdown = 1 << cpu->shift };
 		commit(cpu, &throttle->header, SAMPLETOP_RECORD_THROTTLE, time, throttle + 1);
-		cpu->shift_told = cpu->shift;
+		cpu->shift_reported = cpu->shift;
 	}
 }
 

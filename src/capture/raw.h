@@ -64,7 +64,7 @@ struct raw_task {
 	const char *arguments, *cgroup, *vm; /* its process's */
 	uint32_t parent, inner_pid;
 	uint32_t vcpu;	   /* plus 1 */
-	uint64_t cpu_time; /* all that the thread used, told once as it ends */
+	uint64_t cpu_time; /* all that the thread used, given once, as it ends */
 };
 
 enum {

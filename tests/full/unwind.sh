@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Stacks with each compiler, linker and C library, and beside other unwinders.
-# needs: binutils clang lld mold musl-tools elfutils gdb binutils-gold
+# needs: binutils clang lld mold musl-tools elfutils gdb binutils-gold libssl3 libopenblas0-serial
 # shellcheck source=tests/symbols/shapes.bash
 . "$(dirname "$0")/../symbols/shapes.bash"
 
@@ -105,6 +105,47 @@ test_musl() {
 	expect_samples 3 "${LIBC}thread_main;leaf;sampled"
 	# The nearest exported name before musl's signal trampoline, which has no size.
 	expect_no_match 'setjmp' stacks
+}
+
+# check_library LIBRARY STACK: compiles stdin, whose work() takes three faults with that stack below it
+check_library() {
+	need_x86_64
+	gcc -O2 -D_GNU_SOURCE -I"$WORKLOADS" -o program -xc - "-l:$1"
+	fault_stacks ./program
+	expect_samples 3 "$MAIN;work;$2"
+}
+
+# With AVX2, its block function keeps the old stack pointer in the red zone.
+test_openssl() {
+	check_library libcrypto.so.3 'SHA512_Update;[^;]+' <<-'C'
+		#include "faults.h"
+		int SHA512_Init(void *), SHA512_Update(void *, const volatile void *, size_t);
+		long context[64];
+		NOINLINE void work(volatile char *page) { SHA512_Update(context, page, 4096); }
+		NOINLINE void warm(volatile char *page) { SHA512_Update(context, page, 4096); }
+		int main(void) {
+			SHA512_Init(context), warm(fresh_page());
+			for (int i = 0; i < 3; i++) work(fresh_page());
+		}
+	C
+}
+
+# This kernel runs on any x86-64 CPU. It is long assembly that realigns its stack.
+test_openblas() {
+	OPENBLAS_CORETYPE=Prescott OPENBLAS_NUM_THREADS=1 \
+		check_library libopenblas.so.0 'cblas_dgemm;dgemm_nn;dgemm_kernel_PRESCOTT' <<-'C'
+		#include "faults.h"
+		void cblas_dgemm(int, int, int, int, int, int, double, void *, int, void *, int, double, volatile void *, int);
+		double a[16 * 16];
+		#define MULTIPLY cblas_dgemm(102, 111, 111, 16, 16, 16, 1, a, 16, a, 16, 1, page, 16)
+		NOINLINE void work(volatile char *page) { MULTIPLY; }
+		NOINLINE void warm(volatile char *page) { MULTIPLY; }
+		NOINLINE void touch_stack(void) { volatile char b[65536]; for (int i = 0; i < 65536; i++) b[i] = 0; }
+		int main(void) {
+			touch_stack(), warm(fresh_page());
+			for (int i = 0; i < 3; i++) { volatile char *page = fresh_page(); (void)*page; work(page); }
+		}
+	C
 }
 
 run_tests

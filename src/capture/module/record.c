@@ -24,7 +24,7 @@ static enum sample_mode mode_of(const struct sampletop_sample *from)
 	case SAMPLETOP_MODE_INTERRUPT:
 		return MODE_INTERRUPT;
 	case SAMPLETOP_MODE_GUEST:
-		return MODE_GUEST_KERNEL; /* the resolver tells the two apart by address */
+		return MODE_GUEST_KERNEL; /* the resolver corrects this by address */
 	default:
 		return MODE_KERNEL;
 	}
