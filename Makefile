@@ -86,7 +86,7 @@ check-full: ## run the other tests: more guests, toolchains and peers, on the op
 	@.ci/install check-full
 	@$(MAKE) -s -j"$$(nproc)" full-test-programs
 	@BUILD=$(BUILD) SAMPLETOP=$(abspath $(BUILD))/sampletop \
-		tests/run tests/guest/x86-64.sh tests/guest/arm64.sh tests/full/*.sh
+		tests/run tests/guest/x86-64.sh tests/guest/arm64.sh tests/guest/sid.sh tests/full/*.sh
 
 bench: ## measure speed and memory beside other profilers (or ONLY=regex)
 	@.ci/install bench
