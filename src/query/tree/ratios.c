@@ -8,7 +8,7 @@ const char *ratios_event_name(const struct tree *tree, unsigned event)
 
 struct group_ratios ratios_find(const struct tree *tree)
 {
-	size_t count = tree->member_names.count + 1;
+	uint8_t count = (uint8_t)(tree->member_names.count + 1);
 	struct group_ratios ratios = { 0 };
 	uint8_t instructions = 0;
 

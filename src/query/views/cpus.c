@@ -199,6 +199,7 @@ static bool cpus_add_functions(struct cpus *self)
 			if (sample->cpu < self->tallies.count)
 				cpus_add_leaf(&self->tallies.at[sample->cpu], &leaves, &scan,
 					      sample);
+		scan_trim_paths(&scan);
 	}
 	vec_for_each(tally, &self->tallies)
 		vec_free(&tally->leaf_weights);

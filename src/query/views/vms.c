@@ -150,6 +150,7 @@ static bool vms_add_functions(struct vms *self)
 					detail->function = leaf.function;
 			}
 		}
+		scan_trim_paths(&scan);
 	}
 	return scan_finish(&scan);
 }
