@@ -168,8 +168,8 @@ TEST(people_see_what_differs_between_compilers_and_scripts_see_all)
 	AUTO_FREE char *text = sketch_report(query, "text", "processes");
 	AUTO_FREE char *csv = sketch_report(query, "csv", "processes");
 
-	ASSERT_HOLDS(text, "  ... parse.c -MF parse.d\n");
-	ASSERT_HOLDS(text, "  ... src/main.c -MF main.d -DMAIN\n");
+	ASSERT_HOLDS(text, "  parse.c ... -MF parse.d\n");
+	ASSERT_HOLDS(text, "  main.c ... -MF main.d -DMAIN\n");
 	ASSERT_HOLDS(text, "  gcc -c main.c\n");
 	ASSERT_HOLDS(text, "  /usr/bin/x86_64-linux-gnu-ld --as-needed -o program\n");
 	ASSERT_HOLDS(csv, "," CC1 "-MF parse.d parse.c -O2");

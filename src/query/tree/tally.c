@@ -296,11 +296,14 @@ static void tally_sum_segment(struct tally *tally)
 {
 	struct scan *scan = &tally->scan;
 
-	vec_extend(&tally->sums, scan->paths->nodes.count - tally->sums.count);
+	/* Paths that are about to be forgotten are not worth a sum each. */
+	bool sums = !scan_paths_are_full(scan);
+
+	vec_extend(&tally->sums, sums ? scan->paths->nodes.count - tally->sums.count : 0);
 	for (const struct sample_row *sample; (sample = scan_next(scan));) {
 		uint32_t path = scan->path_of[sample->stack];
 
-		if (sample->wait || tally->member_of[sample->event]) {
+		if (!sums || sample->wait || tally->member_of[sample->event]) {
 			tally_add(tally, sample);
 			continue;
 		}

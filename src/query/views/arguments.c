@@ -74,15 +74,6 @@ static bool word_is_source_file(const char *word)
 	return false;
 }
 
-/* The file's name with its folder, which is all that a narrow screen has room for. */
-static const char *path_tail(const char *path)
-{
-	const char *name = strrchr(path, '/');
-	const char *folder = name ? memrchr(path, '/', (size_t)(name - path)) : NULL;
-
-	return folder && folder > path ? folder + 1 : path;
-}
-
 char *arguments_shorten(const struct argument_counts *counts, const char *name,
 			const char *arguments)
 {
@@ -98,14 +89,15 @@ char *arguments_shorten(const struct argument_counts *counts, const char *name,
 
 	for (size_t i = 0; i < words.list.count && !source; i++)
 		if (word_is_source_file(word[i]) && word_is_rare(counts, program, word[i]))
-			source = word[i];
+			source = site_module_name(word[i]);
+	/* Without its folder, since a narrow screen has room for little else. */
 	if (source)
-		buffer_printf(&line, "... %s", path_tail(source));
+		buffer_printf(&line, "%s ...", source);
 	for (size_t i = 0; i < words.list.count; i++) {
 		bool is_rare = word_is_rare(counts, program, word[i]);
 
 		/* A value keeps its flag, though all the processes have that. */
-		if (is_rare && word[i] != source) {
+		if (is_rare && !(source && !strcmp(site_module_name(word[i]), source))) {
 			buffer_printf(&line, "%s", line.count ? "" : "...");
 			if (follows_flag && *word[i] != '-')
 				buffer_printf(&line, " %s", word[i - 1]);

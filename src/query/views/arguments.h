@@ -13,7 +13,7 @@ struct argument_counts {
 void argument_counts_deinit(struct argument_counts *counts);
 void argument_counts_add(struct argument_counts *counts, const char *name, const char *arguments);
 /*
- * After all have been added: "... parse.c -o parse.o", with a source file first. NULL if the
+ * After all have been added: "parse.c ... -o parse.o", with a source file first. NULL if the
  * command line is short, or has nothing of its own. The caller frees it.
  */
 char *arguments_shorten(const struct argument_counts *counts, const char *name,

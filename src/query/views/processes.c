@@ -340,7 +340,7 @@ static struct sheet *processes_build(const struct query *query, bool as_tree)
 	if (self.has_estimates)
 		sheet_note(
 			self.sheet,
-			"~ marks a partial estimate, for the time after a thread was last read from /proc.");
+			"~ marks a time that is partly estimated, after a thread's last reading.");
 	if (self.has_short_arguments)
 		sheet_note(self.sheet,
 			   "... stands for the arguments that most processes of that name share.");
