@@ -174,3 +174,14 @@ TEST(people_see_what_differs_between_compilers_and_scripts_see_all)
 	ASSERT_HOLDS(text, "  /usr/bin/x86_64-linux-gnu-ld --as-needed -o program\n");
 	ASSERT_HOLDS(csv, "," CC1 "-MF parse.d parse.c -O2");
 }
+
+TEST(an_idle_target_with_busy_children_is_not_called_blocked)
+{
+	SKETCH(sketch, .time = SEC, .run_flags = RUN_ENDED | RUN_BUSY_CHILDREN);
+	builder_add(&sketch.builder, TABLE_USAGE, &(struct usage_row){ .time = SEC, .span = SEC });
+
+	AUTO_FREE char *text = sketch_report(query_of(&sketch), "text", "functions");
+
+	ASSERT_HOLDS(text, "Add --descendants.");
+	ck_assert_ptr_null(strstr(text, "--off-cpu"));
+}

@@ -100,6 +100,8 @@ static const char *tree_why_empty(const struct tree *tree, const struct query *q
 	bool ended = query_run(profile).flags & RUN_ENDED;
 
 	if (!(query_sampled_events(profile) >> tree->groups.at[0].event & 1)) {
+		if (query_run(profile).flags & RUN_BUSY_CHILDREN)
+			return "No samples: the target is idle, and its children do the work. Add --descendants.";
 		if (!ended && query->extras.if_no_samples_yet)
 			return query->extras.if_no_samples_yet;
 		return "No samples: the target hardly ran. Run it longer, raise -F, or see where it waits with --off-cpu.";
