@@ -11,7 +11,7 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")
 SAMPLETOP=${SAMPLETOP:-$BUILD/san/sampletop}
-export ROOT BUILD SAMPLETOP DEBUGINFOD_URLS='' LC_ALL=C.UTF-8
+export ROOT BUILD SAMPLETOP SHELL=/bin/sh DEBUGINFOD_URLS='' LC_ALL=C.UTF-8
 unset NO_COLOR
 
 sampletop() { "$SAMPLETOP" "$@"; }
