@@ -9,13 +9,15 @@
 #include "base/text.h"
 #include "cli/capture_flags.h"
 #include "cli/watch.h"
+#include "query/site.h"
 #include "report/report.h"
 
 struct record {
 	struct session_options options;
 	bool quiet;
 	bool shows_progress;
-	uint64_t shown; /* the profile's time when progress last was */
+	struct map told; /* the hashes of the notices that have been printed */
+	uint64_t shown;	 /* the profile's time when progress last was */
 };
 
 FLAG_TEXT(set_output, struct record, options.output)
@@ -69,12 +71,24 @@ static void record_clear_progress(struct record *record)
 	record->shows_progress = false;
 }
 
+static void record_warn(void *context, const char *notice)
+{
+	struct record *record = context;
+
+	if (record->quiet || map_get(&record->told, site_hash(notice)))
+		return;
+	map_put(&record->told, site_hash(notice), 1);
+	record_clear_progress(record);
+	error_warn("%s", notice);
+}
+
 static void record_show_progress(void *context, struct session *session)
 {
 	struct record *record = context;
 	uint64_t seconds = session->profile.end / SEC;
 	struct winsize size = { .ws_col = 80 };
 
+	query_notices(&session->profile, record_warn, record);
 	if (seconds == record->shown || !record_may_draw(record))
 		return;
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
@@ -147,6 +161,7 @@ static int record_session(struct record *record, struct session *session)
 		session, &(struct watcher){ record, record_show_progress, record_on_request },
 		&err);
 
+	query_notices(&session->profile, record_warn, record);
 	record_clear_progress(record);
 	if (ok && !record->quiet)
 		record_summarise(record, session);
@@ -169,6 +184,7 @@ static int record_run(struct args *args)
 	int status = session ? record_session(&record, session) : error_print(&err);
 
 	session_destroy(session);
+	map_deinit(&record.told);
 	capture_flags_deinit(options);
 	return status;
 }

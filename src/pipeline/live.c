@@ -31,7 +31,7 @@ static void live_stop(struct session *session)
 {
 	struct live *live = LIVE(session);
 
-	/* Someone who quits a screen that is not being recorded has no use for more names. */
+	/* Someone who quits a screen that is not being recorded need not wait for debug info. */
 	if (live->asked_to_stop || (live->options->interactive && !live->options->output))
 		live->engine.hurry = true;
 	live->asked_to_stop = true;

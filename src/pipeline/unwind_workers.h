@@ -11,8 +11,8 @@ struct unwind_workers {
 
 void unwind_workers_init(struct unwind_workers *workers);
 void unwind_workers_deinit(struct unwind_workers *workers);
-/* How many lanes are worth having on the CPUs that this process may use. */
+/* How many workers are worth having on the CPUs that this process may use. */
 unsigned unwind_workers_max(void);
-/* As `spread` of struct resolver_options. The caller is lane 0. */
+/* As `spread` of struct resolver_options. The caller is worker 0. */
 void unwind_workers_spread(struct unwind_workers *workers,
 			   void (*work)(void *data, unsigned worker), void *data, unsigned count);

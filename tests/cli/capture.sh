@@ -250,9 +250,9 @@ test_an_idle_target_with_busy_children_is_told_so() {
 	spawn sh -c '{ read -r _ <begin; "$1" 0.1; : >end; exec sleep 600; } & exec sleep 600' \
 		sh "$(workload shares)"
 	wait_for grep -q nanosleep "/proc/$!/wchan"
-	sampletop record -q -p $! -- sh -c 'echo >begin; cat end'
-	shows 'children that it had before the run \(1\) are busy.*--descendants'
-	expect_no_match 'mostly blocked' shown
+	expect_status 0 sampletop record -p $! -- sh -c 'echo >begin; cat end'
+	expect_equal "$(grep -c 'children that it had before the run (1) are busy.*--descendants' err)" 1
+	expect_no_match 'mostly blocked' err
 }
 
 test_a_thread_that_was_already_blocked_shows_with_its_stack() {

@@ -61,8 +61,11 @@ test_targets_that_do_not_exist() {
 }
 
 test_a_process_that_has_ended() {
-	spawn sh -c 'sleep 0 & echo $! >pid; exec sleep 600'
-	wait_for test -s pid
+	mkfifo gate
+	spawn sh -c ': <gate & echo $! >pid; exec sleep 600'
+	# The shell would reap its child; sleep does not.
+	wait_for grep -qx sleep "/proc/$!/comm"
+	: >gate
 	wait_for grep -q zombie "/proc/$(cat pid)/status"
 	refused 1 'already ended' -p "$(cat pid)"
 }

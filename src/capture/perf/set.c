@@ -13,7 +13,7 @@ enum {
 	ATTACH_ROUNDS = 16
 };
 
-/* Thread ids are used again, so a choice between doubles must not last. */
+/* Thread ids are used again, so a choice between duplicate events must expire. */
 #define CHOICE_LIFE (2 * SEC)
 
 static bool perf_set_map(struct perf_set *set, bool eager)
@@ -253,7 +253,7 @@ struct perf_visit {
 	const struct perf_reader *reader;
 };
 
-/* Of the places whose events a thread has, the first to report it speaks for it. */
+/* A thread may have the events of several places. Only the first of them to report it counts. */
 static bool perf_set_is_double(struct perf_set *set, const struct perf_kind *kind, uint32_t place,
 			       const struct perf_record *record)
 {
@@ -278,7 +278,8 @@ static bool perf_kind_is_shared(const struct perf_kind *kind)
 	       config != PERF_COUNT_SW_DUMMY;
 }
 
-/* The only kind that can have copied a sample of `first`, or for NULL of a stranger's; or NULL. */
+/* The only kind that can have copied a sample of `first`, or for NULL another profiler's; or NULL.
+ */
 static const struct perf_kind *perf_set_find_copier(const struct perf_set *set,
 						    const struct perf_kind *first)
 {
@@ -321,7 +322,7 @@ static bool perf_set_take_copy(const struct perf_visit *visit, const struct perf
 	if (named && !kind)
 		return visit->set->has_late_places;
 	if (kind && perf_record_parse(&kind->attr, header, header->size, &record) == PERF_EVENT) {
-		/* A stranger may use another clock. */
+		/* Another profiler may use another clock. */
 		record.event.time = MIN(record.event.time, clock_now());
 		reader->event(reader->context, kind, &record);
 	} else {

@@ -10,7 +10,7 @@ struct perf_kind {
 	const struct cpuset *cpus;   /* NULL for all */
 	bool is_member;		     /* of the group that the last other kind leads */
 	bool is_auxiliary;	     /* the kernel's count of its lost samples is not passed on */
-	unsigned tag;		     /* the user's; kinds that share one stand in for each other */
+	unsigned tag; /* the caller's; kinds with one tag are variants of one event */
 };
 
 struct perf_handle {
@@ -49,7 +49,8 @@ struct perf_reader {
 	struct raw_batch *batch; /* for the losses */
 	enum loss_cause cause;
 	uint64_t now;
-	/* Ask the events what they lost, as a ring tells only when it next has room. */
+	/* Read the events' own counts of losses: a ring reports them only when it has room again.
+	 */
 	bool audit, audit_if_full;
 };
 

@@ -58,7 +58,7 @@ static void sideband_take(void *context, UNUSED const struct perf_kind *kind,
 	if (!target_is_tasks(&sideband->set.target) &&
 	    sideband_is_false_exit(sideband, event, is_exec))
 		return;
-	/* Counting needs no files: only the news that a program was loaded with its events on. */
+	/* Counting needs no file names, only the proof that the exec kept its events. */
 	if (event->kind == RAW_MMAP && sideband->options->no_sampling)
 		record->event.mmap = (struct mapping){ .path = "" };
 	raw_batch_add_copy(sideband->batch, event);
@@ -127,7 +127,7 @@ static bool may_lock(size_t size)
 	return area != MAP_FAILED && !munmap(area, size);
 }
 
-/* What locked memory leaves beside the greatest ring that samples can have. */
+/* The locked memory that is left once samples have the largest ring that fits. */
 static size_t sideband_ring_size(const struct target *target)
 {
 	size_t cpus = cpuset_count(&target->cpus), page = (size_t)getpagesize();

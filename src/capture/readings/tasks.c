@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Each thread's running and runnable time, from /proc. Opening a file there costs far more than
- * reading a process's CPU clock, so threads are read only until they explain what that clock has
- * gained, the recently busy ones first. No descriptor stays open.
+ * reading a process's CPU clock, so threads are read only until they explain how far that clock has
+ * advanced, the recently busy ones first. No descriptor stays open.
  */
 #include "base/file.h"
 #include "base/map.h"

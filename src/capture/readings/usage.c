@@ -30,7 +30,7 @@ struct usage {
 	struct times first;   /* what /proc said at the start */
 	struct times told;    /* the sum of the rows so far */
 	struct cpu_times cpu_times;
-	struct times of_cpus; /* the sum of their gains, which lasts while CPUs come and go */
+	struct times of_cpus; /* summed by reading, so that CPUs may come and go */
 	uint64_t own_cpu;
 	struct pace pace;
 	bool is_sampled;
