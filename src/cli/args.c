@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Parses a subcommand's flags and words. */
 #include "cli/command.h"
 
 #include <getopt.h>

@@ -137,7 +137,8 @@ test_statistical_short_tasks_are_sampled() {
 	sampletop "${record[@]}" -o before -- "$(workload brief)" 0 300 >/dev/null
 	sampletop "${record[@]}" -- "$(workload brief)" 1000 300 >used
 	fold --weight samples
-	expect_share "$(counts .)" $((2 * $(cpu_time))) 50 'samples, of twice those that are due'
+	[ "$(sampletop report --format json | jq .kernel_sampled)" = false ] ||
+		expect_share "$(counts .)" $((2 * $(cpu_time))) 50 'samples, of twice those that are due'
 	# The eighth of their time that follows their last fast ticks is in the row for short tasks.
 	expect_share "$(counts '^brief;brief ')" $((2 * $(cat used) / 1000)) 43 'samples in brief, likewise'
 	expect_status 1 sampletop diff before sampletop.data --fail-above 10

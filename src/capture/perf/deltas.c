@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* What the members of a sampled group counted between two samples of its leader. */
 #include "capture/perf/record.h"
 
 void perf_deltas_apply(struct perf_deltas *deltas, const struct perf_event_attr *attr,
