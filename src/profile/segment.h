@@ -15,6 +15,7 @@ struct swapped {
 	struct swap *file; /* NULL if they are in memory for good */
 	uint64_t from, to;
 	unsigned pins;
+	size_t code_bytes; /* how many it had before repeated code was dropped */
 	/* The text that the other tables refer to, and by text_id its place there plus 1. */
 	struct buffer text;
 	struct map text_places;

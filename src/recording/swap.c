@@ -2,6 +2,8 @@
 /* In the file, a segment is a run of compressed pieces, each after its size. */
 #include "recording/swap.h"
 
+#include <xxhash.h>
+
 #include "base/file.h"
 #include "recording/codec.h"
 
@@ -9,6 +11,7 @@ struct swap {
 	int fd;
 	uint64_t size;
 	struct codec codec;
+	struct map code; /* hashes of the functions whose code a swapped segment holds */
 };
 
 static const enum table_id swapped_tables[] = { TABLE_TEXT,  TABLE_FUNCTION, TABLE_LOCATION,
@@ -35,6 +38,7 @@ void swap_destroy(struct swap *swap)
 		return;
 	close(swap->fd);
 	codec_deinit(&swap->codec);
+	map_deinit(&swap->code);
 	free(swap);
 }
 
@@ -78,6 +82,49 @@ static void swap_keep_text(struct segment *segment)
 	}
 }
 
+static uint64_t swap_hash_code(const struct segment *segment, const struct code_row *code)
+{
+	const struct module_row *module = &segment->rows.modules.at[code->module];
+	const char *path = segment_text(segment, module->path);
+	const char *build_id = segment_text(segment, module->build_id);
+	uint64_t hash =
+		XXH3_64bits_withSeed(path, strlen(path), map_mix(code->start, module->stamp));
+
+	hash = XXH3_64bits_withSeed(build_id, strlen(build_id), hash);
+	return XXH3_64bits_withSeed(segment->rows.code_bytes.at + code->bytes, code->size, hash);
+}
+
+/* The live view records hot code again in each segment, and any one copy serves them all. */
+static void swap_drop_repeated_code(struct swap *swap, struct segment *segment)
+{
+	union tables *rows = &segment->rows, kept = { 0 };
+	uint64_t holder = (uint64_t)segment->number + 1;
+
+	segment->swapped.code_bytes = rows->code_bytes.count;
+	vec_for_each(code, &rows->code) {
+		uint64_t hash = code->size ? swap_hash_code(segment, code) : 0;
+		uint64_t first = map_get(&swap->code, hash);
+		struct code_row row = *code;
+
+		/* Rows can share bytes, and then their copies would take more room than before. */
+		if (kept.code_bytes.count + code->size > rows->code_bytes.count) {
+			tables_deinit(&kept);
+			return;
+		}
+		if (!code->size || (first && first != holder))
+			continue;
+		map_put(&swap->code, hash, holder);
+		row.bytes = (uint32_t)kept.code_bytes.count;
+		memcpy(vec_extend(&kept.code_bytes, row.size), rows->code_bytes.at + code->bytes,
+		       row.size);
+		vec_push(&kept.code, row);
+	}
+	vec_free(&rows->code);
+	vec_free(&rows->code_bytes);
+	rows->code = kept.code;
+	rows->code_bytes = kept.code_bytes;
+}
+
 bool swap_out(struct swap *swap, struct segment *segment, struct error *err)
 {
 	const struct buffer *packed = &swap->codec.packed;
@@ -99,6 +146,7 @@ bool swap_out(struct swap *swap, struct segment *segment, struct error *err)
 		swap->size += sizeof(packed->count) + packed->count;
 	}
 	segment->swapped = (struct swapped){ .file = swap, .from = from, .to = swap->size };
+	swap_drop_repeated_code(swap, segment);
 	swap_keep_text(segment);
 	swap_free_tables(segment);
 	return true;
@@ -141,8 +189,12 @@ static void swap_read_tables(struct segment *segment)
 
 void swap_in(struct segment *segment)
 {
-	if (swap_is_out(segment))
-		swap_read_tables(segment);
+	if (!segment->swapped.file)
+		return;
+	swap_read_tables(segment);
+	/* A later chunk's code goes after all that came before. */
+	tables_extend(&segment->rows, TABLE_CODE_BYTES,
+		      segment->swapped.code_bytes - segment->rows.code_bytes.count);
 	segment_forget_swap(segment);
 }
 

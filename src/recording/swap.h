@@ -2,7 +2,8 @@
 /*
  * A temporary file for the large tables of segments that do not fit in memory: text, functions,
  * locations, frames, stacks and samples. They are empty in a segment that is swapped out, unless it
- * is pinned. Its other tables, and the text that those refer to, stay valid throughout.
+ * is pinned. Its other tables, and the text that those refer to, stay valid throughout;
+ * only code that another swapped segment holds is dropped.
  */
 #pragma once
 

@@ -3,6 +3,7 @@
 
 read_recording.py FILE          the first event, as folded stacks
 read_recording.py --bytes FILE   every payload, decompressed
+read_recording.py --weights FILE the thread and the weight of each sample
 """
 
 import collections
@@ -140,6 +141,11 @@ def main():
     entries = [[varint(index) for _ in range(6)] for _ in range(varint(index))]
     assert {e[0]: e[3] for e in entries} == {n: len(s["sample"]) for n, s in segments.items()}
 
+    if sys.argv[1] == "--weights":
+        for segment in segments.values():
+            for sample in segment["sample"].values():
+                print(text(segment, segment["thread"][sample["thread"]]["name"]), sample["weight"])
+        return
     stacks = collections.Counter(
         fold(segment, sample)
         for segment in segments.values()

@@ -169,6 +169,27 @@ TEST(a_late_name_reaches_a_segment_that_was_swapped_out)
 		    "functions");
 }
 
+TEST(code_that_each_segment_repeats_is_held_once)
+{
+	CLEANUP(copy_deinit) struct copy copy = { .profile.memory_target = 64 };
+	struct buffer held = { 0 };
+	struct error err;
+
+	SKETCH(sketch, .time = 0);
+	for (uint64_t i = 0; i < 3; i++) {
+		sketch_run(&sketch, "main", 1);
+		builder_code(&sketch.builder, 1, 100, "hot ", 4);
+		builder_code(&sketch.builder, 1, 200 + i, "new ", 4);
+		sketch_start_segment(&sketch);
+	}
+	ck_assert(copy_from(&copy, sketch_flush(&sketch), &err));
+	vec_for_each(segment, &copy.profile.segments)
+		vec_for_each(code, &(*segment)->rows.code)
+			buffer_add(&held, (*segment)->rows.code_bytes.at + code->bytes, code->size);
+	ck_assert_str_eq(buffer_text(&held), "hot new new new ");
+	vec_free(&held);
+}
+
 TEST(a_tree_past_the_limit_is_empty_and_its_report_fails)
 {
 	CLEANUP(copy_deinit)
