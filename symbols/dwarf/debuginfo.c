@@ -106,7 +106,8 @@ static const char *how_to_build(struct module *module)
 	if (image_section(elf, ".go.buildinfo", &header) ||
 	    image_section(elf, ".gopclntab", &header))
 		return "build it without -ldflags=-s or -w";
-	if (has_text(elf, ".comment", "rustc"))
+	if (has_text(elf, ".comment", "rustc") ||
+	    binary_has_symbol(binary_of(module), "rust_eh_personality"))
 		return "build it with debug = true in its Cargo profile";
 	if (jit_advice_for(module_info(module)->path))
 		return "use a build of this runtime that has it";

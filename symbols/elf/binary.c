@@ -118,6 +118,12 @@ struct binary_name binary_name_at(struct binary *binary, uint64_t offset)
 	return (struct binary_name){ symbol.name, entry->has_aliases, entry->rank >= RANK_LOCAL };
 }
 
+bool binary_has_symbol(struct binary *binary, const char *name)
+{
+	binary_symbol(&binary->module, binary->layout.entry); /* reads the names */
+	return symtab_address_of(&binary->names, name);
+}
+
 /* The headers are at a file's start, and the symbols and section table at its end. */
 static uint64_t stamp_file(int fd, off_t size)
 {

@@ -60,6 +60,8 @@ struct binary_name {
 
 /* What the symbol table calls the code at an offset. Safe in any thread. */
 struct binary_name binary_name_at(struct binary *binary, uint64_t offset);
+/* Searches all the symbols, so it is slow. Safe in any thread. */
+bool binary_has_symbol(struct binary *binary, const char *name);
 
 /* binary_tables.c. Safe in any thread. */
 struct symbol binary_symbol(struct module *module, uint64_t offset);

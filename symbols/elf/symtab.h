@@ -47,7 +47,7 @@ void symtab_start_file(struct symtab *table, const char *name);
 void symtab_sort(struct symtab *table);
 /* The innermost entry that holds the address, or NULL. */
 const struct symtab_entry *symtab_find(const struct symtab *table, uint64_t address);
-/* The address of a name in a table that is not sorted yet, or 0. It searches them all. */
+/* The address of a name, or 0. It searches them all. Sorting drops aliases. */
 uint64_t symtab_address_of(const struct symtab *table, const char *name);
 
 /* symtab_functions.c. The first sort calls this. */

@@ -177,7 +177,9 @@ test_debuginfod_gives_names_lines_and_the_dwz_file() {
 	mv common.debug served
 	strip program
 	start_debuginfod
-	expect_whole_chain
+	trace ./program
+	expect_faults 7 'main;spin_[i];outer;middle_[i];inner_[i]'
+	expect_hot_line chain.h
 	sampletop annotate outer >listing
 	expect_match 'the hot line' listing
 }
