@@ -154,6 +154,14 @@ static bool has_calls(const struct annotation *annotation)
 	return false;
 }
 
+static bool lacks_source(const struct annotation *annotation)
+{
+	vec_for_each(row, &annotation->rows)
+		if (row->kind == ANNOTATION_LINE && row->line && *row->text)
+			return false;
+	return annotation->mode == ANNOTATION_SOURCE;
+}
+
 static int widest_row(const struct layout *layout, const struct annotation *annotation, int limit)
 {
 	int widest = SIDE_MIN_COLUMNS;
@@ -198,9 +206,14 @@ void report_write_annotation_diff(FILE *out, struct annotated_run *before,
 
 	for (size_t i = 0; i < 2; i++)
 		annotation_update(runs[i]->annotation, runs[i]->query, &runs[i]->style);
-	/* Where one has no lines, only instructions can be compared. */
-	for (size_t i = 0; i < 2 && before->annotation->mode != after->annotation->mode; i++) {
-		runs[i]->style.mode = ANNOTATION_ASSEMBLY;
+
+	/* Where one has no source, only instructions can be compared. */
+	bool same_mode = before->annotation->mode == after->annotation->mode;
+	bool needs_assembly =
+		!same_mode || lacks_source(before->annotation) || lacks_source(after->annotation);
+
+	for (size_t i = 0; i < 2 && needs_assembly; i++) {
+		runs[i]->style.mode = same_mode ? ANNOTATION_BOTH : ANNOTATION_ASSEMBLY;
 		annotation_update(runs[i]->annotation, runs[i]->query, &runs[i]->style);
 	}
 	layout.has_calls = has_calls(before->annotation) || has_calls(after->annotation);

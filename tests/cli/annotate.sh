@@ -120,6 +120,8 @@ test_the_recording_carries_the_code() {
 	expect_match '75\.00% +30 .*chain.h:10 ' listing
 	expect_match 'program is gone or has changed' listing
 	expect_match 'Cannot read the source .*/src/(chain.h|outer.c): No such file.*--source-map' listing
+	sampletop annotate sampletop.data sampletop.data outer >listing
+	expect_match "^ +30 .*:  $STORE.* 30 .*:  $STORE" listing
 }
 
 test_a_rebuilt_binary_is_not_believed() {
