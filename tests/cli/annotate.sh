@@ -6,13 +6,14 @@
 . "$(dirname "$0")/../screen/driver.bash"
 
 # The store of 1 that faults on the hot line.
-STORE='(movb +\$(0x)?1, \(%rax\)|strb )'
+STORE='(movb +[$](0x)?1, \(%rax\)|strb )'
 
 compile() { "${CC:-cc}" -O2 -g -D_GNU_SOURCE -Wl,-z,now -I"$ROOT/tests/workloads" -o program "$@"; }
 
 # build_copy [FLAG...]: builds a copy of the sources, which a test may then change
 build_copy() {
 	cp -r "$ROOT/tests/workloads/annotated" src
+	ln -sf "$ROOT/tests/workloads/faults.h" .
 	compile "$@" src/main.c src/outer.c
 }
 

@@ -44,7 +44,8 @@ struct playback {
 static struct {
 	FILE *script;
 	int answers, keys;
-	_Atomic uint64_t now, cpu_time;
+	_Atomic uint64_t now; /* the thread that reads a recording looks too */
+	uint64_t cpu_time;
 	uint64_t until; /* the time that the script has let pass */
 	struct playback *playback;
 } driver;

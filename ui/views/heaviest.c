@@ -26,7 +26,7 @@ struct sheet *heaviest_sheet(const struct tree *tree, uint64_t id)
 	};
 	struct sheet *sheet = sheet_create(columns, ARRAY_SIZE(columns));
 
-	sheet->empty = "none";
+	sheet->empty = tree->no_calls ?: "none";
 	for (uint32_t at = heaviest_node(tree, id); at; at = tree->nodes.at[at].parent) {
 		const struct tree_node *node = &tree->nodes.at[at];
 		const struct tree_label *label = tree_label_of(tree, at);

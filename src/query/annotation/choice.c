@@ -75,12 +75,16 @@ static void add_paths(struct candidates *all, struct weighing *weighing, const c
 		weights[paths->nodes.at[id].parent] += weights[id];
 		if (!weights[id] || scan_hides(&weighing->scan, site_id))
 			continue;
-		if (!map_get(&weighing->numbers, site->function_id)) {
-			vec_push(all,
-				 (struct candidate){ *site, fit_of(site->function, typed), 0 });
+
+		size_t number = map_get(&weighing->numbers, site->function_id);
+
+		if (number && all->count) {
+			all->at[number - 1].total += weights[id];
+		} else {
+			vec_push(all, (struct candidate){ *site, fit_of(site->function, typed),
+							  weights[id] });
 			map_put(&weighing->numbers, site->function_id, all->count);
 		}
-		all->at[map_get(&weighing->numbers, site->function_id) - 1].total += weights[id];
 	}
 	weighing->weights.count = 0;
 }

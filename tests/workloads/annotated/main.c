@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* main HOT WARM: takes that many page faults on the hot line and the warm line of outer(). */
 #include "chain.h"
-#include "faults.h"
+#include "../faults.h"
 
 NOINLINE volatile char *next_page(void)
 {
