@@ -58,7 +58,7 @@ capped() { prlimit --as=$((128 << 20)) "$SAMPLETOP" "$@"; }
 test_tables_of_a_long_recording_fit_under_a_cap() {
 	local main='.rows[] | select(.function == "main")'
 	expect_equal "$(capped report "$SUITE_TMP/long" --format json | jq "$main.total_samples")" 12001
-	expect_equal "$(capped diff "$SUITE_TMP/long" - --format json <"$SUITE_TMP/long" |
+	expect_equal "$(capped diff "$SUITE_TMP/long" <(cat "$SUITE_TMP/long") --format json |
 		jq '[.rows[].old_samples] + [.rows[].new_samples] | add')" 24002
 	capped report "$SUITE_TMP/long" --view health >out
 	expect_match '^Samples: +12,001 ' out

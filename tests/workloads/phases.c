@@ -34,11 +34,13 @@ int main(int argc, char **argv)
 	snprintf(on_stack, sizeof(on_stack), "%s", token ? token : "");
 	__asm__ volatile("" : : "r"(on_stack) : "memory");
 	signal(SIGUSR1, move_on);
-	while (argc < 3) {
+	if (argc > 2) {
+		early(strtol(argv[1], NULL, 10));
+		late(strtol(argv[2], NULL, 10));
+		return 0;
+	}
+	for (;;) {
 		(is_late ? late : early)(1);
 		usleep(2000);
 	}
-	early(strtol(argv[1], NULL, 10));
-	late(strtol(argv[2], NULL, 10));
-	return 0;
 }
