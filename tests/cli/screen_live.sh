@@ -57,7 +57,7 @@ test_off_cpu_opens_on_the_waits_of_a_live_run() {
 	need_profiling
 	open_screen 120 30 "--off-cpu -- '$SUITE_TMP/waiting'"
 	term_wait 'off-cpu.*live 00:'
-	term_wait '100\.0%.* (serve|waiting \()'
+	term_wait '%.* (sleep .* serve |waiting \()' # by function, or without stacks by thread
 }
 
 test_q_asks_before_it_ends_a_command() {
