@@ -41,4 +41,5 @@ deb: dist ## build the packages sampletop and sampletop-dkms, in build/dist
 check-packaging: ## as root: test the packages and the set-up in fresh Debian roots (slow)
 	@.ci/install packaging
 	@$(MAKE) -s -j"$$(nproc)" all
-	@BUILD=$(BUILD) KEEP='http_proxy https_proxy no_proxy' tests/run tests/packaging/*_test.sh
+	@BUILD=$(BUILD) KEEP='http_proxy https_proxy no_proxy' \
+		tests/run tests/packaging/*_test.sh

@@ -151,6 +151,13 @@ term_wait() {
 	done
 }
 
+# For scripts that use this file without run_tests: ends their terminal and background commands.
+end_jobs() {
+	local pid
+	[ ! -S "$TEST_TMP.tmux" ] || term kill-server 2>/dev/null || true
+	for pid in $(jobs -p); do kill -9 "$pid" 2>/dev/null || true; done
+}
+
 # end_test PID: ends the test's process group, and whatever has left it but has its environment
 end_test() {
 	local file

@@ -10,6 +10,7 @@ shopt -s inherit_errexit
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 # shellcheck source=tests/bench/simulator.bash
 . "$ROOT/tests/bench/simulator.bash"
+SAMPLETOP=$BUILD/sampletop # not the sanitized one
 ROUNDS=${ROUNDS:-3}
 WORKLOADS=${WORKLOADS:-python clang}
 BENCH=$(basename "$0" .sh)
@@ -18,10 +19,10 @@ export TERM=xterm-256color
 SUITE_TMP=$(mktemp -d)
 chmod 755 "$SUITE_TMP"
 cd "$SUITE_TMP" || exit
-# shellcheck disable=SC2034 # end_test reads it
+# shellcheck disable=SC2034 # end_jobs reads it
 TEST_TMP=$SUITE_TMP/bench
 trap 'echo "$BENCH: line $LINENO failed: $BASH_COMMAND" >&2' ERR
-trap '{ end_test; wait; } 2>/dev/null; rm -rf "$SUITE_TMP"' EXIT
+trap '{ end_jobs; wait; } 2>/dev/null; rm -rf "$SUITE_TMP"' EXIT
 
 # note SERIES EXPRESSION: adds a value, which awk works out.
 note() {

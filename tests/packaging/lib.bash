@@ -9,7 +9,7 @@
 . "$ROOT/tests/guest/lab.d/archive.sh"
 export -n BUILD SAMPLETOP
 unset MAKEFLAGS MAKELEVEL
-PATH=$PATH:/usr/sbin
+TIME_LIMIT=3600
 
 # clone_to DIR
 clone_to() { git clone -q "file://$ROOT" "$1"; }
