@@ -11,4 +11,5 @@ $(BUILD)/guest/%: tests/guest/programs/%.c $(wildcard tests/guest/programs/*.h k
 
 check-kernels: ## run the guest suites on 6.1, 6.12-rt, sid's kernel and one with KASAN and lockdep
 	@.ci/install kernels
-	@BUILD=$(BUILD) tests/run tests/guest/kernels/*.sh
+	@$(MAKE) -s -j"$$(nproc)" all
+	@BUILD=$(BUILD) SAMPLETOP=$(abspath $(BUILD))/sampletop tests/run tests/guest/kernels/*.sh

@@ -28,7 +28,8 @@ suite_build_module() {
 	kernel_build_module "$1" "$dir"
 }
 
-# suite_prepare GUEST SUITE...: builds the module, and the programs and modules that the suites name.
+# suite_prepare GUEST SUITE...: builds the programs and modules that the suites name. With no suite,
+# that includes sampletop.ko.
 suite_prepare() {
 	local suite name programs=${PROGRAMS:-} modules=${MODULES:-}
 	mkdir -p "$BUILD/lab/$1/modules" "$TOP/build" "$(userland_build_dir "$1")"
@@ -41,11 +42,13 @@ suite_prepare() {
 	(
 		flock 9 # another lab may be building in this tree
 		userland_make "$1" guest-programs PROGRAMS="$programs"
-		suite_build_module "$1" "$TOP/kmod"
+		if [ $# = 1 ] || grep -qw GUEST_MODULE "${@:2}"; then
+			suite_build_module "$1" "$TOP/kmod"
+		fi
 		for name in $(xargs -n1 <<<"$modules" | sort -u); do
 			suite_build_module "$1" "$TOP/tests/guest/$name"
 		done
-	) 9>"$BUILD/lab/$1/lock" >&2
+	) 9>"$(userland_build_dir "$1")/lab.lock" >&2
 }
 
 # suite_boot GUEST NAME COMMAND: prints COMMAND's output. Sets OUT to the folder of the logs, and

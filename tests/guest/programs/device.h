@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A reader of /dev/sampletop that shares only abi.h with the product, and a frame for test cases.
- */
+/* A reader of /dev/sampletop that shares only abi.h with the product, and a runner of cases. */
 #pragma once
 
 #include <errno.h>

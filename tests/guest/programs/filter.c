@@ -38,10 +38,10 @@ int main(int argc, char **argv)
 	request.test.data_in = (uintptr_t)packet;
 	request.test.data_size_in = sizeof(packet);
 	request.test.repeat = 20000;
-	/* A slow guest looks at the samples late, so a child keeps the program loaded. */
+	/* The profiler may look up its name late, so a child keeps the program loaded. */
 	if (!fork()) {
 		close_range(0, 2, 0);
-		return (int)sleep(300);
+		return pause();
 	}
 
 	long until = burn_clock() + (argc > 1 ? strtol(argv[1], NULL, 10) : 0);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Runs a command to which the loaded module seems to be of the next release's ABI. */
+/* Runs a command under ptrace, and makes the loaded module report the next ABI version to it. */
 #include <err.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>

@@ -71,6 +71,7 @@ profile_locked_work() { UNDER='chrt -f 1' profile locked "$@" -a --call-graph no
 
 test_statistical_work_locked_to_the_period_by_kmod() {
 	BACKEND=kmod profile_locked_work 3000 -e cpu-clock:u
+	cat stacks
 	expect_share "$(folded_count ';early [0-9]' stacks)" \
 		"$(folded_count ';(early|middle|late) [0-9]' stacks)" 30 early
 }
@@ -92,6 +93,7 @@ both_statistical_short_bursts() {
 	local CYCLE=$PERIOD
 	[ "$BACKEND" = kmod ] || CYCLE=$((PERIOD * 1618 / 1000))
 	profile bursts $((2000 * PERIOD / CYCLE)) -e cpu-clock:u --call-graph none
+	cat printed stacks
 	expect_share "$(folded_count ';bursty [0-9]' stacks)" \
 		"$(folded_count ';(bursty|steady) [0-9]' stacks)" "$(<printed)" bursty
 }
@@ -156,6 +158,10 @@ test_a_group_through_the_module() {
 		awk -v period="$PERIOD" '{ $NF = int($NF / period + 0.5); print }' >stacks
 	BACKEND=perf expect_shares ';run_shares;'
 }
+
+# Timers and the accounting of losses are the same code on both architectures.
+[ "$GUEST" != arm64 ] || unset -f both_statistical_short_bursts both_losses_of_a_stalled_reader_balance \
+	test_statistical_work_locked_to_the_period_by_kmod test_work_locked_to_the_period_is_missed_by_perf
 
 # KASAN is there to check the module, and is slow.
 BACKENDS=(kmod perf)

@@ -21,7 +21,6 @@ test_the_live_view_shows_the_modules_samples() {
 	term_start 130 40 "$SAMPLETOP --backend kmod -e page-faults:u -c 1 -p $! -- ${RUN_FAULTS[*]@Q} $!"
 	term_wait ' ended [0-9]'
 	term_wait 'callers of touch'
-	cat screen
 	expect_match ' kmod ' <(sed -n 1p screen)
 	expect_match '^ *75\.0%  often ' screen
 	expect_match '^ *25\.0%  seldom ' screen
@@ -30,7 +29,7 @@ test_the_live_view_shows_the_modules_samples() {
 # The OOM killer picks `sleep`, which has the highest score.
 test_running_out_of_memory_pauses_the_module_and_says_so() {
 	[ -e /proc/sysrq-trigger ] || skip "this kernel has no SysRq to call the OOM killer with"
-	spawn choom -n 1000 -- sleep 600
+	spawn choom -n 1000 -- sleep infinity
 	wait_for grep -q 1000 "/proc/$!/oom_score_adj"
 	sampletop record --backend kmod -e cpu-clock:u -c "$PERIOD" -- sh -c \
 		"echo f >/proc/sysrq-trigger; sleep 6; exec $KNOWN steady $PERIOD 10"

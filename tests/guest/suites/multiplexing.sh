@@ -21,14 +21,16 @@ suite_setup() { insmod "$GUEST_MODULE"; }
 
 # expect_scaled_to_the_reference FILE [CONDITION]: group 1 is the pinned one
 expect_scaled_to_the_reference() {
-	local rows="(${2:-1}) && @event == \"instructions:u\"" reference scaled
+	local rows="(${2:-1}) && @event == \"instructions:u\"" fit=${FIT:-3} reference scaled
 	reference=$(total "$1" @scaled "@group == 1 && (${2:-1})")
 	expect_equal "$(total "$1" @estimate "@group == 1 && (${2:-1})")" 0
 	expect_equal "$(total "$1" @estimate "$rows")" 6
 	for scaled in $(cells "$1" @scaled "$rows"); do
 		expect_near "$scaled" "$reference" 1 "a scaled count"
 	done
-	echo "counted: $(cells "$1" @counted_percent "$rows")"
+	# Three groups of the six fit at a time, or two beside a sampled event.
+	expect_equal "$(cells "$1" 'sprintf("%.0f", 6 * @counted_percent / 100)' "$rows")" \
+		"$fit $fit $fit $fit $fit $fit"
 }
 
 test_six_groups_scale_to_a_pinned_reference() {
@@ -68,18 +70,21 @@ test_an_oversized_group_is_not_counted() {
 	expect_match 'Not counted .*split the group' out
 }
 
-# overflows_are_all_sampled BACKEND COUNTERS: the work is exactly 500 periods, in one stretch.
+# overflows_are_all_sampled BACKEND COUNTERS: the work is 500 periods, in one stretch. The module's
+# event counts for the whole CPU, so the work starts at any phase of it. There it is given half a
+# period more, which may hold one more overflow.
 #
 # QEMU drops a PMU interrupt that is pending while the kernel reprograms the PMU. An event that
 # counts only in user mode overflows with interrupts enabled, so none is ever left pending.
 overflows_are_all_sampled() {
+	local extra=0
+	[ "$1" = perf ] || extra=1
 	sampletop record -q --backend "$1" -e cycles:u -c 1000000 --call-graph none --count "$2" -- \
-		chrt -f 1 "$KNOWN" steady 1000000 500
+		chrt -f 1 "$KNOWN" steady 500000 $((1000 + extra))
 	sampletop report --format folded --weight samples >stacks
 	view cpus
 	view counters
-	cat stacks cpus.csv
-	expect_equal "$(folded_count ';burn [0-9]' stacks)" 500
+	expect_between "$(folded_count ';burn [0-9]' stacks)" 500 $((500 + extra)) samples
 	expect_equal "$(total cpus.csv '@lost + 0')" 0
 }
 
@@ -88,12 +93,12 @@ test_overflows_through_the_module() { overflows_are_all_sampled kmod instruction
 # The counted groups must leave the sampled event on the PMU all the time.
 test_overflows_beside_six_groups_through_perf() {
 	overflows_are_all_sampled perf "instructions:uD,$SIX"
-	expect_scaled_to_the_reference counters.csv
+	FIT=2 expect_scaled_to_the_reference counters.csv
 }
 
 test_overflows_beside_six_groups_through_the_module() {
 	overflows_are_all_sampled kmod "instructions:uD,$SIX"
-	expect_scaled_to_the_reference counters.csv
+	FIT=2 expect_scaled_to_the_reference counters.csv
 }
 
 test_the_default_groups_are_those_that_the_pmu_has() {

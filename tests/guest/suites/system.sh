@@ -69,18 +69,18 @@ test_chosen_cpus_leave_out_the_others() {
 }
 
 a_cgroup_leaves_out_the_rest() {
+	taskset -pc 0 $BASHPID >/dev/null # the container has CPU 1 to itself
 	spawn "${JOIN[@]}" other /tmp/small "${FOR_EVER[@]}"
-	spawn "${JOIN[@]}" "$CONTAINER" unshare --pid --kill-child /tmp/large "${FOR_EVER[@]}"
+	spawn "${JOIN[@]}" "$CONTAINER" taskset -c 1 unshare --pid --kill-child /tmp/large "${FOR_EVER[@]}"
 	wait_for pgrep -x large
-	"${RECORD[@]}" --backend "$1" -e cpu-clock:u --cgroup system.slice --duration 0.2
+	"${RECORD[@]}" --backend "$1" -e cpu-clock:u --cgroup system.slice --duration 1
 	end_jobs
 	view processes --by cgroup
 	expect_equal "$(cells processes.csv @process '@kind == "cgroup"')" 'docker 4f2a91c07b3e'
 	expect_equal "$(cells processes.csv @inner_pid '@process ~ /^large/')" 1
 	expect_equal "$(total processes.csv @percent '@process ~ /^large/')" 100
 	view counters
-	# It has one thread, which ran.
-	expect_equal "$(total counters.csv '@ratio > 0 && @ratio < 1.005' '@event == "task-clock"')" 1
+	expect_equal "$(cells counters.csv 'sprintf("%.1f", @ratio)' '@event == "task-clock"')" 1.0
 }
 
 test_a_cgroup_through_perf() { a_cgroup_leaves_out_the_rest perf; }
