@@ -148,12 +148,12 @@ both_only_kernel_mode() {
 	expect_equal "$(folded_share '_\[k\] [0-9]' stacks)" 100.000
 }
 
-# The module does not vary the period of an event, and the member counts what the leader does.
-test_a_group_through_the_module() {
+# The member counts the work between samples exactly, however their intervals vary.
+test_statistical_a_group_through_the_module() {
 	local leader=cpu-clock member=task-clock
 	[ "$GUEST" != arm64 ] || leader=cycles member=instructions
-	BACKEND=kmod UNDER='chrt -f 1' profile shares 200 -e "{$leader:u,$member:u}" --count task-clock
-	BACKEND=perf expect_shares ';run_shares;'
+	BACKEND=kmod UNDER='chrt -f 1' profile shares 500 -e "{$leader:u,$member:u}" --count task-clock
+	BACKEND=kmod expect_shares ';run_shares;'
 	sampletop report --event $member:u --format folded --weight period --no-inline |
 		awk -v period="$PERIOD" '{ $NF = int($NF / period + 0.5); print }' >stacks
 	BACKEND=perf expect_shares ';run_shares;'

@@ -40,7 +40,7 @@ scheduler_totals() {
 
 # Each vCPU does the same work, so the big VM has twice the small one's.
 two_vms_get_their_shares() {
-	local big small hot cold before after row='@kind == "vm" && @vm ~ /^big \([0-9]+\)$/'
+	local big small hot before after row='@kind == "vm" && @vm ~ /^big \([0-9]+\)$/'
 	start_vm big kk -name guest=big,debug-threads=on
 	big=$!
 	start_vm small k --id small
@@ -64,8 +64,8 @@ two_vms_get_their_shares() {
 	expect_timer_share "$1" "$big" $((big + small)) 66.667 4 "the big VM"
 	sampletop report --vm big --format folded --weight samples >stacks
 	expect_no_match tiny_ stacks
-	hot=$(folded_count guest_hot stacks) cold=$(folded_count guest_cold stacks)
-	expect_equal $((hot + cold)) "$big"
+	hot=$(folded_count guest_hot stacks)
+	expect_equal "$(folded_count 'guest_(hot|cold|main)' stacks)" "$big"
 	expect_timer_share "$1" "$hot" "$big" 75 4 guest_hot
 }
 
