@@ -96,18 +96,16 @@ void moved_text_find(const struct space *space, uint32_t tid, region_list *found
 	CLEANUP(process_maps_deinit) struct process_maps maps;
 
 	process_maps_read(&maps, tid);
-	for (size_t i = 0; i < maps.all.count; i++) {
-		const struct mapping *moved = &maps.all.at[i].mapping;
-		const struct mapping *below = i ? &maps.all.at[i - 1].mapping : NULL;
-		const struct mapping *above =
-			i + 1 < maps.all.count ? &maps.all.at[i + 1].mapping : NULL;
-		bool has_own_file = (below && below->inode == moved->inode) ||
-				    (above && above->inode == moved->inode);
+	vec_for_each(map, &maps.all) {
+		const struct process_map *last = &maps.all.at[maps.all.count - 1];
+		const struct mapping none = { .path = "" }, *moved = &map->mapping;
+		const struct mapping *below = map > maps.all.at ? &map[-1].mapping : &none;
+		const struct mapping *above = map < last ? &map[1].mapping : &none;
+		bool has_own_file = moved->inode &&
+				    (below->inode == moved->inode || above->inode == moved->inode);
 
-		if (!maps.all.at[i].executable || moved->path[0] == '[' ||
-		    (moved->inode && has_own_file))
-			continue;
-		if ((!below || !try_neighbour(space, tid, moved, below, found)) && above)
+		if (map->executable && moved->path[0] != '[' && !has_own_file &&
+		    !try_neighbour(space, tid, moved, below, found))
 			try_neighbour(space, tid, moved, above, found);
 	}
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/dwarf/debuginfo.h"
 
+#include <fnmatch.h>
 #include <stdarg.h>
 
 #include "base/file.h"
@@ -92,26 +93,39 @@ static bool has_text(Elf *elf, const char *section, const char *text)
 	return data && memmem(data->d_buf, data->d_size, text, strlen(text));
 }
 
-/* What brings debug information, with the compiler that made the module. */
-static const char *how_to_build(struct module *module)
+/* A distribution or a runtime's maker built it, so the user cannot change its flags. */
+static bool is_prebuilt(const char *path)
 {
+	static const char *const patterns[] = { "/usr/lib*",	 "/usr/bin/*",	  "/usr/sbin/*",
+						"/lib*/*",	 "/bin/*",	  "/sbin/*",
+						"*/*jdk*/lib/*", "*/*jre*/lib/*", "*/bin/java" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (!fnmatch(patterns[i], path, 0))
+			return true;
+	return jit_advice_for(path);
+}
+
+/* How to get debug information, in the terms of whatever made the module. */
+static const char *how_to_get_debug_info(struct module *module)
+{
+	struct binary *binary = binary_of(module);
 	AUTO_CLOSE int fd = module_file_open(module);
 	AUTO_IMAGE Elf *elf = image_open(fd);
 	GElf_Shdr header;
 
-	if (binary_of(module)->is_from_memory)
+	if (binary->is_from_memory)
 		return "its file was deleted, so run with sudo";
-	if (binary_of(module)->is_rebuilt)
+	if (binary->is_rebuilt)
 		return "use a copy that has its section headers";
+	if (is_prebuilt(module_info(module)->path))
+		return "install its debug package";
 	if (image_section(elf, ".go.buildinfo", &header) ||
 	    image_section(elf, ".gopclntab", &header))
 		return "build it without -ldflags=-s or -w";
-	if (has_text(elf, ".comment", "rustc") ||
-	    binary_has_symbol(binary_of(module), "rust_eh_personality"))
+	if (has_text(elf, ".comment", "rustc") || binary_has_symbol(binary, "rust_eh_personality"))
 		return "build it with debug = true in its Cargo profile";
-	if (jit_advice_for(module_info(module)->path))
-		return "use a build of this runtime that has it";
-	return "build it with -g";
+	return "build it with -g, or install its debug package";
 }
 
 static enum stage find_download(struct entry *entry, struct module *module,
@@ -128,9 +142,8 @@ static enum stage find_download(struct entry *entry, struct module *module,
 	if (entry->reader)
 		return STAGE_SUPPLEMENT;
 	if (info->kind == MODULE_FILE)
-		advise(entry, MODULE_NO_DEBUG_INFO,
-		       "no debug information: %s, or install its debug package%s%s",
-		       how_to_build(module),
+		advise(entry, MODULE_NO_DEBUG_INFO, "no debug information: %s%s%s",
+		       how_to_get_debug_info(module),
 		       download.state == DOWNLOAD_OFF ? ", or set DEBUGINFOD_URLS"
 		       : *download.text		      ? "; "
 						      : "",

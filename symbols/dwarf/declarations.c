@@ -120,9 +120,12 @@ struct first_lines {
 
 static void note_line(struct first_lines *all, uint32_t scope, uint32_t file, uint32_t line)
 {
-	struct first_line *first = scope ? &all->functions.at[all->of_scope.at[scope - 1]] : NULL;
+	if (!scope || scope > all->of_scope.count || !line)
+		return;
 
-	if (first && line && (!first->line || line < first->line)) {
+	struct first_line *first = &all->functions.at[all->of_scope.at[scope - 1]];
+
+	if (!first->line || line < first->line) {
 		first->file = file;
 		first->line = line;
 	}

@@ -29,8 +29,8 @@ test_another_library_at_the_same_address() {
 test_exec() {
 	cp "$SUITE_TMP/changes" other
 	trace "$SUITE_TMP/changes" load "$SUITE_TMP/alpha.so" exec ./other call self
-	expect_equal "$(folded_count '^changes;_start;.*;main;load;run;alpha ' folded)" 3
-	expect_equal "$(folded_count '^other;_start;.*;main;own ' folded)" 6
+	expect_equal "$(folded_count '^changes;_start;.*;main;load;run;alpha ' stacks)" 3
+	expect_equal "$(folded_count '^other;_start;.*;main;own ' stacks)" 6
 }
 
 test_program_replaced_before_attaching() {
@@ -102,7 +102,7 @@ test_code_moved_before_attaching() {
 count_in_alpha() {
 	local start size
 	read -r start size _ < <(nm -S "$SUITE_TMP/alpha$1.so" | grep ' alpha$')
-	folded_count ";(alpha|plugin.so[+]0x($(printf '%x|' $(seq $((0x$start)) $((0x$start + 0x$size - 1))))-)) " folded
+	folded_count ";(alpha|plugin.so[+]0x($(printf '%x|' $(seq $((0x$start)) $((0x$start + 0x$size - 1))))-)) " stacks
 }
 
 # The first may be gone before it is read, but its samples never get the second's names.
@@ -111,7 +111,7 @@ test_library_overwritten_in_place() {
 	for kind in '' -no-id; do
 		cp "$SUITE_TMP/alpha$kind.so" plugin.so
 		trace sh -c "$SUITE_TMP/changes load ./plugin.so; cat $SUITE_TMP/omega$kind.so >plugin.so"
-		expect_no_match omega folded
+		expect_no_match omega stacks
 		expect_equal "$(count_in_alpha "$kind")" 3
 	done
 }
@@ -126,7 +126,7 @@ test_main_thread_has_exited() {
 	start_waiting "$SUITE_TMP/changes" leave "$SUITE_TMP/alpha.so"
 	wait_for grep -q '^State:.Z' "/proc/$!/status"
 	trace_running $!
-	expect_equal "$(folded_count '^changes;[^[;]+;[^;]+;survivor;serve;run;alpha ' folded)" 3
+	expect_equal "$(folded_count '^changes;[^[;]+;[^;]+;survivor;serve;run;alpha ' stacks)" 3
 }
 
 test_short_processes() {

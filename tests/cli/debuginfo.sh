@@ -37,7 +37,7 @@ test_debug_file_of_another_build_is_not_used() {
 }
 
 test_dwz() {
-	share_with_twin
+	share_with_twin --no-odr
 	expect_whole_chain
 }
 
@@ -57,7 +57,7 @@ test_build_id_folder() {
 		static int compare(const void *a, const void *b) { FAULT(7); return 0; }
 		int main(void) { qsort((int[2]){ 0 }, 2, sizeof(int), compare); }'
 	trace ./program
-	expect_equal "$(folded_count ';main;.*qsort_r;[^;]*_.i.;(.*;)?compare ' folded)" 7
+	expect_equal "$(folded_count ';main;.*qsort_r;[^;]*_.i.;(.*;)?compare ' stacks)" 7
 	sampletop report --by line --format csv >lines
 	expect_match 'stdlib/[mq]sort\.c:[1-9]' lines
 }

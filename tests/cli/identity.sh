@@ -11,8 +11,8 @@ build_works() {
 	mkdir -p a b
 	cp "$SOURCES/util.c" a
 	cp "$SOURCES/util.c" b
-	gcc -O2 "${@:2}" -I"$WORKLOADS" -c -o a.o a/util.c -DENTRY=from_a -DCOUNT="$1"
-	gcc -O2 "${@:2}" -I"$WORKLOADS" -c -o b.o b/util.c -DENTRY=from_b -DCOUNT=7
+	gcc -O2 "${@:2}" -I"$SOURCES" -c -o a.o a/util.c -DENTRY=from_a -DCOUNT="$1"
+	gcc -O2 "${@:2}" -I"$SOURCES" -c -o b.o b/util.c -DENTRY=from_b -DCOUNT=7
 	gcc -O2 "${@:2}" -o program "$SOURCES/main.c" a.o b.o
 }
 
@@ -36,7 +36,7 @@ test_functions_of_one_name_are_separate_rows() {
 }
 
 test_exports_keep_them_separate() {
-	works --format folded >folded
+	works --format folded >stacks
 	expect_whole 5 'main;from_a;work [a/util.c]'
 	expect_whole 7 'main;from_b;work [b/util.c]'
 	works --format speedscope >speedscope.json
@@ -45,12 +45,12 @@ test_exports_keep_them_separate() {
 }
 
 test_filters_take_the_plain_name_or_the_qualified_one() {
-	works --format folded --function '^work$' >folded
-	expect_equal "$(folded_count ';work [^;]*$' folded)" 15
-	works --format folded --function 'work [b/util.c]' >folded
-	expect_equal "$(folded_count ';work [^;]*$' folded)" 7
-	works --format folded --hide util >folded
-	expect_equal "$(folded_count ';work [^;]*$' folded)" 15
+	works --format folded --function '^work$' >stacks
+	expect_equal "$(folded_count ';work [^;]*$' stacks)" 15
+	works --format folded --function 'work [b/util.c]' >stacks
+	expect_equal "$(folded_count ';work [^;]*$' stacks)" 7
+	works --format folded --hide util >stacks
+	expect_equal "$(folded_count ';work [^;]*$' stacks)" 15
 }
 
 test_symbol_tables_alone_tell_them_apart() {
@@ -82,7 +82,7 @@ test_different_programs_at_one_path() {
 			rm -f $build.d/done; (cd $build.d && exec ../program serve self) &
 			until [ -e $build.d/done ]; do sleep 0.1; done
 		done; touch done'
-		expect_equal "$(grep -cE ';own \[build [0-9a-f]{8}\] 6$' folded)" 2
+		expect_equal "$(grep -cE ';own \[build [0-9a-f]{8}\] 6$' stacks)" 2
 	done
 }
 
@@ -110,7 +110,7 @@ folded_by() {
 	clang -O2 -g -ffunction-sections -fuse-ld="$1" -Wl,--icf=all -o program "$SOURCES/folded.c"
 	expect_equal "$(address_of program used)" "$(address_of program unused)"
 	trace ./program
-	name=$(sed -nE 's/.*;main;((un)?used);.*/\1/p' folded)
+	name=$(sed -nE 's/.*;main;((un)?used);.*/\1/p' stacks)
 	expect_whole 7 "main;$name;${name}_inner_[i]"
 	sampletop report --by line --format csv >lines
 	expect_match "folded.c:$(line_of folded.c "in $name "),7," lines

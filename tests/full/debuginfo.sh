@@ -53,7 +53,7 @@ test_more_modules_than_are_kept_open() {
 	for i in $(seq 110); do cp program "copy$i" && echo "$i" >>"copy$i"; done
 	# shellcheck disable=SC2016
 	trace sh -c 'for copy in copy*; do ./$copy; done'
-	expect_equal "$(grep -c '^copy.*;outer;middle_.i.;inner_.i. 7$' folded)" 110
+	expect_equal "$(grep -c '^copy.*;outer;middle_.i.;inner_.i. 7$' stacks)" 110
 }
 
 test_split_dwarf_packages() {
@@ -81,7 +81,7 @@ test_debuglink_by_checksum() {
 	expect_whole_chain
 	echo changed >>program.debug
 	trace ./program
-	expect_no_match ';(outer|inner)' folded
+	expect_no_match ';(outer|inner)' stacks
 }
 
 test_fifo_in_place_of_a_debug_file() {
@@ -144,7 +144,7 @@ test_rust() {
 		# shellcheck disable=SC2086
 		rustc -O $flags -C link-arg=faults.o -C link-arg=-lc -o program "$SOURCES/chain.rs"
 		trace ./program
-		expect_equal "$(folded_count ';chain::outer;[^;]*middle[^;]*_.i.;[^;]*inner_.i. ' folded)" 7
+		expect_equal "$(folded_count ';chain::outer;[^;]*middle[^;]*_.i.;[^;]*inner_.i. ' stacks)" 7
 		expect_hot_line chain.rs
 	done
 }

@@ -28,7 +28,7 @@ go_with() {
 	start_waiting ./names
 	trace_running $!
 	expect_equal "$(folded_count \
-		'^names;runtime.goexit;(main.main.[a-z]+1;)?main.work;main.[(][*]basket[)].weigh ' folded)" 3
+		'^names;runtime.goexit;(main.main.[a-z]+1;)?main.work;main.[(][*]basket[)].weigh ' stacks)" 3
 }
 
 test_advice_fits_the_language() {
@@ -73,7 +73,7 @@ trace_runtime() {
 # expect_callers REGEX: of all the faults that the library took
 expect_callers() {
 	expect_faults 7 take_faults
-	[ "$(folded_count "$1.*;take_faults " folded)" -eq 7 ] || fail "$(grep take_faults folded)"
+	[ "$(folded_count "$1.*;take_faults " stacks)" -eq 7 ] || fail "$(grep take_faults stacks)"
 }
 
 node_with() {
@@ -87,7 +87,7 @@ test_node_with_a_jitdump() { node_with --perf-prof; }
 # Where transparent huge pages are off, node says so and moves nothing.
 test_node_with_its_code_on_large_pages() {
 	node_with --perf-basic-prof --use-largepages=on
-	expect_no_match '\[jit\]\+0x.*;take_faults ' folded
+	expect_no_match '\[jit\]\+0x.*;take_faults ' stacks
 }
 
 test_node_without_a_map_is_told_the_flag() {
@@ -106,6 +106,8 @@ test_jvm() {
 		-XX:+DumpPerfMapAtExit -Xcomp -XX:TieredStopAtLevel=1 -XX:-Inline \
 		-XX:CompileCommand=quiet '-XX:CompileCommand=compileonly,Faults::*' Faults
 	expect_callers '^[^;]+;[^[;]+;.*JavaMain;.*Faults.drive[^;]*;[^;]*Faults.descend'
+	sampletop report --view health >checks
+	expect_no_match 'with -g|with -f' checks
 }
 
 # Debian 12's own CPython is too old, so this looks for one beside it, and among pyenv's.

@@ -29,8 +29,8 @@ expect_whole_chain() {
 
 # expect_health REGEX
 expect_health() {
-	sampletop report --view health >health
-	expect_match "$1" health
+	sampletop report --view health >checks
+	expect_match "$1" checks
 }
 
 # expect_names_alone ADVICE
@@ -75,6 +75,6 @@ cplusplus() {
 	"$1" -O2 -g -o program "$SOURCES/chain.cc"
 	trace ./program
 	expect_equal "$(folded_count ';main;shapes::outer[(][)];[^;]*shapes::middle<[^;]*_.i.;'$(
-	)'shapes::outer[^;]*operator[(][)][^;]*_.i.;.anonymous namespace.::Mixer::inner' folded)" 7
+	)'shapes::outer[^;]*operator[(][)][^;]*_.i.;.anonymous namespace.::Mixer::inner' stacks)" 7
 	expect_hot_line chain.cc
 }

@@ -5,9 +5,9 @@
 # shellcheck source=tests/symbols/lib.bash
 . "$(dirname "${BASH_SOURCE[0]}")/lib.bash"
 
-# Writes the recording's stacks to the file `folded`, without those inside the fault helpers.
+# Writes the recording's stacks to the file `stacks`, without those inside the fault helpers.
 read_stacks() {
-	sampletop report --format folded | sed -E '/;(fresh_page|touch_code)/d' >folded
+	sampletop report --format folded | sed -E '/;(fresh_page|touch_code)/d' >stacks
 }
 
 # trace COMMAND...: records each page fault; the command's output goes to the file `out`
@@ -22,15 +22,15 @@ expect_faults() {
 	local got
 	got=$(TAIL=";$2" awk '{ count = $NF; sub(/ [0-9]+$/, ""); tail = ENVIRON["TAIL"] }
 		substr($0, length($0) - length(tail) + 1) == tail { sum += count }
-		END { print sum + 0 }' folded)
+		END { print sum + 0 }' stacks)
 	[ "$got" -eq "$1" ] ||
-		fail "$got samples, not $1, end with '$2': $(grep -av 'ld-linux\|;_dl_' folded | head -c 4000)"
+		fail "$got samples, not $1, end with '$2': $(grep -av 'ld-linux\|;_dl_' stacks | head -c 4000)"
 }
 
 # expect_whole COUNT STACK: the same, and each of them starts at the program's entry
 expect_whole() {
 	expect_faults "$@"
-	grep -aF ";$2 " folded >chosen
+	grep -aF ";$2 " stacks >chosen
 	expect_equal "$(folded_count '^[^;]+;_start;' chosen)" "$1"
 }
 

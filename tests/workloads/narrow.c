@@ -18,6 +18,8 @@ static long call(long number, long first, long second, long third)
 {
 #ifdef __i386__
 	__asm__ volatile("int $0x80" : "+a"(number) : "b"(first), "c"(second), "d"(third));
+#else
+	number += first + second + third; /* only the linter compiles this */
 #endif
 	return number;
 }

@@ -1,5 +1,10 @@
 /* Built several times over. ENTRY takes COUNT faults in its own work(), 2 of them in work.cold. */
-#include "faults.h"
+#include "../faults.h"
+
+#ifndef ENTRY
+#define ENTRY from_a
+#define COUNT 5
+#endif
 
 void ENTRY(void);
 
