@@ -1,25 +1,17 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Inlined calls, files and lines. tests/full/debuginfo.sh has more compilers, formats and servers.
-# needs: clang g++ binutils dwz xz-utils libc6-dbg
+# needs: g++ binutils dwz libc6-dbg
 # shellcheck source=tests/symbols/debuginfo.bash
 . "$(dirname "$0")/../symbols/debuginfo.bash"
 
 test_gcc() { each 'gcc -gdwarf-5'; }
-test_clang() { each 'clang -gdwarf-4'; }
 test_split_dwarf() { each 'gcc -g -gsplit-dwarf'; }
 
 test_compressed_sections() {
 	build gcc -g
 	objcopy --compress-debug-sections=zstd program
 	expect_whole_chain
-}
-
-test_missing_split_dwarf_is_named() {
-	build gcc -g -gsplit-dwarf
-	rm ./*.dwo
-	expect_names_alone '\.dwo is missing'
-	expect_hot_line chain.h
 }
 
 test_debuglink() {
@@ -39,16 +31,6 @@ test_debug_file_of_another_build_is_not_used() {
 test_dwz() {
 	share_with_twin --no-odr
 	expect_whole_chain
-}
-
-test_minidebuginfo() {
-	need xz
-	build gcc -g
-	objcopy --only-keep-debug program mini
-	objcopy --strip-debug mini
-	xz mini
-	objcopy --strip-all --add-section .gnu_debugdata=mini.xz program
-	expect_names_alone '[Nn]o debug information'
 }
 
 test_build_id_folder() {

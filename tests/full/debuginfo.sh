@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Inlined calls, files and lines, from every kind of debug information and wherever it is kept.
-# needs: clang g++ rustc lld llvm binutils dwz debuginfod curl python3
+# needs: clang g++ rustc lld llvm binutils dwz xz-utils debuginfod curl python3
 # shellcheck source=tests/symbols/debuginfo.bash
 . "$(dirname "$0")/../symbols/debuginfo.bash"
 
 test_gcc() { each 'gcc -gdwarf-'{2,4} 'gcc -gdwarf-5 -gdwarf64' 'gcc -g1 -no-pie'; }
-test_clang() { each 'clang -gdwarf-5' 'clang -gline-tables-only'; }
+test_clang() { each 'clang -gdwarf-'{4,5} 'clang -gline-tables-only'; }
 test_split_dwarf() { each 'gcc -gsplit-dwarf -g -gdwarf-4' 'clang -gsplit-dwarf -g -gdwarf-'{4,5}; }
 test_cplusplus() { cplusplus clang++; }
 
@@ -54,6 +54,23 @@ test_more_modules_than_are_kept_open() {
 	# shellcheck disable=SC2016
 	trace sh -c 'for copy in copy*; do ./$copy; done'
 	expect_equal "$(grep -c '^copy.*;outer;middle_.i.;inner_.i. 7$' stacks)" 110
+}
+
+test_missing_split_dwarf_is_named() {
+	build gcc -g -gsplit-dwarf
+	rm ./*.dwo
+	expect_names_alone '\.dwo is missing'
+	expect_hot_line chain.h
+}
+
+test_minidebuginfo() {
+	need xz
+	build gcc -g
+	objcopy --only-keep-debug program mini
+	objcopy --strip-debug mini
+	xz mini
+	objcopy --strip-all --add-section .gnu_debugdata=mini.xz program
+	expect_names_alone '[Nn]o debug information'
 }
 
 test_split_dwarf_packages() {

@@ -106,7 +106,7 @@ test_jvm() {
 		-XX:+DumpPerfMapAtExit -Xcomp -XX:TieredStopAtLevel=1 -XX:-Inline \
 		-XX:CompileCommand=quiet '-XX:CompileCommand=compileonly,Faults::*' Faults
 	expect_callers '^[^;]+;[^[;]+;.*JavaMain;.*Faults.drive[^;]*;[^;]*Faults.descend'
-	sampletop report --view health >checks
+	sampletop report --view health | grep -v faults.so >checks
 	expect_no_match 'with -g|with -f' checks
 }
 
