@@ -52,7 +52,7 @@ compose_varied() {
 	compose "$1" "$(for _ in $(seq "$2"); do printf 'random 1000 300\nsegment\n'; done)" '1 main'
 }
 
-# capped ARGUMENT...: without swapping out, the table of functions of `long` takes 700 MiB
+# capped ARGUMENT...: the call tree of `long` has 3.6 million nodes, several times this cap
 capped() { prlimit --as=$((128 << 20)) "$SAMPLETOP" "$@"; }
 
 test_tables_of_a_long_recording_fit_under_a_cap() {
