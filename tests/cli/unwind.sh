@@ -56,10 +56,20 @@ test_a_function_that_only_calls_itself_a_signal_frame() {
 }
 
 test_assembly_is_unwound_or_marked_with_the_reason() {
+	local stack
 	need_x86_64
 	compile assembly assembly.c gcc -fno-omit-frame-pointer "$WORKLOADS/assembly.S"
 	fault_stacks ./assembly
-	check_assembly
+	for stack in 'calls_shares_rule;shares_rule;shares_rule' 'calls_hides_pushes;hides_pushes' \
+		'calls_hides_frame;hides_frame' 'calls_thunk;thunk' 'calls_red_zone;red_zone' \
+		'calls_dispatch;red_zone' 'calls_frameless;frameless' 'points_at_frameless;frameless' \
+		'after_another_caller;frameless' 'points_at_long_kernel;long_kernel' \
+		'points_at_generated;described_\[j\]' 'points_at_unclear;assembly\+0x[0-9a-f]+'; do
+		expect_samples 3 "$MAIN;$stack"
+	done
+	expect_samples 3 'coroutine_main;calls_frameless;frameless'
+	expect_samples 3 '\[truncated\];hides_frame'
+	expect_samples 3 '\[truncated\];frameless'
 	expect_samples 3 '\[truncated\];red_zone'
 	expect_health 'red zone not copied' 3 red_zone
 	expect_health 'wrong unwind information' 3 hides_frame
@@ -70,12 +80,10 @@ test_assembly_is_unwound_or_marked_with_the_reason() {
 
 # Wherever a timer interrupts it: in a stub, in the C library or in the vDSO.
 test_statistical_timer_samples_have_whole_stacks() {
-	local inner='clock_gettime|vdso' samples
+	local inner='clock_gettime|vdso'
 	compile clocks clocks.c gcc
 	profile -e cpu-clock -F 999 -- ./clocks 200
-	samples=$(folded_count "$inner" stacks)
-	[ "$samples" -gt 0 ] || fail "no samples in: $(cat stacks)"
-	expect_samples "$samples" "$MAIN;.*($inner).*"
+	expect_always "$inner" "$MAIN;.*($inner).*"
 }
 
 run_tests

@@ -40,10 +40,10 @@ step() {
 	expect_match ' end 1$' out
 }
 
-# check_shapes PROGRAM [FLAG...]
+# check_shapes PROGRAM
 check_shapes() {
 	local shape end='leaf;sampled'
-	fault_stacks "${@:2}" -- "$1" fault plain realigned with_alloca realigned_alloca large deep with_cold_part \
+	fault_stacks "$1" fault plain realigned with_alloca realigned_alloca large deep with_cold_part \
 		through_libc through_vdso generated signalled on_other_stack vforked threaded coroutine \
 		never_returns
 	for shape in plain realigned with_alloca large vforked 'realigned_alloca;both' \
@@ -56,27 +56,29 @@ check_shapes() {
 	expect_samples 3 "$MAIN;through_vdso;in_vdso;[^;]*clock_gettime;[^;]+"
 	expect_samples 3 "${LIBC}thread_main;$end"
 	expect_samples 3 "[^;[]+;coroutine_main;$end"
-	if [[ $* == *kmod* ]]; then
-		expect_samples 3 "$MAIN;on_other_stack;${LIBC}handler;$end"
-	else
-		# The interrupted stack is not in the copy, so only its innermost function is known.
-		expect_samples 3 "\\[truncated\\];[^;]+;[^;]+;handler;$end"
-		expect_health 'alternate signal stack' 3 sampled
-	fi
+	# The interrupted stack is not in the copy, so only its innermost function is known.
+	expect_samples 3 "\\[truncated\\];[^;]+;[^;]+;handler;$end"
+	expect_health 'alternate signal stack' 3 sampled
 	expect_samples 48 ".*;sampled"
 }
 
-# The stacks of tests/workloads/assembly.c that do not depend on the back end.
-check_assembly() {
-	local stack
-	for stack in 'calls_shares_rule;shares_rule;shares_rule' 'calls_hides_pushes;hides_pushes' \
-		'calls_hides_frame;hides_frame' 'calls_thunk;thunk' 'calls_red_zone;red_zone' \
-		'calls_dispatch;red_zone' 'calls_frameless;frameless' 'points_at_frameless;frameless' \
-		'after_another_caller;frameless' 'points_at_long_kernel;long_kernel' \
-		'points_at_generated;described_\[j\]' 'points_at_unclear;assembly\+0x[0-9a-f]+'; do
-		expect_samples 3 "$MAIN;$stack"
-	done
-	expect_samples 3 'coroutine_main;calls_frameless;frameless'
-	expect_samples 3 '\[truncated\];hides_frame'
-	expect_samples 3 '\[truncated\];frameless'
+# The module halves its rate after each 16 samples that come too fast, so it gives no exact count.
+# A program's few hundred faults cannot lower it so far that none of this many is sampled.
+MODULE_FAULTS=48
+
+# module_stacks [FLAG...] -- COMMAND...
+module_stacks() {
+	[ -e /dev/sampletop ] || insmod "$GUEST_MODULE"
+	FAULTS=$MODULE_FAULTS fault_stacks --backend kmod "$@"
+}
+
+# expect_always PART STACK: some stacks match the first regex, and all of those are the second
+expect_always() {
+	expect_match "$1" stacks
+	expect_samples "$(folded_count "$1" stacks)" "$2"
+}
+
+check_alternate_stack_with_the_module() {
+	module_stacks -- "$BUILD/workloads/shapes" fault on_other_stack
+	expect_always ';sampled ' "$MAIN;on_other_stack;${LIBC}handler;leaf;sampled"
 }

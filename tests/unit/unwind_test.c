@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The unwinder's parts: stack copies, expressions, call frame information and arm64 code. */
 #include <dwarf.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/buffer.h"
 #include "symbols/symbols.h"
 #include "symbols/unwind/cfi.h"
 #include "symbols/unwind/expression.h"
+#include "symbols/unwind/stack_pages.h"
 #include "tests/unit/unit.h"
 
 TEST(reads_stay_inside_the_pieces_of_a_stack)
@@ -23,6 +27,23 @@ TEST(reads_stay_inside_the_pieces_of_a_stack)
 	ck_assert(!stack_copy_read(&stack, 1009, &value) && !stack_copy_read(&stack, 1016, &value));
 	ck_assert(!stack_copy_read(&stack, 992, &value));
 	ck_assert(!stack_copy_read(&stack, 201, &value) && stack.missed_at == 201);
+}
+
+TEST(untouched_pages_are_filled_only_within_the_stack)
+{
+	size_t page = (size_t)getpagesize();
+	char *memory =
+		mmap(NULL, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct stack_pages pages = { 0 };
+	unsigned char present[3];
+
+	ck_assert(!madvise(memory, 3 * page, MADV_NOHUGEPAGE) || errno == EINVAL);
+	ck_assert(!mprotect(memory + 2 * page, page, PROT_READ));
+	memory[0] = 1;
+	stack_pages_fill(&pages, (uint32_t)getpid(), (uintptr_t)memory + page, 0);
+	ck_assert(!mincore(memory, 3 * page, present));
+	ck_assert(present[1] & 1 && !(present[2] & 1));
+	munmap(memory, 3 * page);
 }
 
 #define FAILS 0xbad

@@ -2,6 +2,8 @@
 /*
  * Takes three page faults in each function of assembly.S, under a caller named for the case, and
  * in generated code that only a jitdump describes. Build it with frame pointers.
+ *
+ * With a number as its argument, it takes that many in red_zone() alone.
  */
 #include <stdint.h>
 #include <time.h>
@@ -121,10 +123,15 @@ static NOINLINE void coroutine_main(void)
 	_exit(0);
 }
 
-NOINLINE int main(void)
+NOINLINE int main(int argc, char **argv)
 {
 	static _Alignas(16) char stack[1 << 16];
 
+	if (argc > 1) {
+		for (long left = strtol(argv[1], NULL, 10) / 3; left; left--)
+			points_at_red_zone();
+		return 0;
+	}
 	generate();
 	calls_shares_rule();
 	calls_hides_pushes();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The innermost function of the workloads that test unwinding: it takes exactly three page faults.
+/* The innermost function of the workloads that test unwinding: it takes 3 page faults, or $FAULTS.
  */
 #pragma once
 
@@ -10,9 +10,16 @@
 
 #include "faults.h"
 
+static NOINLINE long fault_count(void)
+{
+	const char *count = getenv("FAULTS");
+
+	return count ? strtol(count, NULL, 10) : 3;
+}
+
 static NOINLINE void sampled(void)
 {
-	FAULT(3);
+	FAULT(fault_count());
 }
 
 /* Else a call in sampled() could be the first to touch a page of the stack, and fault too. */

@@ -154,7 +154,7 @@ NOINLINE static void store(volatile char *page)
 
 NOINLINE static void to_frameless(void)
 {
-	for (int i = 0; i < 3; i++)
+	for (long left = fault_count(); left; left--)
 		store(fresh_page());
 }
 

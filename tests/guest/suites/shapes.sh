@@ -17,28 +17,21 @@ test_every_instruction_by_frame_pointers() {
 
 test_sampled_shapes() { check_shapes "$BUILD/workloads/shapes"; }
 
-test_sampled_shapes_through_the_module() {
-	[ -e /dev/sampletop ] || insmod "$GUEST_MODULE"
-	check_shapes "$BUILD/workloads/shapes" --backend kmod
-}
+test_the_module_copies_both_stacks_of_a_handler() { check_alternate_stack_with_the_module; }
 
 test_frame_pointer_chains_use_the_link_register() {
-	local backend
-	[ -e /dev/sampletop ] || insmod "$GUEST_MODULE"
-	for backend in perf kmod; do
-		fault_stacks --backend $backend --call-graph fp -- "$BUILD/symbols/shapes-framed" fault plain to_frameless
-		expect_samples 3 '.*;main;to_frameless;store'
-		expect_samples 3 '.*;main;plain;leaf;sampled'
+	local record
+	for record in fault_stacks module_stacks; do
+		$record --call-graph fp -- "$BUILD/symbols/shapes-framed" fault plain to_frameless
+		expect_always ';store ' '.*;main;to_frameless;store'
+		expect_always ';sampled ' '.*;main;plain;leaf;sampled'
 	done
 }
 
 # This guest's clock counts instructions, so the timer lands in the stub as often as it runs.
 test_stubs() {
-	local samples
 	profile -e cpu-clock -F 9973 -- "$BUILD/workloads/clocks" 20
-	samples=$(folded_count 'clock_gettime@plt ' stacks)
-	[ "$samples" -gt 0 ] || fail "no samples in: $(cat stacks)"
-	expect_samples "$samples" "$MAIN;clock_gettime@plt"
+	expect_always 'clock_gettime@plt ' "$MAIN;clock_gettime@plt"
 }
 
 run_tests

@@ -6,14 +6,11 @@
 # shellcheck source=tests/symbols/shapes.bash
 . "$(dirname "$0")/../../symbols/shapes.bash"
 
-suite_setup() { insmod "$GUEST_MODULE"; }
+test_the_module_copies_both_stacks_of_a_handler() { check_alternate_stack_with_the_module; }
 
-test_shapes_with_an_alternate_signal_stack() { check_shapes "$BUILD/workloads/shapes" --backend kmod; }
-
-test_assembly_with_its_red_zone() {
-	fault_stacks --backend kmod -- "$BUILD/symbols/assembly"
-	check_assembly
-	expect_samples 3 "$MAIN;points_at_red_zone;red_zone"
+test_the_module_copies_the_red_zone() {
+	module_stacks -- "$BUILD/symbols/assembly" "$MODULE_FAULTS"
+	expect_always ';red_zone ' "$MAIN;points_at_red_zone;red_zone"
 }
 
 # The faults of exec are several calls deep in the kernel.
