@@ -228,8 +228,8 @@ static bool rule_from_old_sp(struct rule *rule, const struct x86_state *state)
 {
 	const struct x86_value *sp = &state->registers[RSP];
 
-	for (uint8_t i = 0; i < RIP; i++)
-		if (X86_64_PRESERVED >> i & 1 && rule_from_register(rule, state, i))
+	for (unsigned i = 0; i < RIP; i++)
+		if (X86_64_PRESERVED >> i & 1 && rule_from_register(rule, state, (uint8_t)i))
 			return true;
 	for (size_t i = 0; i < state->store_count; i++) {
 		const struct x86_value *address = &state->stores[i].address;

@@ -34,14 +34,6 @@ profile() {
 	fold
 }
 
-# expect_stacks LEAF WHOLE [LEAST]: many stacks hold LEAF, and LEAST percent of those match WHOLE
-expect_stacks() {
-	grep -aE -- "$1" stacks >chosen || fail "no '$1' in: $(head -c 3000 stacks)"
-	expect_between "$(awk '{ n += $NF } END { print n }' chosen)" 10 1e9 "the count of '$1'"
-	(expect_between "$(folded_share "$2" chosen)" "${3:-100}" 100 "the share of '$2'") ||
-		fail "$(grep -avE -- "$2" chosen | head -c 3000)"
-}
-
 # address_of FILE SYMBOL: in hex
 address_of() { nm "$1" | awk -v name="$2" '$3 == name { sub(/^0+/, "", $1); print $1 }'; }
 

@@ -29,8 +29,8 @@ expect_samples() {
 
 # expect_health REASON COUNT FUNCTION: so many of the stacks through that function end so
 expect_health() {
-	sampletop report faults.rec --view health --function "^$3\$" >health
-	expect_match "^ *$1 +(! +)?$2 " health
+	sampletop report faults.rec --view health --function "^$3\$" >checks
+	expect_match "^ *$1 +(! +)?$2 " checks
 }
 
 # step PROGRAM SHAPE...: the stack must be right and complete after each instruction

@@ -83,10 +83,10 @@ static void add_registers(struct buffer *record, const struct sample *sample)
 	for (uint64_t left = arch->perf_mask; left; left &= left - 1) {
 		int bit = __builtin_ctzll(left);
 
-		add_word(record, bit == arch->perf_pc		       ? sample->chain[0]
-				 : arch->perf_numbers[bit] == arch->sp ? 4096
-				 : arch->perf_numbers[bit] == arch->fp ? 8192
-								       : sample->chain[1]);
+		add_word(record, bit == arch->perf_pc			       ? sample->chain[0]
+				 : arch->perf_numbers[bit] == (int8_t)arch->sp ? 4096
+				 : arch->perf_numbers[bit] == (int8_t)arch->fp ? 8192
+									       : sample->chain[1]);
 	}
 	add_word(record, 8);
 	add_word(record, sample->chain[1]);

@@ -22,8 +22,8 @@ test_a_kernel_chain_at_the_limit_is_cut() {
 	wait_for sysctl -qw kernel.perf_event_max_stack="$before"
 	expect_match '^[^;]+;\[truncated\](;[^;]+_\[k\]){3} ' stacks
 	expect_equal "$(grep -F '_[k]' stacks | grep -cvF '[truncated]')" 0
-	sampletop report faults.rec --view health >health
-	expect_match 'kernel stack cut' health
+	sampletop report faults.rec --view health >checks
+	expect_match 'kernel stack cut' checks
 }
 
 run_tests
