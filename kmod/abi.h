@@ -251,7 +251,7 @@ enum sampletop_sample_flag {
 /*
  * Followed by, in this order:
  *
- *   __u64 counters[nr_counters]  counts since the task's last record or its switch-in
+ *   __u64 counters[nr_counters]  the task's counts on this CPU since its last sample
  *   __u64 kernel[nr_kernel]      leaf first
  *   __u64 regs[nr_regs]          user registers by DWARF number, the program counter last
  *   __u64 user[nr_user]          return addresses, innermost first
