@@ -150,6 +150,30 @@ TEST(threads_that_end_before_a_reading_keep_their_time_under_cycles)
 	ck_assert(summary.times_are_estimates);
 }
 
+TEST(page_faults_are_no_measure_of_time)
+{
+	SKETCH(sketch, .run_flags = RUN_ENDED);
+	set_event(&sketch, 0, "page-faults", 0);
+	/* Thread 1 ran for half of the time that was read. In process 20, thread 2 was never read.
+	 */
+	set_life(&sketch, 1, 0, 600 * MSEC, 0);
+	set_life(&sketch, 2, 100 * MSEC, 300 * MSEC, 0);
+	add_samples(&sketch, "main", 100,
+		    (struct sample_row){ .time = 200 * MSEC, .weight = 1, .thread = 2 });
+	builder_add(&sketch.builder, TABLE_TASK_TIME,
+		    &(struct task_time_row){ 400 * MSEC, 400 * MSEC, 200 * MSEC, 0, 0, 1 });
+	builder_add(&sketch.builder, TABLE_TASK_TIME,
+		    &(struct task_time_row){ 400 * MSEC, 400 * MSEC, 10 * MSEC, 0, 0, 4 });
+	add_usage(&sketch, SEC, SEC, 500 * MSEC, 0);
+
+	struct query query = query_of(&sketch);
+	AUTO_SHEET sheet = processes_sheet(&query);
+
+	assert_time(sketch_cell(sheet, "sketch (10)", "running_ns"), 300, true);
+	assert_time(sketch_cell(sheet, "t4 (104)", "running_ns"), 10, false);
+	ck_assert(!sketch_cell(sheet, "sketch (20)", "running_ns").set);
+}
+
 /* The samples reach 370 ms beyond the last reading. */
 TEST(an_unfinished_run_has_time_for_its_newest_samples_and_a_true_rate)
 {

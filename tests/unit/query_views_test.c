@@ -31,7 +31,8 @@ TEST(a_thread_without_a_cpu_is_runnable_and_the_rest_of_its_life_is_blocked)
 
 TEST(each_cpu_has_its_shares_and_its_top_process_and_function)
 {
-	SKETCH(sketch, .time = SEC);
+	SKETCH(sketch, .time = 0);
+	sketch.time = SEC;
 	for (uint32_t i = 0; i < 5; i++)
 		sketch_add(
 			&sketch, i < 3 ? "main;first" : "main;second",
@@ -177,7 +178,8 @@ TEST(people_see_what_differs_between_compilers_and_scripts_see_all)
 
 TEST(an_idle_target_with_busy_children_is_not_called_blocked)
 {
-	SKETCH(sketch, .time = SEC, .run_flags = RUN_ENDED | RUN_BUSY_CHILDREN);
+	SKETCH(sketch, .run_flags = RUN_ENDED | RUN_BUSY_CHILDREN);
+	sketch.time = SEC;
 	builder_add(&sketch.builder, TABLE_USAGE, &(struct usage_row){ .time = SEC, .span = SEC });
 
 	AUTO_FREE char *text = sketch_report(query_of(&sketch), "text", "functions");

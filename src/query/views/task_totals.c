@@ -32,6 +32,7 @@ void load_add(struct load *sum, const struct load *part)
 	sum->runnable += part->runnable;
 	sum->blocked += part->blocked;
 	sum->unsplit += part->unsplit;
+	sum->unknown += part->unknown;
 	sum->estimated_running += part->estimated_running;
 	sum->estimated_waits += part->estimated_waits;
 	sum->threads += part->threads;
@@ -39,12 +40,17 @@ void load_add(struct load *sum, const struct load *part)
 	sum->has_waits |= part->has_waits;
 }
 
+bool load_is_incomplete(const struct load *load)
+{
+	return load->unknown > (load->user + load->kernel) / 10;
+}
+
 struct cell load_running(const struct load *load, uint64_t time)
 {
 	return (struct cell){ .count = time,
-			      .set = load->has_running,
-			      .estimate =
-				      load->estimated_running > (load->user + load->kernel) / 100 };
+			      .set = load->has_running && !load_is_incomplete(load),
+			      .estimate = load->estimated_running + load->unknown >
+					  (load->user + load->kernel) / 100 };
 }
 
 /* Waits of an unknown kind are split as the known ones are. */
@@ -53,7 +59,7 @@ static struct cell load_wait(const struct load *load, uint64_t time)
 	uint64_t known = load->runnable + load->blocked;
 
 	return (struct cell){ .count = time + mul_div(load->unsplit, time, known),
-			      .set = load->has_waits,
+			      .set = load->has_waits && !load_is_incomplete(load),
 			      .estimate = load->estimated_waits + load->unsplit >
 					  (load->user + load->kernel + known) / 100 };
 }
@@ -286,7 +292,7 @@ static bool task_totals_add_unread(struct collector *collector)
 }
 
 /*
- * The CPU time after a thread's last reading, where its task clock gave the whole at its exit. Only
+ * The CPU time after a thread's last reading, where its total was measured at its exit. Only
  * the split between user and kernel comes from samples. False if the window cuts that stretch.
  */
 static bool task_totals_unread_by_clock(const struct collector *collector,
@@ -310,8 +316,8 @@ static bool task_totals_unread_by_clock(const struct collector *collector,
 
 /*
  * Readings miss a thread's last moments, since /proc forgets it when it ends, and the newest part
- * of an unfinished run. There its running time comes from its task clock or its samples, and the
- * rest is split as its earlier waits were.
+ * of an unfinished run. There its running time comes from the total measured at its exit, or its
+ * samples, or its earlier pace. The rest is split as its earlier waits were.
  */
 static void task_totals_finish_times(const struct collector *collector,
 				     struct thread_totals *thread)
@@ -331,6 +337,9 @@ static void task_totals_finish_times(const struct collector *collector,
 	if (thread->is_read && !unread)
 		return;
 	thread->unread = time_rate_apply(&collector->rate, thread->unread_weights);
+	if (!collector->rate.known)
+		thread->unread = (struct cpu_split){ mul_div(unread, load->user, read - from),
+						     mul_div(unread, load->kernel, read - from) };
 
 	bool is_exact = task_totals_unread_by_clock(collector, thread);
 	uint64_t ran = thread->unread.user + thread->unread.kernel,
@@ -341,9 +350,9 @@ static void task_totals_finish_times(const struct collector *collector,
 	load->kernel += thread->unread.kernel;
 	load->has_running |= ran > 0;
 	if (!is_exact)
-		load->estimated_running = collector->rate.known ? ran : unread;
+		load->estimated_running = ran;
 	if (!thread->is_read) {
-		load->unsplit = waited;
+		*(is_exact || collector->rate.known ? &load->unsplit : &load->unknown) = waited;
 		return;
 	}
 	load->runnable += runnable;

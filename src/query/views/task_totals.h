@@ -18,6 +18,7 @@ struct load {
 	uint64_t user, kernel, runnable, blocked;
 	uint64_t
 		unsplit; /* time off the CPU in threads that were never read: runnable or blocked */
+	uint64_t unknown; /* the lives of such threads, if no event can tell how long they ran */
 	uint64_t estimated_running, estimated_waits; /* the parts that no clock gave */
 	uint32_t threads;
 	bool has_running, has_waits; /* user and kernel are known; runnable and blocked are */
@@ -69,6 +70,8 @@ struct thread_totals *task_totals_thread(const struct task_totals *totals,
 					 const struct segment *segment, uint32_t thread);
 
 void load_add(struct load *sum, const struct load *part);
+/* Whether threads whose time is unknown could add over a tenth to its running time. */
+bool load_is_incomplete(const struct load *load);
 /* These are marked where over 1% is an estimate. `time` is its user or kernel time, or their sum.
  */
 struct cell load_running(const struct load *load, uint64_t time);

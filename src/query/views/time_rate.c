@@ -10,29 +10,23 @@
 
 static bool event_follows_time(const struct profile *profile, uint32_t event)
 {
-	return event_type_of(query_event_row(profile, event).flags)->unit == UNIT_NANOSECONDS ||
-	       event_name_counts_time(query_event_name(profile, event));
+	const struct event_type *type = event_type_of(query_event_row(profile, event).flags);
+
+	return type->on_cpu && (type->unit == UNIT_NANOSECONDS ||
+				event_name_counts_time(query_event_name(profile, event)));
 }
 
 bool time_rate_choose_event(const struct query *query, uint32_t *event)
 {
-	uint32_t asked = query_event(query);
 	uint64_t sampled = query_sampled_events(query->profile);
-	unsigned best = 0;
 
-	for (uint32_t each = 0; each < EVENTS_MAX; each++) {
-		if (!(sampled >> each & 1) ||
-		    !event_type_of(query_event_row(query->profile, each).flags)->on_cpu)
-			continue;
-
-		unsigned rank = 1 + 2 * event_follows_time(query->profile, each) + (each == asked);
-
-		if (rank > best) {
-			best = rank;
-			*event = each;
-		}
-	}
-	return best;
+	*event = query_event(query);
+	for (uint32_t next = 0;
+	     !(sampled >> *event & 1 && event_follows_time(query->profile, *event));
+	     *event = next++)
+		if (next == EVENTS_MAX)
+			return false;
+	return true;
 }
 
 void cpu_split_add(struct cpu_split *weights, const struct sample_row *sample, uint64_t weight)

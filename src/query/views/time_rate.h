@@ -17,7 +17,8 @@ struct time_rate {
 	double kernel_share; /* of the target's time, from 0 to 1 */
 };
 
-/* The sampled event that follows CPU time best: a clock or cycles, or else any. False if none. */
+/* A sampled event that follows CPU time, a clock or cycles; the query's, if it does. False if none.
+ */
 bool time_rate_choose_event(const struct query *query, uint32_t *event);
 /* In the query's window, or in the whole profile if that has too little. Ignores its filter terms.
  */

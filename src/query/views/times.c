@@ -80,8 +80,9 @@ static struct filter times_without_stack_terms(const struct filter *filter)
 	return plain;
 }
 
-static struct cpu_split times_unread_by_tasks(const struct query *query)
+static struct cpu_split times_unread_by_tasks(const struct query *query, bool *is_incomplete)
 {
+	struct load all = { 0 };
 	struct cpu_split unread = { 0 };
 	struct task_totals totals;
 
@@ -91,23 +92,30 @@ static struct cpu_split times_unread_by_tasks(const struct query *query)
 		     thread = thread->next) {
 			if (!thread->ends_selected)
 				continue;
+			load_add(&all, &thread->load);
 			unread.user += thread->unread.user;
 			unread.kernel += thread->unread.kernel;
 		}
 	}
+	*is_incomplete = load_is_incomplete(&all);
 	task_totals_deinit(&totals);
 	return unread;
 }
 
-static struct cpu_split times_unread_since(const struct query *query, uint64_t last_reading)
+/* From the samples since the last reading; or at the earlier pace, if no event follows time. */
+static struct cpu_split times_unread_since(const struct query *query, const struct times *read)
 {
+	uint64_t span = read->covered.to - read->covered.from;
+	uint64_t since = sub_or_zero(query_window(query).to, read->covered.to);
 	struct filter newest = *query->filter;
 	uint32_t event;
 
-	if (query_run(query->profile).flags & RUN_ENDED || last_reading >= query_window(query).to ||
-	    !time_rate_choose_event(query, &event))
+	if (query_run(query->profile).flags & RUN_ENDED || !since)
 		return (struct cpu_split){ 0 };
-	newest.from = last_reading;
+	if (!time_rate_choose_event(query, &event))
+		return (struct cpu_split){ mul_div(since, read->user, span),
+					   mul_div(since, read->kernel, span) };
+	newest.from = read->covered.to;
 	newest.event = event + 1;
 
 	struct time_rate rate = time_rate_of(query, event);
@@ -126,18 +134,19 @@ struct times times_of(const struct query *query)
 	struct times run =
 		times_read(&(struct query){ .profile = query->profile, .filter = &window });
 	struct cpu_split unread = { 0 };
+	bool is_incomplete = false;
 
 	if (filter_has(&filter, FILTER_CPU)) {
 		if (times.known)
-			unread = times_unread_since(&plain, times.covered.to);
+			unread = times_unread_since(&plain, &times);
 	} else if (run.known) {
-		unread = filter_picks_tasks(&filter) ? times_unread_by_tasks(&plain)
-						     : times_unread_since(&plain, run.covered.to);
+		unread = filter_picks_tasks(&filter) ? times_unread_by_tasks(&plain, &is_incomplete)
+						     : times_unread_since(&plain, &run);
 	}
 	times.user += unread.user;
 	times.kernel += unread.kernel;
 	times.estimated = unread.user + unread.kernel;
-	times.known |= times.estimated != 0;
+	times.known = (times.known || times.estimated) && !is_incomplete;
 	vec_free(&filter.terms);
 	return times;
 }
