@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Names of Rust and Go, and of the code that Node.js, the JVM and CPython generate.
-# needs: binutils rustc golang-go nodejs default-jdk-headless python3
+# needs: binutils rustc golang-go nodejs default-jdk-headless
+# needs-conda: python=3.12
 # shellcheck source=tests/symbols/names.bash
 . "$(dirname "$0")/../symbols/names.bash"
 
@@ -110,19 +111,10 @@ test_jvm() {
 	expect_no_match 'with -g|with -f' checks
 }
 
-# Debian 12's own CPython is too old, so this looks for one beside it, and among pyenv's.
-find_python_with_trampolines() {
-	local python home
-	home=$(getent passwd "$(id -u)" | cut -d: -f6)
-	for python in ${PYTHON_PERF:-} python3 python3.{12..20} "$home"/.pyenv/versions/3.1[2-9]*/bin/python3; do
-		"$python" -c 'import ctypes, sys; sys.activate_stack_trampoline; print(sys.executable)' \
-			2>/dev/null && return
-	done
-}
-
+# Debian 12's own CPython is too old to have them.
 test_cpython_trampolines() {
-	local python
-	python=$(find_python_with_trampolines) || skip "this needs CPython 3.12 or later; set PYTHON_PERF"
+	local python=$LAB_CACHE/conda/python-3.12/bin/python3
+	[ -x "$python" ] || skip "CPython 3.12 is not in the cache; .ci/install check-full needs micromamba"
 	trace_runtime "$python" -X perf "$WORKLOADS/faults.py"
 	expect_callers '^[^;]+;_start;.*;Py_BytesMain;.*;py::drive:.*;py::descend:'
 }
