@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The sums and rows of an annotation, on a made-up profile of arm64 code. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "profile/builder.h"
 #include "query/annotation/annotation.h"
 #include "query/annotation/choice.h"
+#include "query/annotation/source_file.h"
 #include "sketch.h"
 #include "unit.h"
 
@@ -35,8 +37,10 @@ static uint32_t add_frame(struct maker *maker, uint32_t parent, uint64_t address
 {
 	struct builder *builder = &maker->builder;
 	bool in_walk = address < LEAF;
-	struct function_row function = { builder_text(builder, in_walk ? "walk" : "leaf"),
-					 maker->module, in_walk ? WALK : LEAF, sizeof(code) };
+	struct function_row function = { .name = builder_text(builder, in_walk ? "walk" : "leaf"),
+					 .module = maker->module,
+					 .start = in_walk ? WALK : LEAF,
+					 .size = sizeof(code) };
 	struct location_row location = { builder_function(builder, &function), 0,
 					 builder_text(builder, "/absent/walk.c"), line };
 	struct frame_row frame = { builder_new_id(builder, TABLE_FRAME), maker->module,
@@ -211,7 +215,7 @@ static void assert_sought_at(const char *rule, const char *path, const char *wan
 
 	ck_assert(source_map_add(&map, rule, &(struct error){ 0 }));
 
-	struct source_file *source = source_file_open(&map, path);
+	struct source_file *source = source_file_open(&map, path, getuid());
 
 	ck_assert_int_eq(source->error, ENOENT);
 	ck_assert_str_eq(source->path, wanted);
