@@ -4,47 +4,8 @@
 # needs: python3 util-linux
 # shellcheck source=tests/lib.sh disable=SC2094,SC2016
 . "$(dirname "$0")/../lib.sh"
-
-FAULTS=(record -q -e page-faults -c 1)
-
-suite_setup() {
-	need_profiling
-	# A plain user may not be able to reach the source tree.
-	cp "$SAMPLETOP" "$SUITE_TMP/sampletop"
-	printf '#include "faults.h"\nvoid late_library(void) { FAULT(16); }\n' |
-		"${CC:-cc}" -O2 -shared -fPIC -Wl,-Bsymbolic -I"$ROOT/tests/workloads" -o "$SUITE_TMP/late.so" -x c -
-}
-
-fold() { sampletop report --format folded "$@" >folded; }
-need_root() { [ "$(id -u)" -eq 0 ] || skip "only root may $1"; }
-
-# plain_user LOCKED_BYTES ARGUMENT...: sampletop as this user, or in place of root as nobody
-plain_user() {
-	local become=()
-	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" -eq 2 ] || skip "perf_event_paranoid is not 2"
-	[ "$(id -u)" -ne 0 ] || become=(setpriv --reuid=65534 --regid=65534 --clear-groups)
-	prlimit --memlock="$1:" "${become[@]}" "$SUITE_TMP/sampletop" "${@:2}"
-}
-
-# counts REGEX...: the samples in the file `folded` for each
-counts() {
-	local pattern
-	for pattern; do folded_count "$pattern" folded; done | xargs
-}
-
-# shows REGEX ARGUMENT...: whether a report on the recording, which may be growing, has it
-shows() {
-	sampletop report "${@:2}" >shown 2>&1 || true
-	grep -qE "$1" shown
-}
-
-expect_known_paths() {
-	local root='^paths;_start;.*;main' nests
-	nests=$(printf 'nest;%.0s' {1..200})
-	fold
-	expect_equal "$(counts "$root;large;leaf " "$root;medium;folded_in_.i.;leaf " "$root;${nests}leaf ")" \
-		'60 30 10'
-}
+# shellcheck source=tests/capture.bash
+. "$ROOT/tests/capture.bash"
 
 test_inlined_and_deep_paths() {
 	sampletop "${FAULTS[@]}" -- "$(workload paths)"
@@ -56,13 +17,6 @@ test_inlined_and_deep_paths() {
 
 test_paths_as_a_plain_user_with_little_locked_memory() {
 	plain_user 65536 "${FAULTS[@]}" -- "$(workload paths)"
-	expect_known_paths
-}
-
-test_root_that_may_lock_little_memory() {
-	need_root 'drop a capability'
-	prlimit --memlock=65536 setpriv --bounding-set=-ipc_lock \
-		"$SAMPLETOP" "${FAULTS[@]}" --backend perf -- "$(workload paths)"
 	expect_known_paths
 }
 
@@ -104,14 +58,6 @@ test_statistical_shares_and_rate() {
 	expect_share "$all" 2400 50 'samples, of twice those that are due'
 }
 
-# The stack size adapts here, after a second.
-test_statistical_shares_as_a_plain_user_with_little_locked_memory() {
-	plain_user 65536 record -q -- "$(workload shares)" 1.3
-	fold --weight samples
-	expect_share "$(counts ';main;cycle;large;spin')" "$(counts .)" 60 large
-	expect_share "$(counts '^[^;]*;.truncated.')" "$(counts .)" 0 'cut stacks'
-}
-
 test_statistical_kernel_time_that_is_not_sampled_has_a_row() {
 	plain_user 65536 record -q -- sh -c 'ulimit -t 1; exec dd if=/dev/urandom of=/dev/null bs=1M' ||
 		expect_equal $? 137
@@ -120,8 +66,8 @@ test_statistical_kernel_time_that_is_not_sampled_has_a_row() {
 	expect_share "$(sed -n 's/^ *~\?\([0-9]*\)\.[0-9]%.*\[kernel, not sampled\].*/\1/p' text)" 100 100
 }
 
-# cpu_time [FILE]: the milliseconds that the target's clock counted
-cpu_time() { sampletop report "$@" --format json | jq '(.user_ns + .kernel_ns) / 1e6 | floor'; }
+# The milliseconds that the target's clock counted
+cpu_time() { sampletop report --format json | jq '(.user_ns + .kernel_ns) / 1e6 | floor'; }
 
 # At 10 Hz these are too few to start the fast clock, and none lives to see a tick.
 test_time_in_tasks_too_short_to_be_sampled_has_a_row() {
@@ -318,25 +264,12 @@ test_lost_mappings_are_read_again_from_proc() {
 	expect_equal "$(counts 'Py_BytesMain;.*;late_library ')" 16
 }
 
-test_a_group_beside_blocked_time_in_several_processes() {
-	sampletop record -q --off-cpu -e '{page-faults,major-faults}' -c 1 --call-graph none -- \
-		sh -c "$(workload paths) & $(workload paths); wait"
-	fold
-	expect_equal "$(counts ';leaf ')" 200
-}
-
 test_a_program_that_the_kernel_hides_from_a_plain_user_is_named() {
 	install -m 111 /bin/true sealed
 	plain_user 65536 record -q -- sh -c './sealed; ./sealed; /bin/true'
 	sampletop report >text 2>&1
 	expect_match 'ended the profiling of sealed' text
 	expect_no_match 'ended the profiling of (sh|true)' text
-}
-
-# samples_of EVENT FILE
-samples_of() {
-	sampletop report "$2" --comm naps --by event --format csv |
-		awk -F, -v event="$1" '$1 == event { n = $2 } END { print n + 0 }'
 }
 
 test_two_events_that_one_switch_feeds_stay_separate() {
@@ -346,32 +279,6 @@ test_two_events_that_one_switch_feeds_stay_separate() {
 	expect_no_match 'no stack' folded
 	expect_match schedule folded
 	expect_equal "$(samples_of cs sampletop.data)" "$(samples_of off-cpu sampletop.data)"
-}
-
-test_two_profilers_of_one_process_both_get_its_switches() {
-	local file record=("$SAMPLETOP" record -q --backend perf -e cpu-clock -c 100000000000 --off-cpu
-		--call-graph none)
-	need_root 'sample switches'
-	"${record[@]}" -o outer -- "${record[@]}" -o inner -- "$(workload naps)"
-	for file in outer inner; do
-		expect_equal "$(samples_of cpu-clock $file)" 0
-		fold $file --event off-cpu --comm naps --wait sleep,other
-		expect_no_match 'no stack' folded
-		expect_match schedule folded
-	done
-}
-
-test_in_a_time_namespace() {
-	local offset began=$SECONDS
-	unshare --time --fork true || skip "this user cannot make a time namespace"
-	for offset in 100000 -20; do
-		unshare --time --fork --monotonic=$offset --boottime=5000 \
-			"$SAMPLETOP" "${FAULTS[@]}" -- sh -c "sleep 0.2; exec $(workload paths)"
-		fold --time 0.2,
-		expect_equal "$(counts ';leaf ')" 100
-		expect_between "$(sampletop report --format json | jq .elapsed_ns)" 2e8 \
-			"$((SECONDS + 1 - began))e9" elapsed
-	done
 }
 
 run_tests

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Functions and modules agree with perf's on real programs, where perf has a name.
 # needs: linux-perf xz-utils sqlite3 g++
-# shellcheck source=tests/lib.sh
+# shellcheck source=tests/lib.sh disable=SC2094
 . "$(dirname "$0")/../lib.sh"
 
 suite_setup() {

@@ -162,6 +162,7 @@ static struct perf_event_attr sideband_attr(const struct source_setup *setup)
 
 	/* Linux 5.12 added build ids. */
 	perf_attr_set_build_id(&attr, mappings);
+	/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it misreads bit fields */
 	if (diagnosis_try_event(attr))
 		perf_attr_set_build_id(&attr, false);
 	return attr;
