@@ -81,7 +81,7 @@ static struct symbol module_present(struct module *module, struct symbol symbol)
 
 	if (!symbol.name)
 		name = mem_printf("%s+0x%" PRIx64, slash ? slash + 1 : module->path, symbol.start);
-	else if (module->info.kind == MODULE_JIT)
+	else if (module->info.kind == MODULE_JIT || module->info.kind == MODULE_RUNTIME)
 		name = mem_strndup(symbol.name, NAME_MAX_BYTES);
 	else
 		name = demangle(symbol.name);

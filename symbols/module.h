@@ -2,6 +2,7 @@
 /* What all kinds of module share, and the set of them. Private to symbols/. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/buffer.h"
@@ -30,6 +31,13 @@ struct module {
 	char build_id[2 * BUILD_ID_MAX + 1];
 };
 
+/* Any unwinding thread may add one. */
+struct notices {
+	pthread_mutex_t lock;
+	VEC(char *) waiting;
+	struct map given; /* by hash */
+};
+
 struct symbols {
 	struct symbols_options options;
 	VEC(struct module *) modules;
@@ -41,7 +49,9 @@ struct symbols {
 	struct module *unknown;
 	struct kernel *kernel;
 	struct guests *guests;
-	char *name; /* the last that module_symbol() gave */
+	struct notices notices;
+	struct python_sampler *python; /* of a live session, which owns it; or NULL */
+	char *name;		       /* the last that module_symbol() gave */
 };
 
 /* A zeroed struct of `size` bytes that starts with a module. Nothing holds it yet. */

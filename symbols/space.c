@@ -5,6 +5,7 @@
 #include "symbols/elf/binary.h"
 #include "symbols/jit/jit.h"
 #include "symbols/moved_text.h"
+#include "symbols/runtime/hooks.h"
 
 #define DELETED " (deleted)"
 
@@ -108,6 +109,7 @@ struct space *space_fork(const struct space *parent, uint32_t pid)
 	space->sought_moved_text = parent->sought_moved_text;
 	if (parent->jit)
 		space->jit = jit_create(space, parent->jit, 0);
+	runtimes_fork(space, parent);
 	return space;
 }
 
@@ -115,6 +117,7 @@ void space_destroy(struct space *space)
 {
 	while (space->count)
 		space_remove(space, space->count - 1);
+	runtimes_leave(space);
 	if (space->jit)
 		jit_leave(space->jit);
 	root_release(space->root);
@@ -214,6 +217,9 @@ void space_map(struct space *space, const struct mapping *mapping, uint32_t tid,
 		jit_set_advice(space->jit, space->runtime_advice);
 	if (binary && !space->program)
 		space->program = binary->module.info.serial;
+	if (binary)
+		runtimes_map(space, binary, region.bias,
+			     binary->module.info.serial == space->program);
 	if (binary && (binary->is_readable || path[0] == '['))
 		space_replace(space, region);
 	else

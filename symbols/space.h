@@ -20,7 +20,9 @@ struct space {
 	size_t count, capacity, gap;
 	uint32_t pid;
 	struct root *root;
-	struct jit *jit; /* held; NULL until a region needs it */
+	struct jit *jit;	     /* held; NULL until a region needs it */
+	struct runtime *runtimes[4]; /* held */
+	size_t runtime_count;
 	const char *runtime_advice;
 	uint64_t program; /* the serial of the first file that was mapped, or 0 */
 	bool sought_moved_text;

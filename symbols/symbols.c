@@ -30,6 +30,7 @@ struct symbols *symbols_create(const struct symbols_options *options)
 	getrlimit(RLIMIT_NOFILE, &limit);
 	symbols->options = *options;
 	symbols->spare_descriptors = (long)MIN(limit.rlim_cur / 4, DESCRIPTORS_MAX);
+	pthread_mutex_init(&symbols->notices.lock, NULL);
 	roots_init(&symbols->roots);
 	symbols->preopen = preopen_create();
 	symbols->unknown = module_create(symbols, sizeof(struct module), &unknown_ops,
@@ -51,8 +52,23 @@ void symbols_destroy(struct symbols *symbols)
 	guests_destroy(symbols->guests);
 	map_deinit(&symbols->binaries);
 	roots_deinit(&symbols->roots);
+	vec_for_each(notice, &symbols->notices.waiting)
+		free(*notice);
+	vec_free(&symbols->notices.waiting);
+	map_deinit(&symbols->notices.given);
+	pthread_mutex_destroy(&symbols->notices.lock);
 	free(symbols->name);
 	free(symbols);
+}
+
+char *symbols_take_notice(struct symbols *symbols)
+{
+	struct notices *notices = &symbols->notices;
+	char *text = notices->waiting.count ? notices->waiting.at[0] : NULL;
+
+	if (text)
+		vec_remove(&notices->waiting, 0, 1);
+	return text;
 }
 
 static int compare_newest_first(const void *a, const void *b)

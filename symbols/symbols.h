@@ -30,12 +30,16 @@ struct frame {
 struct symbols_options {
 	enum arch arch;
 	bool offline; /* the processes ran elsewhere or earlier: nothing in /proc is theirs */
+	bool no_runtimes;
 };
 
 struct symbols *symbols_create(const struct symbols_options *options);
 void symbols_destroy(struct symbols *symbols);
 /* Frees the modules that nothing maps or holds, beyond a bounded number of recent ones. */
 void symbols_collect(struct symbols *symbols);
+
+/* A sentence for the user that has not been taken yet, or NULL. The caller frees it. */
+char *symbols_take_notice(struct symbols *symbols);
 
 /* Reads [VM=]FILE of --guest-symbols; `vm` is a name or pid, or NULL for every guest. */
 bool symbols_add_guest(struct symbols *symbols, const char *vm, const char *path,
@@ -88,3 +92,17 @@ struct symbol module_symbol(struct module *module, uint64_t offset);
  */
 struct symbol module_function(struct module *module, uint64_t offset,
 			      struct declaration *declaration);
+/* The enum function_flag of a native function, by the name that module_function() gave. */
+unsigned module_function_flags(struct module *module, const char *function);
+
+/* A place in a function of a runtime's language. Unknown parts are 0 or NULL. */
+struct runtime_place {
+	const char *function; /* qualified: "Parser.parse", "java.util.HashMap.get" */
+	const char *file;     /* as the process sees it */
+	uint32_t line;
+	uint32_t first_line; /* of the function, which tells it from others of its name and file */
+	unsigned flags;	     /* enum function_flag */
+};
+
+/* A runtime frame's places, innermost first, which last as long as the module. Others have 0. */
+size_t module_places(struct module *module, uint64_t offset, const struct runtime_place **places);

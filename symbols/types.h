@@ -59,6 +59,16 @@ enum module_kind {
 	MODULE_VDSO,
 	MODULE_JIT,
 	MODULE_GUEST,
+	MODULE_RUNTIME, /* the functions of a language that an interpreter or a VM runs */
+};
+
+enum function_flag {
+	FUNCTION_INTERNAL = 1 << 0, /* it is a part of an interpreter or a VM */
+	FUNCTION_LIBRARY = 1 << 1,  /* of a language's standard library, or an installed package */
+	/* A runtime's: its callee is the code that was generated for it, which a perf map may name.
+	 */
+	FUNCTION_COMPILED = 1 << 2,
+	FUNCTION_UNREAD = 1 << 3, /* it stands for a runtime's frames that could not be read */
 };
 
 enum module_flag {

@@ -99,6 +99,7 @@ void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event
 		((struct raw_member *)sample->members)[i].delta *= thinning;
 	sample->pieces = raw_batch_keep(batch, sample->pieces,
 					sample->piece_count * sizeof(*sample->pieces));
+	sample->payload = raw_batch_keep(batch, sample->payload, sample->payload_size);
 	sample->stack = raw_batch_keep(batch, sample->stack, sample->stack_size);
 }
 

@@ -32,12 +32,15 @@ struct raw_sample {
 	uint64_t weight;
 	uint64_t ip; /* used where no chain has the leaf; the guest's in a guest, or 0 */
 	const void *kernel_chain; /* 64-bit addresses */
-	const void *user_chain;	  /* a frame-pointer chain, where there are no registers */
-	const void *registers;	  /* as regs_from_perf() takes them, or NULL */
+	const void
+		*user_chain; /* a frame-pointer chain; it is the stack where no bytes were copied */
+	const void *registers; /* as regs_from_perf() takes them, or NULL */
 	uint64_t register_mask;
 	const void *stack; /* the pieces, or else the bytes from the user stack pointer up */
 	const struct stack_piece *pieces;
 	const struct raw_member *members;
+	const void *payload; /* a copy of a runtime's structures, for its reader; or NULL */
+	uint32_t payload_size;
 	uint32_t stack_size;
 	uint32_t vcpu; /* plus 1, or 0 */
 	uint16_t kernel_count, user_count, member_count, piece_count;

@@ -26,7 +26,7 @@ struct capture_options {
 	enum call_graph call_graph;
 	bool off_cpu;
 	bool no_arguments;
-	bool no_source;
+	bool no_source, no_runtimes;
 	bool no_sampling;      /* stat: readings only */
 	bool count_by_process; /* stat --by process, cgroup or vm */
 	bool count_by_cpu;     /* stat --by cpu */

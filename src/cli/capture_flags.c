@@ -217,6 +217,7 @@ static bool set_call_graph(void *settings, const char *value, struct error *err)
 FLAG_SWITCH(set_off_cpu, struct session_options, capture.off_cpu)
 FLAG_SWITCH(set_no_args, struct session_options, capture.no_arguments)
 FLAG_SWITCH(set_no_source, struct session_options, capture.no_source)
+FLAG_SWITCH(set_no_runtimes, struct session_options, capture.no_runtimes)
 FLAG_LIST(set_guest_symbols, struct session_options, guest_symbols)
 
 static bool set_memory(void *settings, const char *value, struct error *err)
@@ -243,6 +244,7 @@ static const struct flag capture_table[] = {
 	  set_guest_symbols },
 	{ "no-args", 0, NULL, "keep no command-line arguments", set_no_args },
 	{ "no-source", 0, NULL, "keep no source lines in the recording", set_no_source },
+	{ "no-runtimes", 0, NULL, "do not read interpreters and JIT compilers", set_no_runtimes },
 	{ "memory", 0, "SIZE", "forget the oldest samples to stay within this (256M)", set_memory },
 };
 

@@ -155,7 +155,8 @@ static bool live_init(struct live *live, struct session_options *options,
 	};
 	live->options = options;
 	live->launch = *launch;
-	live->symbols = symbols_create(&(struct symbols_options){ .arch = ARCH_HOST });
+	live->symbols = symbols_create(&(struct symbols_options){
+		.arch = ARCH_HOST, .no_runtimes = options->capture.no_runtimes });
 	pool_init(&live->pool, memory / 4);
 	engine_init(&live->engine, &live->pool, &live->recorder, &live->chunks);
 

@@ -134,7 +134,8 @@ struct function_row {
 	 * the symbols of one name. */
 	text_id file;
 	uint32_t line;
-	uint64_t column;
+	uint32_t column;
+	uint32_t flags; /* enum function_flag */
 };
 
 struct location_row {
@@ -216,6 +217,7 @@ enum wait_kind {
 enum sample_flag {
 	SAMPLE_WAIT_CONTINUED = 1 << 0, /* not the first slice of its wait */
 	SAMPLE_WAIT_OPEN = 1 << 1,	/* not the last slice: the thread had not woken */
+	SAMPLE_HOLDS_GIL = 1 << 2,	/* the thread held CPython's global interpreter lock */
 };
 
 /* A slice of a wait covers the `weight` before its `time`. */

@@ -53,14 +53,14 @@ static const struct field thread_fields[] = {
 #undef ROW
 #define ROW struct module_row
 static const struct field module_fields[] = {
-	NUMBER(id), TEXT(path), TEXT(build_id), TEXT(advice), BELOW(kind, MODULE_GUEST + 1),
+	NUMBER(id), TEXT(path), TEXT(build_id), TEXT(advice), BELOW(kind, MODULE_RUNTIME + 1),
 	NUMBER(arch), NUMBER(flags), NUMBER(user), NUMBER(stamp),
 };
 #undef ROW
 #define ROW struct function_row
 static const struct field function_fields[] = {
 	TEXT(name), REF(module, TABLE_MODULE), NUMBER(start), NUMBER(size), TEXT(file),
-	NUMBER(line), NUMBER(column),
+	NUMBER(line), NUMBER(column), NUMBER(flags),
 };
 #undef ROW
 #define ROW struct location_row

@@ -430,3 +430,14 @@ bool filter_takes_cpu(const struct filter *filter, uint32_t cpu)
 			return false;
 	return true;
 }
+
+const char *filter_frames_name(enum frames frames)
+{
+	static const char *const names[] = { [FRAMES_DEFAULT] = "all",
+					     [FRAMES_MIXED] = "mixed",
+					     [FRAMES_NATIVE] = "native",
+					     [FRAMES_RUNTIME] = "runtime",
+					     [FRAMES_ALL] = "all" };
+
+	return names[frames];
+}

@@ -41,10 +41,22 @@ struct filter_term {
 	struct filter_pattern *pattern;
 };
 
+/* Which frames stacks show. Terms match on all of them, whichever this is. */
+enum frames {
+	FRAMES_DEFAULT, /* none was asked for, so the output chooses; a query takes it as FRAMES_ALL
+			 */
+	FRAMES_MIXED,	/* a language's functions, and the native code that they call */
+	FRAMES_NATIVE,
+	FRAMES_RUNTIME,
+	FRAMES_ALL,
+};
+
 struct filter {
 	uint64_t from, to; /* [from, to); a `to` of 0 has no end */
 	uint32_t event;	   /* its index plus 1; 0 is the first that has samples */
 	bool no_inline;
+	uint8_t frames;	     /* enum frames */
+	bool fold_libraries; /* their time goes to the innermost caller that is no library's */
 	VEC(struct filter_term) terms; /* all must hold; in the order added */
 };
 
@@ -60,6 +72,9 @@ bool filter_pop(struct filter *filter);
 bool filter_has(const struct filter *filter, enum filter_kind kind);
 /* "--pid" */
 const char *filter_flag(enum filter_kind kind);
+
+/* "mixed" */
+const char *filter_frames_name(enum frames frames);
 
 /* Whether any term drops samples by their stacks. */
 bool filter_picks_stacks(const struct filter *filter);

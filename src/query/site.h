@@ -16,6 +16,17 @@ enum site_kind {
 	SITE_GUEST,
 };
 
+/* What a site is to a runtime, which decides the enum frames that show it. */
+enum site_role {
+	ROLE_NATIVE,	/* in a stack that has no frame of a runtime */
+	ROLE_RUNTIME,	/* a function of the language */
+	ROLE_CALLED,	/* native code that such a function calls */
+	ROLE_INTERNAL,	/* the interpreter or VM, and what started it */
+	ROLE_GENERATED, /* the nameless code that runs its caller, a function of the language */
+	ROLE_MAPPED,	/* a function of the language, named by a perf map or a jitdump */
+	ROLE_STUB,	/* a part of the VM that only the runtime can name */
+};
+
 struct site {
 	uint64_t function_id;  /* site_function_id() */
 	uint64_t variant_id;   /* of a struct function_variant, or 0 */
@@ -25,7 +36,9 @@ struct site {
 	const char *build_id;
 	const char *file; /* "" where unknown, or where lines were not asked for */
 	uint32_t line;
-	uint8_t kind; /* enum site_kind */
+	uint8_t kind;	 /* enum site_kind */
+	uint8_t role;	 /* enum site_role */
+	bool in_library; /* and there is a caller that is not */
 	bool inlined;
 	bool unnamed; /* `function` is an address */
 };

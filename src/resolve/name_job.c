@@ -103,6 +103,7 @@ static void name_part_apply_places(struct name_part *part, const struct name_req
 				.file = builder_text(builder, declared->file),
 				.line = declared->line,
 				.column = declared->column,
+				.flags = frame->flags,
 			};
 
 			row.function = builder_function(builder, &function);

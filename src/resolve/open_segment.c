@@ -103,13 +103,15 @@ static bool open_segment_name_frame(struct open_segment *segment,
 				    .start = symbol.start,
 				    .size = symbol.size,
 				    .file = builder_text(&segment->builder, declaration.file),
-				    .column = declaration.column };
+				    .column = declaration.column,
+				    .flags = module_function_flags(module->module, symbol.name) };
 	uint32_t function = builder_function(&segment->builder, &row);
 
 	if (frame->function && frame->function == function)
 		return symbol.provisional;
 	frame->function = function;
 	frame->name = row.name;
+	frame->flags = (uint8_t)row.flags;
 	frame->start = symbol.start;
 	frame->size = symbol.size;
 	frame->class = wait_classify(symbol.name, module->row.kind == MODULE_KERNEL);
@@ -117,6 +119,32 @@ static bool open_segment_name_frame(struct open_segment *segment,
 				  builder_location(&segment->builder,
 						   &(struct location_row){ .function = function }));
 	return symbol.provisional;
+}
+
+/* A runtime's frame comes with its lines and inlined calls. False for any other frame. */
+static bool open_segment_name_runtime_frame(struct open_segment *segment,
+					    struct open_segment_module *module, uint32_t id)
+{
+	struct open_segment_frame *frame = &segment->frames.at[id];
+	struct builder *builder = &segment->builder;
+	const struct runtime_place *places;
+	uint32_t location = 0;
+
+	for (size_t i = module_places(module->module, frame->offset, &places); i--;) {
+		struct function_row function = { .name = builder_text(builder, places[i].function),
+						 .module = module->row.id,
+						 .file = builder_text(builder, places[i].file),
+						 .line = places[i].first_line,
+						 .flags = places[i].flags };
+
+		frame->function = builder_function(builder, &function);
+		location = builder_location(
+			builder, &(struct location_row){ frame->function, location, function.file,
+							 places[i].line });
+	}
+	if (location)
+		open_segment_set_location(segment, module, id, location);
+	return location;
 }
 
 uint32_t open_segment_frame(struct open_segment *segment, struct frame frame)
@@ -129,6 +157,8 @@ uint32_t open_segment_frame(struct open_segment *segment, struct frame frame)
 	id = builder_new_id(&segment->builder, TABLE_FRAME);
 	map_put(&module->frames, frame.offset, id);
 	vec_push(&segment->frames, (struct open_segment_frame){ .offset = frame.offset });
+	if (open_segment_name_runtime_frame(segment, module, id))
+		return id;
 	if (open_segment_name_frame(segment, module, id))
 		vec_push(&module->provisional, id);
 	if (!segment->no_lines && module->row.kind == MODULE_FILE &&

@@ -16,6 +16,7 @@ struct open_segment_frame {
 	uint64_t start, size; /* of its function */
 	uint32_t function;
 	text_id name;
+	uint8_t flags; /* enum function_flag */
 	struct function_class class;
 	bool was_leaf;
 };

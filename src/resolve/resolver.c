@@ -135,6 +135,7 @@ static enum sample_mode resolver_finish_trace(struct resolver *resolver, struct 
 	if (sample_is_guest(sample)) {
 		trace->frames.count = 0;
 		trace->end = STACK_END_NOT_ASKED;
+		trace->flags = 0;
 		vec_push(&trace->frames,
 			 symbols_guest_frame(options->symbols,
 					     process->vm ? process->vm : process->name,
@@ -166,6 +167,7 @@ static void resolver_add_sample(struct resolver *resolver, struct pending *pendi
 		.cpu = pending->event->cpu,
 		.event = sample->event,
 		.mode = mode,
+		.flags = pending->trace.flags & UNWIND_HOLDS_GIL ? SAMPLE_HOLDS_GIL : 0,
 	};
 
 	if (mode == MODE_KERNEL && trace_class(&thread->memo, segment).interrupt)
@@ -240,6 +242,12 @@ static void resolver_settle(struct resolver *resolver)
 		resolver_settle_one(resolver, &resolver->pending[i]);
 	}
 	resolver->pending_count = 0;
+	for (char *notice; (notice = symbols_take_notice(options->symbols)); free(notice)) {
+		struct builder *builder = &resolver->segments.current->builder;
+
+		builder_add(builder, TABLE_NOTICE,
+			    &(struct notice_row){ resolver->time, builder_text(builder, notice) });
+	}
 }
 
 static void resolver_add_row(struct resolver *resolver, const struct raw_event *event)

@@ -29,6 +29,11 @@ static struct unwind_result trace_walk(struct unwinder *unwinder, enum arch arch
 		.piece_count = sample->piece_count,
 		.copy_end = sample->copy_end,
 		.precise_pc = sample->precise && sample->mode == MODE_USER ? sample->ip : 0,
+		.tid = event->tid,
+		.chain = sample->user_chain,
+		.chain_count = sample->user_count,
+		.payload = sample->payload,
+		.payload_size = sample->payload_size,
 	};
 	struct regs regs;
 
@@ -58,6 +63,7 @@ void trace_unwind(struct trace *trace, struct unwinder *unwinder, enum arch arch
 
 	trace->end = result.end;
 	trace->stack_used = result.stack_used;
+	trace->flags = result.flags;
 	trace->frames.count = result.count;
 	vec_reserve(&trace->frames, result.count);
 	for (size_t i = 0; i < result.count; i++)

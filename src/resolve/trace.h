@@ -9,6 +9,7 @@ struct trace {
 	VEC(struct frame) frames; /* outermost first */
 	enum stack_end end;
 	size_t stack_used;
+	unsigned flags; /* enum unwind_flag */
 };
 
 struct trace_step {

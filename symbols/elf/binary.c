@@ -10,6 +10,7 @@
 #include "symbols/files/preopen.h"
 #include "symbols/kernel/kernel.h"
 #include "symbols/module_file.h"
+#include "symbols/runtime/runtime.h"
 
 #define STAMP_BYTES (64 * KIB)
 
@@ -70,6 +71,8 @@ int module_file_open(struct module *module)
 
 int module_file_root(struct module *module)
 {
+	if (runtime_of(module))
+		return root_fd(runtime_of(module)->root);
 	return binary_of(module) ? root_fd(binary_of(module)->root) : -1;
 }
 

@@ -21,6 +21,8 @@ struct binary {
 	bool is_rebuilt; /* `fd` is a copy from rebuild.h, which cannot be found again */
 	bool is_from_memory;
 	bool is_foreign; /* it could be opened, and is no ELF file */
+	bool sought_runtime;
+	const struct runtime_ops *runtime; /* of the runtime that it holds, or NULL */
 
 	pthread_mutex_t file_lock; /* guards `fd`, and is taken last */
 	int fd;			   /* -1 if descriptors were short */

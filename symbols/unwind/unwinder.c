@@ -2,6 +2,7 @@
 /* Walks from a sample's registers to the outermost frame, with a cache of rules. */
 #include "symbols/elf/binary.h"
 #include "symbols/jit/jit.h"
+#include "symbols/runtime/hooks.h"
 #include "symbols/unwind/walk.h"
 
 enum {
@@ -22,6 +23,7 @@ struct unwinder *unwinder_create(struct symbols *symbols)
 	unwinder->cache_memory = memory;
 	unwinder->cache = (struct cached_rule *)(memory + -(uintptr_t)memory % CACHE_LINE);
 	unwinder->frames = mem_alloc(STACK_MAX_FRAMES, sizeof(struct frame));
+	unwinder->sps = mem_alloc(STACK_MAX_FRAMES, sizeof(uint64_t));
 	return unwinder;
 }
 
@@ -29,6 +31,8 @@ void unwinder_destroy(struct unwinder *unwinder)
 {
 	free(unwinder->cache_memory);
 	free(unwinder->frames);
+	free(unwinder->sps);
+	vec_free(&unwinder->placed);
 	free(unwinder);
 }
 
@@ -162,12 +166,20 @@ enum stack_end walk_until(struct walk *walk, struct frame *frames, size_t *count
 
 		struct rule rule = walk_locate(walk, address, &frame);
 
+		if (frames) {
+			frames[*count] = frame;
+			walk->unwinder->sps[*count] = walk->regs.value[walk->arch->sp];
+		}
+		/* A runtime may push a return address that follows no call. */
+		if (walk->space->runtime_count &&
+		    runtimes_step(walk, address, frames ? *count : SIZE_MAX, &end)) {
+			++*count;
+			continue;
+		}
 		if (rule.kind == RULE_NO_CALL) {
 			walk->fake_return = rule.by_return;
 			return STACK_END_BAD_RULE;
 		}
-		if (frames)
-			frames[*count] = frame;
 		++*count;
 		end = walk_step(walk, &rule, frame);
 	}
@@ -190,16 +202,19 @@ static enum stack_end walk_all(struct walk *walk, struct frame *frames, size_t *
 		size_t first = *count;
 
 		end = walk_until(walk, frames, count, STACK_MAX_FRAMES);
+		runtimes_rewind(walk->unwinder, *count);
 		if (!may_recover(end) || *count == first)
 			break;
 		walk_until(&before, NULL, &first, *count - 1);
 		end = walk_recover(&before, frames[*count - 1], walk, end);
-		if (end == GO_ON)
+		if (end == GO_ON) {
 			*walk = before;
-		/* The function that a coroutine would return to. */
-		else if (end == STACK_END_COMPLETE && walk->regs.pc)
+		} else if (end == STACK_END_COMPLETE && walk->regs.pc) {
+			/* The function that a coroutine would return to. */
+			walk->unwinder->sps[*count] = walk->regs.value[walk->arch->sp];
 			frames[(*count)++] =
 				space_frame(walk->space, walk->regs.pc, walk->input->time);
+		}
 	}
 	return end == STACK_END_COMPLETE && walk->guessed ? STACK_END_GUESSED : end;
 }
@@ -209,7 +224,7 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space
 {
 	const struct architecture *arch = unwinder->arch;
 	const struct regs *regs = input->regs;
-	struct unwind_result result = { unwinder->frames, 0, STACK_END_UNSUPPORTED, 0 };
+	struct unwind_result result = { .frames = unwinder->frames, .end = STACK_END_UNSUPPORTED };
 
 	if (arch && !regs->is_32bit && regs->valid >> arch->sp & 1) {
 		struct stack_piece whole = { regs->value[arch->sp], input->stack_size };
@@ -227,6 +242,8 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space
 		};
 
 		result.end = walk_all(&walk, unwinder->frames, &result.count);
+		if (space->runtime_count && result.count)
+			runtimes_finish(unwinder, space, input, &walk, &result);
 		result.stack_used = walk.stack.used;
 		if (result.end == STACK_END_ABSENT_PAGE && input->copy_end == COPY_END_ABSENT &&
 		    input->stack_size && !space->symbols->options.offline)
@@ -243,7 +260,7 @@ struct unwind_result unwinder_follow(struct unwinder *unwinder, struct space *sp
 				     const struct unwind_input *input, const uint64_t *chain,
 				     size_t count)
 {
-	struct unwind_result result = { unwinder->frames, 0, STACK_END_UNCHECKED, 0 };
+	struct unwind_result result = { .frames = unwinder->frames, .end = STACK_END_UNCHECKED };
 	uint64_t mask = unwinder->arch ? unwinder->arch->code_mask : UINT64_MAX;
 
 	for (size_t i = 0; i < MIN(count, STACK_MAX_FRAMES); i++) {
@@ -260,6 +277,8 @@ struct unwind_result unwinder_follow(struct unwinder *unwinder, struct space *sp
 	else if (result.count == count && input->copy_end == COPY_END_NO_ROOM)
 		result.end = STACK_END_SHED;
 	leaf_add_link_register(unwinder, space, input, &result);
+	if (space->runtime_count)
+		runtimes_finish(unwinder, space, input, NULL, &result);
 	leaf_make_precise(unwinder, space, input, chain[0], &result);
 	return result;
 }

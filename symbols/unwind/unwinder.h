@@ -19,6 +19,17 @@ struct unwind_input {
 	size_t piece_count;
 	enum copy_end copy_end;
 	uint64_t precise_pc; /* where the event was, if the registers are from later; or 0 */
+	uint32_t tid;
+	const void
+		*chain; /* the kernel's frame-pointer chain, if it came with `stack`; not aligned */
+	size_t chain_count;
+	const void *payload; /* what was copied of a runtime's structures; not aligned */
+	size_t payload_size;
+};
+
+enum unwind_flag {
+	UNWIND_HOLDS_GIL = 1 << 0,
+	UNWIND_WAITS_FOR_GIL = 1 << 1,
 };
 
 struct unwind_result {
@@ -26,6 +37,7 @@ struct unwind_result {
 	size_t count;
 	enum stack_end end;
 	size_t stack_used; /* how many of the stack's bytes it took to get there */
+	unsigned flags;	   /* enum unwind_flag */
 };
 
 struct unwinder *unwinder_create(struct symbols *symbols);

@@ -13,11 +13,19 @@ struct cached_rule {
 	struct rule rule;
 };
 
+/* A runtime's frame, which calls native frame `index`. */
+struct placed_frame {
+	struct frame frame;
+	uint32_t index, order;
+};
+
 struct unwinder {
 	const struct architecture *arch;
 	struct cached_rule *cache;
 	void *cache_memory;
 	struct frame *frames;
+	uint64_t *sps; /* the stack pointer in each of them */
+	VEC(struct placed_frame) placed;
 	struct calls calls;
 	struct stack_pages pages;
 };
@@ -32,13 +40,14 @@ struct walk {
 	struct stack_copy stack;
 	uint64_t fetched; /* how much of it has been prefetched */
 	struct regs regs;
-	uint64_t return_slot; /* where the last return address was read; 0 for a register */
-	unsigned searches;    /* how many more searches of the stack it may make */
-	bool interrupted;     /* the pc is where the thread was stopped, not a return address */
-	bool sp_is_loose;     /* a frame pointer does not tell it on arm64: it may be too low */
-	bool off_the_copy;    /* a signal had interrupted another stack, which was not copied */
-	bool fake_return;     /* the return address is 0 or a function's start, as in a coroutine */
-	bool guessed;	      /* a step could not be confirmed */
+	uint64_t return_slot;	   /* where the last return address was read; 0 for a register */
+	uint64_t runtime_state[4]; /* for runtime_ops.step(); zeros at the leaf */
+	unsigned searches;	   /* how many more searches of the stack it may make */
+	bool interrupted;  /* the pc is where the thread was stopped, not a return address */
+	bool sp_is_loose;  /* a frame pointer does not tell it on arm64: it may be too low */
+	bool off_the_copy; /* a signal had interrupted another stack, which was not copied */
+	bool fake_return;  /* the return address is 0 or a function's start, as in a coroutine */
+	bool guessed;	   /* a step could not be confirmed */
 };
 
 /* A step's result, where the walk goes on. */

@@ -72,6 +72,7 @@ static enum site_kind paths_kind(const struct module_row *module, const char *na
 	case MODULE_KERNEL:
 		return SITE_KERNEL;
 	case MODULE_JIT:
+	case MODULE_RUNTIME:
 		return SITE_JIT;
 	case MODULE_GUEST:
 		return SITE_GUEST;

@@ -24,6 +24,7 @@ struct paths {
 	bool by_line;
 	size_t most_merged; /* unless 0: paths past this many are not indexed, so they may repeat */
 
+	struct map startups; /* a path, to the same with every site ROLE_INTERNAL */
 	struct map node_ids, site_ids, texts;
 	struct arena arena;
 };
