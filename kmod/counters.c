@@ -8,11 +8,21 @@
 	(SAMPLETOP_EVENT_EXCLUDE_USER | SAMPLETOP_EVENT_EXCLUDE_KERNEL | \
 	 SAMPLETOP_EVENT_EXCLUDE_HOST | SAMPLETOP_EVENT_EXCLUDE_GUEST)
 
+#define CARRIED_TASKS 64
+
+/* What a task counted on this CPU between its last sample and its switch-outs. */
+struct st_carried {
+	u64 task; /* from task_key(), or 0 */
+	u64 counts[SAMPLETOP_MAX_COUNTERS];
+};
+
 struct st_counters {
 	struct perf_event *sampler;
 	struct perf_event *events[SAMPLETOP_MAX_COUNTERS];
 	u64 base[SAMPLETOP_MAX_COUNTERS];
-	u8 based; /* a bit for each valid base */
+	u8 based;		     /* a bit for each valid base */
+	bool follows_current;	     /* no other task has run since the bases were read */
+	struct st_carried carried[]; /* by thread id; a newcomer takes over a slot */
 };
 
 static bool event_is_blank(const struct sampletop_event *event)
@@ -162,7 +172,8 @@ static int open_cpu(struct st_cpu *cpu)
 	if (!(config->flags & SAMPLETOP_ON_OVERFLOW || config->nr_counters) ||
 	    !cpu_online(cpu->stats.cpu))
 		return 0;
-	counters = kzalloc(sizeof(*counters), GFP_KERNEL_ACCOUNT);
+	counters = kzalloc(struct_size(counters, carried, config->nr_counters ? CARRIED_TASKS : 0),
+			   GFP_KERNEL_ACCOUNT);
 	if (!counters)
 		return -ENOMEM;
 	cpu->count_at_overflow = 0;
@@ -227,6 +238,15 @@ void st_counters_revive(struct st_context *ctx)
 	}
 }
 
+/* Enabling the sampler schedules every pinned event again, and any of them may find no room. */
+static bool lacks_room(const struct st_counters *counters)
+{
+	for (int i = 0; i < SAMPLETOP_MAX_COUNTERS && counters->events[i]; i++)
+		if (counters->events[i]->state == PERF_EVENT_STATE_ERROR)
+			return true;
+	return counters->sampler->state == PERF_EVENT_STATE_ERROR;
+}
+
 int st_counters_enable(struct st_context *ctx)
 {
 	int number;
@@ -237,7 +257,7 @@ int st_counters_enable(struct st_context *ctx)
 		if (!counters || !counters->sampler)
 			continue;
 		perf_event_enable(counters->sampler);
-		if (counters->sampler->state == PERF_EVENT_STATE_ERROR) {
+		if (lacks_room(counters)) {
 			st_counters_disable(ctx);
 			return -EBUSY;
 		}
@@ -273,10 +293,8 @@ void st_counters_restart_stalled(struct st_cpu *cpu)
 	perf_event_enable(event);
 }
 
-u8 st_counters_take(struct st_cpu *cpu, u64 *deltas)
+static u8 read_deltas(struct st_counters *counters, u32 count, u64 *deltas)
 {
-	struct st_counters *counters = rcu_dereference_sched(cpu->counters);
-	u32 count = cpu->ctx->config.nr_counters;
 	u8 valid, counting = 0;
 
 	memset(deltas, 0, count * sizeof(*deltas));
@@ -301,10 +319,50 @@ u8 st_counters_take(struct st_cpu *cpu, u64 *deltas)
 	return valid;
 }
 
+/* Unlike a thread id alone, this is not used again. */
+static u64 task_key(const struct task_struct *task)
+{
+	return task->start_time << 22 | task->pid;
+}
+
+u8 st_counters_take(struct st_cpu *cpu, u64 *deltas)
+{
+	struct st_counters *counters = rcu_dereference_sched(cpu->counters);
+	u32 count = cpu->ctx->config.nr_counters;
+	u8 valid = read_deltas(counters, count, deltas);
+	struct st_carried *carried;
+
+	if (!counters)
+		return 0;
+	carried = &counters->carried[current->pid % CARRIED_TASKS];
+	if (!carried->task || carried->task != task_key(current))
+		return valid;
+	for (u32 i = 0; i < count; i++)
+		deltas[i] += carried->counts[i];
+	carried->task = 0;
+	return valid;
+}
+
 void st_counters_rebase(struct st_cpu *cpu)
 {
-	u64 discarded[SAMPLETOP_MAX_COUNTERS];
+	struct st_counters *counters = rcu_dereference_sched(cpu->counters);
+	u32 count = cpu->ctx->config.nr_counters;
+	struct st_carried *carried;
+	u64 deltas[SAMPLETOP_MAX_COUNTERS];
 
-	if (cpu->active && cpu->ctx->config.nr_counters)
-		st_counters_take(cpu, discarded);
+	if (!counters || !count)
+		return;
+	carried = &counters->carried[current->pid % CARRIED_TASKS];
+	if (!cpu->active) {
+		counters->follows_current = false;
+		return;
+	}
+	if (counters->follows_current && !is_idle_task(current)) {
+		st_counters_take(cpu, deltas);
+		memcpy(carried->counts, deltas, count * sizeof(*deltas));
+		carried->task = task_key(current);
+	} else {
+		read_deltas(counters, count, deltas);
+	}
+	counters->follows_current = !cpu->ctx->tasks || cpu->task;
 }

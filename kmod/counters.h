@@ -19,10 +19,12 @@ void st_counters_restart_stalled(struct st_cpu *cpu);
 void st_counters_revive(struct st_context *ctx);
 
 /*
- * On the CPU itself, between st_record_enter() and leave. Writes each counter's count since the
- * last take or rebase, and returns a bit for each that was counting at both times.
+ * On the CPU itself, between st_record_enter() and leave. Writes what the current task has counted
+ * on this CPU since its last take, and returns a bit for each counter that was counting.
  */
 u8 st_counters_take(struct st_cpu *cpu, u64 *deltas);
+/* Likewise, at a switch once cpu->task is the next task. Keeps the counts of the one that leaves.
+ */
 void st_counters_rebase(struct st_cpu *cpu);
 
 #endif
