@@ -32,14 +32,14 @@ test_a_folder_from_perf_record_threads() {
 	local largest
 	build inner
 	record --threads "${DWARF[@]}" -o folder
-	folded folder/data >stacks
+	folded folder >stacks
 	expect_known_stacks stacks '^nest;_start;.*'
 	largest=$(find folder -name 'data.*' -printf '%s %f\n' | sort -n | sed -n '$s/.* //p')
 	truncate -s -4 "folder/$largest"
-	expect_status 0 folded folder/data
+	expect_status 0 folded folder
 	expect_match "the folder's $largest is cut short" err
 	rm folder/data.*
-	expect_status 1 folded folder/data
+	expect_status 1 folded folder
 	expect_match 'its samples .* are not beside it' err
 }
 

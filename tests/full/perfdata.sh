@@ -144,9 +144,9 @@ test_diff_and_replay_read_it_too() {
 
 test_a_compressed_folder_of_a_program_that_moves_between_cpus() {
 	perf_record --threads -z -e page-faults:u -c 1 -o folder -- "$(workload hopper)" faults 4000 >cpus
-	folded folder/data >stacks
+	folded folder >stacks
 	expect_equal "$(folded_count . stacks)" "$(perf script -i folder -F event | wc -l)"
-	sampletop report folder/data --no-inline --format csv >ours
+	sampletop report folder --no-inline --format csv >ours
 	expect_equal "$(awk -F, '$1 == "make_faults" { print int($2 / 100) }' ours)" 40
 }
 
