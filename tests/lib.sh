@@ -49,6 +49,9 @@ workload() {
 	echo "$program"
 }
 
+# The first CPU that this process may run on.
+first_cpu() { sed -n 's/^Cpus_allowed_list:[[:space:]]*\([0-9]*\).*/\1/p' /proc/self/status; }
+
 # record_faults FILE COMMAND...: a sample at each page fault, for a workload that uses faults.h
 record_faults() { sampletop record -q -e page-faults -c 1 -o "$1" -- "${@:2}"; }
 

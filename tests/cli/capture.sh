@@ -81,12 +81,12 @@ test_time_in_tasks_too_short_to_be_sampled_has_a_row() {
 test_statistical_short_tasks_are_sampled() {
 	local record=(record -q --backend perf -e cpu-clock --call-graph none)
 	sampletop "${record[@]}" -o before -- "$(workload brief)" 0 300 >/dev/null
-	sampletop "${record[@]}" -- "$(workload brief)" 1000 300 >used
+	sampletop "${record[@]}" -- taskset -c "$(first_cpu)" "$(workload brief)" 1000 300 >/dev/null
 	fold --weight samples
 	[ "$(sampletop report --format json | jq .kernel_sampled)" = false ] ||
 		expect_share "$(counts .)" $((2 * $(cpu_time))) 50 'samples, of twice those that are due'
-	# The eighth of their time that follows their last fast ticks is in the row for short tasks.
-	expect_share "$(counts '^brief;brief ')" $((2 * $(cat used) / 1000)) 43 'samples in brief, likewise'
+	# On its one CPU, a thread misses half a fast tick: a twentieth of a sample, not most of its life.
+	expect_share "$(counts ';.short tasks, not sampled. ')" 1000 5 'missed samples, of the threads'
 	expect_status 1 sampletop diff before sampletop.data --fail-above 10
 	expect_match 'more than --fail-above' err
 }

@@ -205,7 +205,7 @@ TEST(a_name_that_fits_too_many_functions_or_none_is_explained)
 	ck_assert(!choose_function(&query, "job", &site, &others, &err));
 	ASSERT_HOLDS(err.message, "job5 in sketch; and 2 more");
 	ck_assert(!choose_function(&query, "elsewhere", &site, &others, &err));
-	ASSERT_HOLDS(err.message, "sampletop report lists those");
+	ASSERT_HOLDS(err.message, "sampletop report lists the functions");
 	vec_free(&others);
 }
 
