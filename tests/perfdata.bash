@@ -4,7 +4,7 @@
 
 # With this much of each stack, all of a run's samples fit in one of perf's rings.
 # shellcheck disable=SC2034 # the suites use it
-DWARF=(--call-graph 'dwarf,2048')
+DWARF=(--call-graph 'dwarf,2048' --user-callchains)
 
 # build NAME_OF_THE_INNER_FUNCTION [FLAG...]
 build() {

@@ -12,7 +12,7 @@ suite_setup() {
 	need_profiling
 	cd "$SUITE_TMP"
 	build inner
-	perf_record -e page-faults:u -c 1 "${DWARF[@]}" -o file -- ./nest 1 hunter2 -p 7 -a
+	perf_record -e page-faults:u -c 1 "${DWARF[@]}" -o file ./nest 1 hunter2 -p 7 -a
 	record "${DWARF[@]}" -z -o - >compressed-pipe
 }
 

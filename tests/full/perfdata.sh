@@ -28,7 +28,7 @@ test_a_compressed_file_and_a_plain_pipe() {
 
 test_frame_pointer_chains() {
 	build inner -fno-omit-frame-pointer
-	record -g -o perf.data
+	record -g --user-callchains -o perf.data
 	expect_counts_of_perf perf.data
 	folded perf.data >stacks
 	expect_known_stacks stacks
