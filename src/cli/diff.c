@@ -4,6 +4,7 @@
 
 #include "cli/report_flags.h"
 #include "cli/source_flags.h"
+#include "query/frames.h"
 #include "query/tree/change.h"
 #include "ui/ui.h"
 
@@ -133,8 +134,12 @@ static bool diff_show(struct diff *diff, bool on_screen, struct error *err)
 			      err);
 	query->baseline_profile = old;
 	query->baseline = &baseline;
+
+	struct framed_query checked;
+
+	framed_query_init(&checked, query, (report.format ?: formats)->frames);
 	return report_save(diff->settings.output, &report, err) &&
-	       (!diff->checks || diff_check(diff, query, err));
+	       (!diff->checks || diff_check(diff, &checked.query, err));
 }
 
 static bool diff_compare(struct diff *diff, struct args *args, struct error *err)

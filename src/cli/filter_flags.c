@@ -3,7 +3,7 @@
 #include "cli/filter_flags.h"
 
 #include "base/text.h"
-#include "query/query.h"
+#include "query/frames.h"
 
 #define TERM_SETTER(name, kind)                                                               \
 	static bool name(void *settings, const char *value, struct error *err)                \
@@ -28,6 +28,12 @@ TERM_SETTER(set_hide, FILTER_HIDE)
 
 FLAG_TEXT(set_event, struct filter_settings, event)
 FLAG_SWITCH(set_no_inline, struct filter_settings, filter.no_inline)
+FLAG_SWITCH(set_fold_libraries, struct filter_settings, filter.fold_libraries)
+
+static bool set_frames(void *settings, const char *value, struct error *err)
+{
+	return frames_parse(value, &((struct filter_settings *)settings)->filter, err);
+}
 
 /* Nothing is 0, as the start of a window or as its open end. */
 static bool parse_moment(const char *flag, char *text, uint64_t *time, struct error *err)
@@ -81,6 +87,9 @@ static const struct flag flags[] = {
 	  set_hide_module },
 	{ "no-inline", 0, NULL, "give inlined calls' time to the function that holds them",
 	  set_no_inline },
+	{ "frames", 0, "KIND", FRAMES_HELP, set_frames },
+	{ "fold-libraries", 0, NULL, "give library code's time to its callers",
+	  set_fold_libraries },
 	{ "comms", 'c', "NAME,...", NULL, set_comm },
 	{ "dsos", 'd', "NAME,...", NULL, set_module },
 	{ "parent", 0, "REGEX", NULL, set_function },

@@ -6,6 +6,8 @@
 #include "cli/command.h"
 #include "query/filter.h"
 
+#define FRAMES_HELP "of Python, Java, Node.js: mixed, native, runtime, all"
+
 struct filter_settings {
 	struct filter filter;
 	const char *event; /* the name given, which only a profile can turn into filter.event */

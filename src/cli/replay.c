@@ -4,6 +4,7 @@
 
 #include "cli/report_flags.h"
 #include "cli/source_flags.h"
+#include "query/frames.h"
 #include "report/report.h"
 #include "ui/ui.h"
 
@@ -31,12 +32,18 @@ static bool set_time(void *settings, const char *value, struct error *err)
 					 &((struct replay_settings *)settings)->window, err);
 }
 
+static bool set_frames(void *settings, const char *value, struct error *err)
+{
+	return frames_parse(value, &((struct replay_settings *)settings)->window, err);
+}
+
 static const struct flag replay_table[] = {
 	{ "input", 'i', "FILE", "the recording or perf.data; - is standard input", set_input },
 	{ "guest-symbols", 0, "[VM=]FILE", "for a perf.data: a guest's kernel symbols",
 	  set_guest_symbols },
 	{ "time", 0, "FROM,TO", "read only this part, in seconds from the start", set_time },
 	{ "memory", 0, "SIZE", "stay near this, or say that a view cannot", set_memory },
+	{ "frames", 0, "KIND", FRAMES_HELP, set_frames },
 	{ "stdio", 0, NULL, "print a report, even on a terminal", set_stdio },
 };
 

@@ -5,12 +5,15 @@
 #include "cli/capture_flags.h"
 #include "cli/source_flags.h"
 #include "cli/watch.h"
+#include "cli/filter_flags.h"
+#include "query/frames.h"
 #include "report/report.h"
 #include "ui/ui.h"
 
 struct top {
 	struct session_options options;
 	struct source_map sources;
+	struct filter filter;
 	bool stdio;
 };
 
@@ -24,23 +27,30 @@ static bool set_output(void *settings, const char *value, struct error *err)
 
 FLAG_SWITCH(set_stdio, struct top, stdio)
 
+static bool set_frames(void *settings, const char *value, struct error *err)
+{
+	return frames_parse(value, &((struct top *)settings)->filter, err);
+}
+
 static const struct flag top_table[] = {
 	{ "output", 'o', "FILE", "record to this file too", set_output },
+	{ "frames", 0, "KIND", FRAMES_HELP, set_frames },
 	{ "stdio", 0, NULL, "print a report at the end, even on a terminal", set_stdio },
 };
 
 static const struct flag_set top_flags = FLAG_SET("Output", top_table);
 
-static bool top_print(const struct session_options *options, struct session *session,
-		      struct error *err)
+static bool top_print(const struct top *top, struct session *session, struct error *err)
 {
+	const struct session_options *options = &top->options;
+
 	if (!options->target.command && !options->duration)
 		error_warn("profiling %s; Ctrl-C ends it and prints the report",
 			   options->target.name);
 	return watch_session(session, &(struct watcher){ 0 }, err) &&
 	       report_write(stdout,
 			    &(struct report){ .query = { .profile = &session->profile,
-							 .filter = &(struct filter){ 0 } } },
+							 .filter = &top->filter } },
 			    err);
 }
 
@@ -59,9 +69,11 @@ static bool top_show(struct top *top, struct error *err)
 	if (session->kept_path)
 		error_warn("kept the earlier recording as %s", session->kept_path);
 
-	bool ok = options->interactive
-			  ? ui_run(session, &(struct ui_options){ .sources = &top->sources }, err)
-			  : top_print(options, session, err);
+	bool ok = options->interactive ? ui_run(session,
+						&(struct ui_options){ .filter = &top->filter,
+								      .sources = &top->sources },
+						err)
+				       : top_print(top, session, err);
 
 	session_destroy(session);
 	return ok;

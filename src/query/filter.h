@@ -55,8 +55,8 @@ struct filter {
 	uint64_t from, to; /* [from, to); a `to` of 0 has no end */
 	uint32_t event;	   /* its index plus 1; 0 is the first that has samples */
 	bool no_inline;
-	uint8_t frames;	     /* enum frames */
-	bool fold_libraries; /* their time goes to the innermost caller that is no library's */
+	uint8_t frames;		       /* enum frames */
+	bool fold_libraries;	       /* their time goes to their callers */
 	VEC(struct filter_term) terms; /* all must hold; in the order added */
 };
 

@@ -38,7 +38,7 @@ struct site {
 	uint32_t line;
 	uint8_t kind;	 /* enum site_kind */
 	uint8_t role;	 /* enum site_role */
-	bool in_library; /* and there is a caller that is not */
+	bool in_library; /* it is not the program's own code */
 	bool inlined;
 	bool unnamed; /* `function` is an address */
 };

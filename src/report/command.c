@@ -62,6 +62,10 @@ static void command_add_query(struct buffer *line, const struct query *query)
 		command_add_flag(line, filter_flag(term->kind), term->text);
 	if (filter->no_inline)
 		command_add_word(line, "--no-inline");
+	if (filter->frames)
+		command_add_flag(line, "--frames", filter_frames_name(filter->frames));
+	if (filter->fold_libraries)
+		command_add_word(line, "--fold-libraries");
 	if (query->bottom_up)
 		command_add_word(line, "--bottom-up");
 	if (query->fold_recursion)

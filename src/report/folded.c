@@ -21,10 +21,10 @@ static char *folded_name(const char *raw)
 
 static const char *folded_suffix(const struct tree_label *label, const struct tree_node *node)
 {
-	if (node->inlined)
-		return "_[i]";
 	if (label->site.kind == SITE_JIT)
 		return "_[j]";
+	if (node->inlined)
+		return "_[i]";
 	return label->site.kind == SITE_KERNEL ? "_[k]" : "";
 }
 

@@ -5,31 +5,36 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/output.h"
+#include "query/frames.h"
 #include "report/formats.h"
 
 #define ROW_BYTES 256 /* of a tree's sheet */
 
 const struct format formats[] = {
-	{ .name = "text", .extensions = { ".txt" }, .write = text_write },
-	{ .name = "csv", .extensions = { ".csv" }, .write = csv_write },
-	{ .name = "json", .extensions = { ".json" }, .write = json_write },
+	{ .name = "text", .extensions = { ".txt" }, .frames = FRAMES_MIXED, .write = text_write },
+	{ .name = "csv", .extensions = { ".csv" }, .frames = FRAMES_ALL, .write = csv_write },
+	{ .name = "json", .extensions = { ".json" }, .frames = FRAMES_ALL, .write = json_write },
 	{ .name = "folded",
 	  .extensions = { ".folded", ".collapsed" },
 	  .of_stacks = true,
+	  .frames = FRAMES_ALL,
 	  .write = folded_write },
 	{ .name = "pprof",
 	  .extensions = { ".pb.gz", ".pprof", ".pb" },
 	  .of_stacks = true,
 	  .binary = true,
+	  .frames = FRAMES_ALL,
 	  .write = pprof_write },
 	{ .name = "speedscope",
 	  .extensions = { ".speedscope.json", ".speedscope" },
 	  .of_stacks = true,
+	  .frames = FRAMES_MIXED,
 	  .write = speedscope_write },
 	{ .name = "svg",
 	  .extensions = { ".svg" },
 	  .of_stacks = true,
 	  .compares = true,
+	  .frames = FRAMES_MIXED,
 	  .write = svg_write },
 	{ 0 },
 };
@@ -132,10 +137,13 @@ static bool report_write_to(FILE *out, const char *name, const struct report *re
 			    struct error *err)
 {
 	struct report whole = *report;
+	struct framed_query framed;
 	bool too_large = false;
 
 	whole.view = report->view ? report->view : &views[0];
 	whole.format = report->format ? report->format : &formats[0];
+	framed_query_init(&framed, &report->query, whole.format->frames);
+	whole.query = framed.query;
 	whole.query.extras = (struct query_extras){ .too_large = &too_large };
 	whole.query.opened = NULL;
 	if (!whole.format->of_stacks && report_lists_every_node(&whole))

@@ -29,6 +29,7 @@ struct format {
 	bool of_stacks;		   /* it holds stacks, whatever the view */
 	bool compares;		   /* it is of stacks, and can show a baseline */
 	bool binary;
+	enum frames frames;				       /* unless others are asked for */
 	bool (*write)(FILE *out, const struct report *report); /* false if cancelled */
 };
 

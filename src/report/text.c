@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The report for people: a summary, then a table for each event. */
+#include "query/frames.h"
 #include "query/tree/change.h"
 #include "query/views/summary.h"
 #include "report/formats.h"
@@ -22,6 +23,14 @@ static void text_write_selection(FILE *out, const struct query *query,
 		AUTO_FREE char *label = text_printable(term->label);
 
 		fprintf(out, "%s%s", lead, label);
+		lead = ", ";
+	}
+	if (filter->fold_libraries) {
+		fprintf(out, "%slibrary code folded", lead);
+		lead = ", ";
+	}
+	if (filter->frames > FRAMES_MIXED) {
+		fprintf(out, "%s%s frames", lead, filter_frames_name(filter->frames));
 		lead = ", ";
 	}
 	if (*lead == ',')
@@ -178,7 +187,9 @@ void report_write_top(FILE *out, const struct query *query, size_t count)
 		.baseline_profile = query->baseline_profile,
 		.baseline = query->baseline,
 	};
+	struct framed_query framed;
 
-	text_write_part(out, &(struct report){ .view = &views[0], .limit = count }, &plain, 0,
-			true);
+	framed_query_init(&framed, &plain, FRAMES_MIXED);
+	text_write_part(out, &(struct report){ .view = &views[0], .limit = count }, &framed.query,
+			0, true);
 }

@@ -38,16 +38,49 @@ static void note_user(struct open_segment *segment, struct open_segment_module *
 		builder_add(&segment->builder, TABLE_MODULE, &module->row);
 }
 
+static void request_runtime_frame(struct hot_source *source, struct open_segment *segment,
+				  struct module *module, struct open_segment_frame *frame,
+				  struct map *requested)
+{
+	struct open_segment_module *owner =
+		map_get_pointer(&segment->module_index, (uintptr_t)module);
+	struct source_request request = {
+		.source = source, .segment = segment, .owner = owner, .user = owner->row.user
+	};
+	uint64_t key = map_mix(map_mix(module_info(module)->serial, frame->offset), TABLE_SOURCE);
+
+	frame->asked_source = true;
+	if (map_get(requested, key))
+		return;
+	map_put(requested, key, 1);
+	request.place_count = module_places(module, frame->offset, &request.places);
+	vec_push(&source->wanted, request);
+}
+
+/* Only a runtime's sampled lines are known. Those seen before their function turned hot count too.
+ */
+static void request_runtime_function(struct hot_source *source, struct open_segment *segment,
+				     struct module *module, uint32_t function,
+				     struct map *requested)
+{
+	vec_for_each(frame, &segment->frames)
+		if (frame->function == function)
+			request_runtime_frame(source, segment, module, frame, requested);
+}
+
 static void count_function(struct hot_source *source, struct open_segment *segment,
 			   const struct trace_step *step, pid_t pid, struct map *requested)
 {
-	const struct open_segment_frame *frame = &segment->frames.at[step->id];
+	struct open_segment_frame *frame = &segment->frames.at[step->id];
 
 	if (frame->function >= source->functions.count)
 		vec_extend(&source->functions, frame->function + 1 - source->functions.count);
 
 	struct function_heat *heat = &source->functions.at[frame->function];
 
+	if (heat->requested && requested && !frame->asked_source &&
+	    module_info(step->frame.module)->kind == MODULE_RUNTIME)
+		request_runtime_frame(source, segment, step->frame.module, frame, requested);
 	if (heat->requested || heat->last_sample == source->samples)
 		return;
 	heat->last_sample = source->samples;
@@ -62,14 +95,17 @@ static void count_function(struct hot_source *source, struct open_segment *segme
 		map_get_pointer(&segment->module_index, (uintptr_t)step->frame.module);
 	uint64_t key = map_mix(map_mix(info->serial, frame->start), TABLE_SOURCE);
 
-	if (!owner || info->kind != MODULE_FILE)
+	if (!owner || (info->kind != MODULE_FILE && info->kind != MODULE_RUNTIME))
 		return;
 	note_user(segment, owner, pid);
+	if (heat->requested && requested && info->kind == MODULE_RUNTIME)
+		request_runtime_function(source, segment, step->frame.module, frame->function,
+					 requested);
 	if (!heat->requested || !requested || !frame->size || map_get(requested, key))
 		return;
 	map_put(requested, key, 1);
 	vec_push(&source->wanted, (struct source_request){ source, segment, owner, frame->start,
-							   frame->size, owner->row.user });
+							   frame->size, owner->row.user, NULL, 0 });
 }
 
 void hot_source_count(struct hot_source *source, struct open_segment *segment,
@@ -168,6 +204,29 @@ static void find_lines(struct lookup *lookup, struct debuginfo *debuginfo)
 		lookup->job->lines.count = before;
 }
 
+/* Adds each place's line with those that lead up to it, and its function's first line. */
+static void add_runtime_lines(struct source_job *job, const struct source_request *request)
+{
+	for (size_t i = 0; i < request->place_count && job->lines.count < LINES_MAX; i++) {
+		const struct runtime_place *place = &request->places[i];
+		struct source_line line = { .request = request,
+					    .file = place->file,
+					    .function = place->first_line,
+					    .number = place->first_line };
+
+		if (!*place->file || !place->line)
+			continue;
+		if (line.number)
+			vec_push(&job->lines, line);
+		line.number = (uint32_t)MAX(MIN(place->first_line, place->line),
+					    sub_or_zero(place->line, SOURCE_GAP_MAX));
+		while (line.number++ < place->line - 1)
+			vec_push(&job->lines, line);
+		line.number = place->line;
+		vec_push(&job->lines, line);
+	}
+}
+
 static int compare_files(const struct source_line *a, const struct source_line *b)
 {
 	return COMPARE((uintptr_t)a->request->owner, (uintptr_t)b->request->owner)
@@ -208,15 +267,18 @@ static struct source_line *read_lines(struct source_job *job, struct source_line
 	struct stat status = { 0 };
 
 	/* If the process had ended before it was seen, its binary's owner chose the paths. */
-	if (binary >= 0 && !fstat(binary, &status))
+	if (request->places)
+		source_text_read(&text, module_file_root(request->owner->module), first->file,
+				 request->user ? request->user - 1 : UID_NOBODY);
+	else if (binary >= 0 && !fstat(binary, &status))
 		source_text_read(&text, module_file_root(request->owner->module), first->file,
 				 request->user ? request->user - 1 : status.st_uid);
 	for (; line < end && !compare_files(first, line); line++) {
 		AUTO_FREE char *content = source_text_line(&text, line->number);
 
 		line->text = content ? arena_strdup(&job->arena, content) : NULL;
-		line->is_newer =
-			text.modified > status.st_mtim.tv_sec * SEC + status.st_mtim.tv_nsec;
+		line->is_newer = !request->places && text.modified > status.st_mtim.tv_sec * SEC +
+									     status.st_mtim.tv_nsec;
 	}
 	source_text_deinit(&text);
 	return line;
@@ -228,7 +290,10 @@ void source_job_run(struct source_job *job, struct debuginfo *debuginfo)
 
 	vec_for_each(request, &job->requests) {
 		lookup.request = request;
-		find_lines(&lookup, debuginfo);
+		if (request->places)
+			add_runtime_lines(job, request);
+		else
+			find_lines(&lookup, debuginfo);
 	}
 	map_deinit(&lookup.files);
 	map_deinit(&lookup.seen);

@@ -15,14 +15,17 @@ struct debuginfo;
 struct hot_source;
 struct open_segment;
 struct open_segment_module;
+struct runtime_place;
 struct trace_memo;
 
 struct source_request {
 	struct hot_source *source;
 	struct open_segment *segment;
 	struct open_segment_module *owner;
-	uint64_t start, size; /* of the function's code */
-	uint32_t user;	      /* as in struct module_row */
+	uint64_t start, size;		    /* of the function's code */
+	uint32_t user;			    /* as in struct module_row */
+	const struct runtime_place *places; /* in place of code, for one frame of a runtime */
+	size_t place_count;
 };
 
 struct function_heat {

@@ -19,6 +19,7 @@ struct open_segment_frame {
 	uint8_t flags; /* enum function_flag */
 	struct function_class class;
 	bool was_leaf;
+	bool asked_source; /* of a runtime's frame */
 };
 
 struct open_segment_module {

@@ -93,7 +93,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_CLOSE int fd = write_file(data, size);
 	AUTO_FREE char *path = mem_printf("/proc/self/fd/%d", fd);
-	struct symbols *symbols = symbols_create(&(struct symbols_options){ ARCH_X86_64, true });
+	struct symbols *symbols =
+		symbols_create(&(struct symbols_options){ .arch = ARCH_X86_64, .offline = true });
 	struct space *space = space_create(symbols, 1, NULL);
 	struct unwinder *unwinder = unwinder_create(symbols);
 	struct regs regs = { .pc = BASE + offsetof(struct file, code), .valid = 0xffff };

@@ -12,7 +12,9 @@
  *	segment			starts a new segment
  *
  * A stack is "main;work;+helper;libc.so.6!read;[kernel]!sys_read", where + marks an inlined call.
- * A function's line in /src/app.c is the length of its name. In a name, %XX is that byte.
+ * Modules [python] and [jit] are a runtime's and generated code. A name may be followed by @ and
+ * its enum function_flag. A function's line in /src/app.c is the length of its name. In a name, %XX
+ *is that byte.
  */
 #include <stdio.h>
 
@@ -66,13 +68,22 @@ static bool is_new(struct composer *self, enum table_id table, uint64_t key, uin
 	return true;
 }
 
+static enum module_kind module_kind(const char *path)
+{
+	if (!strcmp(path, "[python]"))
+		return MODULE_RUNTIME;
+	if (!strcmp(path, "[jit]"))
+		return MODULE_JIT;
+	return strcmp(path, "[kernel]") ? MODULE_FILE : MODULE_KERNEL;
+}
+
 static uint32_t add_module(struct composer *self, const char *path)
 {
 	uint32_t id;
 
 	if (is_new(self, TABLE_MODULE, site_hash(path), &id))
 		ADD(self, TABLE_MODULE, module_row, .id = id, .path = TEXT(self, path),
-		    .kind = strcmp(path, "[kernel]") ? MODULE_FILE : MODULE_KERNEL);
+		    .kind = module_kind(path));
 	return id;
 }
 
@@ -93,20 +104,27 @@ static uint32_t add_thread(struct composer *self)
 static uint32_t add_frame(struct composer *self, char *word, uint32_t caller, uint32_t *location)
 {
 	char *bang = strchr(word, '!'), *name = bang ? bang + 1 : word;
+	char *flags = strchr(name, '@');
 
 	if (bang)
 		*bang = '\0';
+	if (flags)
+		*flags++ = '\0';
 
+	bool has_source = !bang || module_kind(word) == MODULE_RUNTIME;
 	struct function_row function = { .name = TEXT(self, unescape(name)),
-					 .module = add_module(self, bang ? word : "/bin/app") };
+					 .module = add_module(self, bang ? word : "/bin/app"),
+					 .size = bang && module_kind(word) == MODULE_JIT &&
+						 !strstr(name, "+0x"),
+					 .flags = flags ? (uint32_t)strtoul(flags, NULL, 10) : 0 };
 	uint32_t id;
 
 	*location = builder_location(
 		&self->builder,
 		&(struct location_row){ .function = builder_function(&self->builder, &function),
 					.caller = caller,
-					.file = TEXT(self, bang ? "" : "/src/app.c"),
-					.line = bang ? 0 : (uint32_t)strlen(name) });
+					.file = TEXT(self, has_source ? "/src/app.c" : ""),
+					.line = has_source ? (uint32_t)strlen(name) : 0 });
 	if (is_new(self, TABLE_FRAME, *location, &id))
 		ADD(self, TABLE_FRAME, frame_row, .id = id, .module = function.module,
 		    .location = *location);

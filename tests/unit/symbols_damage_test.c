@@ -32,7 +32,7 @@ static void subject_map(struct subject *subject)
 {
 	AUTO_FREE char *path = mem_printf("/proc/self/fd/%d", subject->fd);
 
-	subject->symbols = symbols_create(&(struct symbols_options){ ARCH_HOST, true });
+	subject->symbols = symbols_create(&(struct symbols_options){ ARCH_HOST, .offline = true });
 	subject->space = space_create(subject->symbols, 1, NULL);
 	space_map(subject->space, &(struct mapping){ BASE, subject->bytes.count, .path = path }, 0,
 		  0);

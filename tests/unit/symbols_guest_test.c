@@ -11,7 +11,7 @@
 
 static struct symbols *create(void)
 {
-	return symbols_create(&(struct symbols_options){ ARCH_X86_64, false });
+	return symbols_create(&(struct symbols_options){ ARCH_X86_64, .offline = false });
 }
 
 static bool add(struct symbols *symbols, const char *vm, const char *text, struct error *err)

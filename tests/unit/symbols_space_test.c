@@ -15,7 +15,7 @@
 
 static struct symbols *create(bool offline)
 {
-	return symbols_create(&(struct symbols_options){ ARCH_HOST, offline });
+	return symbols_create(&(struct symbols_options){ ARCH_HOST, .offline = offline });
 }
 
 static void map(struct space *space, uint64_t page, uint64_t pages, const char *path)

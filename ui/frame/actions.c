@@ -83,6 +83,33 @@ static void next_event(struct ui_state *ui)
 	ui_state_say(ui, STYLE_PLAIN, "No other event has samples. Add one with -e or --off-cpu.");
 }
 
+static void next_frames(struct ui_state *ui)
+{
+	static const struct {
+		enum frames next;
+		const char *meaning;
+	} kinds[] = {
+		[FRAMES_DEFAULT] = { FRAMES_RUNTIME, "" },
+		[FRAMES_MIXED] = { FRAMES_RUNTIME,
+				   "Mixed frames: the language's functions, and the native code that they call." },
+		[FRAMES_RUNTIME] = { FRAMES_NATIVE,
+				     "Runtime frames: the language's functions alone." },
+		[FRAMES_NATIVE] = { FRAMES_ALL,
+				    "Native frames: machine code alone, with the interpreter's or the VM's." },
+		[FRAMES_ALL] = { FRAMES_MIXED,
+				 "All frames: the language's functions, and all native code." },
+	};
+
+	if (!ui->has_runtime && !ui->frames) {
+		ui_state_say(ui, STYLE_PLAIN,
+			     "All frames here are native: none is of Python, Java or Node.js.");
+		return;
+	}
+	ui->filter.frames = ui->frames = kinds[ui->filter.frames].next;
+	ui->stale = true;
+	ui_state_say(ui, STYLE_PLAIN, "%s", kinds[ui->frames].meaning);
+}
+
 static bool has_cursor(struct ui_state *ui, const char *name)
 {
 	if (!name)
@@ -112,6 +139,13 @@ static bool act_on_selection(struct ui_state *ui, enum action action)
 		break;
 	case ACTION_EVENT:
 		next_event(ui);
+		break;
+	case ACTION_FRAMES:
+		next_frames(ui);
+		break;
+	case ACTION_LIBRARIES:
+		ui->filter.fold_libraries = !ui->filter.fold_libraries;
+		ui->stale = true;
 		break;
 	case ACTION_BASELINE:
 		switch_baseline(ui);

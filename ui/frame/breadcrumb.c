@@ -41,12 +41,23 @@ static size_t first_shown(const struct ui_state *ui, const struct pen *pen)
 	return first;
 }
 
+bool breadcrumb_is_needed(const struct ui_state *ui)
+{
+	return ui->history.count || ui->old || ui->filter.frames > FRAMES_MIXED ||
+	       ui->filter.fold_libraries;
+}
+
 void breadcrumb_draw(const struct ui_state *ui, struct pen pen)
 {
 	if (ui->old)
 		pen_printf(&pen, STYLE_WARNING, " against %s", site_module_name(ui->old->path));
-	else
+	else if (ui->filter.frames <= FRAMES_MIXED && !ui->filter.fold_libraries)
 		pen_text(&pen, STYLE_DIM, " all");
+	if (ui->filter.frames > FRAMES_MIXED)
+		pen_printf(&pen, STYLE_ACCENT, " [%s frames]",
+			   filter_frames_name(ui->filter.frames));
+	if (ui->filter.fold_libraries)
+		pen_text(&pen, STYLE_ACCENT, " [library code folded]");
 
 	size_t first = first_shown(ui, &pen);
 

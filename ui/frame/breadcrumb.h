@@ -5,4 +5,5 @@
 #include "ui/term/draw.h"
 #include "ui/frame/ui_state.h"
 
+bool breadcrumb_is_needed(const struct ui_state *ui);
 void breadcrumb_draw(const struct ui_state *ui, struct pen pen);

@@ -33,6 +33,12 @@ static const char *hint_text(const struct binding *binding, const struct ui_stat
 			       : NULL;
 	case ACTION_EVENT:
 		return ui->has_other_events ? binding->hint : NULL;
+	case ACTION_FRAMES:
+		return ui->has_runtime ? binding->hint : NULL;
+	case ACTION_LIBRARIES:
+		if (ui->filter.fold_libraries)
+			return "all code";
+		return ui->has_runtime ? binding->hint : NULL;
 	case ACTION_LOG:
 		return ui->session->log.count ? binding->hint : NULL;
 	case ACTION_NEXT:

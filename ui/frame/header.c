@@ -279,7 +279,7 @@ void header_draw(struct header *header, const struct ui_state *ui, struct area *
 	if (!low && warnings.count)
 		draw_warnings(&warnings, take_line(area));
 	draw_tabs(header, take_line(area), tab, covered);
-	if (ui->history.count || ui->old)
+	if (breadcrumb_is_needed(ui))
 		breadcrumb_draw(ui, take_line(area));
 }
 

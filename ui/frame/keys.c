@@ -41,6 +41,10 @@ const struct binding bindings[] = {
 	{ KEY(HIDE, CODE, "hide this function: its caller gets its time", 'd'),
 	  .hint = "hide", .spare = 8 },
 	{ KEY(HIDE_MODULE, CODE, "hide this function's whole module", 'D') },
+	{ KEY(LIBRARIES, TABS, "fold library code into its callers", 'L'),
+	  .hint = "my code", .spare = 3 },
+	{ KEY(FRAMES, TABS, "show mixed, runtime, native or all frames", 'F'),
+	  .hint = "frames", .spare = 2 },
 	{ KEY(EVENT, PROFILE, "switch to the next sampled event", 'e'),
 	  .hint = "event", .spare = 1 },
 

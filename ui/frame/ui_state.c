@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "query/frames.h"
 #include "query/site.h"
 
 /* Adds a step that occurs at most once, or removes it. */
@@ -34,6 +35,7 @@ void ui_state_init(struct ui_state *ui, struct session *session, const struct se
 	if (!filter)
 		return;
 	filter_copy(&ui->filter, filter);
+	ui->frames = filter->frames;
 	for (size_t i = 0; i < filter->terms.count; i++)
 		vec_push(&ui->history, STEP_TERM);
 	if (filter->from || filter->to) {
@@ -57,6 +59,8 @@ void ui_state_follow(struct ui_state *ui)
 	uint64_t sampled = query_sampled_events(profile);
 
 	time_window_follow(&ui->time_window, (struct window){ profile->start, profile->end });
+	ui->has_runtime = frames_have_runtime(profile, NULL) ||
+			  (ui->old && frames_have_runtime(&ui->old->profile, NULL));
 	ui->has_other_events = sampled & (sampled - 1);
 	for (uint32_t event = 0; event < EVENTS_MAX && !ui->has_waits; event++) {
 		const struct event_type *type =
@@ -112,6 +116,13 @@ struct query ui_state_query(struct ui_state *ui)
 
 	ui->filter.from = time_window->width ? window.from : 0;
 	ui->filter.to = time_window->to || time_window->paused ? MAX(window.to, 1) : 0;
+	ui->filter.frames = ui->frames;
+	if (ui->has_runtime)
+		ui->filter.frames = frames_choose(
+			&(struct query){ .profile = query.profile,
+					 .filter = &ui->filter,
+					 .baseline_profile = ui->old ? &ui->old->profile : NULL },
+			FRAMES_MIXED);
 	ui->baseline = ui->filter;
 	if (ui->has_baseline) {
 		ui->baseline.from = ui->baseline_window.from;
@@ -125,7 +136,8 @@ struct query ui_state_query(struct ui_state *ui)
 
 uint64_t ui_state_filter_id(const struct ui_state *ui)
 {
-	uint64_t id = ui->filter.event;
+	uint64_t id = (uint64_t)ui->filter.event << 8 | ui->filter.frames << 1 |
+		      ui->filter.fold_libraries;
 
 	vec_for_each(term, &ui->filter.terms)
 		id = map_mix(map_mix(id, term->kind), site_hash(term->text) + term->serial);

@@ -36,7 +36,8 @@ struct ui_state {
 	VEC(enum step) history;
 	struct cursor cursor;
 	const struct ui_view *shown, *helped; /* the view in front; what the help is about */
-	bool has_other_events, has_waits;     /* in the profile */
+	bool has_other_events, has_waits, has_runtime; /* in the profile */
+	enum frames frames; /* as the user chose; the filter has those that show */
 	const char *advice; /* what to install for the names that are missing; NULL or "" */
 	bool amounts;	    /* seconds or counts, not shares */
 

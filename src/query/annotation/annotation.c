@@ -83,6 +83,8 @@ static void add_notes(struct composer *composer, bool has_lines)
 			"This function has no samples in the selection, and its code is not available.");
 		return;
 	}
+	if (listing->kind == MODULE_RUNTIME)
+		return;
 	if (!body->decoded)
 		vec_push(&annotation->notes,
 			 composer_printf(composer, "Only addresses are shown: %s.",
@@ -113,6 +115,8 @@ static void compose(struct composer *composer)
 	add_notes(composer, has_lines);
 	annotation->address_digits = (67 - __builtin_clzll(addresses)) / 4;
 	annotation->mode = has_lines ? composer->style->mode : ANNOTATION_ASSEMBLY;
+	if (annotation->listing->kind == MODULE_RUNTIME)
+		annotation->mode = ANNOTATION_SOURCE;
 	if (annotation->mode == ANNOTATION_SOURCE)
 		composer_by_line(composer);
 	else if (composer->entries.count)

@@ -140,7 +140,8 @@ void composer_by_line(struct composer *composer)
 		struct annotation_row *row = add_line(composer, line->section, line->number);
 
 		row->figures = line->figures;
-		row->address = line->address;
+		row->address =
+			composer->annotation->listing->kind == MODULE_RUNTIME ? 0 : line->address;
 		row->callee = line->callee;
 	}
 	vec_free(&sums.lines);

@@ -36,7 +36,7 @@ static bool is_word_at(const char *name, const char *at, size_t length)
 
 	for (const char *before = name; before < at; before++)
 		depth += (*before == '<' || *before == '(') - (*before == '>' || *before == ')');
-	return !depth && (at == name || strchr(": ", at[-1])) &&
+	return !depth && (at == name || strchr(":. ", at[-1])) &&
 	       (strchr("(<[.", at[length]) || text_starts_with(at + length, " ["));
 }
 

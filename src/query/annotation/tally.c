@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Sums the selected samples by the addresses of one function. */
 #include "query/annotation/listing.h"
+#include "query/frames.h"
 #include "query/scan/scan.h"
 
 enum {
@@ -106,6 +107,19 @@ static const struct place *tally_place(struct tally *tally, uint32_t location)
 	return place;
 }
 
+/* Gives a runtime's function its first line, which seldom has samples. */
+static void tally_add_heading(struct tally *tally, struct body *body,
+			      const struct function_row *function)
+{
+	const struct place *place = listing_place(
+		tally->listing,
+		(struct place){ body->name, segment_text(tally->scan.segment, function->file),
+				function->line, NULL });
+
+	vec_push(&tally->spots,
+		 (struct tallied){ body, { .address = (uintptr_t)place, .place = place } });
+}
+
 /* Returns 1 + the index of the frame's spot. */
 static uint32_t tally_add_frame(struct tally *tally, const struct frame_row *frame)
 {
@@ -113,20 +127,27 @@ static uint32_t tally_add_frame(struct tally *tally, const struct frame_row *fra
 	const struct module_row *module = &segment->rows.modules.at[frame->module];
 	const struct function_row *host = host_of(segment, frame->location);
 	struct listing *listing = tally->listing;
+	const char *name = tally_name(tally, host);
+	/* A runtime's functions have no addresses, so their names and places stand in. */
+	bool is_runtime = module->kind == MODULE_RUNTIME;
+	uint64_t address =
+		is_runtime ? (uintptr_t)tally_place(tally, frame->location) : frame->offset;
 	struct body *body = listing_body(
-		listing, (struct body){ .name = tally_name(tally, host),
+		listing, (struct body){ .name = name,
 					.build_id = segment_text(segment, module->build_id),
-					.start = host->start,
+					.start = is_runtime ? site_hash(name) : host->start,
 					.size = host->size,
 					.arch = module->arch });
-	uint64_t key = map_mix((uintptr_t)body, frame->offset);
+	uint64_t key = map_mix((uintptr_t)body, address);
 	uint32_t number = (uint32_t)map_get(&tally->spot_index, key);
 
 	listing->kind = module->kind;
 	listing->user = listing->user ?: module->user;
 	listing->advice = listing_text(listing, segment_text(segment, module->advice));
+	if (!number && is_runtime && host->line && name == listing->function)
+		tally_add_heading(tally, body, host);
 	if (!number) {
-		vec_push(&tally->spots, (struct tallied){ body, { .address = frame->offset } });
+		vec_push(&tally->spots, (struct tallied){ body, { .address = address } });
 		number = (uint32_t)tally->spots.count;
 		map_put(&tally->spot_index, key, number);
 	}
@@ -149,18 +170,42 @@ static bool tally_is_leaf(struct tally *tally, uint32_t stack, uint32_t ours)
 	return path <= scan->path_of[ours];
 }
 
-static void tally_add_call(struct tally *tally, uint32_t number, const struct stack_sum *sum)
+/* The outermost frame that shows among those that a runtime's function has called. */
+static struct callee tally_shown_callee(struct tally *tally, uint32_t stack, uint32_t ours)
+{
+	struct scan *scan = &tally->scan;
+	const struct path *nodes = scan->paths->nodes.at;
+	const struct site *site = scan->paths->sites.at;
+
+	for (uint32_t path = scan->path_of[stack]; path > scan->path_of[ours];
+	     path = nodes[path].parent)
+		if (!scan_hides(scan, nodes[path].site))
+			site = &scan->paths->sites.at[nodes[path].site];
+	return (struct callee){ .function = listing_text(tally->listing, site->function),
+				.module = listing_text(tally->listing, site->module) };
+}
+
+static struct callee tally_callee(struct tally *tally, uint32_t above)
 {
 	const struct segment *segment = tally->scan.segment;
 	const struct frame_row *frame =
-		&segment->rows.frames.at[segment->rows.stacks.at[sum->above].frame];
-	struct spot *spot = &tally->spots.at[number - 1].spot;
-	const struct callee callee = {
+		&segment->rows.frames.at[segment->rows.stacks.at[above].frame];
+
+	return (struct callee){
 		.function = tally_name(tally, host_of(segment, frame->location)),
 		.module = listing_text(
 			tally->listing,
 			segment_text(segment, segment->rows.modules.at[frame->module].path)),
 	};
+}
+
+static void tally_add_call(struct tally *tally, uint32_t number, uint32_t stack)
+{
+	const struct stack_sum *sum = &tally->stacks.at[stack];
+	struct spot *spot = &tally->spots.at[number - 1].spot;
+	const struct callee callee = tally->listing->kind == MODULE_RUNTIME
+					     ? tally_shown_callee(tally, stack, sum->ours)
+					     : tally_callee(tally, sum->above);
 	uint64_t key =
 		map_mix(map_mix(number, (uintptr_t)callee.module), (uintptr_t)callee.function);
 	uint64_t weight = map_get(&tally->callee_weights, key) + sum->weight;
@@ -194,7 +239,7 @@ static void tally_stacks(struct tally *tally)
 			figures_add(&tally->spots.at[number - 1].spot.figures,
 				    &(struct figures){ sum->samples, sum->weight, 0 });
 		else
-			tally_add_call(tally, number, sum);
+			tally_add_call(tally, number, id);
 	}
 }
 
@@ -244,9 +289,15 @@ static void tally_hand_over(struct tally *tally)
 bool listing_tally(struct listing *listing, const struct query *query)
 {
 	struct tally tally = { .listing = listing };
+	struct framed_query framed;
 	uint64_t whole = 0;
 
-	scan_init(&tally.scan, query, SCAN_PATHS);
+	/* The interpreter's time belongs to the line that it runs. */
+	framed_query_init(&framed, query, FRAMES_ALL);
+	if (framed.filter.frames != FRAMES_RUNTIME &&
+	    frames_have_runtime(query->profile, listing->module))
+		framed.filter.frames = FRAMES_MIXED;
+	scan_init(&tally.scan, &framed.query, SCAN_PATHS);
 	while (scan_next_segment(&tally.scan)) {
 		whole += tally_segment(&tally);
 		scan_trim_paths(&tally.scan);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Health's checks of stacks and names, with the modules that cause each problem. */
+#include "query/frames.h"
 #include "query/scan/cache.h"
 #include "query/health/checks.h"
 #include "query/scan/scan.h"
@@ -57,11 +58,21 @@ struct module_tally {
 	uint64_t ends[STACK_END_COUNT]; /* cut stacks whose outermost frame is in it */
 };
 
+/* How much of a stack's runtime frames was read. */
+enum reading {
+	READING_NONE,
+	READING_WHOLE,
+	READING_FAILED,
+	READINGS
+};
+
 struct module_tallies {
 	VEC(struct module_tally) all;
 	struct map places; /* by the path's hash */
 	VEC(uint32_t) of_site;
-	VEC(uint32_t) outermost; /* by path: a site */
+	VEC(uint32_t) outermost;     /* by path: a site */
+	VEC(uint8_t) reading;	     /* by stack: enum reading */
+	uint64_t readings[READINGS]; /* samples */
 };
 
 static uint32_t tallies_place(struct module_tallies *tallies, const char *path)
@@ -103,8 +114,31 @@ static void tallies_enter(struct module_tallies *tallies, const struct scan *sca
 	}
 }
 
+static void tallies_count_readings(struct module_tallies *tallies, const struct scan *scan)
+{
+	const union tables *rows = &scan->segment->rows;
+
+	tallies->reading.count = 0;
+	vec_extend(&tallies->reading, rows->stacks.count);
+	for (size_t id = STACK_ROOTS; id < rows->stacks.count; id++) {
+		const struct frame_row *frame = &rows->frames.at[rows->stacks.at[id].frame];
+		uint8_t own = READING_NONE;
+
+		if (rows->modules.at[frame->module].kind == MODULE_RUNTIME)
+			own = rows->functions.at[rows->locations.at[frame->location].function]
+						      .flags &
+					      FUNCTION_UNREAD
+				      ? READING_FAILED
+				      : READING_WHOLE;
+		tallies->reading.at[id] = MAX(own, tallies->reading.at[rows->stacks.at[id].parent]);
+	}
+	vec_for_each(stack, &scan->stacks)
+		tallies->readings[tallies->reading.at[*stack]] += scan->stack_samples.at[*stack];
+}
+
 static bool tallies_gather(struct module_tallies *tallies, const struct query *query)
 {
+	bool has_runtime = frames_have_runtime(query->profile, NULL);
 	struct scan scan;
 
 	scan_init(&scan, query, SCAN_PATHS | SCAN_MERGED);
@@ -116,6 +150,8 @@ static bool tallies_gather(struct module_tallies *tallies, const struct query *q
 		struct module_tally *all = tallies->all.at;
 
 		scan_count_stacks(&scan);
+		if (has_runtime)
+			tallies_count_readings(tallies, &scan);
 		vec_for_each(stack, &scan.stacks) {
 			uint32_t path = scan.path_of[*stack],
 				 site = scan.paths->nodes.at[path].site;
@@ -123,7 +159,10 @@ static bool tallies_gather(struct module_tallies *tallies, const struct query *q
 			struct module_tally *inner = &all[tallies->of_site.at[site]];
 
 			inner->samples += samples;
-			inner->unnamed += scan.paths->sites.at[site].unnamed ? samples : 0;
+			inner->unnamed +=
+				frames_lack_name(query->filter->frames, &scan.paths->sites.at[site])
+					? samples
+					: 0;
 			if (stack_end_is_cut(end_of[*stack]))
 				all[tallies->of_site.at[tallies->outermost.at[path]]]
 					.ends[end_of[*stack]] += samples;
@@ -140,6 +179,7 @@ static void tallies_deinit(struct module_tallies *tallies)
 	map_deinit(&tallies->places);
 	vec_free(&tallies->of_site);
 	vec_free(&tallies->outermost);
+	vec_free(&tallies->reading);
 }
 
 /* `context` is the offset of the count to sort by. */
@@ -197,7 +237,7 @@ static const char *tally_remedy(const struct module_tallies *tallies,
 	if (end != STACK_END_NO_RULE && end != STACK_END_BAD_RULE)
 		return NULL;
 	if (tally->flags & MODULE_GO)
-		return "Go's runtime switches stacks here, and no build flag helps";
+		return "Go's runtime switches stacks here, and no frame pointer led across";
 	if ((is_generated || !strcmp(name, "libjvm.so")) && tallies_include(tallies, "libjvm.so"))
 		return "Run java with -XX:+PreserveFramePointer";
 	if (is_generated)
@@ -302,6 +342,23 @@ static void checks_add_names(struct checks *checks, struct module_tallies *talli
 	}
 }
 
+static void checks_add_runtimes(struct checks *checks, const struct module_tallies *tallies)
+{
+	uint64_t failed = tallies->readings[READING_FAILED];
+	struct check check = check_of_samples(
+		checks, "frames not read", failed,
+		"They were changing, or the process had ended. Such stacks are marked.");
+
+	if (!failed && !tallies->readings[READING_WHOLE])
+		return;
+	checks_add(checks, 0,
+		   check_of_samples(checks, "Samples with a language's frames",
+				    failed + tallies->readings[READING_WHOLE], NULL));
+	check.warns = summary_percent(&checks->summary, failed) >= SUMMARY_CUT_PERCENT;
+	if (failed)
+		checks_add(checks, 1, check);
+}
+
 bool checks_add_code(struct checks *checks)
 {
 	CLEANUP(tallies_deinit) struct module_tallies tallies = { 0 };
@@ -310,5 +367,6 @@ bool checks_add_code(struct checks *checks)
 		return false;
 	checks_add_stacks(checks, &tallies);
 	checks_add_names(checks, &tallies);
+	checks_add_runtimes(checks, &tallies);
 	return true;
 }

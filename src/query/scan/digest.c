@@ -38,7 +38,9 @@ static inline uint64_t digest_key(const struct sample_row *sample, struct digest
 	uint64_t code = rule.keys & DIGEST_LEAF ? rule.paths[path].site : path;
 	uint64_t thread = rule.keys & DIGEST_THREAD ? sample->thread : 0;
 	uint64_t key = code << 32 | thread << 9 | (uint64_t)sample->event << 3 | sample->wait;
-	uint64_t mode = rule.keys & DIGEST_THREAD ? sample->mode : 0;
+	uint64_t mode = rule.keys & DIGEST_THREAD
+				? sample->mode << 1 | !!(sample->flags & SAMPLE_HOLDS_GIL)
+				: 0;
 	uint64_t cpu = rule.keys & DIGEST_CPU ? sample->cpu : 0;
 
 	return rule.keys & (DIGEST_THREAD | DIGEST_CPU) ? map_mix(key, cpu << 8 | mode) : key;

@@ -2,6 +2,7 @@
 /* Iterates over the samples that pass a query's filter. */
 #include "query/scan/scan.h"
 
+#include "query/frames.h"
 #include "query/scan/cache.h"
 #include "recording/swap.h"
 
@@ -180,6 +181,16 @@ bool scan_next_block(struct scan *scan)
 	return false;
 }
 
+static bool scan_hides_by_role(const struct scan *scan)
+{
+	const struct filter *filter = scan->query->filter;
+
+	vec_for_each(module, &scan->segment->rows.modules)
+		if (module->kind == MODULE_RUNTIME)
+			return true;
+	return filter->fold_libraries || filter->frames == FRAMES_RUNTIME;
+}
+
 static void scan_use_digest(struct scan *scan)
 {
 	const struct filter *filter = scan->query->filter;
@@ -191,7 +202,8 @@ static void scan_use_digest(struct scan *scan)
 	if (scan->picks_cpus || scan->flags & SCAN_CPUS)
 		keys |= DIGEST_CPU;
 	if (scan->flags & SCAN_LEAVES && !scan->picks_stacks && !filter->no_inline &&
-	    !filter_has(filter, FILTER_HIDE) && !filter_has(filter, FILTER_HIDE_MODULE))
+	    !filter_has(filter, FILTER_HIDE) && !filter_has(filter, FILTER_HIDE_MODULE) &&
+	    !scan_hides_by_role(scan))
 		keys |= DIGEST_LEAF;
 	scan->digest = cache_digest(scan->segment, scan->paths, keys, is_over);
 	scan->next_block = 0;
@@ -329,12 +341,14 @@ static const struct site_verdict *scan_filter_site(struct scan *scan, uint32_t i
 			verdict->holds |= scan_term_bit(focuses);
 		focuses += term->kind == FILTER_FUNCTION;
 	}
+	verdict->hidden |= filter->fold_libraries && site->in_library;
 	return verdict;
 }
 
 bool scan_hides(struct scan *scan, uint32_t site)
 {
-	return scan_filter_site(scan, site)->hidden;
+	return scan_filter_site(scan, site)->hidden ||
+	       !frames_show(scan->query->filter->frames, &scan->paths->sites.at[site]);
 }
 
 uint32_t scan_leaf_site(struct scan *scan, uint32_t path)
@@ -349,6 +363,19 @@ uint32_t scan_leaf_site(struct scan *scan, uint32_t path)
 struct site scan_leaf(struct scan *scan, const struct sample_row *sample)
 {
 	return scan->paths->sites.at[scan_leaf_site(scan, scan->path_of[sample->stack])];
+}
+
+/* Whether the innermost of these frames passes the terms on modules and files. */
+static bool scan_leaf_is_in_module(struct scan *scan, uint32_t path, enum frames frames)
+{
+	const struct path *nodes = scan->paths->nodes.at;
+
+	while (path >= STACK_ROOTS &&
+	       (scan_filter_site(scan, nodes[path].site)->hidden ||
+		!frames_show(frames, &scan->paths->sites.at[nodes[path].site])))
+		path = nodes[path].parent;
+	return (path >= STACK_ROOTS || frames == FRAMES_NATIVE) &&
+	       scan_filter_site(scan, nodes[path].site)->in_module;
 }
 
 static enum verdict scan_filter_path(struct scan *scan, uint32_t path)
@@ -369,8 +396,14 @@ static enum verdict scan_filter_path(struct scan *scan, uint32_t path)
 	}
 	if (scan->path_holds.at[path] != wanted)
 		return VERDICT_NO;
-	return scan_filter_site(scan, scan_leaf_site(scan, path))->in_module ? VERDICT_YES
-									     : VERDICT_NO;
+	/* A sample is taken both in its native leaf, and in the language's innermost function. */
+	if (scan_leaf_is_in_module(scan, path, FRAMES_NATIVE))
+		return VERDICT_YES;
+	return scan->paths->sites.at[scan->paths->nodes.at[path].site].role != ROLE_NATIVE &&
+			       (scan_leaf_is_in_module(scan, path, FRAMES_MIXED) ||
+				scan_leaf_is_in_module(scan, path, FRAMES_RUNTIME))
+		       ? VERDICT_YES
+		       : VERDICT_NO;
 }
 
 static bool scan_takes_path(struct scan *scan, uint32_t path)

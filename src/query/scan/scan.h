@@ -30,7 +30,7 @@ enum scan_flag {
 	 * flags below add.
 	 */
 	SCAN_MERGED = 1 << 4,
-	SCAN_THREADS = 1 << 5, /* and their modes */
+	SCAN_THREADS = 1 << 5, /* and their modes, and whether they hold the GIL */
 	SCAN_CPUS = 1 << 6,
 	SCAN_LEAVES = 1 << 7, /* of a path, they need to agree in scan_leaf() only */
 

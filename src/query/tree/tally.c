@@ -190,6 +190,14 @@ static uint32_t tally_new_path(struct tally *tally, uint32_t group, uint32_t pat
 	return node;
 }
 
+/* What stands for a stack that has no frame left to show. */
+static const char *tally_hidden_name(const struct filter *filter)
+{
+	if (filter->fold_libraries)
+		return "[library code]";
+	return filter->frames == FRAMES_RUNTIME ? "[native code]" : "[hidden]";
+}
+
 /* Always a node of code, so that every sample has a row in the table. */
 static inline uint32_t tally_node(struct tally *tally, uint32_t group, uint32_t path)
 {
@@ -201,7 +209,8 @@ static inline uint32_t tally_node(struct tally *tally, uint32_t group, uint32_t 
 	    tree_label_of(tally->tree, node)->role == LABEL_CODE)
 		return node;
 	return tally_special(tally, group, node, LABEL_CODE,
-			     path < STACK_ROOTS ? "[no stack]" : "[hidden]");
+			     path < STACK_ROOTS ? "[no stack]"
+						: tally_hidden_name(tally->query->filter));
 }
 
 static void tally_forget_nodes(struct tally *tally)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "query/frames.h"
 #include "query/views/summary.h"
 
 #include <stdarg.h>
@@ -125,7 +126,7 @@ static bool summary_count_samples(struct summary *summary, const struct query *q
 				continue;
 			}
 			summary->ends[end_of[*stack]] += samples;
-			if (site->unnamed) {
+			if (frames_lack_name(query->filter->frames, site)) {
 				summary->unnamed += samples;
 				map_put(&unnamed, module, map_get(&unnamed, module) + samples);
 			}

@@ -23,6 +23,7 @@ void load_add(struct load *sum, const struct load *part)
 {
 	sum->samples += part->samples;
 	sum->weight += part->weight;
+	sum->gil_weight += part->gil_weight;
 	for (size_t i = 0; i < MODE_COUNT; i++)
 		sum->modes[i] += part->modes[i];
 	for (size_t i = 0; i < LOAD_TREND_STEPS; i++)
@@ -210,6 +211,8 @@ static bool task_totals_add_samples(struct collector *collector)
 				continue;
 			thread->load.samples += scan.samples;
 			thread->load.weight += scan.weight;
+			if (sample->flags & SAMPLE_HOLDS_GIL)
+				thread->load.gil_weight += scan.weight;
 			if (scan.steps.count)
 				scan_spread(&scan, sample, thread->load.trend);
 		}

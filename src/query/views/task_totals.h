@@ -12,6 +12,7 @@ enum {
 /* What a thread did in the window, or the sum for several. */
 struct load {
 	uint64_t samples, weight;
+	uint64_t gil_weight;	    /* of the samples that held CPython's global interpreter lock */
 	uint64_t modes[MODE_COUNT]; /* weight; kept for VMs only */
 	uint64_t trend[LOAD_TREND_STEPS];
 
