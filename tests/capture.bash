@@ -16,12 +16,21 @@ suite_setup() {
 fold() { sampletop report --format folded "$@" >folded; }
 need_root() { [ "$(id -u)" -eq 0 ] || skip "only root may $1"; }
 
-# plain_user LOCKED_BYTES ARGUMENT...: sampletop as this user, or in place of root as nobody
+# with_small_rings COMMAND...: it may lock one small ring a CPU. The kernel adds an allowance of
+# about as much, but a user's processes share that, so another test's profiler may be holding it.
+with_small_rings() {
+	local bytes=$(($(getconf _NPROCESSORS_CONF) * 600 * 1024)) most
+	most=$(prlimit --memlock --output HARD --noheadings)
+	[[ $most == *unlimited* ]] || ((bytes <= most)) || bytes=$((most))
+	prlimit --memlock="$bytes:" "$@"
+}
+
+# plain_user ARGUMENT...: sampletop with small rings, as this user or in place of root as nobody
 plain_user() {
 	local become=()
 	[ "$(cat /proc/sys/kernel/perf_event_paranoid)" -eq 2 ] || skip "perf_event_paranoid is not 2"
 	[ "$(id -u)" -ne 0 ] || become=(setpriv --reuid=65534 --regid=65534 --clear-groups)
-	prlimit --memlock="$1:" "${become[@]}" "$SUITE_TMP/sampletop" "${@:2}"
+	with_small_rings "${become[@]}" "$SUITE_TMP/sampletop" "$@"
 }
 
 # counts REGEX...: the samples in the file `folded` for each

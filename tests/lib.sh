@@ -155,7 +155,7 @@ term_wait() {
 }
 
 # For scripts that use this file without run_tests: ends their terminal and background commands.
-end_jobs() {
+end_script() {
 	local pid
 	[ ! -S "$TEST_TMP.tmux" ] || term kill-server 2>/dev/null || true
 	for pid in $(jobs -p); do kill -9 "$pid" 2>/dev/null || true; done

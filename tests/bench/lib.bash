@@ -19,10 +19,10 @@ export TERM=xterm-256color
 SUITE_TMP=$(mktemp -d)
 chmod 755 "$SUITE_TMP"
 cd "$SUITE_TMP" || exit
-# shellcheck disable=SC2034 # end_jobs reads it
+# shellcheck disable=SC2034 # end_script reads it
 TEST_TMP=$SUITE_TMP/bench
 trap 'echo "$BENCH: line $LINENO failed: $BASH_COMMAND" >&2' ERR
-trap '{ end_jobs; wait; } 2>/dev/null; rm -rf "$SUITE_TMP"' EXIT
+trap '{ end_script; wait; } 2>/dev/null; rm -rf "$SUITE_TMP"' EXIT
 
 # note SERIES EXPRESSION: adds a value, which awk works out.
 note() {

@@ -16,7 +16,7 @@ test_inlined_and_deep_paths() {
 }
 
 test_paths_as_a_plain_user_with_little_locked_memory() {
-	plain_user 65536 "${FAULTS[@]}" -- "$(workload paths)"
+	plain_user "${FAULTS[@]}" -- "$(workload paths)"
 	expect_known_paths
 }
 
@@ -59,7 +59,7 @@ test_statistical_shares_and_rate() {
 }
 
 test_statistical_kernel_time_that_is_not_sampled_has_a_row() {
-	plain_user 65536 record -q -- sh -c 'ulimit -t 1; exec dd if=/dev/urandom of=/dev/null bs=1M' ||
+	plain_user record -q -- sh -c 'ulimit -t 1; exec dd if=/dev/urandom of=/dev/null bs=1M' ||
 		expect_equal $? 137
 	sampletop report >text
 	# /proc splits the second of CPU time by at least 100 ticks.
@@ -217,7 +217,7 @@ test_blocked_time_of_a_plain_user() {
 	local least most program
 	program=$(workload waiter)
 	mkfifo input
-	plain_user 65536 record -q --off-cpu -- "$program" <>input >bounds &
+	plain_user record -q --off-cpu -- "$program" <>input >bounds &
 	wait_for test -s sampletop.data
 	wait_for shows ';blocked_here;.*read' --event off-cpu --format folded
 	echo >input
@@ -266,7 +266,7 @@ test_lost_mappings_are_read_again_from_proc() {
 
 test_a_program_that_the_kernel_hides_from_a_plain_user_is_named() {
 	install -m 111 /bin/true sealed
-	plain_user 65536 record -q -- sh -c './sealed; ./sealed; /bin/true'
+	plain_user record -q -- sh -c './sealed; ./sealed; /bin/true'
 	sampletop report >text 2>&1
 	expect_match 'ended the profiling of sealed' text
 	expect_no_match 'ended the profiling of (sh|true)' text

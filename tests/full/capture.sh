@@ -9,14 +9,14 @@
 
 test_root_that_may_lock_little_memory() {
 	need_root 'drop a capability'
-	prlimit --memlock=65536 setpriv --bounding-set=-ipc_lock \
+	with_small_rings setpriv --bounding-set=-ipc_lock \
 		"$SAMPLETOP" "${FAULTS[@]}" --backend perf -- "$(workload paths)"
 	expect_known_paths
 }
 
 # The stack size adapts here, after a second.
 test_statistical_shares_as_a_plain_user_with_little_locked_memory() {
-	plain_user 65536 record -q -- "$(workload shares)" 1.3
+	plain_user record -q -- "$(workload shares)" 1.3
 	fold --weight samples
 	expect_share "$(counts ';main;cycle;large;spin')" "$(counts .)" 60 large
 	expect_share "$(counts '^[^;]*;.truncated.')" "$(counts .)" 0 'cut stacks'

@@ -12,7 +12,8 @@
 # shellcheck source=tests/guest/known.bash
 . "$ROOT/tests/guest/known.bash"
 
-# The groups take turns every 4 ms, and the work is the same in each turn.
+# The groups take turns every 4 ms, and the work is the same in each turn. But the 2.5 ms in which
+# the kernel starts the program may all fall to one group, so each must count for 500 ms.
 WORK=("$KNOWN" steady 1000000 1000)
 BRIEF=("$KNOWN" steady 1000000 20)
 SIX=$(printf '{cycles:u,instructions:u},%.0s' {1..6})
@@ -70,7 +71,7 @@ test_an_oversized_group_is_not_counted() {
 	expect_match 'Not counted .*split the group' out
 }
 
-# overflows_are_all_sampled BACKEND COUNTERS: the work is 500 periods, in one stretch. The module's
+# overflows_are_all_sampled BACKEND COUNTERS PERIODS: the work is in one stretch. The module's
 # event counts for the whole CPU, so the work starts at any phase of it. There it is given half a
 # period more, which may hold one more overflow.
 #
@@ -80,24 +81,24 @@ overflows_are_all_sampled() {
 	local extra=0
 	[ "$1" = perf ] || extra=1
 	sampletop record -q --backend "$1" -e cycles:u -c 1000000 --call-graph none --count "$2" -- \
-		chrt -f 1 "$KNOWN" steady 500000 $((1000 + extra))
+		chrt -f 1 "$KNOWN" steady 500000 $((2 * $3 + extra))
 	sampletop report --format folded --weight samples >stacks
 	view cpus
 	view counters
-	expect_between "$(folded_count ';burn [0-9]' stacks)" 500 $((500 + extra)) samples
+	expect_between "$(folded_count ';burn [0-9]' stacks)" "$3" $(($3 + extra)) samples
 	expect_equal "$(total cpus.csv '@lost + 0')" 0
 }
 
-test_overflows_through_the_module() { overflows_are_all_sampled kmod instructions:uD; }
+test_overflows_through_the_module() { overflows_are_all_sampled kmod instructions:uD 500; }
 
 # The counted groups must leave the sampled event on the PMU all the time.
 test_overflows_beside_six_groups_through_perf() {
-	overflows_are_all_sampled perf "instructions:uD,$SIX"
+	overflows_are_all_sampled perf "instructions:uD,$SIX" 1500
 	FIT=2 expect_scaled_to_the_reference counters.csv
 }
 
 test_overflows_beside_six_groups_through_the_module() {
-	overflows_are_all_sampled kmod "instructions:uD,$SIX"
+	overflows_are_all_sampled kmod "instructions:uD,$SIX" 1500
 	FIT=2 expect_scaled_to_the_reference counters.csv
 }
 

@@ -36,10 +36,11 @@ suite_setup() {
 	cp "$BUILD/workloads/hopper" /tmp/hopper/small
 }
 
-# CPU 1 is busy all the time. The profiler is kept there too, so that CPU 0 idles.
+# CPU 1 is busy all the time. The profiler is kept there too, so that CPU 0 idles, and the
+# workload's priority keeps it ahead of the profiler while that reads its symbols.
 cpus_show_their_work_and_idle_time() {
 	taskset -pc 1 $BASHPID >/dev/null
-	spawn /tmp/large "${FOR_EVER[@]}"
+	spawn nice -n -6 /tmp/large "${FOR_EVER[@]}"
 	"${RECORD[@]}" --backend "$1" -a --duration 1
 	end_jobs
 	view cpus
