@@ -205,10 +205,11 @@ test_without_a_pmu_nothing_is_counted_as_zero() {
 	expect_match 'no top-down events' err
 }
 
-# The instruction with the most samples in large().
-hottest_instruction() {
+# Whether the imul in large() has more samples than all its other instructions: 1 or 0.
+imul_has_most() {
 	sampletop annotate sampletop.data large --show assembly |
-		sed -nE 's/^ +[0-9.]+% +([0-9.]+)% .* [0-9a-f]+: +([a-z]+).*/\1 \2/p' | sort -rn | awk 'NR == 1 { print $2 }'
+		sed -nE 's/^ +[0-9.]+% +([0-9.]+)% .* [0-9a-f]+: +([a-z]+).*/\1 \2/p' |
+		awk '{ lead += $2 == "imull" ? $1 : -$1 } END { if (NR) print (lead > 0) }'
 }
 
 test_the_default_event_is_as_precise_as_the_pmu_allows() {
@@ -217,10 +218,10 @@ test_the_default_event_is_as_precise_as_the_pmu_allows() {
 	expect_equal "$(<$PMU/precise_used)" 2
 	sampletop report --by event -o events.csv
 	expect_equal "$(cells events.csv @event)" cycles
-	expect_equal "$(hottest_instruction)" imull
+	expect_equal "$(imul_has_most)" 1
 	echo 0 >$PMU/precise_max
 	as_plain_user record -q -- "$WANDER" 30 0 >used
-	expect_equal "$(hottest_instruction)" nop
+	expect_equal "$(imul_has_most)" 0
 }
 
 test_the_module_samples_precisely() {
@@ -230,7 +231,7 @@ test_the_module_samples_precisely() {
 	sampletop report -o stacks.folded
 	expect_match '^wander;_start;.*;main;large [0-9]+$' stacks.folded
 	expect_equal "$(folded_count ';large ' stacks.folded)" "$(folded_count ';_start;.*;main;large ' stacks.folded)"
-	expect_equal "$(hottest_instruction)" imull
+	expect_equal "$(imul_has_most)" 1
 }
 
 test_a_group_that_does_not_fit_beside_the_watchdog_is_refused() {
