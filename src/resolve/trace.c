@@ -42,7 +42,7 @@ static struct unwind_result trace_walk(struct unwinder *unwinder, enum arch arch
 			       sample->is_32bit);
 		input.regs = &regs;
 	}
-	if (sample->user_count && !sample->stack_size) {
+	if (sample->user_count && !sample->stack_size && !sample->shed) {
 		AUTO_FREE uint64_t *chain = mem_copy(sample->user_chain, 8 * sample->user_count);
 
 		return unwinder_follow(unwinder, space, &input, chain, sample->user_count);

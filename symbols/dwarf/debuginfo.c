@@ -11,6 +11,7 @@
 #include "symbols/jit/jit.h"
 #include "symbols/module_file.h"
 #include "symbols/files/path.h"
+#include "symbols/runtime/go/lines.h"
 
 enum {
 	ENTRIES_MAX = 96,	   /* each may hold three descriptors */
@@ -258,8 +259,12 @@ struct debuginfo_status debuginfo_lookup(struct debuginfo *debuginfo, struct mod
 	const struct debugfile_origin origin = origin_of(module);
 
 	find_debug_files(entry, module, debuginfo->downloader);
-	if (entry->stage != STAGE_READY || !check_reader(entry))
+	if (entry->stage != STAGE_READY)
 		return entry->status;
+	if (!check_reader(entry))
+		return go_lines_lookup(binary_of(module), offsets, count, found, context)
+			       ? (struct debuginfo_status){ 0 }
+			       : entry->status;
 	for (size_t i = 0; i < count; i++) {
 		const struct debuginfo_place *places;
 		struct binary_name name = binary_name_at(binary_of(module), offsets[i]);

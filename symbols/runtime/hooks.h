@@ -14,7 +14,7 @@ void runtimes_leave(struct space *space);
 bool runtime_lock(struct runtime *runtime, uint64_t time);
 
 /* stack.c. For a walk's frame number `index`, or SIZE_MAX on trial: as runtime_ops.step(). */
-bool runtimes_step(struct walk *walk, uint64_t address, size_t index, enum stack_end *end);
+bool runtimes_step(struct walk *walk, const struct rule *rule, size_t index, enum stack_end *end);
 /* Forgets what was placed at native frames from `index` on. */
 void runtimes_rewind(struct unwinder *unwinder, size_t index);
 /* Lets each runtime finish the stack, and merges their frames into it. `walk` may be NULL. */

@@ -76,7 +76,9 @@ struct runtime_ops {
 	 * about.
 	 */
 	bool (*is_internal)(const char *function);
-	bool reads_no_memory; /* so it needs no permission, and works on a perf.data too */
+	bool steps_without_rule; /* step() is needed only where no unwind rule is known */
+	bool reads_no_memory; /* or can do without: it needs no permission, and works on a perf.data
+			       */
 };
 
 /* The linker gathers these into the table of runtimes. */

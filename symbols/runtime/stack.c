@@ -31,15 +31,17 @@ size_t runtime_stack_find(const struct runtime_stack *stack, uint64_t address)
 	return stack->count;
 }
 
-bool runtimes_step(struct walk *walk, uint64_t address, size_t index, enum stack_end *end)
+bool runtimes_step(struct walk *walk, const struct rule *rule, size_t index, enum stack_end *end)
 {
 	const struct module *module = walk->region->module;
+	uint64_t address = walk->regs.pc - !walk->interrupted;
 
 	for (size_t i = 0; i < walk->space->runtime_count; i++) {
 		struct runtime *runtime = walk->space->runtimes[i];
 		struct runtime_step step = { walk, address, !module, 0, GO_ON };
 
 		if (!runtime->ops->step || (module && module != runtime->file) ||
+		    (runtime->ops->steps_without_rule && rule->kind != RULE_NONE) ||
 		    !runtime_lock(runtime, walk->input->time))
 			continue;
 

@@ -172,7 +172,7 @@ enum stack_end walk_until(struct walk *walk, struct frame *frames, size_t *count
 		}
 		/* A runtime may push a return address that follows no call. */
 		if (walk->space->runtime_count &&
-		    runtimes_step(walk, address, frames ? *count : SIZE_MAX, &end)) {
+		    runtimes_step(walk, &rule, frames ? *count : SIZE_MAX, &end)) {
 			++*count;
 			continue;
 		}

@@ -67,7 +67,8 @@ static void planner_ask_stacks(const struct planner *planner, struct perf_event_
 		}
 		return;
 	}
-	attr->exclude_callchain_user = 1;
+	/* Only frame pointers lead from Go's system stack to the goroutine that it works for. */
+	attr->exclude_callchain_user = planner->options->no_runtimes;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = regs_perf_mask(ARCH_HOST);
 	attr->sample_stack_user = stack_sizes[STACK_SIZES - 1];

@@ -116,8 +116,10 @@ static void take_user_state(struct cursor *cursor, const struct perf_event_attr 
 		uint64_t filled = cursor_u64(cursor);
 
 		sample->stack_size = (uint32_t)MIN(filled, size);
-		if (filled || !sample->user_count)
-			sample->copy_end = filled < size ? COPY_END_ABSENT : COPY_END_LIMIT;
+		sample->copy_end = filled < size ? COPY_END_ABSENT : COPY_END_LIMIT;
+		/* Code that is unwound from a copy need not keep frame pointers. */
+		if (!filled && sample->registers)
+			sample->user_count = 0;
 	}
 }
 

@@ -239,7 +239,8 @@ static const char *tally_remedy(const struct module_tallies *tallies,
 	if (tally->flags & MODULE_GO)
 		return "Go's runtime switches stacks here, and no frame pointer led across";
 	if ((is_generated || !strcmp(name, "libjvm.so")) && tallies_include(tallies, "libjvm.so"))
-		return "Run java with -XX:+PreserveFramePointer";
+		return tallies->readings[READING_WHOLE] ? "The JVM was building or leaving a frame"
+							: "Run java with -XX:+PreserveFramePointer";
 	if (is_generated)
 		return "Make the runtime keep frame pointers, or write unwind records to a jitdump";
 	if (end == STACK_END_BAD_RULE || tally->path[0] != '/')
@@ -325,7 +326,9 @@ static void checks_add_names(struct checks *checks, struct module_tallies *talli
 	checks_add(checks, 0, named);
 	tallies_sort(tallies, offsetof(struct module_tally, samples));
 	vec_for_each(tally, &tallies->all) {
-		const char *lack = tally_missing(tally);
+		/* Generated code needs no symbols where its runtime has named it. */
+		bool is_named = !tally->unnamed && !strcmp(tally->path, "[jit]");
+		const char *lack = is_named ? NULL : tally_missing(tally);
 
 		if (!lack || !tally->samples)
 			continue;
