@@ -35,7 +35,7 @@ go_with() {
 test_advice_fits_the_language() {
 	go_with -ldflags=-w
 	sampletop report --view health >checks
-	expect_match 'without -ldflags=-s or -w' checks
+	expect_no_match 'ldflags' checks
 	rust '<names::shop::Basket<u32>>::weigh' -C strip=debuginfo -C symbol-mangling-version=v0
 	sampletop report --view health >checks
 	expect_match 'debug = true in its Cargo profile' checks
