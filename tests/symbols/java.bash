@@ -58,8 +58,8 @@ expect_lines() {
 compiled_by() {
 	trace_layers -Xcomp "$1" -XX:CompileCommand=quiet '-XX:CompileCommand=compileonly,Layers*::*' \
 		'-XX:CompileCommand=compileonly,Faults::*'
-	sampletop report --view tree --fold-recursion --function take_faults >tree
-	expect_match 'Layers\.(inner|outer) \(inlined\)' tree
+	sampletop report --view tree --fold-recursion --function take_faults >calls
+	expect_match 'Layers\.(inner|outer) \(inlined\)' calls
 	expect_lines
 }
 
