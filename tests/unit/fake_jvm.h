@@ -126,17 +126,18 @@ static inline void fake_symbol(struct fake_jvm *fake, uint64_t at, const char *t
 	fake_write(fake, at + 2, text, strlen(text));
 }
 
-/* Its bytecodes 0 to 3 are on line 5, and invoke `red`. The others are on line 7. */
+/* Its bytecodes 0 to 3 are on line 5, and invoke `red`. The rest, on line 7, `tiny`. */
 static inline void fake_method(struct fake_jvm *fake, uint64_t at, const char *class_name,
 			       const char *name)
 {
 	FAKE_PUT(fake, at, uint64_t, at + FAKE_CONST);
 	FAKE_PUT(fake, at + FAKE_CONST, uint64_t, at + FAKE_POOL);
 	FAKE_PUT(fake, at + FAKE_CONST + 8, uint16_t, 5, 0, 8, 1, 1);
-	FAKE_PUT(fake, at + FAKE_BYTECODE, uint8_t, 184, 0, 0, 0, 0, 0, 0, 177, 5, 4 << 3 | 2);
+	FAKE_PUT(fake, at + FAKE_BYTECODE, uint8_t, 184, 0, 0, 0, 184, 1, 0, 177, 5, 4 << 3 | 2);
 	FAKE_PUT(fake, at + FAKE_POOL, uint64_t, at + FAKE_CLASS, at + FAKE_CACHE, 2, 0,
-		 at + FAKE_NAME, at + FAKE_FILE_NAME, 4 << 16, 5, FAKE_RED + FAKE_NAME);
-	FAKE_PUT(fake, at + FAKE_CACHE, uint64_t, 3);
+		 at + FAKE_NAME, at + FAKE_FILE_NAME, 4 << 16, 5, FAKE_RED + FAKE_NAME, 7 << 16, 8,
+		 FAKE_TINY + FAKE_NAME);
+	FAKE_PUT(fake, at + FAKE_CACHE, uint64_t, 3, 6);
 	FAKE_PUT(fake, at + FAKE_CLASS, uint64_t, at + FAKE_CLASS_NAME);
 	fake_symbol(fake, at + FAKE_NAME, name);
 	fake_symbol(fake, at + FAKE_CLASS_NAME, class_name);
@@ -160,7 +161,7 @@ static inline void fake_compile(struct fake_jvm *fake, uint64_t method, uint32_t
 	FAKE_PUT(fake, at + 24, uint64_t, method, at + 0x120, at + 0xf8, at + FAKE_CODE);
 	FAKE_PUT(fake, at + 56, uint32_t, id, 0, UINT32_MAX, 0x100, 0x140, 0x150, 0xf0, 8);
 	FAKE_PUT(fake, at + 0x100, uint64_t, method, FAKE_TINY);
-	FAKE_PUT(fake, at + 0x120, uint8_t, 0, 0, 1, 6, 1, 2, 1);
+	FAKE_PUT(fake, at + 0x120, uint8_t, 0, 0, 1, 5, 1, 2, 1);
 	FAKE_PUT(fake, at + 0x140, uint32_t, 0, 0, 32, 4);
 }
 

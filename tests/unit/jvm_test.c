@@ -123,6 +123,16 @@ TEST(code_that_was_replaced_after_it_was_read_keeps_its_name_for_its_own_samples
 	fake_jvm_destroy(fake);
 }
 
+TEST(an_inlined_method_that_was_unloaded_gets_no_name)
+{
+	struct fake_jvm *fake = fake_jvm_create(ARCH_X86_64);
+
+	FAKE_PUT(fake, FAKE_TINY, uint64_t, FAKE_BLUE + FAKE_CONST);
+	ck_assert_str_eq(sample_body(fake, 0), UNREAD);
+	expect_in_main(fake);
+	fake_jvm_destroy(fake);
+}
+
 TEST(what_was_read_outlasts_the_process)
 {
 	struct fake_jvm *fake = fake_jvm_create(ARCH_X86_64);

@@ -58,6 +58,7 @@ const struct jvm_method *jvm_scopes_innermost(struct jvm *jvm, const struct jvm_
 uint64_t jvm_scopes_frame(struct jvm *jvm, const struct jvm_blob *blob, struct jvm_pc *pc)
 {
 	struct runtime_place places[INLINED_MAX];
+	const struct jvm_method *inlined = NULL;
 	size_t count = 0;
 
 	if (pc->frame)
@@ -68,6 +69,10 @@ uint64_t jvm_scopes_frame(struct jvm *jvm, const struct jvm_blob *blob, struct j
 
 		if (!method || count == INLINED_MAX)
 			return 0;
+		/* Its class may have been unloaded since the code was read. */
+		if (inlined && jvm_method_invokes(jvm, method, bci, inlined) == JVM_CONTRADICTED)
+			return 0;
+		inlined = method;
 		places[count] = jvm_method_place(jvm, method, bci);
 		places[count].flags |= FUNCTION_COMPILED;
 	}
