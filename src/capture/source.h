@@ -51,6 +51,11 @@ struct source_setup {
 	atomic_size_t *stack_need;
 };
 
+struct sample_note {
+	uint32_t pid, tid;
+	uint64_t time;
+};
+
 struct source {
 	const struct source_ops *ops;
 };
@@ -78,6 +83,11 @@ struct source_ops {
 	uint64_t (*poll)(struct source *source, struct raw_batch *batch, uint64_t now);
 	/* Takes readings: each reading_interval, sooner at first, and once after stop(). */
 	void (*read)(struct source *source, struct raw_batch *batch, uint64_t now);
+	/* Of a back end: has each sample on a CPU send SIGIO to a thread of ours; 0 stops that. */
+	void (*signal_samples)(struct source *source, unsigned cpu, pid_t tid);
+	/* For that thread, beside any other call: the CPU's samples since `*position`, first 0. */
+	size_t (*peek)(struct source *source, unsigned cpu, uint64_t *position,
+		       struct sample_note *notes, size_t most);
 	/* One more drain() and read() follow. */
 	void (*stop)(struct source *source);
 	void (*destroy)(struct source *source);

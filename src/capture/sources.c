@@ -70,8 +70,8 @@ static bool sources_open_sampler(struct sources *sources, const struct source_se
 	if (backend == BACKEND_AUTO)
 		backend = module && events_are_one_clock(&sources->events) ? BACKEND_KMOD
 									   : BACKEND_PERF;
-	if (!sources_add(sources, backends[backend].open(setup, &sources->events, &facts, err),
-			 true))
+	sources->sampler = backends[backend].open(setup, &sources->events, &facts, err);
+	if (!sources_add(sources, sources->sampler, true))
 		return false;
 	sources->backend = backends[backend].name;
 	if (backend == BACKEND_PERF && !access("/proc/modules", F_OK) &&

@@ -106,6 +106,7 @@ static void *drain_run(void *data)
 			break;
 		drained = sources_drain(sources, batch, now, &request);
 		drain_open_files(drain, batch, first);
+		frame_readers_step(&drain->frame_readers, sources, batch, first);
 
 		bool asks = request.since;
 
@@ -121,6 +122,7 @@ static void *drain_run(void *data)
 		batch = pool_begin(drain->pool, now);
 	}
 	sources_stop_sampling(sources);
+	frame_readers_stop(&drain->frame_readers);
 	readings_finish(&drain->readings);
 	sources_finish(sources, batch, drain->launch->pid ? launch_status(drain->launch) : -1);
 	drain->stopped = true;
@@ -128,6 +130,13 @@ static void *drain_run(void *data)
 	pool_send(drain->pool, batch, clock_now());
 	sources_deinit(sources);
 	return NULL;
+}
+
+void drain_watch_python(struct drain *drain, struct python_sampler *python,
+			const struct raw_batch *first)
+{
+	drain->frame_readers.python = drain->readings.python = python;
+	frame_readers_step(&drain->frame_readers, &drain->sources, first, 0);
 }
 
 bool drain_start(struct drain *drain, struct error *err)
@@ -145,6 +154,7 @@ void drain_deinit(struct drain *drain)
 {
 	drain_stop(drain);
 	thread_join(&drain->thread);
+	frame_readers_stop(&drain->frame_readers);
 	readings_finish(&drain->readings);
 	sources_deinit(&drain->sources);
 	file_close_at(&drain->epoll);

@@ -2,6 +2,7 @@
 /* The thread that empties the sources' rings into the pool, until the run is over. */
 #pragma once
 #include "capture/target/launch.h"
+#include "pipeline/frame_readers.h"
 #include "pipeline/readings.h"
 #include "symbols/symbols.h"
 
@@ -13,6 +14,7 @@ struct drain {
 	struct symbols *symbols;     /* told of each mapping at once; may be NULL */
 
 	struct readings readings;
+	struct frame_readers frame_readers;
 	int epoll, wake;
 	atomic_bool stopped;
 	struct thread_handle thread;
@@ -20,6 +22,9 @@ struct drain {
 
 bool drain_init(struct drain *drain, struct pool *pool, const struct launch *launch,
 		uint64_t duration, struct error *err);
+/* Has Python's frames read after each sample. `first` holds what the sources found at the start. */
+void drain_watch_python(struct drain *drain, struct python_sampler *python,
+			const struct raw_batch *first);
 /* Once the sources are started. The last batch that it sends has the watermark UINT64_MAX. */
 bool drain_start(struct drain *drain, struct error *err);
 void drain_stop(struct drain *drain);

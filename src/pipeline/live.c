@@ -16,6 +16,7 @@ struct live {
 	struct session session;
 	struct session_options *options;
 	struct symbols *symbols;
+	struct python_sampler *python;
 	struct launch launch;
 	struct pool pool;
 	struct drain drain;
@@ -121,6 +122,7 @@ static void live_destroy(struct session *session)
 	pool_deinit(&live->pool);
 	launch_deinit(&live->launch);
 	symbols_destroy(live->symbols);
+	python_sampler_destroy(live->python);
 	file_close_at(&session->fd);
 	free(live);
 }
@@ -256,6 +258,10 @@ static bool live_run(struct live *live, struct error *err)
 
 	uint64_t origin = live->drain.sources.run.origin;
 
+	if (ok && !live->options->capture.no_sampling && !live->options->capture.no_runtimes) {
+		live->python = python_sampler_create(live->symbols);
+		drain_watch_python(&live->drain, live->python, first);
+	}
 	pool_send(&live->pool, first, 0);
 	if (!ok || !drain_start(&live->drain, err) ||
 	    (live->launch.pid && !launch_release(&live->launch, err)))

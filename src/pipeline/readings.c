@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "pipeline/frame_readers.h"
 
 #define CHECK_INTERVAL (100 * MSEC)
 
@@ -49,6 +50,7 @@ static void *readings_run(void *data)
 	thread_ask_priority();
 	while (readings_take(readings, &request, delay)) {
 		delay = sources_serve(readings->sources, batch, &request);
+		frame_readers_observe(readings->python, batch, 0);
 		if (batch->events.count) {
 			pool_send_readings(readings->pool, batch);
 			batch = raw_batch_create();

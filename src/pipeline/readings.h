@@ -8,6 +8,7 @@
 struct readings {
 	struct sources *sources;
 	struct pool *pool;
+	struct python_sampler *python; /* or NULL */
 	int ended; /* an eventfd, written once the target has ended */
 
 	pthread_mutex_t lock; /* of the next three; never held while reading */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "symbols/runtime/python/sampler.h"
 
 struct rule {
 	const char *name;
@@ -232,6 +233,9 @@ static const struct rule go_functions[] = {
 	NAMED("sysmon", FOR_WORK(WAIT_NONE)),
 };
 
+/* CPython waits for its GIL on a condition variable, but it has work to do. */
+static const struct rule gil_functions[] = { NAMED("take_gil", FOR_LOCK) };
+
 /* One part of a qualified name in the standard library of C++ or Rust. */
 static const struct rule std_parts[] = {
 	NAMED("mutex", FOR_LOCK),
@@ -335,8 +339,15 @@ static const struct rule *find_in_std(const char *name)
 	return rule;
 }
 
+static bool is_gil_wait(const char *name)
+{
+	return !strcmp(name, PYTHON_GIL_WAIT) || RULES_FIND(gil_functions, name);
+}
+
 static const struct rule *find_in_user(const char *name)
 {
+	if (is_gil_wait(name))
+		return gil_functions;
 	if (prefix_length(name, std_prefixes))
 		return find_in_std(name);
 	if (text_starts_with(name, "runtime."))
@@ -358,5 +369,5 @@ bool wait_is_in_runtime(const char *module_name, const char *function)
 {
 	return prefix_length(module_name, runtime_modules) ||
 	       prefix_length(function, runtime_prefixes) || prefix_length(function, std_prefixes) ||
-	       find_in_libc(function);
+	       find_in_libc(function) || is_gil_wait(function);
 }

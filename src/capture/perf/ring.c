@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/source.h"
 
 bool perf_ring_init(struct perf_ring *ring, unsigned cpu, size_t size, size_t wake_bytes)
 {
@@ -46,6 +47,34 @@ void perf_ring_deinit(struct perf_ring *ring)
 {
 	munmap(ring->page, getpagesize() + ring->size);
 	close(ring->fd);
+}
+
+static uint64_t perf_ring_word(const struct perf_ring *ring, uint64_t position)
+{
+	const char *data = (const char *)ring->page + ring->page->data_offset;
+
+	return *(const volatile uint64_t *)(data + (position & (ring->size - 8)));
+}
+
+size_t perf_ring_peek(const struct perf_ring *ring, uint64_t *position, struct sample_note *notes,
+		      size_t most)
+{
+	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+	size_t count = 0;
+
+	/* Drained records stay intact until the kernel comes round to them again. */
+	if (head - *position > ring->size / 2)
+		*position = __atomic_load_n(&ring->page->data_tail, __ATOMIC_RELAXED);
+	while (*position < head && count < most) {
+		uint64_t header = perf_ring_word(ring, *position), size = header >> 48;
+		uint64_t task = perf_ring_word(ring, *position + 24);
+
+		if ((uint32_t)header == PERF_RECORD_SAMPLE)
+			notes[count++] = (struct sample_note){ (uint32_t)task, task >> 32,
+							       perf_ring_word(ring, *position + 32) };
+		*position = size >= 8 ? MIN(*position + size, head) : head;
+	}
+	return count;
 }
 
 size_t perf_ring_drain(struct perf_ring *ring,

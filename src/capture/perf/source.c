@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The back end that samples through perf_event_open. */
 #include <errno.h>
+#include <fcntl.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -203,6 +204,45 @@ static void perf_source_read(struct source *source, struct raw_batch *batch, uin
 	short_tasks_sweep(&perf->short_tasks);
 }
 
+/* A signalled thread is sampled too where whole CPUs are, and must not signal itself for ever. */
+static bool perf_source_signals(const struct perf_source *perf, const struct perf_kind *kind)
+{
+	const struct perf_event_attr *attr = &kind->attr;
+	bool is_clock = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CPU_CLOCK;
+
+	return attr->sample_type & PERF_SAMPLE_CALLCHAIN && !kind->is_auxiliary &&
+	       (target_is_tasks(&perf->set.target) || attr->freq || is_clock);
+}
+
+static const struct perf_cpu *perf_source_cpu(const struct perf_source *perf, unsigned number)
+{
+	const struct perf_cpu *cpu = perf->set.cpus.at;
+
+	while (cpu->number != number)
+		cpu++;
+	return cpu;
+}
+
+/* With O_ASYNC an event, and each inherited copy, signals at every sample whatever its ring does. */
+static void perf_source_signal_samples(struct source *source, unsigned cpu, pid_t tid)
+{
+	const struct perf_source *perf = PERF_SOURCE(source);
+
+	vec_for_each(handle, &perf_source_cpu(perf, cpu)->handles) {
+		if (!perf_source_signals(perf, &perf->set.kinds.at[handle->kind]))
+			continue;
+		if (tid && fcntl(handle->fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid }))
+			continue;
+		fcntl(handle->fd, F_SETFL, tid ? O_ASYNC : 0);
+	}
+}
+
+static size_t perf_source_peek(struct source *source, unsigned cpu, uint64_t *position,
+			       struct sample_note *notes, size_t most)
+{
+	return perf_ring_peek(&perf_source_cpu(PERF_SOURCE(source), cpu)->ring, position, notes, most);
+}
+
 static void perf_source_stop(struct source *source)
 {
 	PERF_SOURCE(source)->stopped = clock_now();
@@ -224,6 +264,8 @@ static const struct source_ops perf_source_ops = {
 	.drain = perf_source_drain,
 	.task_changed = perf_source_task_changed,
 	.read = perf_source_read,
+	.signal_samples = perf_source_signal_samples,
+	.peek = perf_source_peek,
 	.stop = perf_source_stop,
 	.destroy = perf_source_destroy,
 };
