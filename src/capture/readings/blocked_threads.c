@@ -13,9 +13,21 @@
 #include "profile/wait_classify.h"
 #include "capture/source.h"
 
+/* In the order of perf's numbers. A system call's first two arguments tell which lock it awaits. */
+struct blocked_registers {
 #ifdef __aarch64__
+	uint64_t first, second;
+#else
+	uint64_t second, first;
+#endif
+	uint64_t sp, pc;
+};
+
+#ifdef __aarch64__
+#define ARGUMENTS (1ULL << PERF_REG_ARM64_X0 | 1ULL << PERF_REG_ARM64_X1)
 #define SP_AND_PC (1ULL << PERF_REG_ARM64_SP | 1ULL << PERF_REG_ARM64_PC)
 #else
+#define ARGUMENTS (1ULL << PERF_REG_X86_DI | 1ULL << PERF_REG_X86_SI)
 #define SP_AND_PC (1ULL << PERF_REG_X86_SP | 1ULL << PERF_REG_X86_IP)
 #endif
 
@@ -35,25 +47,30 @@ struct blocked_source {
 	char stack[STACK_BYTES];
 };
 
-/* The file ends with the stack pointer and the program counter. Reading it needs ptrace rights. */
-static bool blocked_read_registers(const struct target_place *place, uint64_t sp_and_pc[2])
+/*
+ * The file has a system call's number, its arguments if there is one, the stack pointer and the
+ * program counter. Reading it needs ptrace rights. Returns the mask of what it had, or 0.
+ */
+static uint64_t blocked_read_registers(const struct target_place *place,
+				       struct blocked_registers *registers)
 {
 	AUTO_FREE char *text = file_read_text("/proc/%d/task/%d/syscall", place->pid, place->tid);
+	uint64_t values[8];
+	size_t count = 0;
 
-	for (int i = 1; i >= 0; i--) {
-		char *space = text ? strrchr(text, ' ') : NULL;
-
-		if (!space)
-			return false;
-		sp_and_pc[i] = strtoull(space, NULL, 16);
-		*space = '\0';
-	}
-	return true;
+	for (char *at = text; at && count < ARRAY_SIZE(values) && (at = strchr(at, ' '));)
+		values[count++] = strtoull(++at, NULL, 16);
+	if (count < 2)
+		return 0;
+	*registers = (struct blocked_registers){
+		.first = values[0], .second = values[1], .sp = values[count - 2], .pc = values[count - 1]
+	};
+	return count > 2 ? ARGUMENTS | SP_AND_PC : SP_AND_PC;
 }
 
 /* Fills in the switch of a thread that is blocked in a user's program; otherwise false. */
 static bool blocked_read(struct blocked_source *self, const struct target_place *place,
-			 struct raw_event *event, uint64_t sp_and_pc[2])
+			 struct raw_event *event, struct blocked_registers *registers)
 {
 	struct raw_sample *sample = &event->sample;
 	struct proc_stat stat;
@@ -64,24 +81,24 @@ static bool blocked_read(struct blocked_source *self, const struct target_place 
 	if (!proc_read_stat(place->pid, place->tid, &stat) || !strchr("SDTt", stat.state))
 		return false;
 
-	bool has_registers = blocked_read_registers(place, sp_and_pc);
+	uint64_t mask = blocked_read_registers(place, registers);
 
 	/* A kernel thread. */
-	if (has_registers && !sp_and_pc[0])
+	if (mask && !registers->sp)
 		return false;
 
 	AUTO_FREE char *function = file_read_text("/proc/%d/task/%d/wchan", place->pid, place->tid);
 
 	sample->state = stat.state == 'D' ? RAW_STATE_IO : RAW_STATE_SLEEPING;
 	sample->wait = function ? wait_classify(text_trim(function), true).wait : WAIT_NONE;
-	sample->ip = sp_and_pc[1];
-	if (has_registers && self->call_graph != CALL_GRAPH_NONE) {
+	sample->ip = registers->pc;
+	if (mask && self->call_graph != CALL_GRAPH_NONE) {
 		struct iovec here = { self->stack, STACK_BYTES };
-		struct iovec there = { (void *)sp_and_pc[0], STACK_BYTES };
+		struct iovec there = { (void *)registers->sp, STACK_BYTES };
 		ssize_t size = process_vm_readv(place->tid, &here, 1, &there, 1, 0);
 
-		sample->registers = sp_and_pc;
-		sample->register_mask = SP_AND_PC;
+		sample->registers = mask & ARGUMENTS ? (void *)registers : &registers->sp;
+		sample->register_mask = mask;
 		sample->stack = self->stack;
 		sample->stack_size = (uint32_t)MAX(size, 0);
 	}
@@ -92,9 +109,9 @@ static void blocked_add(struct blocked_source *self, struct raw_batch *batch,
 			const struct target_place *place, uint64_t time)
 {
 	struct raw_event event;
-	uint64_t sp_and_pc[2] = { 0 };
+	struct blocked_registers registers = { 0 };
 
-	if (!blocked_read(self, place, &event, sp_and_pc))
+	if (!blocked_read(self, place, &event, &registers))
 		return;
 	event.time = time;
 	raw_batch_add_sample(batch, &event);
@@ -106,10 +123,10 @@ static void blocked_add_stack(struct blocked_source *self, struct raw_batch *bat
 {
 	AUTO_FREE char *before =
 		file_read_text("/proc/%d/task/%d/schedstat", place->pid, place->tid);
-	uint64_t sp_and_pc[2] = { 0 };
+	struct blocked_registers registers = { 0 };
 	struct raw_event event;
 
-	if (!blocked_read(self, place, &event, sp_and_pc) || !event.sample.ip)
+	if (!blocked_read(self, place, &event, &registers) || !event.sample.ip)
 		return;
 	event.time = clock_now();
 	event.sample.state = RAW_STATE_UNKNOWN;
