@@ -20,6 +20,11 @@ bool python_snapshot_is_prompt(const struct python_snapshot *snapshot, uint64_t 
 	return snapshot->time - time < PROMPT;
 }
 
+size_t python_snapshot_unchanged(const struct python_snapshot *snapshot, uint64_t time)
+{
+	return snapshot->previous_time <= time ? snapshot->unchanged : 0;
+}
+
 static bool loop_has_word(const struct python_check *check, const struct python_loop *loop,
 			  uint64_t word)
 {
@@ -29,7 +34,7 @@ static bool loop_has_word(const struct python_check *check, const struct python_
 	return false;
 }
 
-static bool loop_confirms(const struct python_check *check, const struct python_loop *loop,
+bool python_loop_confirms(const struct python_check *check, const struct python_loop *loop,
 			  struct python_frame *frame)
 {
 	uint64_t found = 0;
@@ -97,7 +102,7 @@ static size_t loop_find_current(const struct python_check *check, const struct p
 	    (loop != check->loops.at || check->in_interpreter || !loop->word_count ||
 	     loop_has_word(check, loop, snapshot->frames[start].address)))
 		return start;
-	while (start < end && !loop_confirms(check, loop, &snapshot->frames[start]))
+	while (start < end && !python_loop_confirms(check, loop, &snapshot->frames[start]))
 		start++;
 	return start;
 }
@@ -106,6 +111,10 @@ void python_check_run(struct python_check *check, struct python_snapshot *snapsh
 {
 	size_t left = check->loops.count;
 
+	vec_for_each(loop, &check->loops) {
+		loop->first = loop->count = 0;
+		loop->unconfirmed = false;
+	}
 	check->beyond = snapshot ? snapshot->count : 0;
 	if (!snapshot) {
 		if (left)
@@ -114,7 +123,7 @@ void python_check_run(struct python_check *check, struct python_snapshot *snapsh
 	}
 
 	bool is_prompt = python_snapshot_is_prompt(snapshot, check->time);
-	size_t unchanged = snapshot->previous_time <= check->time ? snapshot->unchanged : 0;
+	size_t unchanged = python_snapshot_unchanged(snapshot, check->time);
 	size_t end = check->is_whole ? snapshot->count : check_find_cut(check, snapshot);
 	size_t cut = end;
 

@@ -28,5 +28,10 @@ struct python_check {
 
 /* Corrects the frames' instruction offsets where the sample knows better. `snapshot` may be NULL. */
 void python_check_run(struct python_check *check, struct python_snapshot *snapshot);
+/* Whether the loop was running this frame. If so, it may correct the frame's offset. */
+bool python_loop_confirms(const struct python_check *check, const struct python_loop *loop,
+			  struct python_frame *frame);
+/* How many outer frames were the same before and after a sample at this time. */
+size_t python_snapshot_unchanged(const struct python_snapshot *snapshot, uint64_t time);
 /* Whether it was read so soon that the thread has hardly run since the sample, if at all. */
 bool python_snapshot_is_prompt(const struct python_snapshot *snapshot, uint64_t time);

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "symbols/elf/binary.h"
-#include "symbols/runtime/python/check.h"
+#include "symbols/runtime/python/history.h"
 #include "symbols/runtime/python/sampler.h"
 #include "symbols/runtime/runtime.h"
 #include "symbols/unwind/walk.h"
@@ -25,6 +25,7 @@ struct python {
 	bool told_sampler;
 	struct map frames; /* ids, by function and line */
 	struct python_check check;
+	struct python_history history;
 };
 
 static void python_take_loop(void *context, const char *name, uint64_t address, uint64_t size)
@@ -62,6 +63,7 @@ static void python_detach(struct runtime *runtime)
 	struct python *python = runtime->state;
 
 	map_deinit(&python->frames);
+	python_history_deinit(&python->history);
 	vec_free(&python->check.loops);
 	vec_free(&python->check.words);
 	free(python);
@@ -260,6 +262,33 @@ static bool stack_has_trampolines(const struct runtime_stack *stack,
 	return false;
 }
 
+/* Checks the frames, and replaces them with a known stack if they fail and that passes. */
+static void python_confirm(struct python *python, struct python_snapshot **snapshot)
+{
+	struct python_check *check = &python->check;
+
+	python_check_run(check, *snapshot);
+	if (!check->loops.count)
+		return;
+	if (!check->loops.at[0].unconfirmed) {
+		python_history_add(&python->history, *snapshot);
+		return;
+	}
+
+	struct python_snapshot *known = python_history_find(&python->history, check, *snapshot);
+
+	if (!known)
+		return;
+	python_check_run(check, known);
+	if (check->loops.at[0].unconfirmed) {
+		python_check_run(check, *snapshot);
+		free(known);
+		return;
+	}
+	free(*snapshot);
+	*snapshot = known;
+}
+
 static void python_finish(struct runtime *runtime, struct runtime_stack *stack)
 {
 	struct python_check *check = &((struct python *)runtime->state)->check;
@@ -274,9 +303,9 @@ static void python_finish(struct runtime *runtime, struct runtime_stack *stack)
 			check_add_loop(check, stack, i);
 	if (stack_has_trampolines(stack, check))
 		return;
-	python_check_run(check, snapshot);
 	if (snapshot)
 		python_mark_gil(runtime, stack, snapshot);
+	python_confirm(runtime->state, &snapshot);
 	vec_for_each(loop, &check->loops) {
 		if (loop->unconfirmed)
 			runtime_place(runtime, stack, loop->index, runtime_unread_frame(runtime));

@@ -2,9 +2,10 @@
 """Spends 50, 30 and 20% of its CPU time on three paths: known.py SECONDS.
 
 With --judge, reads folded stacks of its run instead, and prints how many samples there are under
-main(): in all, on each path, with a stack that cannot be, and with frames that were not read.
+run_paths(): in all, on each path, with a stack that cannot be, and with frames that were not read.
 """
 import random
+import re
 import sys
 import time
 import zlib
@@ -73,7 +74,7 @@ def fifth(until):
         compress()
 
 
-def main(seconds):
+def run_paths(seconds):
     until = time.thread_time()
     end = until + seconds
     while until < end:
@@ -84,7 +85,7 @@ def main(seconds):
 
 
 CALLS = {
-    "main": {"half", "third", "fifth", "uniform"},
+    "run_paths": {"half", "third", "fifth", "uniform"},
     "half": {"tiny_calls"},
     "tiny_calls": {"odd_step", "even_step"},
     "odd_step": {"add"},
@@ -109,9 +110,9 @@ def judge(lines):
     counts = dict.fromkeys(["samples", "half", "third", "fifth", "impossible", "unread"], 0)
     for line in lines:
         stack, count = line.rsplit(" ", 1)
-        frames = [frame for frame in stack.split(";") if frame.endswith(("_[j]", ")"))]
+        frames = [frame for frame in stack.split(";") if re.search(r"_\[j]$|:\d+\)$", frame)]
         names = [frame.split("_[j]")[0].split(" ")[0].split(".")[-1] for frame in frames]
-        names = names[names.index("main"):] if "main" in names else []
+        names = names[names.index("run_paths"):] if "run_paths" in names else []
         unread = "not read" in stack
         if unread and names:
             names.pop()
@@ -120,6 +121,7 @@ def judge(lines):
             found.add("samples")
         if names and not is_possible(names, "" if unread else stack):
             found.add("impossible")
+            print("impossible:", *names, file=sys.stderr)
         for key in found & counts.keys():
             counts[key] += int(count)
     print(*counts.values())
@@ -128,4 +130,4 @@ def judge(lines):
 if sys.argv[1] == "--judge":
     judge(sys.stdin)
 else:
-    main(float(sys.argv[1]))
+    run_paths(float(sys.argv[1]))

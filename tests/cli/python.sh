@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Python's functions, in the system's CPython.
+# needs: python3
+# shellcheck source=tests/symbols/python.bash
+. "$(dirname "$0")/../symbols/python.bash"
+PYTHON=/usr/bin/python3
+
+suite_setup() {
+	need_profiling
+	need "$PYTHON"
+	record_blocked "$SUITE_TMP/blocked.rec" "$PYTHON"
+}
+
+test_each_thread_has_its_functions_and_lines() { check_blocked "$SUITE_TMP/blocked.rec"; }
+
+test_native_code_stands_between_the_python_functions() {
+	sampletop report "$SUITE_TMP/blocked.rec" --event off-cpu --format folded >stacks
+	expect_match ';in_callback_\[j\];.*;ffi_call;.*qsort.*;compare_\[j\];block_\[j\];' stacks
+}
+
+test_a_wait_for_the_gil_is_a_lock_wait() {
+	sampletop report "$SUITE_TMP/blocked.rec" --event off-cpu --wait lock --format folded >stacks
+	expect_equal "$(wc -l <stacks)" 1
+	expect_match ';wants_gil_\[j\];.*\[waiting for the GIL\]' stacks
+}
+
+test_no_runtimes_leaves_native_frames() {
+	record_blocked native.rec "$PYTHON" --no-runtimes
+	sampletop report native.rec --event off-cpu --format folded >stacks
+	expect_match _PyEval_EvalFrameDefault stacks
+	expect_no_match '_\[j\]' stacks
+}
+
+test_statistical_shares_of_a_launched_program() { check_shares "$PYTHON" 1.2; }
+
+run_tests
