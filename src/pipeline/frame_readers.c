@@ -7,7 +7,8 @@
 #include "base/clock.h"
 #include "pipeline/thread.h"
 
-/* Other programs' samples signal the readers too, so that stops once Python has been idle so long. */
+/* Other programs' samples signal the readers too, so that stops once Python has been idle so long.
+ */
 #define IDLE_TIME (2 * SEC)
 
 enum {
@@ -77,8 +78,11 @@ static void frame_readers_start(struct frame_readers *readers, const struct sour
 	cpuset_for_each(cpu, &sources->target->cpus) {
 		struct frame_reader *reader = mem_new(struct frame_reader);
 
-		*reader = (struct frame_reader){ readers->python, sources->sampler, cpu, false, { 0 } };
-		/* Without it, frames are read when their sample is unwound, and checked likewise. */
+		*reader = (struct frame_reader){
+			readers->python, sources->sampler, cpu, false, { 0 }
+		};
+		/* Without it, frames are read when their sample is unwound, and checked likewise.
+		 */
 		thread_start(&reader->thread, "frames", frame_reader_run, reader, &ignored);
 		vec_push(&readers->all, reader);
 	}
@@ -92,6 +96,20 @@ static pid_t thread_kernel_id(const struct thread_handle *thread)
 	return thread->started && !pthread_getcpuclockid(thread->id, &clock) ? ~(clock >> 3) : 0;
 }
 
+static void frame_readers_read_blocked(struct python_sampler *python, const struct raw_event *event)
+{
+	const struct raw_sample *sample = &event->sample;
+	struct regs regs;
+
+	regs_from_perf(&regs, ARCH_HOST, sample->register_mask, sample->registers, false);
+	python_sampler_read_blocked(python, event->pid,
+				    &(struct unwind_input){ .time = event->time,
+							    .tid = event->tid,
+							    .regs = &regs,
+							    .stack = sample->stack,
+							    .stack_size = sample->stack_size });
+}
+
 void frame_readers_observe(struct python_sampler *python, const struct raw_batch *batch,
 			   size_t first)
 {
@@ -101,13 +119,14 @@ void frame_readers_observe(struct python_sampler *python, const struct raw_batch
 		if (event->kind == RAW_MMAP)
 			python_sampler_map(python, event->pid, &event->mmap, event->time);
 		else if (event->kind == RAW_FORK && event->pid != event->fork.parent_pid)
-			python_sampler_fork(python, event->pid, event->fork.parent_pid, event->time);
+			python_sampler_fork(python, event->pid, event->fork.parent_pid,
+					    event->time);
 		else if ((event->kind == RAW_EXIT && event->pid == event->tid) ||
 			 (event->kind == RAW_COMM && event->comm.is_exec))
 			python_sampler_leave(python, event->pid, event->time);
 		else if (event->kind == RAW_SWITCH_OUT && event->cpu == CPU_NONE &&
 			 event->sample.stack_size)
-			python_sampler_read(python, event->pid, event->tid, &event->time, 1);
+			frame_readers_read_blocked(python, event);
 	}
 }
 

@@ -9,7 +9,7 @@ struct readings {
 	struct sources *sources;
 	struct pool *pool;
 	struct python_sampler *python; /* or NULL */
-	int ended; /* an eventfd, written once the target has ended */
+	int ended;		       /* an eventfd, written once the target has ended */
 
 	pthread_mutex_t lock; /* of the next three; never held while reading */
 	struct sources_request waiting;

@@ -19,7 +19,7 @@ record_blocked() {
 	wait_for waits_in_futex "$pid"
 	wait_for all_threads_sleep "$pid"
 	sampletop record -q --off-cpu -p "$pid" --duration 0.05 -o "$1" "${@:3}"
-	kill -9 "$pid"
+	kill "$pid"
 }
 
 # python_stacks RECORDING: its waits' Python functions, without classes or the library's frames

@@ -70,8 +70,9 @@ size_t perf_ring_peek(const struct perf_ring *ring, uint64_t *position, struct s
 		uint64_t task = perf_ring_word(ring, *position + 24);
 
 		if ((uint32_t)header == PERF_RECORD_SAMPLE)
-			notes[count++] = (struct sample_note){ (uint32_t)task, task >> 32,
-							       perf_ring_word(ring, *position + 32) };
+			notes[count++] =
+				(struct sample_note){ (uint32_t)task, task >> 32,
+						      perf_ring_word(ring, *position + 32) };
 		*position = size >= 8 ? MIN(*position + size, head) : head;
 	}
 	return count;

@@ -223,7 +223,8 @@ static const struct perf_cpu *perf_source_cpu(const struct perf_source *perf, un
 	return cpu;
 }
 
-/* With O_ASYNC an event, and each inherited copy, signals at every sample whatever its ring does. */
+/* With O_ASYNC an event, and each inherited copy, signals at every sample whatever its ring does.
+ */
 static void perf_source_signal_samples(struct source *source, unsigned cpu, pid_t tid)
 {
 	const struct perf_source *perf = PERF_SOURCE(source);
@@ -240,7 +241,8 @@ static void perf_source_signal_samples(struct source *source, unsigned cpu, pid_
 static size_t perf_source_peek(struct source *source, unsigned cpu, uint64_t *position,
 			       struct sample_note *notes, size_t most)
 {
-	return perf_ring_peek(&perf_source_cpu(PERF_SOURCE(source), cpu)->ring, position, notes, most);
+	return perf_ring_peek(&perf_source_cpu(PERF_SOURCE(source), cpu)->ring, position, notes,
+			      most);
 }
 
 static void perf_source_stop(struct source *source)

@@ -62,9 +62,10 @@ static uint64_t blocked_read_registers(const struct target_place *place,
 		values[count++] = strtoull(++at, NULL, 16);
 	if (count < 2)
 		return 0;
-	*registers = (struct blocked_registers){
-		.first = values[0], .second = values[1], .sp = values[count - 2], .pc = values[count - 1]
-	};
+	*registers = (struct blocked_registers){ .first = values[0],
+						 .second = values[1],
+						 .sp = values[count - 2],
+						 .pc = values[count - 1] };
 	return count > 2 ? ARGUMENTS | SP_AND_PC : SP_AND_PC;
 }
 

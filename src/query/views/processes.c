@@ -31,6 +31,7 @@ enum {
 	PROCESSES_ARGUMENTS,
 	PROCESSES_SUBTREE_SHARE,
 	PROCESSES_SUBTREE_RUNNING,
+	PROCESSES_GIL,
 	PROCESSES_COLUMNS
 };
 
@@ -61,13 +62,14 @@ static const struct sheet_column processes_columns[PROCESSES_COLUMNS] = {
 				      COLUMN_DATA | COLUMN_AFTER_DEPTH, 0 },
 	[PROCESSES_SUBTREE_RUNNING] = { "subtree_running_ns", "", CELL_DURATION,
 					COLUMN_DATA | COLUMN_AFTER_DEPTH, 0 },
+	[PROCESSES_GIL] = { "gil_percent", "GIL", CELL_PERCENT, COLUMN_AFTER_DEPTH, 1 },
 };
 
 struct processes {
 	struct sheet *sheet;
 	struct task_totals totals;
 	struct argument_counts arguments;
-	bool has_estimates, has_threads, has_short_arguments;
+	bool has_estimates, has_threads, has_short_arguments, has_gil;
 };
 
 /* Processes of one name, or of one cgroup. */
@@ -99,6 +101,9 @@ static struct sheet_row *processes_add_row(struct processes *self, uint64_t id, 
 	cells[PROCESSES_BLOCKED] = load_blocked(load);
 	cells[PROCESSES_ESTIMATE] = cell_count(processes_row_is_estimate(cells));
 	cells[PROCESSES_THREADS] = cell_count(load->threads);
+	if (load->gil_weight)
+		cells[PROCESSES_GIL] = cell_percent(load->gil_weight, load->weight);
+	self->has_gil |= load->gil_weight > 0;
 	if (load->weight)
 		cells[PROCESSES_TREND] = cell_trend(self->sheet, load->trend, LOAD_TREND_STEPS, 0);
 	self->has_threads |= load->threads > 1;
@@ -337,6 +342,9 @@ static struct sheet *processes_build(const struct query *query, bool as_tree)
 	sheet_hide_empty_columns(self.sheet);
 	if (self.has_threads)
 		sheet_note(self.sheet, "A process's times are summed over its threads.");
+	if (self.has_gil)
+		sheet_note(self.sheet,
+			   "GIL is the share of a row's samples in which it held Python's GIL.");
 	if (self.has_estimates)
 		sheet_note(
 			self.sheet,

@@ -97,6 +97,8 @@ static size_t loop_find_current(const struct python_check *check, const struct p
 
 	if (anchor && loop->top && (anchor < loop->sp || anchor >= loop->top))
 		return end;
+	if (snapshot->time == check->time)
+		return start;
 	/* The two pointers disagree with the frames for a moment in each call and return. */
 	if (python_snapshot_is_prompt(snapshot, check->time) &&
 	    (loop != check->loops.at || check->in_interpreter || !loop->word_count ||

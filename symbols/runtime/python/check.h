@@ -6,12 +6,13 @@
 
 /* One call of the interpreter's loop on the sampled stack. */
 struct python_loop {
-	size_t index;	 /* of its native frame */
+	size_t index;	  /* of its native frame */
 	uint64_t sp, top; /* that frame's part of the stack, or 0 */
 	/* The words that the sample has of its registers and variables, among others. */
 	size_t first_word, word_count;
 
-	/* The result: which of the snapshot's frames it ran, and whether further ones are missing. */
+	/* The result: which of the snapshot's frames it ran, and whether further ones are missing.
+	 */
 	size_t first, count;
 	bool unconfirmed;
 };
@@ -26,7 +27,8 @@ struct python_check {
 	size_t beyond; /* the result: frames from this one on lie beyond a cut in the stack */
 };
 
-/* Corrects the frames' instruction offsets where the sample knows better. `snapshot` may be NULL. */
+/* Corrects the frames' instruction offsets where the sample knows better. `snapshot` may be NULL.
+ */
 void python_check_run(struct python_check *check, struct python_snapshot *snapshot);
 /* Whether the loop was running this frame. If so, it may correct the frame's offset. */
 bool python_loop_confirms(const struct python_check *check, const struct python_loop *loop,

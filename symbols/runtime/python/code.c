@@ -190,8 +190,10 @@ bool python_code_read(struct python_code *code, const struct python_binary *bina
 	uint64_t table = header_field(header, at[PY_CODE_LINES], 8);
 	uint32_t first_line = (uint32_t)header_field(header, at[PY_CODE_FIRST_LINE], 4);
 	bool is_inline = binary->layout.minor >= 11;
-	uint64_t extent = header_field(header, at[is_inline ? PY_OBJECT_SIZE : PY_CODE_BYTECODE], 8);
-	uint64_t identity = map_mix(map_mix(map_mix(name, file), map_mix(table, first_line)), extent);
+	uint64_t extent =
+		header_field(header, at[is_inline ? PY_OBJECT_SIZE : PY_CODE_BYTECODE], 8);
+	uint64_t identity =
+		map_mix(map_mix(map_mix(name, file), map_mix(table, first_line)), extent);
 
 	if (code->bytecode && code->identity == identity)
 		return true;

@@ -15,9 +15,11 @@ void python_pages_begin(struct python_pages *pages, const struct python_page_lis
 	for (size_t i = 0; i < list->count; i++) {
 		pages->all.at[i].address = list->at[i];
 		pages->all.at[i].used = false;
-		ranges[i] = (struct memory_range){ list->at[i], pages->all.at[i].bytes, PYTHON_PAGE };
+		ranges[i] =
+			(struct memory_range){ list->at[i], pages->all.at[i].bytes, PYTHON_PAGE };
 	}
-	pages->all.count = list->count ? pages->memory->read(pages->memory, ranges, list->count) : 0;
+	pages->all.count =
+		list->count ? pages->memory->read(pages->memory, ranges, list->count) : 0;
 	pages->last = 0;
 	pages->failed = false;
 }

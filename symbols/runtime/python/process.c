@@ -261,7 +261,8 @@ static size_t thread_count_unchanged(const struct python_thread *thread,
 	size_t count = 0;
 
 	while (count < MIN(thread->frames.count, snapshot->count)) {
-		const struct python_frame *then = &thread->frames.at[thread->frames.count - 1 - count];
+		const struct python_frame *then =
+			&thread->frames.at[thread->frames.count - 1 - count];
 		const struct python_frame *now = &snapshot->frames[snapshot->count - 1 - count];
 
 		if (then->address != now->address || then->function != now->function)

@@ -17,7 +17,7 @@ struct python_frame {
 
 /* A thread's frames at one moment, leaf first. One allocation. */
 struct python_snapshot {
-	uint64_t time;
+	uint64_t time; /* exactly the sample's if the thread is known not to have run since */
 	uint64_t gil, gil_size;
 	bool holds_gil;
 	/* So many outer frames were also there, in the same calls, at `previous_time`. */

@@ -242,7 +242,8 @@ static void python_mark_gil(struct runtime *runtime, struct runtime_stack *stack
 		stack->flags |= UNWIND_WAITS_FOR_GIL;
 		runtime_place(runtime, stack, index,
 			      runtime_frame(runtime,
-					    &(struct runtime_place){ .function = PYTHON_GIL_WAIT }, 1));
+					    &(struct runtime_place){ .function = PYTHON_GIL_WAIT },
+					    1));
 		return;
 	}
 	/* A late reading says little, but hardly any of the interpreter runs without the GIL. */
@@ -310,7 +311,8 @@ static void python_finish(struct runtime *runtime, struct runtime_stack *stack)
 		if (loop->unconfirmed)
 			runtime_place(runtime, stack, loop->index, runtime_unread_frame(runtime));
 		for (size_t i = 0; snapshot && i < loop->count; i++)
-			python_place(runtime, stack, loop->index, &snapshot->frames[loop->first + i]);
+			python_place(runtime, stack, loop->index,
+				     &snapshot->frames[loop->first + i]);
 	}
 	for (size_t i = check->beyond; snapshot && i < snapshot->count; i++)
 		python_place(runtime, stack, stack->count, &snapshot->frames[i]);
@@ -320,8 +322,8 @@ static void python_finish(struct runtime *runtime, struct runtime_stack *stack)
 static bool python_is_internal(const char *function)
 {
 	static const char *const modules[] = {
-		"zlib_",  "deflate", "inflate",	  "sre_",     "_sre_",	    "math_",
-		"_io_",	  "os_",     "time_",	  "select_",  "sock_",	    "list_sort",
+		"zlib_",  "deflate",  "inflate",  "sre_",     "_sre_",	    "math_",
+		"_io_",	  "os_",      "time_",	  "select_",  "sock_",	    "list_sort",
 		"_json_", "scanner_", "encoder_", "_pickle_", "gc_collect", "marshal_",
 	};
 

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/proc.h"
 #include "base/text.h"
+#include "symbols/arch/arch.h"
 #include "symbols/files/path.h"
 #include "symbols/module.h"
 #include "symbols/runtime/python/process.h"
@@ -21,7 +22,8 @@
 struct watched {
 	atomic_uint holders;
 	uint64_t since;
-	struct mapping mapping; /* of the interpreter's file; its path is NULL if `binary` is given */
+	struct mapping
+		mapping; /* of the interpreter's file; its path is NULL if `binary` is given */
 	struct python_binary binary;
 
 	pthread_mutex_t lock; /* guards the rest, and is held while the process is read */
@@ -213,7 +215,8 @@ static void watched_attach(struct python_sampler *sampler, struct watched *watch
 {
 	struct python_binary binary = watched->binary;
 
-	watched->status = watched->mapping.path ? watched_read_file(watched, &binary) : PYTHON_FOUND;
+	watched->status =
+		watched->mapping.path ? watched_read_file(watched, &binary) : PYTHON_FOUND;
 	if (watched->memory.error == EPERM)
 		watched->status = PYTHON_ABSENT;
 	if (watched->status == PYTHON_FOUND)
@@ -236,8 +239,9 @@ static void sampler_store(struct python_sampler *sampler, struct python_snapshot
 	stored->snapshot = snapshot;
 	stored->key_count = count;
 	pthread_mutex_lock(&sampler->lock);
-	while (sampler->oldest && (sampler->stored_size > STORE_MAX ||
-				   sampler->oldest->snapshot->time + STORE_SLACK < sampler->unwound))
+	while (sampler->oldest &&
+	       (sampler->stored_size > STORE_MAX ||
+		sampler->oldest->snapshot->time + STORE_SLACK < sampler->unwound))
 		sampler_drop_oldest(sampler);
 	for (size_t i = 0; i < count; i++) {
 		stored->keys[i] = map_mix(tid, times[i]);
@@ -249,8 +253,8 @@ static void sampler_store(struct python_sampler *sampler, struct python_snapshot
 	pthread_mutex_unlock(&sampler->lock);
 }
 
-void python_sampler_read(struct python_sampler *sampler, uint32_t pid, uint32_t tid,
-			 const uint64_t *times, size_t count)
+static struct python_snapshot *sampler_read(struct python_sampler *sampler, uint32_t pid,
+					    uint32_t tid)
 {
 	struct python_snapshot *snapshot = NULL;
 
@@ -262,7 +266,7 @@ void python_sampler_read(struct python_sampler *sampler, uint32_t pid, uint32_t 
 		watched->holders++;
 	pthread_mutex_unlock(&sampler->lock);
 	if (!watched)
-		return;
+		return NULL;
 	pthread_mutex_lock(&watched->lock);
 	if (watched->status == PYTHON_UNREADABLE)
 		watched_attach(sampler, watched);
@@ -271,8 +275,34 @@ void python_sampler_read(struct python_sampler *sampler, uint32_t pid, uint32_t 
 					       clock_now());
 	pthread_mutex_unlock(&watched->lock);
 	watched_release(watched);
+	return snapshot;
+}
+
+void python_sampler_read(struct python_sampler *sampler, uint32_t pid, uint32_t tid,
+			 const uint64_t *times, size_t count)
+{
+	struct python_snapshot *snapshot = sampler_read(sampler, pid, tid);
+
 	if (snapshot)
 		sampler_store(sampler, snapshot, tid, times, count);
+}
+
+void python_sampler_read_blocked(struct python_sampler *sampler, uint32_t pid,
+				 const struct unwind_input *sample)
+{
+	struct python_snapshot *snapshot = sampler_read(sampler, pid, sample->tid);
+	uint64_t sp = sample->regs->value[architecture_of(ARCH_HOST)->sp];
+	struct process_memory process;
+	uint8_t stack[2 * KIB];
+	size_t size = MIN(sample->stack_size, sizeof(stack));
+
+	if (!snapshot)
+		return;
+	process_memory_init(&process, pid);
+	/* Had the thread run, it would have left traces on its stack. */
+	if (memory_read(&process.memory, sp, stack, size) && !memcmp(stack, sample->stack, size))
+		snapshot->time = sample->time;
+	sampler_store(sampler, snapshot, sample->tid, &sample->time, 1);
 }
 
 struct python_snapshot *python_sampler_find(struct python_sampler *sampler, uint32_t tid,

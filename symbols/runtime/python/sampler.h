@@ -35,6 +35,9 @@ bool python_sampler_watches(struct python_sampler *sampler, uint32_t pid);
 /* Reads a thread's frames now, for its samples at these times. */
 void python_sampler_read(struct python_sampler *sampler, uint32_t pid, uint32_t tid,
 			 const uint64_t *times, size_t count);
+/* The same for a thread whose stack was copied while it was blocked, and which may still be. */
+void python_sampler_read_blocked(struct python_sampler *sampler, uint32_t pid,
+				 const struct unwind_input *sample);
 /* A copy of what was read for a sample, which the caller frees; or NULL. */
 struct python_snapshot *python_sampler_find(struct python_sampler *sampler, uint32_t tid,
 					    uint64_t time);
