@@ -340,6 +340,8 @@ static struct sheet *processes_build(const struct query *query, bool as_tree)
 	}
 	argument_counts_deinit(&self.arguments);
 	sheet_hide_empty_columns(self.sheet);
+	if (!self.has_gil)
+		self.sheet->columns.at[PROCESSES_GIL].flags = COLUMN_HIDDEN;
 	if (self.has_threads)
 		sheet_note(self.sheet, "A process's times are summed over its threads.");
 	if (self.has_gil)
