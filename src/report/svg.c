@@ -77,7 +77,7 @@ static const struct {
 	[SITE_USER] = { "program", 22, 90 },
 	[SITE_LIBRARY] = { "library", 48, 85 },
 	[SITE_KERNEL] = { "kernel", 205, 70 },
-	[SITE_JIT] = { "JIT", 120, 50 },
+	[SITE_JIT] = { "JIT/script", 120, 50 },
 	[SITE_GUEST] = { "guest", 262, 60 },
 };
 

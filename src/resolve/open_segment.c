@@ -136,11 +136,12 @@ static bool open_segment_name_runtime_frame(struct open_segment *segment,
 						 .file = builder_text(builder, places[i].file),
 						 .line = places[i].first_line,
 						 .flags = places[i].flags };
+		uint32_t function_id = builder_function(builder, &function);
 
-		frame->function = builder_function(builder, &function);
-		location = builder_location(
-			builder, &(struct location_row){ frame->function, location, function.file,
-							 places[i].line });
+		frame->function = frame->function ?: function_id;
+		location = builder_location(builder, &(struct location_row){ function_id, location,
+									     function.file,
+									     places[i].line });
 	}
 	if (location)
 		open_segment_set_location(segment, module, id, location);

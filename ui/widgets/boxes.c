@@ -23,7 +23,7 @@ static const struct look {
 	[SITE_USER] = { "user", "", STYLE_BOX_USER },
 	[SITE_LIBRARY] = { "library", " [l]", STYLE_BOX_LIBRARY },
 	[SITE_KERNEL] = { "kernel", " [k]", STYLE_BOX_KERNEL },
-	[SITE_JIT] = { "JIT", " [j]", STYLE_BOX_JIT },
+	[SITE_JIT] = { "JIT/script", " [j]", STYLE_BOX_JIT },
 	[SITE_GUEST] = { "guest", " [g]", STYLE_BOX_GUEST },
 	[KIND_INLINED] = { "inlined", " [i]", STYLE_BOX_INLINED },
 };

@@ -97,10 +97,14 @@ static void tallies_enter(struct module_tallies *tallies, const struct scan *sca
 		tallies->of_site.at[site] = tallies_place(tallies, paths->sites.at[site].module);
 	for (; id < paths->nodes.count; id++) {
 		const struct path *path = &paths->nodes.at[id];
+		uint32_t above = tallies->outermost.at[path->parent];
+		enum site_role role = paths->sites.at[above].role;
 
-		tallies->outermost.at[id] = path->parent < STACK_ROOTS
-						    ? path->site
-						    : tallies->outermost.at[path->parent];
+		/* It is native code that cannot be unwound. */
+		tallies->outermost.at[id] =
+			path->parent < STACK_ROOTS || role == ROLE_RUNTIME || role == ROLE_STUB
+				? path->site
+				: above;
 	}
 	vec_for_each(module, &scan->segment->rows.modules) {
 		size_t place = map_get(&tallies->places,
