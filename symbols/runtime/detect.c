@@ -130,9 +130,10 @@ bool runtime_lock(struct runtime *runtime, uint64_t time)
 	pthread_mutex_lock(&runtime->lock);
 	if (runtime->status == RUNTIME_STARTING && time >= runtime->next_attach) {
 		runtime->status = runtime_attach(runtime);
+		runtime->attempts++;
 		runtime->next_attach =
 			time +
-			MIN(sub_or_zero(++runtime->attempts, EAGER_ATTEMPTS) * MSEC, RETRY_MAX);
+			MIN(sub_or_zero(runtime->attempts, EAGER_ATTEMPTS) * MSEC, RETRY_MAX);
 	}
 	if (runtime->status == RUNTIME_ATTACHED)
 		return true;
