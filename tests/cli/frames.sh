@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # --frames and --fold-libraries, on recordings whose stacks are known.
+# needs: python3
 # shellcheck source=tests/screen/driver.bash
 . "$(dirname "$0")/../screen/driver.bash"
 # shellcheck source=tests/report/lib.bash
@@ -101,6 +102,19 @@ test_annotation_gives_the_interpreters_time_to_the_line() {
 	expect_no_match 'addresses' got
 	sampletop annotate "$SUITE_TMP/script" add -e cpu-clock >got
 	expect_match '50\.00% +100\.00% +500' got
+}
+
+test_a_recording_keeps_the_source_of_a_hot_script() {
+	need_profiling
+	need /usr/bin/python3
+	printf '%s\n' 'import time' 'def busy():' '    # until enough' '    end = time.process_time() + 0.3' \
+		'    while time.process_time() < end: sum(range(9999))' 'busy()' >gone.py
+	sampletop record -q -e cpu-clock -- /usr/bin/python3 gone.py
+	rm gone.py
+	sampletop annotate busy >got
+	expect_match ' 2  def busy' got
+	expect_match ' 3 +# until enough' got
+	expect_match ' 5 +while time' got
 }
 
 test_health_counts_frames_that_were_not_read() {
