@@ -37,6 +37,7 @@ enum sampletop_feature {
 	SAMPLETOP_HAS_GUEST_ADDRESSES = 1 << 5, /* in every guest sample, on any CPU model */
 	SAMPLETOP_HAS_STACK_EXTRAS = 1 << 6,
 	SAMPLETOP_HAS_PRECISE = 1 << 7,
+	SAMPLETOP_HAS_LISTS = 1 << 8,
 };
 
 struct sampletop_info {
@@ -141,6 +142,29 @@ struct sampletop_task {
 	__u32 flags;
 };
 
+#define SAMPLETOP_MAX_LISTS 4
+#define SAMPLETOP_MAX_NODE_BYTES 512
+#define SAMPLETOP_NO_NEXT 0xffffU
+
+/* A linked list in a thread's memory. A pointer's low three bits are ignored. */
+struct sampletop_list {
+	__u64 address; /* of the first node, before the hops; 0: no list */
+	__u16 hops[2]; /* each goes on to where the pointer at this offset leads */
+	__u16 nr_hops;
+	__u16 size;	 /* the bytes to copy of each node; a multiple of 8 */
+	__u16 next;	 /* the offset of the pointer to the next node, or NO_NEXT */
+	__u16 side;	 /* the offset of a pointer to an object that is copied too */
+	__u16 side_size; /* a multiple of 8, or 0 */
+	__u16 reserved;
+};
+
+/* What to copy after the stack in each of a thread's records. */
+struct sampletop_lists {
+	__u32 tid;
+	__u32 reserved;
+	struct sampletop_list lists[SAMPLETOP_MAX_LISTS];
+};
+
 enum sampletop_notice {
 	SAMPLETOP_OUT_OF_MEMORY = 1 << 0, /* the context paused itself; RESUME clears this */
 };
@@ -197,6 +221,7 @@ struct sampletop_cpu_stats {
 #define SAMPLETOP_IOC_STOP _IO(SAMPLETOP_IOC_TYPE, 7)
 #define SAMPLETOP_IOC_STATUS _IOR(SAMPLETOP_IOC_TYPE, 8, struct sampletop_status)
 #define SAMPLETOP_IOC_CPU_STATS _IOWR(SAMPLETOP_IOC_TYPE, 9, struct sampletop_cpu_stats)
+#define SAMPLETOP_IOC_SET_LISTS _IOW(SAMPLETOP_IOC_TYPE, 10, struct sampletop_lists)
 
 /* Records. Skip those of unknown type. */
 
@@ -289,6 +314,8 @@ struct sampletop_run {
 /* Only with STACK_EXTRAS: a run with this offset holds a new base, as a __u64, for those after it.
  */
 #define SAMPLETOP_RUN_BASE 0xffffffffU
+/* Only after SET_LISTS, and last: such a run holds an address, as a __u64, and the bytes there. */
+#define SAMPLETOP_RUN_NODE 0xfffffffeU
 
 /* Stands where records are missing. The counts are this CPU's totals so far, as in CPU_STATS. */
 struct sampletop_lost {

@@ -125,6 +125,7 @@ void st_context_destroy(struct st_context *ctx)
 	put_pid_ns(ctx->pid_ns);
 	st_payer_deinit(&ctx->payer);
 	free_cpumask_var(ctx->cpu_mask);
+	kvfree(ctx->lists);
 	mutex_destroy(&ctx->lock);
 	kfree(ctx);
 }
@@ -160,7 +161,7 @@ int st_context_info(struct st_context *ctx, union st_argument *arg)
 		.abi_version = SAMPLETOP_ABI_VERSION,
 		.features = SAMPLETOP_HAS_EVENTS | SAMPLETOP_HAS_SWITCHES |
 			    SAMPLETOP_HAS_STACK_EXTRAS | SAMPLETOP_HAS_PRECISE |
-			    st_guest_features() |
+			    SAMPLETOP_HAS_LISTS | st_guest_features() |
 			    (ctx->sees_kernel ? SAMPLETOP_HAS_KERNEL_ADDRESSES : 0) |
 			    (IS_ENABLED(CONFIG_CGROUPS) ? SAMPLETOP_HAS_CGROUPS : 0),
 		.min_rate = ST_MIN_RATE,

@@ -39,6 +39,8 @@ struct st_context {
 	struct st_tasks *tasks;
 	struct st_guest *guest;
 
+	struct sampletop_lists *lists; /* by thread, from the first SET_LISTS on */
+
 	bool sampling; /* changes under the hotplug read lock */
 	bool out_of_memory;
 	bool reader_waits; /* poll has run since the last wake-up */
@@ -62,6 +64,7 @@ union st_argument {
 	struct sampletop_config config;
 	struct sampletop_ring ring;
 	struct sampletop_task task;
+	struct sampletop_lists lists;
 	struct sampletop_status status;
 	struct sampletop_cpu_stats stats;
 };

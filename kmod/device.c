@@ -9,6 +9,7 @@
 
 #include "context.h"
 #include "cpu.h"
+#include "lists.h"
 
 struct command {
 	unsigned int code;     /* holds the direction and the argument's present size */
@@ -34,6 +35,7 @@ static const struct command commands[] = {
 	COMMAND(STOP, 0, ATTACHED, st_context_stop),
 	COMMAND(STATUS, 32, ALWAYS, st_context_status),
 	COMMAND(CPU_STATS, 272, ATTACHED | IN(STOPPED), st_context_cpu_stats),
+	COMMAND(SET_LISTS, 104, ATTACHED, st_lists_set),
 };
 
 static const struct command *find_command(unsigned int code)

@@ -4,6 +4,7 @@
 #include "arch.h"
 #include "counters.h"
 #include "guest.h"
+#include "lists.h"
 #include "record.h"
 #include "stack.h"
 #include "tasks.h"
@@ -167,6 +168,7 @@ static void *write_user_state(struct st_cpu *cpu, struct sampletop_sample *sampl
 		sample->flags |= SAMPLETOP_SAMPLE_32_BIT;
 	if (config->user_stack == SAMPLETOP_STACK_BYTES) {
 		st_stack_copy(&stack, user, cpu->task ? st_task_first_sp(cpu->task) : 0, extras);
+		stack.next = st_lists_copy(cpu->ctx, sample->tid, stack.next, stack_end);
 	} else if (config->user_stack == SAMPLETOP_STACK_CHAIN) {
 		st_stack_walk(&stack, user);
 		sample->nr_user = (u64 *)stack.next - out;

@@ -88,6 +88,8 @@ struct source_ops {
 	/* For that thread, beside any other call: the CPU's samples since `*position`, first 0. */
 	size_t (*peek)(struct source *source, unsigned cpu, uint64_t *position,
 		       struct sample_note *notes, size_t most);
+	/* Of a back end that can copy frames itself: the descriptor for SET_LISTS, or -1. */
+	int (*lists_device)(struct source *source);
 	/* One more drain() and read() follow. */
 	void (*stop)(struct source *source);
 	void (*destroy)(struct source *source);

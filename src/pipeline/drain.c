@@ -94,8 +94,10 @@ static void *drain_run(void *data)
 	thread_ask_priority();
 	for (;;) {
 		uint64_t tick = CLAMP((now - origin) / 2, FIRST_TICK, TICK);
-		uint64_t due =
-			sent + (batch->events.count || awaits_readings ? SEND_INTERVAL : tick);
+		/* Python's code objects must be read while they last. */
+		bool is_urgent =
+			batch->events.count || awaits_readings || drain->frame_readers.wanted;
+		uint64_t due = sent + (is_urgent ? SEND_INTERVAL : tick);
 		struct sources_request request = { 0 };
 		size_t first = batch->events.count;
 
@@ -135,7 +137,11 @@ static void *drain_run(void *data)
 void drain_watch_python(struct drain *drain, struct python_sampler *python,
 			const struct raw_batch *first)
 {
+	struct source *sampler = drain->sources.sampler;
+
 	drain->frame_readers.python = drain->readings.python = python;
+	if (sampler->ops->lists_device)
+		python_sampler_use_module(python, sampler->ops->lists_device(sampler));
 	frame_readers_step(&drain->frame_readers, &drain->sources, first, 0);
 }
 

@@ -158,27 +158,30 @@ static bool frame_readers_are_wanted(struct frame_readers *readers, const struct
 		readers->last_python = now;
 		return true;
 	}
-	return readers->signalled && (!has_others || now < readers->last_python + IDLE_TIME);
+	return readers->wanted && (!has_others || now < readers->last_python + IDLE_TIME);
 }
 
 void frame_readers_step(struct frame_readers *readers, const struct sources *sources,
 			const struct raw_batch *batch, size_t first)
 {
 	frame_readers_observe(readers->python, batch, first);
-	if (!readers->python || !sources->sampler->ops->signal_samples ||
-	    frame_readers_are_wanted(readers, batch, first) == readers->signalled)
+	if (!readers->python || frame_readers_are_wanted(readers, batch, first) == readers->wanted)
 		return;
-	readers->signalled = !readers->signalled;
+	readers->wanted = !readers->wanted;
+	if (!sources->sampler->ops->signal_samples)
+		return;
 	if (!readers->all.count)
 		frame_readers_start(readers, sources);
 	vec_for_each(reader, &readers->all)
 		sources->sampler->ops->signal_samples(
 			sources->sampler, (*reader)->cpu,
-			readers->signalled ? thread_kernel_id(&(*reader)->thread) : 0);
+			readers->wanted ? thread_kernel_id(&(*reader)->thread) : 0);
 }
 
 void frame_readers_stop(struct frame_readers *readers)
 {
+	if (readers->python)
+		python_sampler_use_module(readers->python, -1);
 	vec_for_each(each, &readers->all) {
 		struct frame_reader *reader = *each;
 

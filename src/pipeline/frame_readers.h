@@ -5,6 +5,7 @@
  * While Python runs, each CPU has one, bound to it, and every sample there signals it. It then
  * takes the CPU from the sampled thread for some microseconds, so the frames have not moved on, and
  * cannot change while they are read. Reading a process can block, so the drain thread never does.
+ * The kernel module needs no such threads, as it copies the frames itself.
  */
 #pragma once
 
@@ -15,7 +16,7 @@
 struct frame_readers {
 	struct python_sampler *python;
 	VEC(struct frame_reader *) all;
-	bool signalled;
+	bool wanted; /* Python is running */
 	uint64_t last_python; /* when a sample of Python, or its start, was last seen */
 };
 

@@ -32,6 +32,12 @@ test_no_runtimes_leaves_native_frames() {
 	expect_no_match '_\[j\]' stacks
 }
 
-test_statistical_shares_of_a_launched_program() { check_shares "$PYTHON" 1.2; }
+test_statistical_shares_of_a_launched_program() {
+	check_shares "$PYTHON" 1.2
+	sampletop report known.rec --view processes --format csv >processes
+	expect_match ',gil_percent$' processes
+	# zlib runs without the GIL, and the rest with it.
+	expect_match ',[1-9][0-9]\.[0-9]+$' processes
+}
 
 run_tests

@@ -77,9 +77,15 @@ static void take_stack(struct kmod_decoder *decoder, struct cursor *record, uint
 {
 	decoder->stack.count = decoder->pieces.count = 0;
 	while (record->left) {
+		struct cursor rest = *record;
 		uint32_t offset = cursor_u32(record), size = cursor_u32(record);
 		struct cursor run = cursor_split(record, size);
 
+		if (offset == SAMPLETOP_RUN_NODE) {
+			sample->payload = rest.at;
+			sample->payload_size = (uint32_t)rest.left;
+			break;
+		}
 		if (offset == SAMPLETOP_RUN_BASE) {
 			base = cursor_u64(&run);
 			continue;

@@ -251,6 +251,13 @@ static void kmod_read(struct source *source, struct raw_batch *batch, uint64_t n
 				     "away. The periods that it misses have no samples.");
 }
 
+static int kmod_lists_device(struct source *source)
+{
+	const struct kmod_device *device = &kmod_of(source)->device;
+
+	return device->info.features & SAMPLETOP_HAS_LISTS ? device->fd : -1;
+}
+
 static void kmod_stop(struct source *source)
 {
 	kmod_of(source)->stopped = true;
@@ -271,6 +278,7 @@ static const struct source_ops kmod_ops = {
 	.start = kmod_start,
 	.drain = kmod_drain,
 	.read = kmod_read,
+	.lists_device = kmod_lists_device,
 	.stop = kmod_stop,
 	.destroy = kmod_destroy,
 };

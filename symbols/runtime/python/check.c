@@ -35,13 +35,13 @@ static bool loop_has_word(const struct python_check *check, const struct python_
 }
 
 bool python_loop_confirms(const struct python_check *check, const struct python_loop *loop,
-			  struct python_frame *frame)
+			  struct python_frame *frame, bool by_register)
 {
 	uint64_t found = 0;
 
 	if (!loop_has_word(check, loop, frame->address))
 		return false;
-	for (size_t i = 0; i < loop->word_count; i++) {
+	for (size_t i = 0; i < (by_register ? loop->register_count : loop->word_count); i++) {
 		uint64_t offset = check->words.at[loop->first_word + i] - frame->bytecode;
 
 		/* A pointer to the very start is kept for jumps, and tells nothing. */
@@ -104,9 +104,11 @@ static size_t loop_find_current(const struct python_check *check, const struct p
 	    (loop != check->loops.at || check->in_interpreter || !loop->word_count ||
 	     loop_has_word(check, loop, snapshot->frames[start].address)))
 		return start;
-	while (start < end && !python_loop_confirms(check, loop, &snapshot->frames[start]))
-		start++;
-	return start;
+	for (size_t i = start; i < end; i++)
+		if (python_loop_confirms(check, loop, &snapshot->frames[i], true))
+			return i;
+	/* The stack keeps old pointers into callers, so there only the innermost frame counts. */
+	return python_loop_confirms(check, loop, &snapshot->frames[start], false) ? start : end;
 }
 
 void python_check_run(struct python_check *check, struct python_snapshot *snapshot)

@@ -10,6 +10,7 @@ struct python_loop {
 	uint64_t sp, top; /* that frame's part of the stack, or 0 */
 	/* The words that the sample has of its registers and variables, among others. */
 	size_t first_word, word_count;
+	size_t register_count; /* so many of the first can be registers; the rest may be stale */
 
 	/* The result: which of the snapshot's frames it ran, and whether further ones are missing.
 	 */
@@ -32,7 +33,7 @@ struct python_check {
 void python_check_run(struct python_check *check, struct python_snapshot *snapshot);
 /* Whether the loop was running this frame. If so, it may correct the frame's offset. */
 bool python_loop_confirms(const struct python_check *check, const struct python_loop *loop,
-			  struct python_frame *frame);
+			  struct python_frame *frame, bool by_register);
 /* How many outer frames were the same before and after a sample at this time. */
 size_t python_snapshot_unchanged(const struct python_snapshot *snapshot, uint64_t time);
 /* Whether it was read so soon that the thread has hardly run since the sample, if at all. */

@@ -56,13 +56,13 @@ void python_history_add(struct python_history *history, const struct python_snap
 }
 
 static bool node_fits(const struct node *node, const struct python_check *check, size_t depth,
-		      uint64_t functions)
+		      uint64_t functions, bool by_register)
 {
 	struct python_frame frame = node->frame;
 	size_t groups = 0;
 	bool has_callers = !depth;
 
-	if (!python_loop_confirms(check, check->loops.at, &frame))
+	if (!python_loop_confirms(check, check->loops.at, &frame, by_register))
 		return false;
 	for (; node; node = node->caller) {
 		groups += node->frame.is_entry;
@@ -84,9 +84,9 @@ static struct python_snapshot *node_snapshot(const struct node *node)
 	return snapshot;
 }
 
-struct python_snapshot *python_history_find(const struct python_history *history,
-					    const struct python_check *check,
-					    const struct python_snapshot *late)
+static const struct node *history_search(const struct python_history *history,
+					 const struct python_check *check,
+					 const struct python_snapshot *late, bool by_register)
 {
 	const struct python_loop *loop = check->loops.at;
 	/* The last unchanged frame may have returned and been called again. */
@@ -104,12 +104,22 @@ struct python_snapshot *python_history_find(const struct python_history *history
 		     node = node->next) {
 			if (++visits > VISITS_MAX)
 				return NULL;
-			if (!node_fits(node, check, depth, functions))
+			if (!node_fits(node, check, depth, functions, by_register))
 				continue;
 			if (found && found->functions != node->functions)
 				return NULL;
 			found = node;
 		}
 	}
+	return found;
+}
+
+struct python_snapshot *python_history_find(const struct python_history *history,
+					    const struct python_check *check,
+					    const struct python_snapshot *late)
+{
+	const struct node *found = history_search(history, check, late, true)
+					   ?: history_search(history, check, late, false);
+
 	return found ? node_snapshot(found) : NULL;
 }

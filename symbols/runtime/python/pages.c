@@ -51,6 +51,12 @@ static struct python_page *python_pages_find(struct python_pages *pages, uint64_
 uint64_t python_pages_read(struct python_pages *pages, uint64_t address, size_t size)
 {
 	uint64_t offset = address % PYTHON_PAGE, value = 0;
+
+	if (pages->copy) {
+		pages->failed |= !python_copy_read(pages->copy, address, &value, size);
+		return value;
+	}
+
 	struct python_page *page =
 		offset + size <= PYTHON_PAGE ? python_pages_find(pages, address - offset) : NULL;
 

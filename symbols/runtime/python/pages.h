@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "symbols/runtime/memory.h"
+#include "symbols/runtime/python/copy.h"
 
 enum {
 	PYTHON_PAGE = 4096,
@@ -20,6 +20,7 @@ struct python_page_list {
 
 struct python_pages {
 	struct memory *memory;
+	struct python_copy *copy; /* if set, it is read in place of the pages */
 	VEC(struct python_page {
 		uint64_t address;
 		bool used;

@@ -3,6 +3,7 @@
 #include "symbols/runtime/python/process.h"
 
 #include "base/clock.h"
+#include "base/proc.h"
 
 /* How long a code object's address is trusted to hold the same object, with the same globals. */
 #define CODE_LIFE (50 * MSEC)
@@ -298,28 +299,67 @@ static struct python_snapshot *thread_snapshot(struct python_process *process,
 }
 
 struct python_snapshot *python_process_read(struct python_process *process, uint32_t tid,
-					    uint32_t (*inner_tid)(uint32_t tid), uint64_t now)
+					    uint64_t now)
 {
 	struct python_thread *thread = map_get_pointer(&process->threads, tid);
 
 	if (!thread) {
+		long inner_tid = proc_status_number((pid_t)tid, "NSpid");
+
 		if (process->threads.count >= THREADS_MAX)
 			process_forget_threads(process);
 		thread = mem_new(struct python_thread);
-		thread->inner_tid = inner_tid(tid);
+		thread->inner_tid = inner_tid > 0 ? (uint32_t)inner_tid : tid;
 		map_put_pointer(&process->threads, tid, thread);
 	}
 	python_pages_begin(&process->pages, &thread->pages);
+	/* If the process has ended, copies from the module may still need what is known of it. */
+	field(process, thread->state ?: process->binary.runtime, PY_THREAD_ID);
+	if (process->pages.failed && !memory_u64(process->pages.memory, process->binary.code_type))
+		return NULL;
 	thread_update_state(process, thread, now);
 	process->pages.failed = false;
 	process->frames.count = 0;
-	if (thread->state && !process_walk(process, thread->state, now)) {
-		thread->state = 0;
+	if (thread->state && !process_walk(process, thread->state, now))
 		return NULL;
-	}
 
 	struct python_snapshot *snapshot = thread_snapshot(process, thread, now);
 
 	python_pages_list_used(&process->pages, &thread->pages);
 	return snapshot;
+}
+
+struct python_snapshot *python_process_read_copy(struct python_process *process,
+						 const struct unwind_input *sample)
+{
+	struct python_thread *thread = map_get_pointer(&process->threads, sample->tid);
+	struct python_pages *pages = &process->pages;
+	struct python_snapshot *snapshot = NULL;
+	struct python_copy copy;
+
+	if (!thread || !thread->state || !sample->payload_size)
+		return NULL;
+	python_copy_init(&copy, pages->memory, sample->payload, sample->payload_size);
+	pages->copy = &copy;
+	pages->memory = &copy.memory;
+	pages->failed = false;
+	process->frames.count = 0;
+	if (field(process, thread->state, PY_THREAD_ID) == thread->id &&
+	    state_runs_code(process, thread->state) &&
+	    process_walk(process, thread->state, sample->time))
+		snapshot = thread_snapshot(process, thread, sample->time);
+	pages->copy = NULL;
+	pages->memory = copy.live;
+	return snapshot;
+}
+
+bool python_process_plan(const struct python_process *process, uint32_t tid,
+			 struct sampletop_lists *plan)
+{
+	const struct python_thread *thread = map_get_pointer(&process->threads, tid);
+
+	if (!thread || !thread->state)
+		return false;
+	*plan = python_copy_plan(&process->binary.layout, tid, thread->state, thread->gil);
+	return true;
 }

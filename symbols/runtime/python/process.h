@@ -4,6 +4,7 @@
 
 #include "symbols/runtime/python/code.h"
 #include "symbols/runtime/python/pages.h"
+#include "symbols/unwind/unwinder.h"
 
 struct python_frame {
 	const struct python_function *function;
@@ -38,12 +39,15 @@ struct python_process {
 void python_process_init(struct python_process *process, const struct python_binary *binary,
 			 struct memory *memory, struct python_functions *functions);
 void python_process_deinit(struct python_process *process);
-/*
- * NULL if the structures make no sense. `inner_tid` gives a thread's id in its own pid namespace.
- * The caller frees the result.
- */
+/* NULL if the structures make no sense. The caller frees the result. */
 struct python_snapshot *python_process_read(struct python_process *process, uint32_t tid,
-					    uint32_t (*inner_tid)(uint32_t tid), uint64_t now);
+					    uint64_t now);
+/* The same from what the module copied at a sample. NULL too if that lacks anything. */
+struct python_snapshot *python_process_read_copy(struct python_process *process,
+						 const struct unwind_input *sample);
+/* What the module should copy, for a thread that has just been read. False if it is not known. */
+bool python_process_plan(const struct python_process *process, uint32_t tid,
+			 struct sampletop_lists *plan);
 
 static inline size_t python_snapshot_size(size_t count)
 {

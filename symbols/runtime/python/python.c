@@ -2,6 +2,7 @@
 /* The CPython runtime: puts a sample's Python frames among its native ones. */
 #include <linux/futex.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "symbols/elf/binary.h"
 #include "symbols/runtime/python/history.h"
@@ -22,6 +23,7 @@ struct python {
 	struct python_binary binary;
 	uint64_t loop_start, loop_size; /* of its code, at link time */
 	uint64_t loop_frame_size;	/* as last seen */
+	struct python_process process;	/* for samples that the sampler has nothing for */
 	bool told_sampler;
 	struct map frames; /* ids, by function and line */
 	struct python_check check;
@@ -40,6 +42,7 @@ static void python_take_loop(void *context, const char *name, uint64_t address, 
 
 static enum runtime_status python_attach(struct runtime *runtime, const struct runtime_file *file)
 {
+	struct python_sampler *sampler = runtime->module.symbols->python;
 	struct python_binary binary;
 	enum python_status status =
 		python_binary_read(&binary, file, runtime->bias, runtime->memory);
@@ -53,7 +56,9 @@ static enum runtime_status python_attach(struct runtime *runtime, const struct r
 
 	/* If the process has ended, its frames were still read while it ran. */
 	python->binary = binary;
-	python->told_sampler = status != PYTHON_FOUND;
+	if (sampler && status == PYTHON_FOUND)
+		python_process_init(&python->process, &binary, runtime->memory,
+				    python_sampler_functions(sampler));
 	runtime_file_symbols(file, LOOP_NAME, python_take_loop, python);
 	return RUNTIME_ATTACHED;
 }
@@ -63,31 +68,45 @@ static void python_detach(struct runtime *runtime)
 	struct python *python = runtime->state;
 
 	map_deinit(&python->frames);
+	python_process_deinit(&python->process);
 	python_history_deinit(&python->history);
 	vec_free(&python->check.loops);
 	vec_free(&python->check.words);
 	free(python);
 }
 
-/* Reads the frames now if nothing did at the time. */
+/* Reads the frames now, as nothing did at the time, and sees to it that something will. */
+static struct python_snapshot *python_read_late(struct runtime *runtime,
+						const struct unwind_input *input)
+{
+	struct python_sampler *sampler = runtime->module.symbols->python;
+	struct python *python = runtime->state;
+	struct python_snapshot *snapshot =
+		python_process_read(&python->process, input->tid, clock_now());
+	struct sampletop_lists plan;
+
+	if (!snapshot)
+		return NULL;
+	if (!python->told_sampler)
+		python_sampler_add(sampler, runtime->pid, &python->binary, input->time);
+	python->told_sampler = true;
+	if (python_process_plan(&python->process, input->tid, &plan))
+		python_sampler_ask_module(sampler, &plan);
+	return snapshot;
+}
+
 static struct python_snapshot *python_find_snapshot(struct runtime *runtime,
 						    const struct unwind_input *input)
 {
 	struct python_sampler *sampler = runtime->module.symbols->python;
 	struct python *python = runtime->state;
+	struct python_snapshot *snapshot =
+		sampler ? python_sampler_find(sampler, input->tid, input->time) : NULL;
 
-	if (!sampler)
-		return NULL;
-
-	struct python_snapshot *snapshot = python_sampler_find(sampler, input->tid, input->time);
-
-	if (snapshot)
+	if (snapshot || !python->process.functions)
 		return snapshot;
-	if (!python->told_sampler && memory_u64(runtime->memory, python->binary.code_type))
-		python_sampler_add(sampler, runtime->pid, &python->binary, input->time);
-	python->told_sampler = true;
-	python_sampler_read(sampler, runtime->pid, input->tid, &input->time, 1);
-	return python_sampler_find(sampler, input->tid, input->time);
+	return python_process_read_copy(&python->process, input)
+		       ?: python_read_late(runtime, input);
 }
 
 /* Where a native frame's part of the stack ends, or 0. */
@@ -173,6 +192,7 @@ static void check_add_loop(struct python_check *check, const struct runtime_stac
 				sp = MAX(sp, sub_or_zero(top, 8 * (uint64_t)SAVED_WORDS_X86_64));
 			check_add_words(check, &copy, sp, top);
 		}
+		loop.register_count = check->words.count - loop.first_word;
 		check_add_words(check, &copy, loop.sp, loop.top);
 	}
 	loop.word_count = check->words.count - loop.first_word;

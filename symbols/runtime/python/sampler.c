@@ -4,10 +4,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/proc.h"
 #include "base/text.h"
 #include "symbols/arch/arch.h"
 #include "symbols/files/path.h"
@@ -41,6 +41,8 @@ struct stored {
 
 struct python_sampler {
 	struct python_functions functions;
+	pthread_mutex_t device_lock;
+	int device;
 
 	pthread_mutex_t lock; /* guards the rest, and is never held for long */
 	struct map watched;   /* by pid */
@@ -56,8 +58,32 @@ struct python_sampler *python_sampler_create(struct symbols *symbols)
 
 	pthread_mutex_init(&sampler->lock, NULL);
 	pthread_mutex_init(&sampler->functions.lock, NULL);
+	pthread_mutex_init(&sampler->device_lock, NULL);
+	sampler->device = -1;
 	symbols->python = sampler;
 	return sampler;
+}
+
+struct python_functions *python_sampler_functions(struct python_sampler *sampler)
+{
+	return &sampler->functions;
+}
+
+void python_sampler_use_module(struct python_sampler *sampler, int device)
+{
+	pthread_mutex_lock(&sampler->device_lock);
+	sampler->device = device;
+	pthread_mutex_unlock(&sampler->device_lock);
+}
+
+void python_sampler_ask_module(struct python_sampler *sampler, const struct sampletop_lists *lists)
+{
+	pthread_mutex_lock(&sampler->device_lock);
+	/* Without CAP_SYS_PTRACE the frames are read late, and checked. */
+	if (sampler->device >= 0 && ioctl(sampler->device, SAMPLETOP_IOC_SET_LISTS, lists) &&
+	    errno == EPERM)
+		sampler->device = -1;
+	pthread_mutex_unlock(&sampler->device_lock);
 }
 
 static void watched_release(struct watched *watched)
@@ -224,13 +250,6 @@ static void watched_attach(struct python_sampler *sampler, struct watched *watch
 				    &sampler->functions);
 }
 
-static uint32_t tid_in_its_namespace(uint32_t tid)
-{
-	long inner = proc_status_number((pid_t)tid, "NSpid");
-
-	return inner > 0 ? (uint32_t)inner : tid;
-}
-
 static void sampler_store(struct python_sampler *sampler, struct python_snapshot *snapshot,
 			  uint32_t tid, const uint64_t *times, size_t count)
 {
@@ -271,8 +290,7 @@ static struct python_snapshot *sampler_read(struct python_sampler *sampler, uint
 	if (watched->status == PYTHON_UNREADABLE)
 		watched_attach(sampler, watched);
 	if (watched->status == PYTHON_FOUND)
-		snapshot = python_process_read(&watched->process, tid, tid_in_its_namespace,
-					       clock_now());
+		snapshot = python_process_read(&watched->process, tid, clock_now());
 	pthread_mutex_unlock(&watched->lock);
 	watched_release(watched);
 	return snapshot;

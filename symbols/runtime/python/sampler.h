@@ -13,11 +13,19 @@
 
 struct python_sampler;
 struct python_binary;
+struct python_functions;
 struct python_snapshot;
+struct sampletop_lists;
 
 /* The unwinders of `symbols` will use it, so destroy it after they have stopped. */
 struct python_sampler *python_sampler_create(struct symbols *symbols);
 void python_sampler_destroy(struct python_sampler *sampler);
+
+struct python_functions *python_sampler_functions(struct python_sampler *sampler);
+/* The kernel module's descriptor, until it is replaced with -1. */
+void python_sampler_use_module(struct python_sampler *sampler, int device);
+/* Has the module, if there is one, copy a thread's frames from now on. */
+void python_sampler_ask_module(struct python_sampler *sampler, const struct sampletop_lists *lists);
 
 /* Which processes run Python. These may come out of order. */
 void python_sampler_map(struct python_sampler *sampler, uint32_t pid, const struct mapping *mapping,
