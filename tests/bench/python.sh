@@ -1,14 +1,13 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Python's functions at 999 Hz, beside py-spy --nonblocking: the profiler's CPU time, and how right
-# the stacks of a known program are. PEER_PY_SPY names another py-spy.
-# needs-conda: py-spy
+# the stacks of a known program are. py-spy is taken from PATH, or from PEER_PY_SPY.
 # shellcheck source=tests/bench/lib.bash
 . "$(dirname "$0")/lib.bash"
 known=$ROOT/tests/workloads/python/known.py
 python=${PYTHON:-/usr/bin/python3}
-py_spy=${PEER_PY_SPY:-$LAB_CACHE/conda/py-spy/bin/py-spy}
-seconds=${SECONDS_EACH:-5}
+py_spy=${PEER_PY_SPY:-$(command -v py-spy || true)}
+seconds=${SECONDS_EACH:-20}
 WORK=("$python" "$known" 1000)
 
 # judge NAME: notes the figures of meter's last command, and of the stacks in `folded`

@@ -2,6 +2,7 @@
 /* The back end that samples through perf_event_open. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/epoll.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -30,6 +31,7 @@ struct perf_source {
 	struct perf_deltas deltas;
 	struct raw_batch *batch; /* of the drain under way */
 	uint64_t drained;	 /* when that began */
+	int epoll;
 	unsigned switches_tag;
 	uint64_t stopped; /* when, or 0 */
 	bool told_of_pmu;
@@ -214,6 +216,21 @@ static bool perf_source_signals(const struct perf_source *perf, const struct per
 	       (target_is_tasks(&perf->set.target) || attr->freq || is_clock);
 }
 
+/* Whether a ring holds 100 ms of samples. While it signals, it is drained every 20 ms anyway. */
+static bool perf_source_fills_slowly(const struct perf_source *perf)
+{
+	uint64_t bytes_a_second = 0;
+
+	vec_for_each(kind, &perf->set.kinds) {
+		if (kind->is_auxiliary || kind->is_member)
+			continue;
+		if (!kind->attr.freq)
+			return false;
+		bytes_a_second += kind->attr.sample_freq * (kind->attr.sample_stack_user + 2 * KIB);
+	}
+	return bytes_a_second / 10 <= perf->set.ring_size;
+}
+
 static const struct perf_cpu *perf_source_cpu(const struct perf_source *perf, unsigned number)
 {
 	const struct perf_cpu *cpu = perf->set.cpus.at;
@@ -229,6 +246,11 @@ static void perf_source_signal_samples(struct source *source, unsigned cpu, pid_
 {
 	const struct perf_source *perf = PERF_SOURCE(source);
 
+	/* Each signal also wakes whatever waits for the ring, in vain. */
+	if (perf_source_fills_slowly(perf))
+		epoll_ctl(perf->epoll, tid ? EPOLL_CTL_DEL : EPOLL_CTL_ADD,
+			  perf_source_cpu(perf, cpu)->ring.fd,
+			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 	vec_for_each(handle, &perf_source_cpu(perf, cpu)->handles) {
 		if (!perf_source_signals(perf, &perf->set.kinds.at[handle->kind]))
 			continue;
@@ -388,6 +410,7 @@ static bool perf_source_attach(struct perf_source *perf, const struct source_set
 		return error_set(err, "cannot sample: %s", err->message);
 	if (perf_source_should_adapt(&perf->set, plan))
 		perf->stack_need = setup->stack_need;
+	perf->epoll = setup->epoll;
 	perf->switches_tag = plan->facts.event_count;
 	perf->planned_kinds = plan->kinds.count;
 	perf_source_add_kinds(perf, plan);

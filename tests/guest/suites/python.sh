@@ -1,11 +1,15 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The module copies Python's frames at the sample.
-# guests: 6.12
+# guests: x86-64
+# programs: guest/lists
 # shellcheck source=tests/symbols/python.bash
 . "$(dirname "$0")/../../symbols/python.bash"
 
 suite_setup() { insmod "$GUEST_MODULE"; }
+
+test_lists_end() { "$BUILD/guest/lists" a_list_ends_at_null_at_a_bad_pointer_or_at_the_limit; }
+test_bad_lists() { "$BUILD/guest/lists" bad_lists_and_unprivileged_callers_are_refused; }
 
 # Each wait is over, and its frames are gone, long before its record is unwound.
 test_frames_that_are_gone_are_named() {
