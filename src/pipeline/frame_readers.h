@@ -16,7 +16,7 @@
 struct frame_readers {
 	struct python_sampler *python;
 	VEC(struct frame_reader *) all;
-	bool wanted; /* Python is running */
+	bool wanted;	      /* Python is running */
 	uint64_t last_python; /* when a sample of Python, or its start, was last seen */
 };
 
