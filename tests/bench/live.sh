@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The live view beside `perf top`, each attached to a fresh run of the same work at 999 Hz.
+# Like perf, sampletop reads only native frames here; python.sh measures the rest.
 # shellcheck source=tests/bench/lib.bash
 . "$(dirname "$0")/lib.bash"
 WARM=3 SPAN=${SPAN:-8}
@@ -35,10 +36,10 @@ for work in $WORKLOADS; do
 		refusal=
 	for _ in $(rounds); do
 		start_work
-		watch "$work" ./sampletop -F 999 -p
+		watch "$work" ./sampletop --no-runtimes -F 999 -p
 		if [ -z "$refusal" ]; then
 			start_work "${plain[@]}"
-			watch "$work-plain" "${plain[@]}" ./sampletop -F 999 -p
+			watch "$work-plain" "${plain[@]}" ./sampletop --no-runtimes -F 999 -p
 		fi
 		if [ ${#PERF[@]} != 0 ]; then
 			start_work

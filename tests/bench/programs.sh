@@ -43,7 +43,7 @@ prepare_postgres() {
 STARTS='^(_start|_dl_start_user|__libc_start_main.*|_*(GI_+)?clone3?|start_thread|thread_start)$'
 
 measure_ours() {
-	sampletop record -o ours.data -- "${WORK[@]}" <input >/dev/null 2>log || fail "$(cat log)"
+	sampletop record --no-runtimes -o ours.data -- "${WORK[@]}" <input >/dev/null 2>log || fail "$(cat log)"
 	sampletop report ours.data --format folded --no-inline >stacks
 	note "$1" "100 - $(folded_share '^[^;]*;\[truncated\]' stacks)"
 }

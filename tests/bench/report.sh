@@ -18,7 +18,7 @@ use_samply
 for work in $WORKLOADS; do
 	use_workload "$work"
 	start_work
-	sampletop record -F 999 -o "$work.data" -p "$WORKER" --duration 12 2>log || fail "$(cat log)"
+	sampletop record --no-runtimes -F 999 -o "$work.data" -p "$WORKER" --duration 12 2>log || fail "$(cat log)"
 	stop_work
 	if [ ${#PERF[@]} != 0 ]; then
 		start_work

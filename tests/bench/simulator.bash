@@ -8,7 +8,7 @@ SIMULATOR=$BUILD/bench/simulator
 # recording beside it, in $TAPE.data.
 make_tape() {
 	TAPE=$SUITE_TMP/tape
-	env TAPE="$TAPE" "$SIMULATOR" record --backend perf -F 999 -e cpu-clock -p "$2" --duration "$1" \
+	env TAPE="$TAPE" "$SIMULATOR" record --no-runtimes --backend perf -F 999 -e cpu-clock -p "$2" --duration "$1" \
 		-o "$TAPE.data" 2>tape.log || fail "$(cat tape.log)"
 }
 

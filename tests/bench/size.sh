@@ -6,7 +6,7 @@
 . "$(dirname "$0")/lib.bash"
 SHORT=12 LONG=${LONG:-72}
 
-record_ours() { "$SAMPLETOP" record -F 999 -p "$WORKER" --duration "$1" -o "$2"; }
+record_ours() { "$SAMPLETOP" record --no-runtimes -F 999 -p "$WORKER" --duration "$1" -o "$2"; }
 count_ours() { samples_in "$1"; }
 record_perf() { "${PERF[@]}" record "${3:--z}" --call-graph dwarf -F 999 -p "$WORKER" -o "$2" -- sleep "$1"; }
 count_perf() { "${PERF[@]}" script -G -F tid -i "$1" | wc -l; }

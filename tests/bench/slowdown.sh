@@ -40,7 +40,7 @@ use_workload python
 export PYTHONHASHSEED=0
 for _ in $(seq $((ROUNDS * 7))); do
 	serve alone
-	serve ours "$SAMPLETOP" record -F 999 -o ours.data --
+	serve ours "$SAMPLETOP" record --no-runtimes -F 999 -o ours.data --
 	[ ${#PERF[@]} = 0 ] || serve perf "${PERF[@]}" record --call-graph dwarf -F 999 -o perf.data --
 	for ((i = -2; i < TURNS; i++)); do
 		for name in $(shuf -e "${!ask[@]}"); do turn "$name"; done

@@ -88,24 +88,11 @@ static bool jvm_step(struct runtime *runtime, struct runtime_step *step)
 	return step->is_generated && jvm_frames_step(jvm, step);
 }
 
-/* Only the way into Java is hidden: time in the collector or the compilers is worth seeing. */
-static bool jvm_is_internal(const char *function)
+/* All of libjvm. Its own threads, such as the collector's, have no Java frames and so keep theirs.
+ */
+static bool jvm_is_internal(UNUSED const char *function)
 {
-	static const char *const prefixes[] = {
-		"JavaCalls::",
-		"jni_invoke_",
-		"jni_Call",
-		"thread_entry",
-		"thread_native_entry",
-		"Thread::call_run",
-		"JavaThread::run",
-		"JavaThread::thread_main_inner",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (!strncmp(function, prefixes[i], strlen(prefixes[i])))
-			return true;
-	return false;
+	return true;
 }
 
 const struct runtime_ops jvm_ops = {

@@ -7,7 +7,7 @@
 
 #define THREADS 4
 #define SLOTS 3
-#define COMMANDS 10
+#define COMMANDS 11
 
 /* dup2() replaces a slot's context while other threads are inside its commands. */
 static int slots[SLOTS];
@@ -19,6 +19,7 @@ union argument {
 	struct sampletop_ring ring;
 	struct sampletop_task task;
 	struct sampletop_cpu_stats stats;
+	struct sampletop_lists lists;
 	uint32_t words[_IOC_SIZEMASK / 4 + 1];
 };
 
@@ -54,11 +55,30 @@ static void make_config(unsigned *seed, struct sampletop_config *config)
 		config->cgroup_fd = STDIN_FILENO;
 }
 
+/* Lists that loop, that run off a mapping, or that lie anywhere. */
+static void make_lists(unsigned *seed, struct sampletop_lists *lists)
+{
+	static void *loop[SAMPLETOP_MAX_NODE_BYTES / 8] = { loop };
+	const uint64_t starts[] = { (uintptr_t)loop, (uintptr_t)edge, odd_number(seed) };
+
+	lists->tid = gettid();
+	for (int i = 0; i < SAMPLETOP_MAX_LISTS; i++)
+		lists->lists[i] = (struct sampletop_list){
+			.address = starts[below(seed, ARRAY_SIZE(starts))],
+			.nr_hops = below(seed, 3),
+			.size = 8 * below(seed, 65),
+			.next = 8 * below(seed, 2),
+			.side_size = 8 * below(seed, 65),
+		};
+}
+
 static void make_argument(unsigned *seed, unsigned long code, union argument *argument)
 {
 	memset(argument, 0, sizeof(*argument));
 	if (code == SAMPLETOP_IOC_CONFIGURE)
 		make_config(seed, &argument->config);
+	else if (code == SAMPLETOP_IOC_SET_LISTS)
+		make_lists(seed, &argument->lists);
 	else if (code == SAMPLETOP_IOC_ADD_RING)
 		argument->ring = (struct sampletop_ring){ .cpu = below(seed, cpu_count()),
 							  .bytes = 64 * KIB << below(seed, 2) };
@@ -90,7 +110,7 @@ static void give_command(unsigned *seed, int fd, struct sampletop_ring_reader **
 		SAMPLETOP_IOC_INFO,	 SAMPLETOP_IOC_CONFIGURE, SAMPLETOP_IOC_ADD_RING,
 		SAMPLETOP_IOC_ADD_TASK,	 SAMPLETOP_IOC_START,	  SAMPLETOP_IOC_PAUSE,
 		SAMPLETOP_IOC_RESUME,	 SAMPLETOP_IOC_STOP,	  SAMPLETOP_IOC_STATUS,
-		SAMPLETOP_IOC_CPU_STATS,
+		SAMPLETOP_IOC_CPU_STATS, SAMPLETOP_IOC_SET_LISTS,
 	};
 	unsigned which = below(seed, COMMANDS);
 	unsigned long code = codes[which];
