@@ -27,6 +27,8 @@ test_maglev() {
 	expect_tiers
 }
 
+test_statistical_paths_with_maglev() { check_paths "$CONDA/nodejs-24/bin/node"; }
+
 # Debian ships it so.
 test_a_stripped_library() {
 	local library

@@ -65,5 +65,6 @@ check_paths() {
 	expect_share "$(folded_count ';main;third[; ]' stacks)" "$all" 30 third
 	expect_share "$(folded_count ';main;fifth[; ]' stacks)" "$all" 20 fifth
 	expect_no_match ';half;.*(recurse|generate)|;third;.*(tiny|generate)|;fifth;.*(tiny|recurse)' stacks
+	expect_no_match 'tinyCalls;.*tinyCalls|(;recurse){62}' stacks
 	expect_match ';third(;recurse){61} ' stacks
 }

@@ -89,11 +89,12 @@ static bool chain_read(const struct maglev *maglev, size_t point, struct chain *
 	struct cursor own = translation_at(maglev, start);
 	struct operation begin = operation_read(counts, &own);
 	struct cursor earlier = translation_at(maglev, start - begin.operands[0]);
-	uint64_t left = begin.operands[2];
+	int32_t left = signed_operand(begin.operands[2]);
 
 	operation_read(counts, &earlier);
 	chain->count = 0;
-	for (unsigned steps = 0; left && !own.failed && steps < TRANSLATION_STEPS_MAX; steps++) {
+	for (unsigned steps = 0; left > 0 && !own.failed && steps < TRANSLATION_STEPS_MAX;
+	     steps++) {
 		struct operation repeated = operation_read(counts, &earlier);
 		struct operation operation = repeats ? repeated : operation_read(counts, &own);
 

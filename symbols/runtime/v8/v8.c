@@ -141,9 +141,14 @@ static uint64_t name_interpreted(struct runtime *runtime, const struct walk *wal
 
 	struct v8_entry *entry = v8_cache_interpreted(&v8->cache, &frame);
 
-	if (!entry)
-		return is_own_copy || map_get(&v8->interpreter, pc) ? runtime_unread_frame(runtime)
-								    : 0;
+	if (!entry) {
+		/* Or else it is a builtin's frame, whose slots only look the same. */
+		bool is_interpreted = is_own_copy || map_get(&v8->interpreter, pc) ||
+				      v8_object_read(&v8->cache.heap, frame.bytecode).type ==
+					      layout->type_bytecode;
+
+		return is_interpreted ? runtime_unread_frame(runtime) : 0;
+	}
 	if (pc && !is_own_copy)
 		map_put(&v8->interpreter, pc, 1);
 
@@ -181,10 +186,11 @@ static bool step_generated(struct runtime *runtime, struct runtime_step *step, u
 	uint64_t floor = walk->region->start, closure = frame.closure;
 	struct v8_entry *entry = v8_cache_compiled(&v8->cache, &frame, step->address, floor);
 
-	/* In a prologue the frame is still the caller's. */
-	if (!entry && walk->interrupted) {
-		frame.closure = register_value(
-			&walk->regs, runtime->arch == ARCH_ARM64 ? ARM64_CLOSURE : X86_64_CLOSURE);
+	/* In a prologue, or the builtin that one calls, the frame is still the caller's. */
+	if (!entry && register_value(walk->input->regs, walk->arch->fp) == fp) {
+		frame.closure = register_value(walk->input->regs, runtime->arch == ARCH_ARM64
+									  ? ARM64_CLOSURE
+									  : X86_64_CLOSURE);
 		entry = v8_cache_compiled(&v8->cache, &frame, step->address, floor);
 	}
 	if (!entry || entry->code.tier == V8_STUB) {
