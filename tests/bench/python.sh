@@ -10,10 +10,10 @@ py_spy=${PEER_PY_SPY:-$(command -v py-spy || true)}
 seconds=${SECONDS_EACH:-20}
 WORK=("$python" "$known" 1000)
 
-# judge NAME: notes the figures of meter's last command, and of the stacks in `folded`
+# judge NAME: notes the figures of meter's last command, and of the stacks in the file `stacks`
 judge() {
 	local samples half third fifth impossible unread
-	read -r samples half third fifth impossible unread < <("$python" "$known" --judge <folded 2>/dev/null)
+	read -r samples half third fifth impossible unread < <("$python" "$known" --judge <stacks 2>/dev/null)
 	note "$1-cpu" "100 * ${CPU[-1]} / ${WALL[-1]}"
 	note "$1-each" "1e6 * ${CPU[-1]} / $samples"
 	note "$1-error" "$(printf '%s\n' "$half 50" "$third 30" "$fifth 20" | awk -v n="$samples" '
@@ -26,10 +26,10 @@ judge() {
 start_work
 for _ in $(rounds); do
 	meter -- "$SAMPLETOP" record -q -F 999 -p "$WORKER" --duration "$seconds" -o known.rec
-	sampletop report known.rec --format folded >folded
+	sampletop report known.rec --format folded >stacks
 	judge ours
 	[ -x "$py_spy" ] || continue
-	meter -- "$py_spy" record --nonblocking -r 999 -d "$seconds" -f raw -o folded -p "$WORKER" >/dev/null
+	meter -- "$py_spy" record --nonblocking -r 999 -d "$seconds" -f raw -o stacks -p "$WORKER" >/dev/null
 	judge peer
 done
 stop_work

@@ -32,12 +32,26 @@ test_no_runtimes_leaves_native_frames() {
 	expect_no_match '_\[j\]' stacks
 }
 
+test_an_unknown_version_is_named_and_keeps_its_native_frames() {
+	cc -x c -rdynamic -o python4 - <<-'END'
+		#include <stdlib.h>
+		const unsigned long Py_Version = 0x040100f0;
+		char PyCode_Type[8], _PyRuntime[8];
+		int main(void) { return !malloc(1); }
+	END
+	record_faults future.rec ./python4 2>notices
+	sampletop report future.rec --view health >>notices
+	expect_match 'Python 4\.1' notices
+	sampletop report future.rec --format folded >stacks
+	expect_no_match '_\[j\]' stacks
+}
+
 test_statistical_shares_of_a_launched_program() {
 	check_shares "$PYTHON" 1.2
-	sampletop report known.rec --view processes --format csv >processes
-	expect_match ',gil_percent$' processes
+	sampletop report known.rec --view processes --format csv >rows
+	expect_match ',gil_percent$' rows
 	# zlib runs without the GIL, and the rest with it.
-	expect_match ',[1-9][0-9]\.[0-9]+$' processes
+	expect_match ',[1-9][0-9]\.[0-9]+$' rows
 }
 
 run_tests

@@ -43,6 +43,15 @@ test_statistical_a_renamed_and_stripped_interpreter() {
 	LD_LIBRARY_PATH=${PYTHON%/bin/*}/lib PYTHONHOME=${PYTHON%/bin/*} check_shares ./server 1.5
 }
 
+# Its thread ids are not those that the samples have.
+test_statistical_in_a_pid_namespace() {
+	use_version 3.13
+	unshare --pid --fork true || skip "this user cannot make a pid namespace"
+	printf '#!/bin/sh\nexec unshare --pid --fork %s "$@"\n' "$PYTHON" >contained
+	chmod +x contained
+	check_shares ./contained 1
+}
+
 test_the_offsets_are_those_of_the_headers() {
 	local version all=()
 	for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do

@@ -36,7 +36,7 @@ static enum python_status python_read_published(struct python_binary *binary, st
 	const uint64_t *words = (const void *)&offsets;
 
 	if (!memory_read(memory, binary->runtime, &offsets, sizeof(offsets)) ||
-	    memcmp(offsets.cookie, "xdebugpy", sizeof(offsets.cookie)))
+	    memcmp(offsets.cookie, "xdebugpy", sizeof(offsets.cookie)) != 0)
 		return PYTHON_UNREADABLE;
 	if (offsets.free_threaded) {
 		snprintf(binary->version, sizeof(binary->version), "3.%u (free-threaded)",

@@ -34,7 +34,7 @@ static void python_take_loop(void *context, const char *name, uint64_t address, 
 {
 	struct python *python = context;
 
-	if (strcmp(name, LOOP_NAME))
+	if (strcmp(name, LOOP_NAME) != 0)
 		return;
 	python->loop_start = address;
 	python->loop_size = size;

@@ -104,10 +104,10 @@ static void sampler_drop_oldest(struct python_sampler *sampler)
 {
 	struct stored *stored = sampler->oldest;
 
+	sampler->stored_size -= stored_size(stored);
 	for (size_t i = 0; i < stored->key_count; i++)
 		if (map_get_pointer(&sampler->snapshots, stored->keys[i]) == stored->snapshot)
 			map_remove(&sampler->snapshots, stored->keys[i]);
-	sampler->stored_size -= stored_size(stored);
 	sampler->oldest = stored->next;
 	free(stored->snapshot);
 	free(stored);

@@ -55,7 +55,8 @@ def callbacks():
 
 
 def compress():
-    zlib.compress(DATA)
+    # With its usual tables zlib spends time in the kernel, which a plain user cannot sample.
+    zlib.compressobj(wbits=9, memLevel=1).compress(DATA)
 
 
 def half(until):
