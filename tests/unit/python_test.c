@@ -134,3 +134,19 @@ TEST(a_known_stack_repairs_a_late_one_only_if_no_other_fits)
 
 	expect_shown(&check, chosen, "abcd");
 }
+
+TEST(a_sample_amid_a_call_is_given_to_the_caller)
+{
+	CLEANUP(python_history_deinit) struct python_history history = { 0 };
+	AUTO_CHECK check = sample_in("abc");
+	AUTO_FREE struct python_snapshot *known = snapshot_of("abc", 0, 0);
+
+	vec_push(&check.words, address_at(1));
+	vec_push(&check.words, bytecode_of('b'));
+	check.loops.at[0].word_count = check.loops.at[0].register_count = 4;
+	python_history_add(&history, known);
+
+	AUTO_FREE struct python_snapshot *found = python_history_find(&history, &check, NULL);
+
+	expect_shown(&check, found, "ab");
+}

@@ -38,22 +38,24 @@ bool python_loop_confirms(const struct python_check *check, const struct python_
 			  struct python_frame *frame, bool by_register)
 {
 	uint64_t found = 0;
+	bool at_start = false;
 
 	if (!loop_has_word(check, loop, frame->address))
 		return false;
 	for (size_t i = 0; i < (by_register ? loop->register_count : loop->word_count); i++) {
 		uint64_t offset = check->words.at[loop->first_word + i] - frame->bytecode;
 
-		/* A pointer to the very start is kept for jumps, and tells nothing. */
+		/* A pointer to the very start may be one that is kept for jumps. */
+		at_start |= !offset && by_register;
 		if (!offset || offset > frame->size || offset % 2)
 			continue;
 		if (offset - frame->offset <= INSTRUCTION_MAX)
 			return true;
 		found = found ?: offset;
 	}
-	if (found)
-		frame->offset = (uint32_t)found - 2;
-	return found;
+	if (found || at_start)
+		frame->offset = (uint32_t)sub_or_zero(found, 2);
+	return found || at_start;
 }
 
 /* The start of the group that ends before `end`, which is not 0. */

@@ -106,6 +106,13 @@ static const struct node *history_search(const struct python_history *history,
 				return NULL;
 			if (!node_fits(node, check, depth, functions, by_register))
 				continue;
+			/* Amid a call or a return, the registers point to both frames. */
+			if (by_register && found && found->caller &&
+			    found->caller->functions == node->functions)
+				found = NULL;
+			if (by_register && found && node->caller &&
+			    node->caller->functions == found->functions)
+				continue;
 			if (found && found->functions != node->functions)
 				return NULL;
 			found = node;
