@@ -139,11 +139,16 @@ static const struct flag flags[] = {
 
 const struct flag_set report_flags = FLAG_SET("Report", flags);
 
-static bool has_extension(const char *path)
+const struct format *report_flags_format_of(const char *path)
 {
+	const struct format *format = format_of_path(path);
 	const char *dot = strrchr(path, '.');
 
-	return dot && dot > path && dot[-1] != '/' && !strchr(dot, '/');
+	if (!format && dot && dot > path && dot[-1] != '/' && !strchr(dot, '/'))
+		error_warn(
+			"the extension of %s names no format, so it gets text; --format chooses another",
+			path);
+	return format;
 }
 
 bool report_flags_finish(struct report_settings *settings, struct error *err)
@@ -154,11 +159,7 @@ bool report_flags_finish(struct report_settings *settings, struct error *err)
 	if (!report->view)
 		report->view = &views[0];
 	if (!report->format && !to_stdout)
-		report->format = format_of_path(settings->output);
-	if (!report->format && !to_stdout && has_extension(settings->output))
-		error_warn(
-			"the extension of %s names no format, so it gets text; --format chooses another",
-			settings->output);
+		report->format = report_flags_format_of(settings->output);
 	if (!report->format)
 		report->format = &formats[0];
 	if (report->format->of_stacks && !report->view->per_event)

@@ -18,6 +18,8 @@ struct report_settings {
 
 extern const struct flag_set report_flags;
 
+/* The format that a file's name asks for; or NULL, with a warning if its extension is unknown. */
+const struct format *report_flags_format_of(const char *path);
 /* Chooses the default view and the format, and refuses what does not go together. */
 bool report_flags_finish(struct report_settings *settings, struct error *err);
 /* After that: whether the view and the format can show a comparison. */

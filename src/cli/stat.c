@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/output.h"
 #include "cli/capture_flags.h"
+#include "cli/report_flags.h"
 #include "cli/watch.h"
 #include "query/views/readings.h"
 #include "report/report.h"
@@ -180,7 +181,7 @@ static struct session *stat_start(struct stat_run *run, struct error *err)
 	char *const *command = run->options.target.command;
 
 	if (!run->format && run->path)
-		run->format = format_of_path(run->path);
+		run->format = report_flags_format_of(run->path);
 	if (!run->format || run->format->of_stacks)
 		run->format = &formats[0];
 	capture->no_sampling = capture->no_arguments = true;

@@ -4,15 +4,18 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/ioctl.h>
 #include <wchar.h>
 
 #include "base/buffer.h"
+#include "base/shorten.h"
 
 #define JSON_FLAGS (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 
 enum {
 	INDENT_DEPTH_MAX = 48, /* deeper rows show their depth as a number */
-	PADDED_WIDTH_MAX = 60  /* one very long name does not push every row's next column out */
+	SHORTENED_WIDTH_MIN = 20,
+	PADDED_WIDTH_MAX = 60 /* one very long name does not push every row's next column out */
 };
 
 /* How many of the sheet's rows it takes to show `limit` of them. */
@@ -44,32 +47,47 @@ static size_t table_width(const char *text)
 	return width;
 }
 
-/* With no row, the column's title. The caller frees it. */
-static char *table_cell_text(const struct sheet *sheet, const struct sheet_row *row, size_t index)
+/* With no row, the column's title. A function's name is shortened to `room`, unless that is 0. The
+ * caller frees it. */
+static char *table_cell_text(const struct sheet *sheet, const struct sheet_row *row, size_t index,
+			     size_t room)
 {
 	const struct sheet_column *column = &sheet->columns.at[index];
-	struct short_text room;
+	struct short_text formatted;
 
 	if (!row)
 		return text_printable(column->title);
 
-	char *text = text_printable(cell_format(&row->cells[index], column->type, &room));
+	char *text = text_printable(cell_format(&row->cells[index], column->type, &formatted));
 
-	if (!(column->flags & COLUMN_NAME) || (!row->depth && !(row->flags & ROW_INLINED)))
+	if (!(column->flags & COLUMN_NAME))
 		return text;
 
+	const char *suffix = row->flags & ROW_INLINED ? " (inlined)" : "";
 	struct buffer named = { 0 };
 
 	buffer_printf(&named, "%*s", 2 * (int)MIN(row->depth, INDENT_DEPTH_MAX), "");
 	if (row->depth > INDENT_DEPTH_MAX)
 		buffer_printf(&named, "[%" PRIu32 "] ", row->depth);
-	buffer_printf(&named, "%s%s", text, row->flags & ROW_INLINED ? " (inlined)" : "");
+
+	size_t width = MAX(sub_or_zero(room, named.count + strlen(suffix)), SHORTENED_WIDTH_MIN);
+	AUTO_FREE char *shortened = room && row->function ? name_shorten(text, (int)width) : NULL;
+
+	buffer_printf(&named, "%s%s", shortened ? shortened : text, suffix);
 	free(text);
 	return buffer_text(&named);
 }
 
+/* The width of the terminal that is written to, or 0: a file or a pipe gets whole names. */
+static size_t table_terminal_width(FILE *out)
+{
+	struct winsize size;
+
+	return ioctl(fileno(out), TIOCGWINSZ, &size) ? 0 : size.ws_col;
+}
+
 static void table_write_line(FILE *out, const struct sheet *sheet, const struct sheet_row *row,
-			     const size_t *widths)
+			     const size_t *widths, size_t room)
 {
 	size_t spaces = 0; /* which are written only if text follows */
 
@@ -77,7 +95,7 @@ static void table_write_line(FILE *out, const struct sheet *sheet, const struct 
 		if (!column_shows(&sheet->columns.at[i], COLUMN_TEXT))
 			continue;
 
-		AUTO_FREE char *text = table_cell_text(sheet, row, i);
+		AUTO_FREE char *text = table_cell_text(sheet, row, i, room);
 		size_t padding = sub_or_zero(widths[i], table_width(text));
 		bool left = sheet->columns.at[i].type == CELL_TEXT;
 
@@ -87,6 +105,8 @@ static void table_write_line(FILE *out, const struct sheet *sheet, const struct 
 			spaces = 0;
 		}
 		spaces += 2 + (left ? padding : 0);
+		if (room)
+			room = MAX(sub_or_zero(room, table_width(text) + padding + 2), 1);
 	}
 	fputc('\n', out);
 }
@@ -97,7 +117,7 @@ static void table_measure(const struct sheet *sheet, const struct sheet_row *row
 		if (!column_shows(&sheet->columns.at[i], COLUMN_TEXT))
 			continue;
 
-		AUTO_FREE char *text = table_cell_text(sheet, row, i);
+		AUTO_FREE char *text = table_cell_text(sheet, row, i, 0);
 		size_t width = table_width(text);
 
 		widths[i] = MAX(widths[i], MIN(width, PADDED_WIDTH_MAX));
@@ -114,17 +134,17 @@ static void table_write_sentence(FILE *out, const char *sentence)
 void table_write_text(FILE *out, const struct sheet *sheet, size_t limit)
 {
 	AUTO_FREE size_t *widths = mem_alloc(sheet->columns.count + 1, sizeof(*widths));
-	size_t count = table_row_count(sheet, limit, 0);
+	size_t count = table_row_count(sheet, limit, 0), room = table_terminal_width(out);
 
 	table_measure(sheet, NULL, widths);
 	for (size_t i = 0; i < count; i++)
 		table_measure(sheet, sheet->rows.at[i], widths);
 	if (count)
-		table_write_line(out, sheet, NULL, widths);
+		table_write_line(out, sheet, NULL, widths, room);
 	else
 		table_write_sentence(out, sheet->empty ? sheet->empty : "Nothing to show.");
 	for (size_t i = 0; i < count; i++)
-		table_write_line(out, sheet, sheet->rows.at[i], widths);
+		table_write_line(out, sheet, sheet->rows.at[i], widths, room);
 	if (sheet->notes.count)
 		fputc('\n', out);
 	vec_for_each(note, &sheet->notes)

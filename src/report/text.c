@@ -61,7 +61,10 @@ static void text_write_run(FILE *out, const struct query *query, const struct su
 
 static void text_write_event(FILE *out, const struct summary *summary)
 {
-	fprintf(out, "Samples:  %s of %s", text_count(summary->samples).text, summary->event_name);
+	fprintf(out, "Samples:  %s of %s", text_count(summary_real_samples(summary)).text,
+		summary->event_name);
+	if (summary->short_samples)
+		fprintf(out, " and %s estimated", text_count(summary->short_samples).text);
 	if (*summary->rate)
 		fprintf(out, ", %s", summary->rate);
 	if (summary->type->is_interval)

@@ -32,6 +32,16 @@ test_text_gives_times_and_functions() {
 	expect_match '^100.0% +100.0% +10.0 s +10,000 +app +spend \(inlined\)$' out
 }
 
+test_a_terminal_gets_long_names_shortened_and_a_pipe_gets_them_whole() {
+	local name='std::vector<std::string,%20std::allocator<std::string>%20>%20store::Table<int,%20long>::look_up(int,%20long)'
+	compose long.data "10 main;$name"
+	term_start 80 24 "'$SAMPLETOP' report long.data"
+	term_wait 'exit 0'
+	expect_match '^100.0% .* app +store::Table<…>::look_up\(…\)$' screen
+	sampletop report long.data >out
+	grep -qF "${name//%20/ }" out
+}
+
 test_csv_has_the_promised_columns() {
 	report --format csv --no-inline | cut -d, -f1-7 >out
 	expect_lines out \

@@ -165,6 +165,21 @@ TEST(a_table_of_waits_without_stacks_points_to_their_threads)
 	ASSERT_HOLDS(text, "`--by thread` shows");
 }
 
+TEST(a_row_names_a_second_kind_of_wait_that_took_a_fifth_of_its_time)
+{
+	SKETCH(sketch, .time = 0);
+	sketch_wait(&sketch, 1, "mixed;libc.so.6!usleep" ASLEEP, WAIT_SLEEP, 0, 80);
+	sketch_wait(&sketch, 1, "mixed;libc.so.6!pthread_mutex_lock" ASLEEP, WAIT_LOCK, 80, 100);
+	sketch_wait(&sketch, 1, "sleepy;libc.so.6!usleep" ASLEEP, WAIT_SLEEP, 100, 181);
+	sketch_wait(&sketch, 1, "sleepy;libc.so.6!pthread_mutex_lock" ASLEEP, WAIT_LOCK, 181, 200);
+
+	AUTO_SHEET sheet = views[0].build(&(struct query){ .profile = sketch_flush(&sketch),
+							   .filter = &(struct filter){ 0 } });
+
+	ck_assert_str_eq(sketch_cell(sheet, "mixed", "wait").text, "sleep+lock");
+	ck_assert_str_eq(sketch_cell(sheet, "sleepy", "wait").text, "sleep");
+}
+
 TEST(a_wait_that_is_still_open_stays_idle_between_its_slices)
 {
 	SKETCH(sketch, .time = 0);

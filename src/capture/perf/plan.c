@@ -206,7 +206,7 @@ static void planner_add_switches(struct planner *planner)
 		planner->plan->facts.no_switch_stacks = true;
 		raw_batch_add_notice(
 			planner->batch, 0,
-			"The stacks of blocked threads are read from /proc. Waits under 10 ms often have none, nor do processes that you may not trace: %s; %s.",
+			"The stacks of blocked threads are read from /proc. Waits under 10 ms often have none, nor do processes that you may not trace. The kernel could give them all, but %s; %s.",
 			why.cause, why.remedy);
 	}
 	vec_push(&planner->plan->kinds, kind);

@@ -80,7 +80,9 @@ static void add_notes(struct composer *composer, bool has_lines)
 	if (!body) {
 		vec_push(
 			&annotation->notes,
-			"This function has no samples in the selection, and its code is not available.");
+			strcmp(listing->function, UNSAMPLED_FUNCTION) == 0
+				? "This row is CPU time that no sample covers, so it has no code."
+				: "This function has no samples in the selection, and its code is not available.");
 		return;
 	}
 	if (listing->kind == MODULE_RUNTIME)

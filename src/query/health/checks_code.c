@@ -212,11 +212,14 @@ static struct check check_of_samples(const struct checks *checks, const char *na
 			       .detail = detail,
 			       .type = CELL_COUNT,
 			       .value = cell_count(samples),
-			       .share = cell_percent(samples, checks->summary.samples) };
+			       .share = cell_percent(samples,
+						     summary_real_samples(&checks->summary)) };
 }
 
 static const char *end_detail(const struct checks *checks, enum stack_end end)
 {
+	if (end == STACK_END_NOT_ASKED && checks->summary.type->is_interval)
+		return "None was recorded, or the wait ended before its stack could be read from /proc.";
 	if (!ends[end].with_module || !(checks->summary.run_flags & RUN_MODULE_POSSIBLE))
 		return ends[end].detail;
 	return sheet_printf(checks->sheet, "%s The kernel module %s: see sampletop(4).",
@@ -322,8 +325,8 @@ static const char *tally_detail(struct sheet *sheet, const char *lack, const cha
 static void checks_add_names(struct checks *checks, struct module_tallies *tallies)
 {
 	const struct summary *summary = &checks->summary;
-	struct check named = check_of_samples(checks, "Named samples",
-					      summary->samples - summary->unnamed, NULL);
+	struct check named = check_of_samples(
+		checks, "Named samples", summary_real_samples(summary) - summary->unnamed, NULL);
 
 	named.warns = summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT;
 	named.detail = named.warns ? "The others show as addresses." : NULL;

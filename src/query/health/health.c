@@ -27,7 +27,7 @@ static void health_add_samples(struct checks *checks)
 {
 	const struct summary *summary = &checks->summary;
 	bool measured = summary->type->is_interval;
-	uint64_t samples = summary->samples - summary->short_samples;
+	uint64_t samples = summary_real_samples(summary);
 	bool few = samples < SUMMARY_FEW_SAMPLES && !measured;
 	const char *detail = summary->type->accuracy;
 
@@ -74,7 +74,7 @@ static bool health_add_rate(struct checks *checks)
 	if (sampled_time < 50 * MSEC)
 		return true;
 
-	double rate = (double)(read.samples - read.short_samples) * 1e9 / (double)sampled_time;
+	double rate = (double)summary_real_samples(&read) * 1e9 / (double)sampled_time;
 
 	checks_add(checks, 0,
 		   (struct check){ .name = "True rate",
@@ -124,7 +124,9 @@ static void health_add_kernel(struct checks *checks)
 			.detail =
 				"Run as root, with no :u on the event, to see the kernel's functions.",
 			.type = CELL_DURATION,
-			.value = { .count = summary->kernel, .set = summary->has_times },
+			.value = { .count = summary->kernel,
+				   .set = summary->has_times,
+				   .estimate = summary->times_are_estimates },
 			.share = cell_percent(summary->kernel, summary->user + summary->kernel),
 			.warns = summary_misses_kernel(summary) });
 }

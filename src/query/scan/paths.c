@@ -94,6 +94,8 @@ static uint32_t paths_site(struct paths *paths, const struct segment *segment, u
 	const struct module_row *module = &segment->rows.modules.at[module_id];
 
 	site.module = module->path ? segment_text(segment, module->path) : "[unknown]";
+	if (!module->path && !strcmp(site.function, UNSAMPLED_FUNCTION))
+		site.module = "[not sampled]";
 	site.function_id = site_function_id(site.module, site.function);
 
 	uint64_t key = map_mix(site.function_id + (*site.file ? site_hash(site.file) : 0),

@@ -334,15 +334,27 @@ static struct cell layout_key_cell(struct layout *layout, const struct tree_labe
 			       : cell_text(layout->sheet, text);
 }
 
-static struct cell layout_main_wait(const struct tree_label *label)
+/* The kind that took longest, and the next if that took a fifth of the time: "sleep+lock". */
+static struct cell layout_main_wait(struct layout *layout, const struct tree_label *label)
 {
-	enum wait_kind longest = WAIT_NONE;
+	enum wait_kind first = WAIT_NONE, second = WAIT_NONE;
+	const uint64_t *waits = label->waits;
 
-	for (enum wait_kind wait = 0; wait < WAIT_COUNT; wait++)
-		if (label->waits[wait] > label->waits[longest])
-			longest = wait;
-	return longest ? (struct cell){ .text = key_wait_name(longest), .set = true }
-		       : (struct cell){ 0 };
+	for (enum wait_kind wait = WAIT_UNKNOWN; wait < WAIT_COUNT; wait++) {
+		if (waits[wait] > waits[first]) {
+			second = first;
+			first = wait;
+		} else if (waits[wait] > waits[second]) {
+			second = wait;
+		}
+	}
+	if (!first)
+		return (struct cell){ 0 };
+	if (!second || waits[second] < label->self[SIDE_NOW].weight / 5)
+		return cell_text(layout->sheet, key_wait_name(first));
+	return (struct cell){ .text = sheet_printf(layout->sheet, "%s+%s", key_wait_name(first),
+						   key_wait_name(second)),
+			      .set = true };
 }
 
 static bool amount_is_all_idle(struct amount amount)
@@ -447,7 +459,7 @@ static struct cell layout_cell(struct layout *layout, const struct entry *entry,
 	case FIGURE_TREND:
 		return cell_trend(layout->sheet, label->trend, TREND_STEPS, 0);
 	case FIGURE_MAIN_WAIT:
-		return layout_main_wait(label);
+		return layout_main_wait(layout, label);
 	case FIGURE_IDLE:
 		return cell_count(label->self[SIDE_NOW].idle);
 	default:

@@ -208,7 +208,9 @@ static PRINTF(2, 3) void summary_warn(struct summary *summary, const char *forma
 
 double summary_percent(const struct summary *summary, uint64_t samples)
 {
-	return summary->samples ? 100.0 * (double)samples / (double)summary->samples : 0;
+	return summary_real_samples(summary)
+		       ? 100.0 * (double)samples / (double)summary_real_samples(summary)
+		       : 0;
 }
 
 double summary_short_tasks_percent(const struct summary *summary)
@@ -291,7 +293,7 @@ static void summary_add_warnings(struct summary *summary)
 	if (summary_misses_kernel(summary))
 		summary_warn(summary, "%.0f%% in the kernel, not sampled",
 			     100.0 * (double)summary->unsampled_kernel / (double)cpu_time);
-	if (summary->samples && summary->samples - summary->short_samples < SUMMARY_FEW_SAMPLES &&
+	if (summary->samples && summary_real_samples(summary) < SUMMARY_FEW_SAMPLES &&
 	    !summary->type->is_interval)
 		summary_warn(summary, "few samples");
 	if (summary_costs_much(summary))

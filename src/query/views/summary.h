@@ -53,6 +53,12 @@ struct summary {
 	char advice[384]; /* if names are missing, how to get most of them; or "" */
 };
 
+/* Without those that only stand for the time of short tasks. */
+static inline uint64_t summary_real_samples(const struct summary *summary)
+{
+	return summary->samples - summary->short_samples;
+}
+
 /* False if cancelled. */
 bool summary_build(struct summary *summary, const struct query *query);
 /* Of the selected samples; and of all that should have been taken. */

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/views/times.h"
 
+#include "base/clock.h"
 #include "query/views/task_totals.h"
+
+#define LONGEST_TICK (10 * MSEC)
 
 static void times_add(struct times *times, const struct filter *filter, uint64_t time,
 		      uint64_t span, uint64_t user, uint64_t kernel)
@@ -124,6 +127,63 @@ static struct cpu_split times_unread_since(const struct query *query, const stru
 					      .profile = query->profile, .filter = &newest }));
 }
 
+/* The CPU time of the threads that ended in the window, and may have met no scheduler tick. */
+static uint64_t times_of_tickless_threads(const struct query *query)
+{
+	CLEANUP(map_deinit) struct map counted = { 0 };
+	uint64_t sum = 0;
+
+	vec_for_each(segment, &query->profile->segments) {
+		vec_for_each(thread, &(*segment)->rows.threads) {
+			if (!thread->cpu_time || thread->cpu_time >= LONGEST_TICK ||
+			    !filter_takes_time(query->filter, thread->end) ||
+			    map_get(&counted, thread->serial) ||
+			    !filter_takes_thread(query->filter, *segment, thread->id))
+				continue;
+			map_put(&counted, thread->serial, 1);
+			sum += thread->cpu_time;
+		}
+	}
+	return sum;
+}
+
+static bool times_has_losses(const struct profile *profile)
+{
+	vec_for_each(segment, &profile->segments)
+		vec_for_each(loss, &(*segment)->rows.losses)
+			if (loss_is_of_samples(loss->cause) || loss->cause == LOSS_THROTTLED)
+				return true;
+	return false;
+}
+
+/*
+ * The kernel splits a task's time by its ticks, and calls it all user time if there was none. Where
+ * a clock sampled user mode alone, the part of that time which has no samples was the kernel's.
+ */
+static void times_correct_split(struct times *times, const struct query *query)
+{
+	struct filter filter = *query->filter;
+	struct query clock = { .profile = query->profile, .filter = &filter };
+	uint32_t event;
+
+	if (!(query_run(query->profile).flags & RUN_NO_KERNEL) ||
+	    !time_rate_choose_event(query, &event))
+		return;
+	filter.event = event + 1;
+
+	uint64_t doubtful = times_of_tickless_threads(query);
+
+	if (doubtful <= times->user / 20 || query_event_type(&clock)->unit != UNIT_NANOSECONDS ||
+	    times_has_losses(query->profile))
+		return;
+
+	uint64_t moved = MIN(doubtful, sub_or_zero(times->user, cpu_split_of_samples(&clock).user));
+
+	times->user -= moved;
+	times->kernel += moved;
+	times->estimated += moved;
+}
+
 struct times times_of(const struct query *query)
 {
 	struct times times = times_read(query);
@@ -147,6 +207,8 @@ struct times times_of(const struct query *query)
 	times.kernel += unread.kernel;
 	times.estimated = unread.user + unread.kernel;
 	times.known = (times.known || times.estimated) && !is_incomplete;
+	if (times.known)
+		times_correct_split(&times, &plain);
 	vec_free(&filter.terms);
 	return times;
 }

@@ -6,7 +6,7 @@
 struct times {
 	bool known;
 	uint64_t user, kernel;
-	uint64_t estimated;    /* the part of those two that no reading covers */
+	uint64_t estimated;    /* the part of those two that comes from samples, not readings */
 	struct window covered; /* the part of the window that has readings */
 };
 
