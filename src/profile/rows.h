@@ -33,6 +33,7 @@ enum run_flag {
 	RUN_COMMAND_ENDED = 1 << 5, /* exit_status is known */
 	RUN_BUSY_CHILDREN = 1 << 6, /* the target idles, and children that are not profiled work */
 	RUN_MODULE_POSSIBLE = 1 << 7, /* sampled without the module, on a kernel that can load it */
+	RUN_FAST_CLOCK = 1 << 8,      /* short tasks were sampled at a higher rate, and thinned */
 };
 
 enum call_graph {

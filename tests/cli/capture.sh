@@ -176,7 +176,8 @@ test_threads_that_start_while_attaching_count_once() {
 
 test_each_process_keeps_its_arguments() {
 	mkfifo one two
-	spawn "$SAMPLETOP" record -q -- sh -c 'cat one & cat two; wait'
+	# A growing file can be read once it has a sample, which a clock may never give here.
+	spawn "$SAMPLETOP" "${FAULTS[@]}" -- sh -c 'cat one & cat two; wait'
 	wait_for test -s sampletop.data
 	wait_for shows ' cat one$' --view processes
 	wait_for shows ' cat two$' --view processes
@@ -198,7 +199,7 @@ test_an_idle_target_with_busy_children_is_told_so() {
 		sh "$(workload shares)"
 	wait_for grep -q nanosleep "/proc/$!/wchan"
 	expect_status 0 sampletop record -p $! -- sh -c 'echo >begin; cat end'
-	expect_equal "$(grep -c 'children that it had before the run (1) are busy.*--descendants' err)" 1
+	expect_equal "$(grep -c 'children that started earlier (1 in all) are busy.*--descendants' err)" 1
 	expect_no_match 'mostly blocked' err
 }
 

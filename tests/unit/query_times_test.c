@@ -226,6 +226,41 @@ TEST(time_in_short_tasks_is_warned_of_and_is_no_part_of_the_true_rate)
 	ASSERT_HOLDS(health, "\n\"Short tasks, not sampled\",400000000,ns,40.000,1,");
 }
 
+TEST(time_that_nothing_accounts_for_is_warned_of)
+{
+	for (unsigned samples = 849; samples <= 850; samples++) {
+		SKETCH(sketch, .run_flags = RUN_ENDED);
+		struct summary summary;
+
+		sketch_run(&sketch, "main", samples);
+		add_usage(&sketch, SEC, SEC, SEC, 0);
+
+		struct query query = query_of(&sketch);
+
+		ck_assert(summary_build(&summary, &query));
+		ck_assert_str_eq(summary.warnings[0],
+				 samples < 850 ? "15% of CPU time has no samples" : "");
+	}
+}
+
+TEST(user_time_of_brief_threads_that_has_no_samples_was_the_kernels)
+{
+	SKETCH(sketch, .run_flags = RUN_ENDED | RUN_NO_KERNEL);
+	struct summary summary;
+
+	sketch_run(&sketch, "main", 8);
+	for (uint32_t thread = 1; thread <= 4; thread++)
+		set_life(&sketch, thread, thread * MSEC, 20 * MSEC, 5 * MSEC);
+	add_usage(&sketch, SEC, SEC, 18 * MSEC, 2 * MSEC);
+
+	struct query query = query_of(&sketch);
+
+	ck_assert(summary_build(&summary, &query));
+	ck_assert_uint_eq(summary.user, 8 * MSEC);
+	ck_assert_uint_eq(summary.unsampled_kernel, 12 * MSEC);
+	ck_assert(summary.times_are_estimates);
+}
+
 static void add_group_samples(struct sketch *sketch, const char *stack, unsigned count,
 			      const uint64_t weights[3])
 {

@@ -29,6 +29,7 @@ struct perf_source {
 	struct source source;
 	struct perf_set set;
 	struct perf_deltas deltas;
+	struct source_shared *shared;
 	struct raw_batch *batch; /* of the drain under way */
 	uint64_t drained;	 /* when that began */
 	int epoll;
@@ -126,8 +127,10 @@ static void perf_source_adapt_size(struct perf_source *perf, uint64_t now)
 
 static void perf_source_adapt_rate(struct perf_source *perf, uint64_t now)
 {
-	if (short_tasks_step(&perf->short_tasks, now))
-		perf_set_switch(&perf->set, perf->set.kinds.count - 1, perf->short_tasks.is_fast);
+	if (!short_tasks_step(&perf->short_tasks, now))
+		return;
+	perf_set_switch(&perf->set, perf->set.kinds.count - 1, perf->short_tasks.is_fast);
+	perf->shared->run_flags |= RUN_FAST_CLOCK;
 }
 
 static void perf_source_drain(struct source *source, struct raw_batch *batch, uint64_t now)
@@ -435,6 +438,7 @@ struct source *perf_source_open(const struct source_setup *setup, const struct e
 	struct perf_source *perf = mem_new(struct perf_source);
 
 	perf->source.ops = &perf_source_ops;
+	perf->shared = setup->shared;
 	if (!perf_plan_init(&plan, setup, events, err) ||
 	    !perf_source_attach(perf, setup, &plan, err)) {
 		perf_source_destroy(&perf->source);

@@ -85,7 +85,7 @@ static void children_read(struct source *source, struct raw_batch *batch, uint64
 		return;
 	raw_batch_add_notice(
 		batch, now,
-		"The target is nearly idle, but the children that it had before the run (%zu) are busy. Add --descendants to profile them too.",
+		"The target is nearly idle, but its children that started earlier (%zu in all) are busy. Add --descendants to profile them too.",
 		self->count);
 	self->shared->run_flags |= RUN_BUSY_CHILDREN;
 	self->watched.count = 0;

@@ -341,6 +341,11 @@ static void checks_add_names(struct checks *checks, struct module_tallies *talli
 			continue;
 
 		const char *detail = tally_detail(checks->sheet, lack, tally->advice);
+
+		if (tally->unnamed && tally->unnamed < tally->samples)
+			detail = sheet_printf(checks->sheet, "%s unnamed. %s",
+					      text_count(tally->unnamed).text, detail);
+
 		struct sheet_row *row =
 			checks_add(checks, 1,
 				   check_of_samples(checks, site_module_name(tally->path),

@@ -96,6 +96,25 @@ static void health_add_short_tasks(struct checks *checks)
 	const struct summary *summary = &checks->summary;
 	double percent = summary_short_tasks_percent(summary);
 
+	if (summary->unexplained)
+		checks_add(
+			checks, 0,
+			(struct check){
+				.name = "CPU time with no samples",
+				.detail =
+					"Often tasks shorter than a period. Record again before comparing an older recording.",
+				.type = CELL_DURATION,
+				.value = cell_count(summary->unexplained),
+				.share = cell_percent(summary->unexplained,
+						      summary->user + summary->kernel),
+				.warns = true });
+	if (summary->run_flags & RUN_FAST_CLOCK)
+		checks_add(
+			checks, 0,
+			(struct check){
+				.name = "Faster clock",
+				.detail =
+					"Short tasks were sampled up to ten times as often, which adds to their CPU time." });
 	if (!summary->short_samples)
 		return;
 	checks_add(
@@ -103,7 +122,9 @@ static void health_add_short_tasks(struct checks *checks)
 		(struct check){
 			.name = "Short tasks, not sampled",
 			.detail =
-				"They ended before their next sample. Raise -F, use -a, or load the module.",
+				summary->run_flags & RUN_MODULE_POSSIBLE
+					? "They ended before their next sample. Raise -F, use -a as root, or load the module."
+					: "They ended before their next sample. Raise -F, or use -a as root.",
 			.type = summary->type->unit == UNIT_NANOSECONDS ? CELL_DURATION
 									: CELL_COUNT,
 			.value = cell_count(summary->short_weight),

@@ -193,7 +193,7 @@ static const char *counters_problem(const struct counters *self, const struct co
 		return "no reading lies in this time";
 	return filter_picks_tasks(self->query->filter)
 		       ? "what is selected did not run, or was not counted separately; see 'stat --by process'"
-		       : "the target did not run where it counts";
+		       : "the target did not run on a CPU that counts this";
 }
 
 /* With the cells that say whose it is. `total` is COUNT_TOTAL or 0, and a total has no group. */

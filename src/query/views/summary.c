@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "query/frames.h"
 #include "query/views/summary.h"
 
 #include <stdarg.h>
@@ -7,9 +6,16 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "query/frames.h"
 #include "query/scan/cache.h"
 #include "query/scan/scan.h"
 #include "query/views/times.h"
+
+/* Less CPU time than either of these may lack samples by chance. */
+enum {
+	UNEXPLAINED_PERCENT = 15,
+	UNEXPLAINED_SAMPLES = 50
+};
 
 /* Makes the text printable, and cuts it to fit at the end of a character. */
 static void summary_copy(char *to, size_t size, const char *raw)
@@ -258,6 +264,24 @@ static bool summary_weigh_short_tasks(struct summary *summary, const struct quer
 	return scan_finish(&scan);
 }
 
+/*
+ * A clock's samples add up to the CPU time. Those of a recording of format 1.0 do not where tasks
+ * were short, and nothing in it says so.
+ */
+static void summary_compare_with_clock(struct summary *summary, const struct query *query)
+{
+	uint64_t cpu_time = summary->user + summary->kernel;
+	uint64_t missing = sub_or_zero(cpu_time, summary->weight);
+
+	if (summary->type->on_cpu && summary->type->unit == UNIT_NANOSECONDS &&
+	    event_name_modes(summary->event_name) == (EVENT_MODE_USER | EVENT_MODE_KERNEL) &&
+	    !(summary->run_flags & (RUN_NO_KERNEL | RUN_SYSTEM_WIDE)) && !summary->lost &&
+	    !filter_picks_stacks(query->filter) && summary->samples &&
+	    missing > MAX(cpu_time / 100 * UNEXPLAINED_PERCENT,
+			  UNEXPLAINED_SAMPLES * (summary->weight / summary->samples)))
+		summary->unexplained = missing;
+}
+
 bool summary_misses_kernel(const struct summary *summary)
 {
 	return summary->unsampled_kernel > MAX((summary->user + summary->kernel) / 5, 20 * MSEC) &&
@@ -290,6 +314,9 @@ static void summary_add_warnings(struct summary *summary)
 	if (summary_short_tasks_percent(summary) >= SUMMARY_SHORT_TASKS_PERCENT)
 		summary_warn(summary, "%.0f%% in short tasks, not sampled",
 			     summary_short_tasks_percent(summary));
+	if (summary->unexplained)
+		summary_warn(summary, "%.0f%% of CPU time has no samples",
+			     100.0 * (double)summary->unexplained / (double)cpu_time);
 	if (summary_misses_kernel(summary))
 		summary_warn(summary, "%.0f%% in the kernel, not sampled",
 			     100.0 * (double)summary->unsampled_kernel / (double)cpu_time);
@@ -311,6 +338,7 @@ bool summary_build(struct summary *summary, const struct query *query)
 		return false;
 	if (summary->short_samples && !summary_weigh_short_tasks(summary, query))
 		return false;
+	summary_compare_with_clock(summary, query);
 	summary_add_warnings(summary);
 	return true;
 }

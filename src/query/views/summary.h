@@ -41,6 +41,7 @@ struct summary {
 	uint64_t user, kernel;
 	bool times_are_estimates; /* over 1% of them is not from a reading */
 	uint64_t unsampled_kernel;
+	uint64_t unexplained; /* CPU time that no sample, loss or row accounts for, if it is much */
 	double cores_busy;
 	bool mostly_blocked;
 
