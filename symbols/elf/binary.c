@@ -52,9 +52,8 @@ static int binary_find_again(struct binary *binary)
 	return locate_file(&mapped);
 }
 
-int module_file_open(struct module *module)
+int binary_open(struct binary *binary, bool keep)
 {
-	struct binary *binary = binary_of(module);
 	int fd;
 
 	if (!binary || !binary->is_readable)
@@ -63,10 +62,15 @@ int module_file_open(struct module *module)
 	fd = binary->fd >= 0 ? fcntl(binary->fd, F_DUPFD_CLOEXEC, 0) : binary_find_again(binary);
 	if (fd >= 0 && !binary_is_intact(binary, fd))
 		file_close_at(&fd);
-	if (fd >= 0 && binary->fd < 0)
+	if (keep && fd >= 0 && binary->fd < 0)
 		binary_keep(binary, fd, RESERVE_DESCRIPTORS);
 	pthread_mutex_unlock(&binary->file_lock);
 	return fd;
+}
+
+int module_file_open(struct module *module)
+{
+	return binary_open(binary_of(module), true);
 }
 
 int module_file_root(struct module *module)
