@@ -81,11 +81,8 @@ static bool has_ended(struct v8_heap *heap)
 
 static void entry_mark_gone(struct v8_cache *cache, struct v8_entry *entry)
 {
-	const struct v8_code *code = &entry->code;
-
 	entry->gone = clock_now();
-	if (code->function && !has_ended(&cache->heap) &&
-	    v8_function_read(&cache->heap, code->shared, NULL) != code->function)
+	if (!has_ended(&cache->heap))
 		cache->freed = entry->gone;
 }
 

@@ -10,7 +10,7 @@
  *
  * Two pointers do not go stale alike by chance, but they do in a program that keeps compiling and
  * dropping scripts. So the span does not grow back to before we first read a script from eval()
- * or its like, nor any new script once a function has been seen to go.
+ * or its like, nor any new script once some code has been seen to go.
  */
 #pragma once
 
@@ -30,7 +30,7 @@ struct v8_cache {
 	VEC(struct v8_entry *) compiled; /* by address */
 	struct map interpreted;		 /* by the bytecode's address */
 	struct map searched;		 /* a pc with no code object, to when that was so */
-	uint64_t freed; /* when we last found that a whole function had been freed or moved */
+	uint64_t freed; /* when we last found that some code had been freed or moved */
 };
 
 /* What a sample holds of a frame. Pointers that it lacks are 0. */
