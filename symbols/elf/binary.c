@@ -52,7 +52,7 @@ static int binary_find_again(struct binary *binary)
 	return locate_file(&mapped);
 }
 
-int binary_open(struct binary *binary, bool keep)
+int binary_descriptor(struct binary *binary, bool keep)
 {
 	int fd;
 
@@ -70,7 +70,7 @@ int binary_open(struct binary *binary, bool keep)
 
 int module_file_open(struct module *module)
 {
-	return binary_open(binary_of(module), true);
+	return binary_descriptor(binary_of(module), true);
 }
 
 int module_file_root(struct module *module)

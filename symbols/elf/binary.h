@@ -52,7 +52,7 @@ static inline struct binary *binary_of(struct module *module)
 
 /* As module_file_open(). With `keep`, the file is in use, and may get a descriptor from the
  * reserve. */
-int binary_open(struct binary *binary, bool keep);
+int binary_descriptor(struct binary *binary, bool keep);
 /* Whether a descriptor from module_file_open() still holds what was mapped. */
 bool binary_is_intact(const struct binary *binary, int fd);
 /* Copies the bytes at a link-time address, and returns how many there were. */

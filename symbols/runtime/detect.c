@@ -17,7 +17,7 @@ extern const struct runtime_ops *const __stop_runtimes[] __attribute__((weak));
 
 static const struct runtime_ops *runtime_detect(struct binary *binary, bool is_program)
 {
-	AUTO_CLOSE int fd = binary_open(binary, false);
+	AUTO_CLOSE int fd = binary_descriptor(binary, false);
 	AUTO_IMAGE Elf *elf = image_open(fd);
 	struct runtime_file file = { elf, basename(binary->module.path), is_program };
 

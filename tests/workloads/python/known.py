@@ -75,6 +75,14 @@ def fifth(until):
         compress()
 
 
+def keep_heap():
+    """Stops malloc from trimming the heap after each compress(), which costs time in the kernel.
+
+    Freeing a block that malloc had mapped by itself raises its threshold for trimming.
+    """
+    bytearray(8 << 20)
+
+
 def run_paths(seconds):
     until = time.thread_time()
     end = until + seconds
@@ -131,4 +139,5 @@ def judge(lines):
 if sys.argv[1] == "--judge":
     judge(sys.stdin)
 else:
+    keep_heap()
     run_paths(float(sys.argv[1]))
