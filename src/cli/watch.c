@@ -68,9 +68,12 @@ static void watch_wait(struct watch *watch)
 	struct pollfd fds[] = { { .fd = watch->session->fd, .events = POLLIN },
 				{ .fd = watch->signals, .events = POLLIN } };
 	struct signalfd_siginfo info;
+	/* A wait on a signalfd is woken by any signal to any thread, so then it is only looked at.
+	 */
+	bool looks = watch->session->has_busy_signals;
 
-	poll(fds, ARRAY_SIZE(fds), watch->kill_at ? 100 : -1);
-	if (fds[1].revents && read(watch->signals, &info, sizeof(info)) > 0)
+	poll(fds, ARRAY_SIZE(fds) - looks, watch->kill_at || looks ? 100 : -1);
+	if ((looks || fds[1].revents) && read(watch->signals, &info, sizeof(info)) > 0)
 		watch_take_signal(watch, &info);
 	if (watch->kill_at && clock_now() > watch->kill_at)
 		session_signal_command(watch->session, SIGKILL);
@@ -79,7 +82,7 @@ static void watch_wait(struct watch *watch)
 bool watch_session(struct session *session, const struct watcher *watcher, struct error *err)
 {
 	sigset_t set = session_signals();
-	AUTO_CLOSE int signals = signalfd(-1, &set, SFD_CLOEXEC);
+	AUTO_CLOSE int signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	struct watch watch = { session, watcher, .signals = signals };
 	bool ok = true, cut_short = false;
 	struct error ignored;

@@ -16,7 +16,7 @@
 struct frame_readers {
 	struct python_sampler *python;
 	VEC(struct frame_reader *) all;
-	bool wanted;	      /* Python is running */
+	atomic_bool wanted;   /* Python is running; any thread may read this */
 	uint64_t last_python; /* when a sample of Python, or its start, was last seen */
 };
 

@@ -101,6 +101,7 @@ static bool live_pull(struct session *session, struct error *err)
 			epoll_ctl(session->fd, EPOLL_CTL_DEL, live->chunks.ready, NULL);
 	}
 	live_watch_command(live);
+	session->has_busy_signals = live->drain.frame_readers.wanted;
 	return ok;
 }
 

@@ -34,8 +34,9 @@ struct session {
 
 	pid_t command_pid; /* of a command that the session launched */
 	bool command_running;
-	int command_status; /* as a shell gives it, once it has ended */
-	struct buffer log;  /* the end of the command's output, where that is captured */
+	int command_status;    /* as a shell gives it, once it has ended */
+	bool has_busy_signals; /* one of its threads gets a signal for each sample */
+	struct buffer log;     /* the end of the command's output, where that is captured */
 };
 
 /* Only `pull` and `destroy` are required. */

@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The module copies Python's frames at the sample.
+# Python's frames where a guest is needed: the module's copy of them, and Yama.
 # guests: x86-64
 # programs: guest/lists
 # shellcheck source=tests/symbols/python.bash
 . "$(dirname "$0")/../../symbols/python.bash"
+# shellcheck source=tests/guest/users.bash
+. "$ROOT/tests/guest/users.bash"
 
 suite_setup() { insmod "$GUEST_MODULE"; }
 
@@ -27,6 +29,36 @@ test_frames_that_are_gone_are_named() {
 has_copies() {
 	sampletop report "$1" --event off-cpu --format folded >so_far 2>/dev/null &&
 		grep -qF 'warm_up_[j]' so_far
+}
+
+# until_named ARGUMENT...: records as nobody, until the report has a match for $WANTED
+until_named() {
+	rm -f run.rec
+	spawn setpriv --reuid=65534 --regid=65534 --clear-groups \
+		sampletop record -q -F 99 --backend perf -o run.rec "$@"
+	wait_for is_named
+	kill $!
+	wait $! || true
+}
+
+is_named() {
+	sampletop report run.rec --format folded >so_far 2>&1 || true
+	grep -qE "$WANTED" so_far
+}
+
+test_yama_refuses_attaching_with_a_remedy_and_allows_launching() {
+	local program=(/usr/bin/python3 -S -c $'def spin():\n while True: pass\nspin()') pid
+	[ -e /proc/sys/kernel/yama ] || skip "this kernel has no Yama"
+	set_kernel perf_event_paranoid=2 yama.ptrace_scope=1
+	WANTED=';spin_\[j\];' until_named -- "${program[@]}"
+
+	spawn setpriv --reuid=65534 --regid=65534 --clear-groups "${program[@]}"
+	pid=$!
+	wait_for grep -q python "/proc/$pid/comm"
+	WANTED='Python functions are missing.*ptrace_scope is 1' until_named -p "$pid"
+	expect_no_match '_\[j\]' so_far
+	bash -c "$(sed -n 's/.*or run sudo \(.*\)\.$/\1/p' so_far)"
+	WANTED=';spin_\[j\];' until_named -p "$pid"
 }
 
 run_tests
