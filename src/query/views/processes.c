@@ -330,6 +330,9 @@ static struct sheet *processes_build(const struct query *query, bool as_tree)
 		argument_counts_add(&self.arguments, (*process)->name, (*process)->arguments);
 	if (as_tree) {
 		processes_add_tree(&self);
+		/* In a build, a narrow screen should keep the source files. */
+		self.sheet->columns.at[PROCESSES_RUNNABLE].spare = 3;
+		self.sheet->columns.at[PROCESSES_BLOCKED].spare = 3;
 	} else {
 		processes_add_list(&self, &query->by);
 		sheet_sort(self.sheet, PROCESSES_RUNNING, true);
