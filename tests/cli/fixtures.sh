@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The committed recordings of version 1 give the reports that they always gave.
+# The committed recordings of each format version give the reports that they always gave.
 # needs: python3 zstd
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
@@ -17,5 +17,14 @@ check_fixture() {
 
 test_x86_64() { check_fixture x86-64 '(add|mov|cmp)q? .*r[a-d]x'; }
 test_arm64() { check_fixture arm64 '(ldr|str|add) +x[0-9]'; }
+
+test_version_1_1_with_source_and_a_runtime() {
+	check_fixture mixed-1.1 '(add|mov|cmp)q? .*r[a-d]x'
+	expect_match 'program.c is newer than the binary' annotated
+	expect_match ' 185 +12 +sink \+= i;$' annotated
+	sampletop report "$ROOT/tests/fixtures/mixed-1.1.data" --event off-cpu --wait poll --frames runtime \
+		--format folded >waits
+	expect_match '^python3;<module>_\[j\];wait_\[j\] [0-9]+$' waits
+}
 
 run_tests
