@@ -21,7 +21,7 @@ test_arm64() { check_fixture arm64 '(ldr|str|add) +x[0-9]'; }
 test_version_1_1_with_source_and_a_runtime() {
 	check_fixture mixed-1.1 '(add|mov|cmp)q? .*r[a-d]x'
 	expect_match 'program.c is newer than the binary' annotated
-	expect_match ' 185 +12 +sink \+= i;$' annotated
+	expect_match ' 185 +program.c:12  sink \+= i;' annotated
 	sampletop report "$ROOT/tests/fixtures/mixed-1.1.data" --event off-cpu --wait poll --frames runtime \
 		--format folded >waits
 	expect_match '^python3;<module>_\[j\];wait_\[j\] [0-9]+$' waits

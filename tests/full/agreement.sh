@@ -65,16 +65,18 @@ test_a_cxx_program() {
 	[ -s theirs ]
 }
 
-# Both watch one run at one rate, so each of a function's samples is as likely ours as perf's.
+# Both watch one run, so ours are the same part of each function's samples as of all. The rates differ
+# because two equal timers keep their phase, and the second then often lands in the first's handler.
 test_statistical_live_samples_agree() {
-	local name theirs ours compared=0
-	sampletop record -q -e cpu-clock:u -F 3900 -- "${PERF_RECORD[@]}" "$SUITE_TMP/containers" >/dev/null
+	local name theirs ours percent compared=0
+	sampletop record -q -e cpu-clock:u -F 2903 -- "${PERF_RECORD[@]}" "$SUITE_TMP/containers" >/dev/null
 	perf_counts sym --dsos containers >theirs
 	our_functions --comm containers --module containers >ours
+	percent=$(awk -F'\t' '{ all += $2 } FILENAME == "ours" { ours += $2 } END { print 100 * ours / all }' ours theirs)
 	while IFS=$'\t' read -r name theirs; do
-		[ "$theirs" -ge 450 ] || continue
-		ours=$(awk -F'\t' -v name="$name" '$1 == name { print $2 }' ours)
-		expect_share "$ours" $((ours + theirs)) 50 "$name"
+		ours=$(awk -F'\t' -v name="$name" '$1 == name { n = $2 } END { print n + 0 }' ours)
+		((ours + theirs >= 500)) || continue
+		expect_share "$ours" $((ours + theirs)) "$percent" "$name"
 		compared=$((compared + 1))
 	done <theirs
 	[ "$compared" -gt 0 ]

@@ -68,7 +68,7 @@ expect_every_flag() {
 	expect_match '^record$' subcommands
 	for subcommand in $(<subcommands); do
 		offers "sampletop $subcommand --" '[-]-help'
-		sampletop "$subcommand" --help | grep -oP '^ +(-\w, )?--\K[\w-]+' >flags
+		sampletop "$subcommand" --help | sed -nE 's/^ +(-\w, )?--([a-z-]+).*/\2/p' >flags
 		for flag in $(<flags); do
 			grep -qE -- "--$flag\b" screen || term_wait "[-]-$flag\b"
 		done

@@ -91,10 +91,10 @@ test_node_with_its_code_on_large_pages() {
 	expect_no_match '\[jit\]\+0x.*;take_faults ' stacks
 }
 
-test_node_without_a_map_is_told_the_flag() {
+test_node_that_is_not_read_is_told_the_flag_for_a_map() {
 	need node
 	# Its loop is compiled, and then writes to pages that were never touched.
-	trace node -e 'const bytes = new Uint8Array(1 << 23)
+	sampletop record -q --no-runtimes -e page-faults -c 1 --call-graph none -- node -e 'const bytes = new Uint8Array(1 << 23)
 		for (let i = 0; i < 1 << 28; i++) bytes[i >> 5] = 1'
 	sampletop report --view health >checks
 	expect_match 'node with --perf-basic-prof' checks

@@ -247,10 +247,10 @@ test_a_group_that_does_not_fit_beside_the_watchdog_is_refused() {
 	expect_match 'and its group: the PMU has too few free counters' err
 }
 
-test_counters_that_are_taken_during_a_run_are_reported() {
+test_counters_that_are_taken_during_a_run_are_reported_within_two_seconds() {
 	pmu plain
 	expect_status 0 sampletop record -e cycles:u -- \
-		sh -c 'echo 4 >"$1/held"; sleep 0.01; exec "$0" 400 0' "$WANDER" $PMU
+		sh -c 'echo 4 >"$1/held"; sleep 0.01; "$0" 20 0; sleep 2' "$WANDER" $PMU
 	expect_match 'Sampling stopped: the PMU has too few free counters' err
 }
 
