@@ -247,10 +247,12 @@ test_a_group_that_does_not_fit_beside_the_watchdog_is_refused() {
 	expect_match 'and its group: the PMU has too few free counters' err
 }
 
+# The target does not fork: the kernel may trade its events with a child's, whose state cannot be read.
 test_counters_that_are_taken_during_a_run_are_reported_within_two_seconds() {
 	pmu plain
+	mkfifo never
 	expect_status 0 sampletop record -e cycles:u -- \
-		sh -c 'echo 4 >"$1/held"; sleep 0.01; "$0" 20 0; sleep 2' "$WANDER" $PMU
+		bash -c 'echo 4 >"$0/held"; read -rt 0.01 <>never; read -rt 2 <>never; true' $PMU
 	expect_match 'Sampling stopped: the PMU has too few free counters' err
 }
 
