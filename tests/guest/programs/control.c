@@ -298,6 +298,11 @@ static void opening_needs_a_capability(void)
 	REFUSED(open(SAMPLETOP_DEVICE, O_RDONLY), EPERM);
 }
 
+static bool is_kernel_address(uint64_t word)
+{
+	return word >> 48 == 0xffff && (int64_t)word < -(int64_t)MIB;
+}
+
 /* Looks at the whole ring, the scratch space past the head too. */
 static bool shows_kernel_addresses(void)
 {
@@ -312,9 +317,12 @@ static bool shows_kernel_addresses(void)
 		;
 	CHECK(!COMMAND(context.fd, STOP, 0));
 	for (size_t i = 0; i < MIB / 8; i++)
-		addresses += words[i] >> 48 == 0xffff && (int64_t)words[i] < -(int64_t)MIB;
+		addresses += is_kernel_address(words[i]);
 	for_each_sample(sample, &context)
 	{
+		/* A user register may hold any negative number. */
+		for (unsigned i = 0; i < sample->nr_regs; i++)
+			addresses -= is_kernel_address(sample_regs(sample)[i]);
 		in_kernel += sample->mode != SAMPLETOP_MODE_USER;
 		withheld += sample->flags & SAMPLETOP_SAMPLE_KERNEL_WITHHELD && !sample->nr_kernel;
 	}

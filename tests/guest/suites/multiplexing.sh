@@ -49,9 +49,12 @@ test_intervals_carry_the_time_that_was_not_counted() {
 	local last
 	sampletop stat -I 10 -e "instructions:uD,$SIX,$SIX,$SIX" -o out.csv -- "${WORK[@]}"
 	[ -n "$(total out.csv 1 '@scaled == "" && @enabled_ns > 0')" ] || fail "each group ran in each interval"
-	last=$(cells out.csv @time_ns '@group == 9 && @scaled != ""')
-	expect_near "$(total out.csv @scaled '@group == 9 && @event == "instructions:u"')" \
-		"$(total out.csv @scaled "@group == 1 && @time_ns <= ${last##* }")" 2 "the sum of the intervals"
+	# Each count stands for all the time since the last. The final one also takes what is left.
+	last=$(cells out.csv @time_ns)
+	cells out.csv '@enabled_ns ":" @running_ns ":" @raw ":" @scaled' \
+		"@group == 9 && @event == \"instructions:u\" && @time_ns < ${last##* }" | tr ' ' '\n' >intervals
+	awk -F: '{ time += $1 } $2 > 0 { wrong += ($4 - $3 * time / $2) ^ 2 > 1; carried += time > $1; time = 0 }
+		END { exit wrong || !carried }' intervals || fail "$(head -n 40 intervals)"
 }
 
 test_estimates_are_marked() {
