@@ -105,7 +105,7 @@ void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event
 
 void raw_batch_add_copy(struct raw_batch *batch, const struct raw_event *event)
 {
-	if (event->kind == RAW_SAMPLE || event->kind == RAW_SWITCH_OUT) {
+	if (raw_kind_has_stack(event->kind)) {
 		raw_batch_add_sample(batch, event);
 		return;
 	}

@@ -17,7 +17,26 @@ enum raw_kind {
 	RAW_EXIT,
 	RAW_TASK, /* facts from /proc */
 	RAW_ROW,  /* a reading, loss or notice, or a part of the run's description */
+	/* These use `sample`, and its `subject` as each says. They are never thinned. */
+	RAW_WAKEUP, /* by this thread, with its stack; the tid that it woke */
+	RAW_CALL,   /* entry to a timed function; the stack pointer */
+	RAW_RETURN, /* with no stack; the stack pointer */
+	RAW_ALLOC,  /* the block's address; `weight` is the bytes that it stands for */
+	RAW_FREE,   /* with no stack; the block's address */
 };
+
+/* Whether its `sample` has a stack to unwind. */
+static inline bool raw_kind_has_stack(enum raw_kind kind)
+{
+	return kind == RAW_SAMPLE || kind == RAW_SWITCH_OUT || kind == RAW_WAKEUP ||
+	       kind == RAW_CALL || kind == RAW_ALLOC;
+}
+
+/* Whether it is something that a thread did, and changes no task or mapping. */
+static inline bool raw_kind_is_activity(enum raw_kind kind)
+{
+	return kind <= RAW_SWITCH_IN || kind >= RAW_WAKEUP;
+}
 
 /* Why a thread left its CPU. */
 enum raw_state {
@@ -30,7 +49,9 @@ enum raw_state {
 /* Arrays need not be aligned. Chains are leaf first, without perf's context markers. */
 struct raw_sample {
 	uint64_t weight;
-	uint64_t ip; /* used where no chain has the leaf; the guest's in a guest, or 0 */
+	uint64_t subject; /* see enum raw_kind */
+	uint64_t caller;  /* of a call: its return address */
+	uint64_t ip;	  /* used where no chain has the leaf; the guest's in a guest, or 0 */
 	const void *kernel_chain; /* 64-bit addresses */
 	const void
 		*user_chain; /* a frame-pointer chain; it is the stack where no bytes were copied */
@@ -39,16 +60,21 @@ struct raw_sample {
 	const void *stack; /* the pieces, or else the bytes from the user stack pointer up */
 	const struct stack_piece *pieces;
 	const struct raw_member *members;
+	const struct raw_guest *guest; /* or NULL */
 	const void *payload; /* a copy of a runtime's structures, for its reader; or NULL */
 	uint32_t payload_size;
 	uint32_t stack_size;
-	uint32_t vcpu; /* plus 1, or 0 */
+	uint32_t probe; /* the timed function's number, from 1 */
+	uint32_t vcpu;	/* plus 1, or 0 */
 	uint16_t kernel_count, user_count, member_count, piece_count;
-	uint8_t event;	  /* an event_row's id */
-	uint8_t mode;	  /* enum sample_mode */
-	uint8_t state;	  /* enum raw_state */
-	uint8_t wait;	  /* enum wait_kind, if the source knows it */
-	uint8_t copy_end; /* enum copy_end: of `stack`, or else of `user_chain` */
+	uint8_t event;	    /* an event_row's id */
+	uint8_t mode;	    /* enum sample_mode */
+	uint8_t state;	    /* enum raw_state */
+	uint8_t wait;	    /* enum wait_kind, if the source knows it */
+	uint8_t copy_end;   /* enum copy_end: of `stack`, or else of `user_chain` */
+	uint8_t site;	    /* enum probe_site */
+	uint8_t wake_cause; /* enum wakeup_cause */
+	bool outside;	    /* a waker that is not in the target, and so has no user stack */
 	bool is_32bit;
 	bool kernel_cut; /* `kernel_chain` lacks its outer frames */
 	bool precise; /* `ip` and `mode` are the event's, and the rest is from a later interrupt */
@@ -81,6 +107,7 @@ enum {
 struct raw_row {
 	enum table_id table;
 	void *row;
+	uint64_t guest_ip; /* for a `stack` field, or 0 */
 	const char *texts[RAW_ROW_TEXTS];
 };
 

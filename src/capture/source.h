@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "base/map.h"
 #include "capture/raw.h"
 #include "capture/target/target.h"
 #include "profile/event_type.h"
@@ -25,6 +26,9 @@ struct capture_options {
 	enum backend backend;
 	enum call_graph call_graph;
 	bool off_cpu;
+	const char *calls;	 /* --calls, joined by commas; or NULL */
+	uint64_t alloc_interval; /* --alloc: the mean bytes between samples; or 0 */
+	bool guest_stacks;
 	bool no_arguments;
 	bool no_source, no_runtimes;
 	bool no_sampling;      /* stat: readings only */
@@ -38,6 +42,8 @@ struct capture_options {
 struct source_shared {
 	atomic_bool task_records_lost; /* set by the sideband, and cleared by the scan of /proc */
 	atomic_uint run_flags;	       /* more for the run's row */
+	atomic_uint event_count;       /* event rows so far: see source_add_event() */
+	struct map cpu_times; /* the readings thread's own: each process's CPU time, by pid */
 };
 
 /* What a source is opened with. All of it outlives the source, but for `batch`. */
@@ -49,7 +55,12 @@ struct source_setup {
 	struct source_shared *shared;
 	/* The most stack bytes that a sample needed since this was zeroed. */
 	atomic_size_t *stack_need;
+	struct guest_task_layouts *guest_layouts;
 };
+
+/* Adds the row of one of sampletop's own events, and returns its id. Safe in any thread. */
+uint8_t source_add_event(struct source_shared *shared, struct raw_batch *batch, uint64_t time,
+			 const struct event_type *type, uint64_t period);
 
 struct sample_note {
 	uint32_t pid, tid;
@@ -74,6 +85,8 @@ struct source_ops {
 	/* Sees each fork, exec and exit, in order, without its texts. May add to the batch. */
 	void (*task_changed)(struct source *source, struct raw_batch *batch,
 			     const struct raw_event *event);
+	/* The drain thread shows each RAW_MMAP to the sources that are its own. */
+	void (*code_mapped)(struct source *source, const struct raw_event *mmap);
 	/* Where switches have no stacks: sees the threads that have blocked lately, once each. */
 	void (*task_blocked)(struct source *source, pid_t pid, pid_t tid);
 	/*
@@ -126,5 +139,9 @@ struct source *counter_source_open(const struct source_setup *setup, struct erro
 struct source *cpu_source_open(const struct source_setup *setup, struct error *err);
 /* Each thread's running and runnable time. */
 struct source *task_source_open(const struct source_setup *setup, struct error *err);
+/* Each process's memory. It comes after the task source. */
+struct source *memory_source_open(const struct source_setup *setup, struct error *err);
+/* The memory of the target's cgroup, or of the machine. */
+struct source *system_memory_source_open(const struct source_setup *setup, struct error *err);
 /* Which processes are VMs and which threads vCPUs, and their exits. */
 struct source *vm_source_open(const struct source_setup *setup, struct error *err);

@@ -47,6 +47,16 @@ bool sources_add(struct sources *sources, struct source *source, bool drain_only
 	return true;
 }
 
+uint8_t source_add_event(struct source_shared *shared, struct raw_batch *batch, uint64_t time,
+			 const struct event_type *type, uint64_t period)
+{
+	unsigned id = shared->event_count++;
+	struct event_row row = { .id = id, .flags = type->flags, .leader = id, .period = period };
+
+	raw_batch_add_row(batch, time, TABLE_EVENT, &row, (const char *[]){ type->name });
+	return (uint8_t)id;
+}
+
 static bool events_are_one_clock(const struct event_list *events)
 {
 	return events->groups.count == 1 && events->groups.at[0].members.count == 1 &&
@@ -80,13 +90,9 @@ static bool sources_open_sampler(struct sources *sources, const struct source_se
 	if (facts.no_kernel)
 		sources->run.flags |= RUN_NO_KERNEL;
 	sources->polls_waits = facts.no_switch_stacks;
+	sources->shared.event_count = facts.event_count;
 	if (options->off_cpu)
-		raw_batch_add_row(setup->batch, 0, TABLE_EVENT,
-				  &(struct event_row){ .id = facts.event_count,
-						       .flags = event_type_off_cpu.flags,
-						       .leader = facts.event_count,
-						       .period = 1 },
-				  (const char *[]){ event_type_off_cpu.name });
+		source_add_event(setup->shared, setup->batch, 0, &event_type_off_cpu, 1);
 	return true;
 }
 
@@ -214,6 +220,13 @@ static void source_show_changes(struct source *source, struct raw_batch *batch,
 			source->ops->task_changed(source, batch, event);
 }
 
+static void source_show_mappings(struct source *source, const struct raw_batch *batch, size_t first)
+{
+	for (size_t i = first; source->ops->code_mapped && i < batch->events.count; i++)
+		if (batch->events.at[i]->kind == RAW_MMAP)
+			source->ops->code_mapped(source, batch->events.at[i]);
+}
+
 /* False if the source is being read. */
 static bool slot_drain_shared(struct source_slot *slot, struct raw_batch *batch, uint64_t now,
 			      const struct task_events *changes)
@@ -278,6 +291,7 @@ bool sources_drain(struct sources *sources, struct raw_batch *batch, uint64_t no
 
 		if ((*slot)->drain_only) {
 			source_show_changes(source, batch, &round.changes);
+			source_show_mappings(source, batch, first);
 			if (round.read && source->ops->read)
 				source->ops->read(source, batch, now);
 		} else if (source->ops->drain) {
@@ -363,6 +377,7 @@ void sources_deinit(struct sources *sources)
 	}
 	vec_free(&sources->all);
 	event_list_deinit(&sources->events);
+	map_deinit(&sources->shared.cpu_times);
 	free(sources->cpu_model);
 	*sources = (struct sources){ 0 };
 }

@@ -36,7 +36,10 @@ static void args_table_add(struct args_table *table, const struct flag *flag, vo
 		buffer_printf(&table->letters, "%c%s", flag->letter, flag->value ? ":" : "");
 	if (flag->name)
 		vec_push(&table->options,
-			 (struct option){ flag->name, flag->value != NULL, NULL, code });
+			 (struct option){ flag->name,
+					  flag_value_is_optional(flag) ? optional_argument
+								       : flag->value != NULL,
+					  NULL, code });
 }
 
 static void args_table_deinit(struct args_table *table)

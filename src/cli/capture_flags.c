@@ -10,7 +10,8 @@
 #define SPACES " \t\r\n"
 
 enum {
-	DEFAULT_FREQUENCY = 999
+	DEFAULT_FREQUENCY = 999,
+	DEFAULT_ALLOC_INTERVAL = 512 * KIB,
 };
 
 static bool target_choose(struct target *target, enum target_kind kind, struct error *err)
@@ -123,7 +124,7 @@ static const struct flag target_table[] = {
 	{ "all-cpus", 'a', NULL, "the whole system", set_all },
 	{ "cpu", 'C', "CPUS", "these CPUs only, as in 0-3,8", set_cpus },
 	{ "cgroup", 'G', "PATH", "a cgroup, such as a container's", set_cgroup },
-	{ "vm", 0, "NAME", "a KVM virtual machine", set_vm },
+	{ "vm", 0, "NAME", "a KVM virtual machine or a Xen domain", set_vm },
 	{ "duration", 0, "SECONDS", "stop after this long", set_duration },
 };
 
@@ -214,6 +215,26 @@ static bool set_call_graph(void *settings, const char *value, struct error *err)
 	return choice >= 0;
 }
 
+static bool set_calls(void *settings, const char *value, struct error *err)
+{
+	if (!value[strspn(value, "," SPACES)])
+		return error_usage(err, "--calls needs the name of a function");
+	capture_flags_append(&OPTIONS(settings)->capture.calls, value);
+	return true;
+}
+
+static bool set_alloc(void *settings, const char *value, struct error *err)
+{
+	uint64_t *interval = &OPTIONS(settings)->capture.alloc_interval;
+
+	*interval = DEFAULT_ALLOC_INTERVAL;
+	if (value && !text_parse_size("--alloc", value, interval, err))
+		return false;
+	return (*interval && *interval <= GIB) ||
+	       error_usage(err, "--alloc takes a size from 1 to 1G, not '%s'", value);
+}
+
+FLAG_SWITCH(set_guest_stacks, struct session_options, capture.guest_stacks)
 FLAG_SWITCH(set_off_cpu, struct session_options, capture.off_cpu)
 FLAG_SWITCH(set_no_args, struct session_options, capture.no_arguments)
 FLAG_SWITCH(set_no_source, struct session_options, capture.no_source)
@@ -239,6 +260,10 @@ static const struct flag capture_table[] = {
 	{ "call-graph", 0, "HOW", "dwarf (the default), fp or none", set_call_graph },
 	{ NULL, 'g', NULL, NULL, args_ignore },
 	{ "off-cpu", 0, NULL, "also record where threads block, and for how long", set_off_cpu },
+	{ "calls", 0, "FUNCTION,...", "also time each call of these functions", set_calls },
+	{ "alloc", 0, "[=BYTES]", "also sample allocations, one in each BYTES (512K)", set_alloc },
+	{ "guest-stacks", 0, NULL, "call chains and task names from inside guests",
+	  set_guest_stacks },
 	{ "backend", 0, "NAME", "auto (the default), kmod or perf", set_backend },
 	{ "guest-symbols", 0, "[VM=]FILE", "a guest's kallsyms, System.map or vmlinux",
 	  set_guest_symbols },
@@ -286,4 +311,5 @@ void capture_flags_deinit(struct session_options *options)
 	free((char *)options->command_line);
 	free((char *)options->capture.events);
 	free((char *)options->capture.counted);
+	free((char *)options->capture.calls);
 }

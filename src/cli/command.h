@@ -18,6 +18,12 @@ struct flag {
 	bool (*set)(void *settings, const char *value, struct error *err);
 };
 
+/* A value named like "[=BYTES]" may be left out, and the setter then gets NULL. */
+static inline bool flag_value_is_optional(const struct flag *flag)
+{
+	return flag->value && !strncmp(flag->value, "[=", 2);
+}
+
 /* These define the setter `name` of a member of the settings, which are a `type`. */
 #define FLAG_SETTER(name, type, action)                                                      \
 	static bool name(void *settings, UNUSED const char *value, UNUSED struct error *err) \

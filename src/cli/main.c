@@ -36,7 +36,7 @@ static void help_print_flag(const struct flag *flag)
 	if (flag->name)
 		width += printf("--%s", flag->name);
 	if (flag->value)
-		width += printf(" %s", flag->value);
+		width += printf("%s%s", flag_value_is_optional(flag) ? "" : " ", flag->value);
 	printf("%s%*s%s\n", width > 28 ? "\n" : "", width > 28 ? 30 : 30 - width, "", flag->help);
 }
 

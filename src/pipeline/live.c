@@ -63,7 +63,7 @@ static bool live_add_chunks(struct live *live, struct error *err)
 		bool ok = profile_add(&session->profile, chunk, err);
 
 		vec_for_each(sample, &chunk->rows.samples)
-			session->sample_count += !(sample->flags & SAMPLE_WAIT_CONTINUED);
+			session->sample_count += !(sample->flags & SAMPLE_CONTINUED);
 		chunk_release(chunk);
 		if (!ok)
 			return false;
@@ -231,9 +231,11 @@ static struct resolver_options live_resolver_options(const struct live *live, ui
 		.segment_time =
 			options->keep_time ? CLAMP(options->keep_time / 8, SEC / 4, 30 * SEC) : 0,
 		.segment_size = CLAMP(live->session.profile.memory_budget / 16, 64 * KIB, 16 * MIB),
+		.block_memory = live->session.profile.memory_budget / 4,
 		.code_once = live->recorder.writer && !options->interactive,
 		.no_lines = options->capture.no_sampling,
 		.keep_source = !options->capture.no_source,
+		.guest_stacks = options->capture.guest_stacks,
 		.is_live = true,
 		.flush_at_usage = !options->capture.no_sampling,
 		.drop_idle = true,

@@ -40,10 +40,14 @@ union tables {
 		VEC(struct sampler_row) samplers;
 		VEC(struct notice_row) notices;
 		VEC(struct source_row) sources;
+		VEC(struct wakeup_row) wakeups;
+		VEC(struct memory_row) memory;
+		VEC(struct system_memory_row) system_memory;
+		VEC(struct probe_row) probes;
 	};
 };
 
-_Static_assert(offsetof(union tables, sources) == TABLE_SOURCE * sizeof(struct table),
+_Static_assert(offsetof(union tables, probes) == TABLE_PROBE * sizeof(struct table),
 	       "the named tables follow enum table_id");
 
 struct chunk {

@@ -15,6 +15,33 @@ const struct event_type event_type_off_cpu = {
 	.greeting = "This is where threads waited. Press e for where they ran.",
 };
 
+const struct event_type event_type_calls = {
+	.flags = EVENT_TIME | EVENT_CALLS,
+	.name = "calls",
+	.flag = "--calls",
+	.unit = UNIT_NANOSECONDS,
+	.is_interval = true,
+	.accuracy = "Calls are measured, not sampled.",
+};
+
+const struct event_type event_type_alloc = {
+	.flags = EVENT_BYTES,
+	.name = "alloc",
+	.flag = "--alloc",
+	.unit = UNIT_BYTES,
+	.pprof_name = "alloc_space",
+};
+
+const struct event_type event_type_live = {
+	.flags = EVENT_BYTES | EVENT_LEVEL,
+	.name = "live",
+	.flag = "--alloc",
+	.unit = UNIT_BYTES,
+	.is_level = true,
+	.pprof_name = "inuse_space",
+	.greeting = "This is memory that is allocated and not yet freed. Press e for other events.",
+};
+
 static const struct event_type cpu_time = {
 	.flags = EVENT_TIME,
 	.unit = UNIT_NANOSECONDS,
@@ -25,7 +52,8 @@ static const struct event_type cpu_time = {
 static const struct event_type counter = { .unit = UNIT_COUNT, .on_cpu = true };
 
 /* The most specific first. */
-static const struct event_type *const types[] = { &event_type_off_cpu, &cpu_time };
+static const struct event_type *const types[] = { &event_type_off_cpu, &event_type_calls,
+						  &event_type_live, &event_type_alloc, &cpu_time };
 
 const struct event_type *event_type_of(uint32_t flags)
 {
@@ -45,7 +73,11 @@ const struct event_type *event_type_named(const char *name)
 
 const char *event_unit_name(enum event_unit unit)
 {
-	return unit == UNIT_NANOSECONDS ? "nanoseconds" : "events";
+	static const char *const names[] = {
+		[UNIT_COUNT] = "events", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"
+	};
+
+	return names[unit];
 }
 
 unsigned event_name_modes(const char *name)

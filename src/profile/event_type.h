@@ -7,6 +7,7 @@
 enum event_unit {
 	UNIT_COUNT,
 	UNIT_NANOSECONDS,
+	UNIT_BYTES,
 };
 
 /* Which frame of a stack a table gives the sample's weight to. */
@@ -26,7 +27,8 @@ struct event_type {
 	 * It is never thinned and has no sampling error, and a count of such samples means nothing.
 	 */
 	bool is_interval;
-	bool on_cpu; /* the thread was running, so CPU time explains the samples */
+	bool is_level; /* its value is that at the window's end, not a sum over the window */
+	bool on_cpu;   /* the thread was running, so CPU time explains the samples */
 	enum event_ranking ranking;
 	const char *pprof_name; /* or NULL, for the event's own */
 	const char *accuracy;	/* of an interval: what Health says in place of a sampling error */
@@ -35,12 +37,16 @@ struct event_type {
 
 /* Time that threads spent blocked or waiting for a CPU. */
 extern const struct event_type event_type_off_cpu;
+/* Time spent in calls of timed functions. */
+extern const struct event_type event_type_calls;
+/* Bytes allocated, and bytes allocated and not yet freed. */
+extern const struct event_type event_type_alloc, event_type_live;
 
 /* By the flags of an event_row. Never NULL. */
 const struct event_type *event_type_of(uint32_t flags);
 /* One of sampletop's own events, in any letter case; or NULL. */
 const struct event_type *event_type_named(const char *name);
-/* As JSON and folded stacks say it: "nanoseconds" or "events". */
+/* As JSON and folded stacks say it: "nanoseconds", "bytes" or "events". */
 const char *event_unit_name(enum event_unit unit);
 
 /* What a PMU event's name tells, in any spelling: "cycles", "cycles:u", "cpu_core/cycles/u". */

@@ -34,6 +34,7 @@ enum run_flag {
 	RUN_BUSY_CHILDREN = 1 << 6, /* the target idles, and children that are not profiled work */
 	RUN_MODULE_POSSIBLE = 1 << 7, /* sampled without the module, on a kernel that can load it */
 	RUN_FAST_CLOCK = 1 << 8,      /* short tasks were sampled at a higher rate, and thinned */
+	RUN_WAKERS = 1 << 9,	      /* who ended each wait was recorded */
 };
 
 enum call_graph {
@@ -57,6 +58,9 @@ enum event_flag {
 	EVENT_TIME = 1 << 0,	/* weights are nanoseconds */
 	EVENT_OFF_CPU = 1 << 1, /* time spent blocked or waiting for a CPU */
 	EVENT_MEMBER = 1 << 2,	/* read at each sample of `leader`; its weights are the deltas */
+	EVENT_CALLS = 1 << 3,	/* time spent in calls of timed functions */
+	EVENT_BYTES = 1 << 4,	/* weights are bytes */
+	EVENT_LEVEL = 1 << 5,	/* samples raise and lower a level: see SAMPLE_FREED */
 };
 
 struct event_row {
@@ -104,7 +108,10 @@ struct process_row {
 	uint64_t start, end; /* 0 if it was there first, and while it lives */
 };
 
-/* A thread under one name: after exec or a rename it has a new row with the same serial. */
+/*
+ * A thread under one name: after exec or a rename it has a new row with the same serial. A vCPU's
+ * thread also has one for each task of the guest that it was seen to run.
+ */
 struct thread_row {
 	uint32_t id;
 	uint32_t process;
@@ -113,8 +120,9 @@ struct thread_row {
 	text_id name;
 	uint64_t serial;
 	uint64_t start, end;
-	uint64_t cpu_time; /* all of it, from its task clock, if it began and ended in the run; or 0
-			    */
+	uint64_t cpu_time; /* all of it, if it began and ended in the run; or 0 */
+	uint32_t guest_pid;
+	text_id guest_name; /* 0 in a row that is about no guest task */
 };
 
 struct module_row {
@@ -216,17 +224,41 @@ enum wait_kind {
 #define UNSAMPLED_FUNCTION "[short tasks, not sampled]"
 
 enum sample_flag {
-	SAMPLE_WAIT_CONTINUED = 1 << 0, /* not the first slice of its wait */
-	SAMPLE_WAIT_OPEN = 1 << 1,	/* not the last slice: the thread had not woken */
-	SAMPLE_HOLDS_GIL = 1 << 2,	/* the thread held CPython's global interpreter lock */
+	SAMPLE_CONTINUED = 1 << 0, /* not the first slice of its interval */
+	SAMPLE_OPEN = 1 << 1,	   /* not the last slice */
+	SAMPLE_HOLDS_GIL = 1 << 2, /* the thread held CPython's global interpreter lock */
+	SAMPLE_UNTIMED = 1 << 3,   /* the last slice of a call whose return was not seen */
+	SAMPLE_FREED = 1 << 4,	   /* it lowers the level */
 };
 
-/* A slice of a wait covers the `weight` before its `time`. */
+/*
+ * A slice of a wait or a call covers the `weight` before its `time`. The slices of one interval
+ * agree in their thread's serial, event and depth.
+ *
+ * A segment starts with SAMPLE_CONTINUED rows that restate each EVENT_LEVEL, so the level at any
+ * time is the signed sum of one segment's rows up to then.
+ */
 struct sample_row {
 	uint64_t time, weight;
 	uint32_t stack, thread;
 	uint16_t cpu; /* or CPU_NONE */
 	uint8_t event, mode, wait, flags;
+	uint16_t depth; /* of a call: how many timed calls were open around it */
+};
+
+enum wakeup_cause {
+	WAKEUP_TASK,
+	WAKEUP_INTERRUPT,
+	WAKEUP_TIMER,
+	WAKEUP_COUNT
+};
+
+/* The thread's open wait was ended. From then until its last slice, the thread was runnable. */
+struct wakeup_row {
+	uint64_t time;
+	uint32_t thread;
+	uint32_t waker, stack; /* a thread and its stack; 0 where unknown */
+	uint8_t cause;
 };
 
 /* Readings. Each starts with its time. */
@@ -266,6 +298,48 @@ struct vm_exit_row {
 	uint64_t count;
 	uint32_t thread;
 	text_id reason;
+	uint64_t duration; /* from the exits to the next entries, or 0 if unknown */
+	uint32_t stack;	   /* the guest code that caused them, or 0 */
+};
+
+enum memory_flag {
+	MEMORY_ENDED = 1 << 0,	       /* the process's last row; it has no sizes but `peak` */
+	MEMORY_PEAK_AT_LEAST = 1 << 1, /* `peak` is a lower bound */
+	/* Only `peak`: the largest of the command's, and of the descendants that it waited for. */
+	MEMORY_FAMILY_PEAK = 1 << 2,
+};
+
+/* A process's memory, in bytes. It holds until the process's next reading. */
+struct memory_row {
+	uint64_t time;
+	uint64_t anonymous, file, shared, swap;
+	uint64_t peak;	       /* the most that was resident since the process began */
+	uint64_t major_faults; /* since it began, or since the run did if that was later */
+	uint32_t thread;       /* the process's first */
+	uint8_t flags;	       /* enum memory_flag */
+};
+
+enum system_memory_flag {
+	SYSTEM_MEMORY_CGROUP = 1 << 0,
+	SYSTEM_MEMORY_PRESSURE = 1 << 1, /* the stall times are known */
+};
+
+/* The memory of the target's cgroup, or of the machine. */
+struct system_memory_row {
+	uint64_t time, span;
+	uint64_t used, limit, cache, swap;  /* then, in bytes; `cache` can be reclaimed */
+	uint64_t some_stalled, all_stalled; /* time in which some or all tasks waited for memory */
+	uint64_t oom_kills;
+	uint8_t flags; /* enum system_memory_flag */
+};
+
+/* The probes of one timed function. */
+struct probe_row {
+	uint64_t time, span;
+	uint64_t hits;
+	uint64_t cost; /* the time that those took from the target, estimated */
+	text_id function, module;
+	text_id problem; /* why it is not timed from now on, or 0 */
 };
 
 enum loss_cause {
@@ -276,6 +350,9 @@ enum loss_cause {
 	LOSS_TASK_RECORDS, /* mapping and task records; /proc was read again */
 	LOSS_THROTTLED,	   /* times that the kernel or the module held the rate down */
 	LOSS_DAMAGE,	   /* bytes of a recording that could not be read */
+	LOSS_PROBES,	   /* entries to and returns from timed functions */
+	LOSS_ALLOCATIONS,  /* records of sampled allocations and their frees */
+	LOSS_WAKEUPS,
 	LOSS_COUNT
 };
 

@@ -48,7 +48,8 @@ static const struct field process_fields[] = {
 #define ROW struct thread_row
 static const struct field thread_fields[] = {
 	NUMBER(id), REF(process, TABLE_PROCESS), NUMBER(tid), NUMBER(vcpu), TEXT(name),
-	NUMBER(serial), NUMBER(start), NUMBER(end), NUMBER(cpu_time),
+	NUMBER(serial), NUMBER(start), NUMBER(end), NUMBER(cpu_time), NUMBER(guest_pid),
+	TEXT(guest_name),
 };
 #undef ROW
 #define ROW struct module_row
@@ -87,7 +88,7 @@ static const struct field code_fields[] = {
 static const struct field sample_fields[] = {
 	NUMBER(time), NUMBER(weight), REF(stack, TABLE_STACK), REF(thread, TABLE_THREAD),
 	NUMBER(cpu), REF(event, TABLE_EVENT), BELOW(mode, MODE_COUNT), BELOW(wait, WAIT_COUNT),
-	NUMBER(flags),
+	NUMBER(flags), NUMBER(depth),
 };
 #undef ROW
 #define ROW struct usage_row
@@ -117,6 +118,7 @@ static const struct field count_fields[] = {
 #define ROW struct vm_exit_row
 static const struct field vm_exit_fields[] = {
 	NUMBER(time), NUMBER(span), NUMBER(count), REF(thread, TABLE_THREAD), TEXT(reason),
+	NUMBER(duration), REF(stack, TABLE_STACK),
 };
 #undef ROW
 #define ROW struct loss_row
@@ -136,6 +138,30 @@ static const struct field notice_fields[] = { NUMBER(time), TEXT(text) };
 #define ROW struct source_row
 static const struct field source_fields[] = {
 	REF(module, TABLE_MODULE), TEXT(file), NUMBER(line), TEXT(text), NUMBER(flags),
+};
+#undef ROW
+#define ROW struct wakeup_row
+static const struct field wakeup_fields[] = {
+	NUMBER(time), REF(thread, TABLE_THREAD), REF(waker, TABLE_THREAD), REF(stack, TABLE_STACK),
+	BELOW(cause, WAKEUP_COUNT),
+};
+#undef ROW
+#define ROW struct memory_row
+static const struct field memory_fields[] = {
+	NUMBER(time), NUMBER(anonymous), NUMBER(file), NUMBER(shared), NUMBER(swap),
+	NUMBER(peak), NUMBER(major_faults), REF(thread, TABLE_THREAD), NUMBER(flags),
+};
+#undef ROW
+#define ROW struct system_memory_row
+static const struct field system_memory_fields[] = {
+	NUMBER(time), NUMBER(span), NUMBER(used), NUMBER(limit), NUMBER(cache), NUMBER(swap),
+	NUMBER(some_stalled), NUMBER(all_stalled), NUMBER(oom_kills), NUMBER(flags),
+};
+#undef ROW
+#define ROW struct probe_row
+static const struct field probe_fields[] = {
+	NUMBER(time), NUMBER(span), NUMBER(hits), NUMBER(cost), TEXT(function), TEXT(module),
+	TEXT(problem),
 };
 #undef ROW
 
@@ -172,5 +198,9 @@ const struct schema schemas[TABLES] = {
 	[TABLE_SAMPLER] = READINGS(sampler),
 	[TABLE_NOTICE] = READINGS(notice),
 	[TABLE_SOURCE] = DEFINITIONS(source, TABLE_LOG, 0, 1 << 20),
+	[TABLE_WAKEUP] = READINGS(wakeup),
+	[TABLE_MEMORY] = READINGS(memory),
+	[TABLE_SYSTEM_MEMORY] = READINGS(system_memory),
+	[TABLE_PROBE] = READINGS(probe),
 };
 // clang-format on

@@ -11,7 +11,7 @@
 
 enum {
 	FORMAT_MAJOR = 1,
-	FORMAT_MINOR = 1,
+	FORMAT_MINOR = 2,
 
 	FORMAT_BLOCK_LIMIT = 16 << 20, /* bytes of a payload, compressed or not */
 	FORMAT_ROWS_LIMIT = 4 << 20,   /* bytes of one chunk's rows in memory */

@@ -2,6 +2,9 @@
 #include "resolve/resolver.h"
 
 #include "base/clock.h"
+#include "resolve/allocations.h"
+#include "resolve/calls.h"
+#include "resolve/guests.h"
 #include "resolve/open_segments.h"
 #include "resolve/name_job.h"
 #include "resolve/order.h"
@@ -30,6 +33,9 @@ struct resolver {
 	struct order order;
 	struct tasks tasks;
 	struct waits waits;
+	struct calls calls;
+	struct allocations allocations;
+	struct guests guests;
 	struct open_segments segments;
 	struct description description;
 	struct unsampled unsampled;
@@ -57,6 +63,8 @@ struct resolver *resolver_create(const struct resolver_options *options)
 					  .lazy = options->lazy_tasks,
 					  .inherited = options->inherited_events };
 	resolver->waits.is_live = options->is_live;
+	resolver->allocations.memory = options->block_memory;
+	resolver->guests.options = &resolver->options;
 	open_segments_init(&resolver->segments, &resolver->options);
 	return resolver;
 }
@@ -69,17 +77,30 @@ void resolver_destroy(struct resolver *resolver)
 		unwinder_destroy(resolver->unwinders[i]);
 	order_deinit(&resolver->order);
 	waits_deinit(&resolver->waits);
+	calls_deinit(&resolver->calls);
+	allocations_deinit(&resolver->allocations);
+	guests_deinit(&resolver->guests);
 	open_segments_deinit(&resolver->segments);
 	tasks_deinit(&resolver->tasks);
 	description_deinit(&resolver->description);
 	free(resolver);
 }
 
-static void resolver_turn(struct resolver *resolver)
+static void resolver_slice(struct resolver *resolver)
 {
 	waits_slice(&resolver->waits, resolver->segments.current, resolver->time);
+	calls_slice(&resolver->calls, resolver->segments.current, resolver->time);
+}
+
+static void resolver_turn(struct resolver *resolver)
+{
+	resolver_slice(resolver);
 	open_segments_rotate(&resolver->segments, resolver->time);
 	description_repeat(&resolver->description, resolver->segments.current);
+	intervals_restate(&resolver->allocations.live, resolver->segments.current, resolver->time);
+	/* What every segment repeats must leave room for what is new. */
+	if (open_segments_is_full(&resolver->segments))
+		resolver->options.segment_size *= 2;
 }
 
 /* Moves the clock on, in whole microseconds, and starts a new segment if one is due. */
@@ -116,7 +137,7 @@ static void resolver_unwind_worker(void *data, unsigned worker)
 
 		if (i + 1 < resolver->pending_count)
 			sample_prefetch(&pending[1].event->sample);
-		if (pending->event->kind != RAW_SWITCH_IN &&
+		if (raw_kind_has_stack(pending->event->kind) &&
 		    !sample_is_guest(&pending->event->sample))
 			trace_unwind(&pending->trace, resolver->unwinders[worker],
 				     resolver->options.arch, pending->thread->process->space,
@@ -132,22 +153,10 @@ static enum sample_mode resolver_finish_trace(struct resolver *resolver, struct 
 	const struct process *process = pending->thread->process;
 	struct trace *trace = &pending->trace;
 
-	if (sample_is_guest(sample)) {
-		trace->frames.count = 0;
-		trace->end = STACK_END_NOT_ASKED;
-		trace->flags = 0;
-		vec_push(&trace->frames,
-			 symbols_guest_frame(options->symbols,
-					     process->vm ? process->vm : process->name,
-					     process->row.pid, sample->ip));
-		/* Some kernels get the mode wrong, but the upper half of the addresses is the
-		 * kernel's. */
-		if (!sample->ip)
-			return sample->mode;
-		return sample->ip >> 63 ? MODE_GUEST_KERNEL : MODE_GUEST_USER;
-	}
+	if (sample_is_guest(sample))
+		return guests_trace(&resolver->guests, pending->thread, pending->event, trace);
 	trace_finish(trace, options->symbols, process->space, pending->event);
-	if (options->stack_seen && sample->stack_size)
+	if (options->stack_seen && sample->stack_size && pending->event->kind != RAW_WAKEUP)
 		options->stack_seen(options->context, trace->end == STACK_END_COPY_CUT
 							      ? (size_t)sample->stack_size * 2
 							      : trace->stack_used);
@@ -187,7 +196,9 @@ static void resolver_add_sample(struct resolver *resolver, struct pending *pendi
 				 resolver->options.keep_source ? &resolver->segments.coded : NULL);
 	waits_contradict(&resolver->waits, segment, thread->row.tid, resolver->time);
 	thread_set_vcpu(thread, segment, sample->vcpu);
-	row.thread = thread_id(thread, segment);
+	row.thread = sample_is_guest(sample)
+			     ? guests_thread_id(&resolver->guests, thread, segment, pending->event)
+			     : thread_id(thread, segment);
 	thread->sampled = true;
 	builder_add(&segment->builder, TABLE_SAMPLE, &row);
 	for (size_t i = 0; i < sample->member_count; i++) {
@@ -203,23 +214,41 @@ static void resolver_settle_one(struct resolver *resolver, struct pending *pendi
 	const struct raw_event *event = pending->event;
 
 	resolver_advance(resolver, event->time);
-	if (event->kind == RAW_SWITCH_IN) {
-		waits_end(&resolver->waits, resolver->segments.current, event->tid, resolver->time);
-		return;
-	}
+
+	struct open_segment *segment = resolver->segments.current;
+	struct activity activity = { segment, pending->thread, event, &pending->trace,
+				     resolver->time };
+
 	if (event->kind == RAW_SAMPLE && event->sample.unsampled) {
-		unsampled_add(&resolver->unsampled, resolver->segments.current, pending->thread,
-			      event, resolver->time);
+		unsampled_add(&resolver->unsampled, segment, pending->thread, event,
+			      resolver->time);
 		return;
 	}
 
-	enum sample_mode mode = resolver_finish_trace(resolver, pending);
+	enum sample_mode mode = raw_kind_has_stack(event->kind)
+					? resolver_finish_trace(resolver, pending)
+					: MODE_USER;
 
-	if (event->kind == RAW_SAMPLE)
+	switch (event->kind) {
+	case RAW_SAMPLE:
 		resolver_add_sample(resolver, pending, mode);
-	else
-		waits_begin(&resolver->waits, resolver->segments.current, pending->thread, event,
-			    &pending->trace, resolver->time);
+		break;
+	case RAW_SWITCH_OUT:
+		waits_begin(&resolver->waits, &activity);
+		break;
+	case RAW_SWITCH_IN:
+		waits_end(&resolver->waits, segment, event->tid, resolver->time);
+		break;
+	case RAW_WAKEUP:
+		waits_wake(&resolver->waits, &activity);
+		break;
+	case RAW_CALL:
+	case RAW_RETURN:
+		calls_apply(&resolver->calls, &activity);
+		break;
+	default:
+		allocations_apply(&resolver->allocations, &activity);
+	}
 }
 
 /* Unwinds the pending samples, in several threads if there are many, and adds them in order. */
@@ -252,19 +281,43 @@ static void resolver_settle(struct resolver *resolver)
 
 static void resolver_add_row(struct resolver *resolver, const struct raw_event *event)
 {
+	struct open_segment *segment = resolver->segments.current;
+	uint32_t stack = 0;
+
 	if (schemas[event->row.table].mode == TABLE_KEYED)
 		description_keep(&resolver->description, &event->row);
 	if (event->row.table == TABLE_EVENT) {
 		const struct event_row *row = event->row.row;
 
-		if (event_type_of(row->flags) == &event_type_off_cpu) {
-			resolver->waits.wanted = true;
-			resolver->waits.event = (uint8_t)row->id;
-		}
+		intervals_see_event(&resolver->waits.open, &event_type_off_cpu, row);
+		intervals_see_event(&resolver->calls.open, &event_type_calls, row);
+		intervals_see_event(&resolver->allocations.live, &event_type_live, row);
 	}
 	if (event->row.table == TABLE_USAGE && resolver->options.flush_at_usage)
 		resolver->flush_after = event->time;
-	rows_add(resolver->segments.current, &resolver->tasks, event, resolver->time);
+	if (event->row.guest_ip)
+		stack = guests_stack_at(&resolver->guests,
+					tasks_thread(&resolver->tasks, event->pid, event->tid),
+					segment, event->row.guest_ip);
+	rows_add(segment, &resolver->tasks, event, stack, resolver->time);
+}
+
+static void resolver_change_task(struct resolver *resolver, const struct raw_event *event)
+{
+	struct open_segment *segment = resolver->segments.current;
+
+	if (event->kind == RAW_EXIT || event->kind == RAW_FORK)
+		waits_end(&resolver->waits, segment, event->tid, resolver->time);
+	tasks_apply(&resolver->tasks, segment, event, resolver->time);
+	if (event->kind == RAW_EXIT || event->kind == RAW_FORK ||
+	    (event->kind == RAW_COMM && event->comm.is_exec)) {
+		struct activity activity = { segment,
+					     tasks_thread(&resolver->tasks, event->pid, event->tid),
+					     event, NULL, resolver->time };
+
+		calls_apply(&resolver->calls, &activity);
+		allocations_apply(&resolver->allocations, &activity);
+	}
 }
 
 static void resolver_apply(struct resolver *resolver, const struct raw_event *event)
@@ -282,10 +335,7 @@ static void resolver_apply(struct resolver *resolver, const struct raw_event *ev
 		resolver_add_row(resolver, event);
 		break;
 	default:
-		if (event->kind == RAW_EXIT || event->kind == RAW_FORK)
-			waits_end(&resolver->waits, resolver->segments.current, event->tid,
-				  resolver->time);
-		tasks_apply(&resolver->tasks, resolver->segments.current, event, resolver->time);
+		resolver_change_task(resolver, event);
 	}
 }
 
@@ -301,11 +351,11 @@ static void resolver_queue(struct resolver *resolver, const struct raw_event *ev
 		resolver_settle(resolver);
 }
 
-/* The chores that go by the clock. Waits come first: they point to threads that may expire. */
+/* The chores that go by the clock. */
 static void resolver_review(struct resolver *resolver)
 {
 	resolver->reviewed = resolver->time;
-	waits_slice(&resolver->waits, resolver->segments.current, resolver->time);
+	resolver_slice(resolver);
 	tasks_expire(&resolver->tasks, resolver->time);
 	open_segments_review(&resolver->segments);
 	symbols_collect(resolver->options.symbols);
@@ -328,8 +378,7 @@ void resolver_push(struct resolver *resolver, struct raw_batch *batch)
 	order_push(&resolver->order, batch);
 	for (const struct raw_event *event; (event = order_next(&resolver->order, watermark));) {
 		resolver_flush_if_due(resolver, event->time);
-		if (event->kind == RAW_SAMPLE || event->kind == RAW_SWITCH_OUT ||
-		    event->kind == RAW_SWITCH_IN)
+		if (raw_kind_is_activity(event->kind))
 			resolver_queue(resolver, event);
 		else
 			resolver_apply(resolver, event);

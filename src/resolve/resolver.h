@@ -19,6 +19,7 @@ struct resolver_options {
 	/* Segments end at these, or at defaults where they are 0. */
 	uint64_t segment_time;
 	size_t segment_size;
+	size_t block_memory; /* for the table of live allocations; 0 is no limit */
 	bool code_once;	 /* no segment will be evicted, so a function's code is needed only once */
 	bool no_lines;	 /* symbol tables only: make no name jobs */
 	bool drop_idle;	 /* leave out the idle task's samples, but for those in interrupts */
@@ -27,6 +28,7 @@ struct resolver_options {
 
 	bool is_live;	       /* the pids are this machine's, now */
 	bool flush_at_usage;   /* end a chunk at each reading of the target's CPU time */
+	bool guest_stacks;     /* they were asked for */
 	bool keep_source;      /* put the source lines of hot functions into the segments */
 	bool inherited_events; /* samples and mappings come from events that belong to tasks */
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "resolve/rows.h"
 
-static void rows_send(struct open_segment *segment, const struct raw_row *raw, uint32_t thread)
+static void rows_send(struct open_segment *segment, const struct raw_row *raw, uint32_t thread,
+		      uint32_t stack)
 {
 	const struct schema *schema = &schemas[raw->table];
 	size_t texts = 0;
@@ -13,19 +14,22 @@ static void rows_send(struct open_segment *segment, const struct raw_row *raw, u
 				  builder_text(&segment->builder, raw->texts[texts++]));
 		else if (field->refers && field->target == TABLE_THREAD)
 			field_set(field, raw->row, thread);
+		else if (field->refers && field->target == TABLE_STACK)
+			field_set(field, raw->row, stack);
 	}
 	builder_add(&segment->builder, raw->table, raw->row);
 }
 
 void rows_add(struct open_segment *segment, struct tasks *tasks, const struct raw_event *event,
-	      uint64_t time)
+	      uint32_t stack, uint64_t time)
 {
 	const struct schema *schema = &schemas[event->row.table];
 
 	if (schema->kind == TABLE_READINGS)
 		field_set(&schema->fields[0], event->row.row, time);
 	rows_send(segment, &event->row,
-		  event->pid ? thread_id(tasks_thread(tasks, event->pid, event->tid), segment) : 0);
+		  event->pid ? thread_id(tasks_thread(tasks, event->pid, event->tid), segment) : 0,
+		  stack);
 }
 
 static void description_free_row(struct raw_row *row)
@@ -57,7 +61,7 @@ void description_keep(struct description *description, const struct raw_row *row
 void description_repeat(const struct description *description, struct open_segment *segment)
 {
 	vec_for_each(row, &description->rows)
-		rows_send(segment, row, 0);
+		rows_send(segment, row, 0, 0);
 }
 
 void description_deinit(struct description *description)

@@ -12,7 +12,7 @@ struct description {
 
 /* Adds a RAW_ROW to the segment, with its time, thread and texts filled in. */
 void rows_add(struct open_segment *segment, struct tasks *tasks, const struct raw_event *event,
-	      uint64_t time);
+	      uint32_t stack, uint64_t time);
 
 void description_keep(struct description *description, const struct raw_row *row);
 void description_repeat(const struct description *description, struct open_segment *segment);

@@ -54,6 +54,28 @@ uint32_t thread_id(struct thread *thread, struct open_segment *segment)
 	return thread->row.id;
 }
 
+uint32_t thread_guest_id(struct thread *thread, struct open_segment *segment, uint32_t guest_pid,
+			 const char *guest_name)
+{
+	text_id name = builder_text(&segment->builder, guest_name);
+	uint64_t key = (uint64_t)guest_pid << 32 | name;
+
+	thread_id(thread, segment);
+	if (thread->guest_segment != thread->segment)
+		map_deinit(&thread->guest_rows);
+	thread->guest_segment = thread->segment;
+	if (!map_get(&thread->guest_rows, key)) {
+		struct thread_row row = thread->row;
+
+		row.id = builder_new_id(&segment->builder, TABLE_THREAD);
+		row.guest_pid = guest_pid;
+		row.guest_name = name;
+		builder_add(&segment->builder, TABLE_THREAD, &row);
+		map_put(&thread->guest_rows, key, row.id);
+	}
+	return (uint32_t)map_get(&thread->guest_rows, key);
+}
+
 void thread_set_vcpu(struct thread *thread, struct open_segment *segment, uint32_t vcpu)
 {
 	if (!vcpu || vcpu == thread->row.vcpu)
@@ -104,6 +126,7 @@ static void thread_destroy(struct tasks *tasks, struct thread *thread)
 	if (map_get_pointer(&tasks->threads, thread->row.tid) == thread)
 		map_remove(&tasks->threads, thread->row.tid);
 	vec_free(&thread->memo.steps);
+	map_deinit(&thread->guest_rows);
 	free(thread->name);
 	free(thread);
 	if (--process->threads)
@@ -334,8 +357,9 @@ void tasks_expire(struct tasks *tasks, uint64_t time)
 		struct thread *thread = tasks->ended.at[gone];
 
 		/* An exited leader stays for as long as its process does, as in the kernel. */
-		if (thread->process->living &&
-		    map_get_pointer(&tasks->threads, thread->process->row.pid) == thread)
+		if (thread->holders ||
+		    (thread->process->living &&
+		     map_get_pointer(&tasks->threads, thread->process->row.pid) == thread))
 			tasks->ended.at[kept++] = thread;
 		else
 			thread_destroy(tasks, thread);

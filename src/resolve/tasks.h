@@ -21,6 +21,9 @@ struct thread {
 	char *name;
 	struct process *process;
 	struct trace_memo memo;
+	size_t holders;	       /* open intervals; it does not expire while there are any */
+	struct map guest_rows; /* ids in `guest_segment`, by a hash of the guest task */
+	uint32_t guest_segment;
 };
 
 /* Set the first three, and zero the rest. */
@@ -43,4 +46,7 @@ void tasks_apply(struct tasks *tasks, struct open_segment *segment, const struct
 void tasks_expire(struct tasks *tasks, uint64_t time);
 /* The thread's id in the segment, where it and its process are added if need be. */
 uint32_t thread_id(struct thread *thread, struct open_segment *segment);
+/* The same for the row of a vCPU's thread that is about one task of its guest. */
+uint32_t thread_guest_id(struct thread *thread, struct open_segment *segment, uint32_t guest_pid,
+			 const char *guest_name);
 void thread_set_vcpu(struct thread *thread, struct open_segment *segment, uint32_t vcpu);

@@ -189,7 +189,7 @@ TEST(a_wait_that_is_still_open_stays_idle_between_its_slices)
 					.thread = 2,
 					.event = SKETCH_OFF_CPU,
 					.wait = WAIT_LOCK,
-					.flags = SAMPLE_WAIT_OPEN });
+					.flags = SAMPLE_OPEN });
 	sketch_wait(&sketch, 1, "update;libc.so.6!pthread_mutex_lock" ASLEEP, WAIT_LOCK, 1500,
 		    1900);
 

@@ -21,6 +21,9 @@ static const struct {
 	[LOSS_THROTTLED] = { "Throttled",
 			     "The kernel lowered the sampling rate this many times; lower -F." },
 	[LOSS_DAMAGE] = { "Damaged", "This much of the recording could not be read." },
+	[LOSS_PROBES] = { "Lost probe hits", "Each leaves one call uncounted or untimed." },
+	[LOSS_ALLOCATIONS] = { "Lost allocations", "Sampled allocations or frees are missing." },
+	[LOSS_WAKEUPS] = { "Lost wakeups", "These waits have no waker." },
 };
 
 static void health_add_samples(struct checks *checks)

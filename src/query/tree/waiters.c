@@ -84,7 +84,7 @@ static void thread_waits_add(struct thread_waits *waits, const struct sample_row
 			     uint64_t weight, struct waiter waiter)
 {
 	waits->blocked += weight;
-	if (!(sample->flags & SAMPLE_WAIT_CONTINUED))
+	if (!(sample->flags & SAMPLE_CONTINUED))
 		waits->current = 0;
 	if (waiter.never_idle || sample->wait == WAIT_CPU)
 		return;
@@ -107,7 +107,7 @@ static uint64_t thread_life(const struct segment *segment, const struct sample_r
 {
 	const struct thread_row *thread = &segment->rows.threads.at[newest->thread];
 
-	if (newest->flags & SAMPLE_WAIT_OPEN)
+	if (newest->flags & SAMPLE_OPEN)
 		window.to = MIN(window.to, newest->time);
 	return sub_or_zero(thread->end ? MIN(thread->end, window.to) : window.to,
 			   MAX(thread->start, window.from));

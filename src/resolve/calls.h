@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Pairs the entries to timed functions with their returns. Starts as `{ 0 }`. */
+#pragma once
+
+#include "resolve/intervals.h"
+
+struct calls {
+	struct intervals open;
+};
+
+void calls_deinit(struct calls *calls);
+/* Takes a RAW_CALL or RAW_RETURN; or a fork, exec or exit, after the tasks have. */
+void calls_apply(struct calls *calls, const struct activity *activity);
+/* Adds what each open call has lasted so far. */
+void calls_slice(struct calls *calls, struct open_segment *segment, uint64_t time);
