@@ -36,11 +36,24 @@ suite_setup() {
 	cp "$BUILD/workloads/hopper" /tmp/hopper/small
 }
 
+has_spun() { awk '{ exit $14 < 10 }' "/proc/$(pgrep -x "$1")/stat"; }
+
+# wait_spinning NAME...: until it is in its loop. Before that it may wait for a file from the host,
+# which can take any amount of the guest's time.
+wait_spinning() {
+	local name
+	for name; do
+		wait_for pgrep -x "$name"
+		wait_for has_spun "$name"
+	done
+}
+
 # CPU 1 is busy all the time. The profiler is kept there too, so that CPU 0 idles, and the
 # workload's priority keeps it ahead of the profiler while that reads its symbols.
 cpus_show_their_work_and_idle_time() {
 	taskset -pc 1 $BASHPID >/dev/null
 	spawn nice -n -6 /tmp/large "${FOR_EVER[@]}"
+	wait_spinning large
 	"${RECORD[@]}" --backend "$1" -a --duration 1
 	end_jobs
 	view cpus
@@ -60,6 +73,7 @@ test_cpus_through_the_module() { cpus_show_their_work_and_idle_time kmod; }
 test_chosen_cpus_leave_out_the_others() {
 	spawn taskset -c 0 /tmp/small "${FOR_EVER[@]}"
 	spawn taskset -c 1 /tmp/large "${FOR_EVER[@]}"
+	wait_spinning small large
 	"${RECORD[@]}" -e cpu-clock:u -C $' 1,\r' --duration 0.2
 	end_jobs
 	view cpus
@@ -73,7 +87,7 @@ a_cgroup_leaves_out_the_rest() {
 	taskset -pc 0 $BASHPID >/dev/null # the container has CPU 1 to itself
 	spawn "${JOIN[@]}" other /tmp/small "${FOR_EVER[@]}"
 	spawn "${JOIN[@]}" "$CONTAINER" taskset -c 1 unshare --pid --kill-child /tmp/large "${FOR_EVER[@]}"
-	wait_for pgrep -x large
+	wait_spinning small large
 	"${RECORD[@]}" --backend "$1" -e cpu-clock:u --cgroup system.slice --duration 1
 	end_jobs
 	view processes --by cgroup
@@ -170,7 +184,7 @@ test_with_no_target_it_takes_what_it_may_and_says_which() {
 	set_kernel perf_event_paranoid=2
 	spawn /tmp/small "${FOR_EVER[@]}"
 	spawn setpriv --reuid=65534 --regid=65534 --clear-groups /tmp/large "${FOR_EVER[@]}"
-	wait_for pgrep -x large
+	wait_spinning small large
 	"${RECORD[@]}" -e cpu-clock:u --duration 0.2
 	as_nobody "$SAMPLETOP" record -q -F 250 --duration 0.2 -o own.data
 	end_jobs
