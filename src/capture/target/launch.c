@@ -139,6 +139,9 @@ int launch_status(const struct launch *launch)
 	/* It stays a zombie, so its pid is not used again and its times can still be read. */
 	if (waitid(P_PID, launch->pid, &info, WEXITED | WNOHANG | WNOWAIT) || !info.si_pid)
 		return -1;
+	/* A tracer is told of stops whether or not it asks. */
+	if (info.si_code == CLD_TRAPPED)
+		return -1;
 	return info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
 }
 
