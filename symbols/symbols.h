@@ -44,6 +44,8 @@ char *symbols_take_notice(struct symbols *symbols);
 /* Reads [VM=]FILE of --guest-symbols; `vm` is a name or pid, or NULL for every guest. */
 bool symbols_add_guest(struct symbols *symbols, const char *vm, const char *path,
 		       struct error *err);
+/* Where a source finds the layouts of guests' tasks, as they become known. */
+struct guest_task_layouts *symbols_guest_task_layouts(struct symbols *symbols);
 /* Offline: where the recorded kernel or one of its modules lay, as perf.data describes it. */
 void symbols_map_kernel(struct symbols *symbols, const struct mapping *mapping);
 /* Reads the kernel's names, which takes a tenth of a second. The first kernel frame does it too. */

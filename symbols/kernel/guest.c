@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "base/file.h"
+#include "symbols/guest/sample.h"
 #include "symbols/kernel/guest_slide.h"
 #include "symbols/elf/image_names.h"
 #include "symbols/kernel/kallsyms.h"
@@ -30,11 +31,20 @@ struct guest {
 struct guests {
 	VEC(struct guest_file *) files;
 	struct map running; /* by name and pid; each is held */
+	struct guest_task_layouts *layouts;
 };
 
 struct guests *guests_create(void)
 {
-	return mem_new(struct guests);
+	struct guests *guests = mem_new(struct guests);
+
+	guests->layouts = guest_task_layouts_create();
+	return guests;
+}
+
+struct guest_task_layouts *symbols_guest_task_layouts(struct symbols *symbols)
+{
+	return symbols->guests->layouts;
 }
 
 static void guest_file_destroy(struct guest_file *file)
@@ -50,6 +60,7 @@ void guests_destroy(struct guests *guests)
 		guest_file_destroy(*file);
 	vec_free(&guests->files);
 	map_deinit(&guests->running);
+	guest_task_layouts_destroy(guests->layouts);
 	free(guests);
 }
 
