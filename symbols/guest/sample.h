@@ -38,10 +38,11 @@ struct guest_memory {
 
 /* How a source reads a vCPU's current process at the sample, when it may be gone a moment later. */
 struct guest_task_layout {
-	uint64_t serial;  /* of the boot that it is for; never 0 */
-	uint64_t root;	  /* the physical address of the kernel's own top page table */
-	uint64_t current; /* added to the kernel's GS base, the address of a task_struct's address */
-	uint32_t pid;	  /* of the VMM */
+	uint64_t serial; /* of the boot that it is for; never 0 */
+	uint64_t root;	 /* the physical address of the kernel's own top page table */
+	uint64_t
+		current; /* added to the kernel's GS base, the address of a task_struct's address */
+	uint32_t pid;	 /* of the VMM */
 	uint32_t group_leader, tgid, comm; /* offsets in task_struct */
 };
 
