@@ -49,9 +49,11 @@ struct guest_task_layout {
 /* A vCPU at a sample. Its instruction pointer is the sample's `ip`. */
 struct raw_guest {
 	uint64_t registers[GUEST_REGISTERS];
-	uint32_t valid;	  /* a bit for each register that is known */
-	bool five_levels; /* CR4.LA57 */
-	uint64_t cr3;	  /* a byte address, with any flags in its low 12 bits; 0 if unknown */
+	uint32_t valid;	   /* a bit for each register that is known */
+	bool five_levels;  /* CR4.LA57 */
+	uint64_t cr3;	   /* a byte address, with any flags in its low 12 bits; 0 if unknown */
+	bool cr3_is_stale; /* it is from an earlier exit: it maps the kernel, but names no process
+			    */
 
 	/* Copies of kernel stacks. The first starts at the stack pointer. */
 	struct stack_piece pieces[GUEST_PIECES_MAX];
