@@ -62,6 +62,19 @@ static unsigned raw_batch_thinning(const struct raw_batch *batch)
 	return MAX(batch->thinning, (unsigned)(scarcity * scarcity));
 }
 
+static void raw_batch_keep_guest(struct raw_batch *batch, struct raw_sample *sample, size_t spared)
+{
+	struct raw_guest *guest = arena_copy(&batch->arena, sample->guest, sizeof(*guest));
+
+	if (guest->stack_size && batch->arena.size + guest->stack_size + spared > batch->room) {
+		guest->stack_size = guest->piece_count = 0;
+		sample->shed = true;
+		batch->shed++;
+	}
+	guest->stack = raw_batch_keep(batch, guest->stack, guest->stack_size);
+	sample->guest = guest;
+}
+
 void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event)
 {
 	unsigned thinning = event->kind == RAW_SAMPLE ? raw_batch_thinning(batch) : 1;
@@ -101,6 +114,8 @@ void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event
 					sample->piece_count * sizeof(*sample->pieces));
 	sample->payload = raw_batch_keep(batch, sample->payload, sample->payload_size);
 	sample->stack = raw_batch_keep(batch, sample->stack, sample->stack_size);
+	if (sample->guest)
+		raw_batch_keep_guest(batch, sample, spared);
 }
 
 void raw_batch_add_copy(struct raw_batch *batch, const struct raw_event *event)

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/vec.h"
 #include "profile/schema.h"
+#include "symbols/guest/sample.h"
 
 enum raw_kind {
 	RAW_SAMPLE,

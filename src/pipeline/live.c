@@ -180,7 +180,8 @@ static bool live_open_sources(struct live *live, struct raw_batch *first, struct
 				      .target = &options->target,
 				      .epoll = live->drain.epoll,
 				      .batch = first,
-				      .stack_need = &live->engine.stack_need };
+				      .stack_need = &live->engine.stack_need,
+				      .guest_layouts = symbols_guest_task_layouts(live->symbols) };
 
 	options->target.command_pid = live->launch.pid;
 	live->drain.symbols = options->capture.no_sampling ? NULL : live->symbols;
