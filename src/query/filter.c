@@ -260,16 +260,31 @@ void filter_deinit(struct filter *filter)
 	vec_free(&filter->terms);
 }
 
+static struct filter_term term_copy(const struct filter_term *term)
+{
+	term->pattern->holders++;
+	return (struct filter_term){ term->kind, mem_strdup(term->text), mem_strdup(term->label),
+				     term->serial, term->pattern };
+}
+
 void filter_copy(struct filter *copy, const struct filter *filter)
 {
 	*copy = *filter;
 	memset(&copy->terms, 0, sizeof(copy->terms));
-	vec_for_each(term, &filter->terms) {
-		term->pattern->holders++;
-		vec_push(&copy->terms, (struct filter_term){ term->kind, mem_strdup(term->text),
-							     mem_strdup(term->label), term->serial,
-							     term->pattern });
-	}
+	vec_for_each(term, &filter->terms)
+		vec_push(&copy->terms, term_copy(term));
+}
+
+struct filter filter_only_hiding(const struct filter *filter)
+{
+	struct filter copy = { .no_inline = filter->no_inline,
+			       .frames = filter->frames,
+			       .fold_libraries = filter->fold_libraries };
+
+	vec_for_each(term, &filter->terms)
+		if (term->kind == FILTER_HIDE || term->kind == FILTER_HIDE_MODULE)
+			vec_push(&copy.terms, term_copy(term));
+	return copy;
 }
 
 bool filter_has(const struct filter *filter, enum filter_kind kind)

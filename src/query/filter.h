@@ -69,6 +69,8 @@ bool filter_add(struct filter *filter, enum filter_kind kind, const char *text, 
 bool filter_narrow(struct filter *filter, const struct narrowing *narrowing);
 /* Removes the newest term, and says whether there was one. */
 bool filter_pop(struct filter *filter);
+/* A copy that drops no sample, and hides the same frames. It needs its own filter_deinit(). */
+struct filter filter_only_hiding(const struct filter *filter);
 bool filter_has(const struct filter *filter, enum filter_kind kind);
 /* "--pid" */
 const char *filter_flag(enum filter_kind kind);

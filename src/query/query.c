@@ -89,6 +89,18 @@ uint64_t query_sampled_events(const struct profile *profile)
 	return events;
 }
 
+uint64_t query_events_of_type(const struct profile *profile, const struct event_type *type)
+{
+	const struct segment *description = profile_description(profile);
+	size_t count = description ? MIN(description->rows.events.count, EVENTS_MAX) : 0;
+	uint64_t events = 0;
+
+	for (size_t event = 0; event < count; event++)
+		if (event_type_of(description->rows.events.at[event].flags) == type)
+			events |= (uint64_t)1 << event;
+	return events;
+}
+
 /* "cycles" also names "cycles:u" and "cpu_core/cycles/". */
 static bool query_event_is_like(const char *name, const char *wanted)
 {

@@ -87,6 +87,8 @@ const struct event_type *query_event_type(const struct query *query);
 const char *query_event_name(const struct profile *profile, uint32_t event);
 /* A bit for each event that has samples anywhere in the profile. */
 uint64_t query_sampled_events(const struct profile *profile);
+/* A bit for each event of this type, with samples or not. */
+uint64_t query_events_of_type(const struct profile *profile, const struct event_type *type);
 /* Sets filter->event by name. The error lists the events that there are. */
 bool query_choose_event(const struct profile *profile, const char *name, struct filter *filter,
 			struct error *err);

@@ -286,7 +286,10 @@ const char *cell_format(const struct cell *cell, enum cell_type type, struct sho
 {
 	if (!cell->set || type == CELL_TEXT)
 		return cell->text ? cell->text : "";
-	snprintf(room->text, sizeof(room->text), "%s%.30s", cell->estimate ? "~" : "",
+	snprintf(room->text, sizeof(room->text), "%s%.29s",
+		 cell->at_least	  ? ">="
+		 : cell->estimate ? "~"
+				  : "",
 		 cell_format_value(cell, type).text);
 	return room->text;
 }

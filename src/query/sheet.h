@@ -56,6 +56,7 @@ struct cell {
 	uint16_t level_count;
 	bool set;
 	bool estimate; /* people see "~" before it */
+	bool at_least; /* a lower bound: people see ">=" before it */
 };
 
 enum row_flag {

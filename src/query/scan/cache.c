@@ -48,6 +48,7 @@ static void cache_destroy(void *pointer)
 	cache_drop_paths(cache, true);
 	cache_drop_digests(cache, NO_PATHS);
 	vec_free(&cache->end_of);
+	tails_deinit(&cache->tails);
 	free(cache);
 }
 
@@ -71,12 +72,13 @@ static void cache_add_stacks(struct cache *cache, const struct segment *segment)
 static void cache_add_samples(struct cache *cache, const struct segment *segment)
 {
 	uint64_t first = cache->first, last = cache->last, events = cache->events;
+	uint64_t slices = cache->counted < segment->rows.samples.count ? slices_events(segment) : 0;
 
 	for (size_t i = cache->counted; i < segment->rows.samples.count; i++) {
 		const struct sample_row *sample = &segment->rows.samples.at[i];
 
 		events |= (uint64_t)1 << sample->event;
-		first = MIN(first, digest_sample_start(sample));
+		first = MIN(first, sample_start(sample, slices));
 		last = MAX(last, sample->time);
 	}
 	cache->first = first;
@@ -111,7 +113,7 @@ void cache_shed(const struct segment *segment)
 	cache_drop_map(cache, true);
 	cache_drop_digests(cache, NO_PATHS);
 	vec_free(&cache->end_of);
-	((struct segment *)segment)->cache_size = sizeof(*cache);
+	((struct segment *)segment)->cache_size = sizeof(*cache) + tails_size(&cache->tails);
 }
 
 void cache_clear_paths(const struct profile *profile, struct paths *paths)
@@ -194,6 +196,18 @@ const struct digest *cache_digest(const struct segment *segment, const struct pa
 	return digest;
 }
 
+const struct tail *cache_tail(const struct segment *segment, uint64_t key)
+{
+	struct cache *cache = cache_of(segment);
+
+	if (cache->tails.counted < cache->counted) {
+		swap_pin(segment);
+		tails_update(&cache->tails, segment);
+		swap_unpin(segment);
+	}
+	return map_get_pointer(&cache->tails.by_key, key);
+}
+
 /* A screen holds a tree of the paths, and a second while it makes the next. */
 static size_t cache_paths_cost(const struct profile *profile, const struct paths *paths)
 {
@@ -215,7 +229,8 @@ void cache_account(const struct profile *profile)
 
 		if (!cache)
 			continue;
-		segment->cache_size = sizeof(*cache) + cache->end_of.capacity;
+		segment->cache_size =
+			sizeof(*cache) + cache->end_of.capacity + tails_size(&cache->tails);
 		for (size_t kind = 0; kind <= NO_PATHS; kind++)
 			for (size_t keys = 0; keys < DIGEST_KEY_SETS; keys++)
 				segment->cache_size += digest_size(&cache->digests[kind][keys]);

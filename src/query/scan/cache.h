@@ -7,9 +7,11 @@
 #include "query/scan/paths.h"
 
 struct cache {
-	uint64_t first, last; /* the times of its samples, with the starts of its waits */
+	uint64_t first, last; /* the times of its samples, with the starts of its slices */
 	uint64_t events;      /* a bit for each that has samples */
 	VEC(uint8_t) end_of;  /* by stack id: enum stack_end */
+
+	struct tails tails; /* worked out on demand, and never shed */
 
 	size_t counted; /* the samples that all this covers */
 	/* By `by_line`. All the segments of a profile hold the same paths. */
@@ -32,5 +34,7 @@ const uint32_t *cache_path_of(const struct segment *segment, struct paths *paths
 /* Brought up to date; with `paths`, after cache_path_of(). */
 const struct digest *cache_digest(const struct segment *segment, const struct paths *paths,
 				  unsigned keys, bool is_over);
+/* The segment's part of the interval with this slice_key(), if that is open at its end. */
+const struct tail *cache_tail(const struct segment *segment, uint64_t key);
 /* Charges the caches' memory to the profile's budget. */
 void cache_account(const struct profile *profile);

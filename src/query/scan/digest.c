@@ -87,9 +87,10 @@ static void digest_add_block(struct digest *digest, struct kinds *kinds,
 {
 	const struct sample_row *samples = segment->rows.samples.at;
 	struct digest_block block = { .first = UINT64_MAX, .end = (uint32_t)end };
+	uint64_t slices = slices_events(segment);
 
 	for (size_t i = start; i < end; i++) {
-		block.first = MIN(block.first, digest_sample_start(&samples[i]));
+		block.first = MIN(block.first, sample_start(&samples[i], slices));
 		block.last = MAX(block.last, samples[i].time);
 	}
 	digest->merged.count += digest_merge(digest, kinds, samples + start, end - start, rule);

@@ -5,9 +5,10 @@
  */
 #pragma once
 #include "query/scan/paths.h"
+#include "query/scan/slices.h"
 
 struct digest_block {
-	uint64_t first, last; /* the times of its samples, with the starts of its waits */
+	uint64_t first, last; /* the times of its samples, with the starts of its slices */
 	uint32_t end;	      /* the index of the sample after it */
 	uint32_t merged_end;  /* the same in `merged`, where it has none if too few were alike */
 };
@@ -33,11 +34,6 @@ struct digest_rule {
 	const struct path *paths;
 	unsigned keys; /* nor in these */
 };
-
-static inline uint64_t digest_sample_start(const struct sample_row *sample)
-{
-	return sub_or_zero(sample->time, sample->wait ? sample->weight : 0);
-}
 
 /* Adds blocks for new samples. A few may be left over, unless the segment `is_over`. */
 void digest_update(struct digest *digest, const struct segment *segment, struct digest_rule rule,

@@ -191,6 +191,18 @@ static uint32_t paths_child(struct paths *paths, uint32_t parent, uint32_t site)
 	return (uint32_t)paths->nodes.count - 1;
 }
 
+uint32_t paths_restore(struct paths *paths, const struct path *old, uint32_t path)
+{
+	VEC(uint32_t) sites = { 0 };
+
+	for (; path >= STACK_ROOTS; path = old[path].parent)
+		vec_push(&sites, old[path].site);
+	while (sites.count)
+		path = paths_child(paths, path, sites.at[--sites.count]);
+	vec_free(&sites);
+	return path;
+}
+
 static enum site_role paths_role(const struct paths *paths, uint32_t path)
 {
 	return paths->sites.at[paths->nodes.at[path].site].role;

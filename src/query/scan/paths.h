@@ -41,6 +41,8 @@ void paths_init(struct paths *paths, bool by_line);
 void paths_deinit(struct paths *paths);
 /* Forgets every path but the roots, and keeps the sites. No path_map is valid after this. */
 void paths_clear_nodes(struct paths *paths);
+/* After that: adds a path again, from a copy of the nodes, and returns its new number. */
+uint32_t paths_restore(struct paths *paths, const struct path *old, uint32_t path);
 size_t paths_size(const struct paths *paths);
 
 /* Adds the segment's new stacks, and redoes those whose frames have got better names: then true. */

@@ -220,6 +220,7 @@ static bool scan_enter(struct scan *scan, const struct segment *segment)
 	cache_of(segment);
 	scan->has_pin = true;
 	scan->segment = segment;
+	scan->slices = slices_events(segment);
 	scan_set_samples(scan, 0, segment->rows.samples.count,
 			 scan_covers(scan, cache->first, cache->last));
 	if (scan->picks_tasks) {
@@ -256,6 +257,13 @@ bool scan_next_segment(struct scan *scan)
 		return scan_go_on(scan);
 	}
 	return false;
+}
+
+bool scan_enter_segment(struct scan *scan, size_t index)
+{
+	scan_leave(scan);
+	scan->next_segment = index + 1;
+	return scan_enter(scan, scan->query->profile->segments.at[index]) && scan_go_on(scan);
 }
 
 uint64_t scan_count_stacks(struct scan *scan)
@@ -428,7 +436,7 @@ static bool scan_takes_time(struct scan *scan, const struct sample_row *sample)
 {
 	const struct filter *filter = scan->query->filter;
 
-	if (sample->wait && sample->weight) {
+	if (scan_is_slice(scan, sample) && sample->weight) {
 		uint64_t start = sub_or_zero(sample->time, sample->weight);
 
 		/* A wait that began before the run keeps its whole weight, unless it is cut. */

@@ -48,7 +48,7 @@ enum verdict {
 
 struct scan {
 	const struct segment *segment;
-	uint64_t weight;  /* of the last sample; a wait's is cut to the window */
+	uint64_t weight;  /* of the last sample; a slice's is cut to the window */
 	uint64_t samples; /* how many it stands for */
 	struct paths *paths;
 	const uint32_t *path_of; /* by the segment's stack id */
@@ -66,6 +66,7 @@ struct scan {
 	const struct digest *digest;
 	size_t next_segment, next_block;
 	uint64_t events;
+	uint64_t slices; /* a bit for each event of the segment whose samples are slices */
 	unsigned flags, waits;
 	bool picks_tasks, picks_stacks, picks_cpus;
 	bool has_pin; /* of `segment` */
@@ -83,6 +84,8 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags);
 /* Frees it. False if it was cancelled. */
 bool scan_finish(struct scan *scan);
 bool scan_next_segment(struct scan *scan);
+/* Goes to the segment at this index. False if it has nothing for the scan, or that is cancelled. */
+bool scan_enter_segment(struct scan *scan, size_t index);
 /*
  * Between segments: if the paths have outgrown the profile's memory, forgets them and returns true.
  * Their numbers are then used anew, so drop whatever you keep by path. Sites keep their numbers.
@@ -101,6 +104,11 @@ bool scan_prepare(const struct query *query);
 /* For scan_next(). */
 bool scan_next_block(struct scan *scan);
 bool scan_filter_sample(struct scan *scan, const struct sample_row *sample);
+
+static inline bool scan_is_slice(const struct scan *scan, const struct sample_row *sample)
+{
+	return scan->slices >> sample->event & 1;
+}
 
 /* The same, with a fast path for threads and stacks whose result is cached. */
 static inline bool scan_takes(struct scan *scan, const struct sample_row *sample)
@@ -130,13 +138,13 @@ static inline const struct sample_row *scan_next(struct scan *scan)
 	return NULL;
 }
 
-/* Adds the last sample's weight to its step, or to all the steps that its wait lasted through. */
+/* Adds the last sample's weight to its step, or to all the steps that a slice lasted through. */
 static inline void scan_spread(struct scan *scan, const struct sample_row *sample,
 			       uint64_t *weights)
 {
 	struct steps *steps = &scan->steps;
 
-	if (sample->wait && !scan->count)
+	if (scan_is_slice(scan, sample) && !scan->count)
 		strip_spread(weights, steps->count, steps->window,
 			     strip_reading(sample->time, sample->weight), sample->weight);
 	else
