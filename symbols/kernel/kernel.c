@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/elf/image.h"
+#include "symbols/kernel/cache.h"
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/kernel/extents.h"
 #include "symbols/files/locate.h"
@@ -22,8 +23,8 @@ struct kernel {
 	struct symbols *symbols;
 	struct module *core;
 	VEC(struct module *) parts; /* "[ext4]", "[bpf]" */
-	struct symtab core_names, part_names;
-	uint64_t text_start, text_end;
+	struct kernel_image image;
+	struct symtab part_names;
 	struct kernel_extents extents; /* of the parts */
 	uint64_t fingerprint;	       /* of those */
 	uint64_t next_check, next_reload;
@@ -38,19 +39,24 @@ struct kernel {
 
 static void kernel_add_core_line(struct kernel *kernel, const struct kallsyms_line *line)
 {
-	kallsyms_add(&kernel->core_names, line, KERNEL_FUNCTION_MAX);
+	kallsyms_add(&kernel->image.names, line, KERNEL_FUNCTION_MAX);
 	if (line->name[0] != '_')
 		return;
+	if (!strcmp(line->name, "_text"))
+		kernel->image.text = line->address;
 	if (!strcmp(line->name, "_stext"))
-		kernel->text_start = line->address;
+		kernel->image.stext = line->address;
 	if (!strcmp(line->name, "_etext"))
-		kernel->text_end = line->address;
+		kernel->image.etext = line->address;
 	if (kernel->anchor && !strcmp(line->name, kernel->anchor))
 		kernel->shift = line->address - kernel->anchor_address;
 }
 
-/* Takes over `fd`. It reads the core's lines the first time, and those inside `parts`. */
-static void kernel_read_kallsyms(struct kernel *kernel, int fd, const struct kernel_extents *parts)
+/*
+ * Takes over `fd`. It reads the core's lines the first time, and those inside `parts`. False if it
+ * did not get to the end.
+ */
+static bool kernel_read_kallsyms(struct kernel *kernel, int fd, const struct kernel_extents *parts)
 {
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	struct kallsyms_line line;
@@ -70,16 +76,44 @@ static void kernel_read_kallsyms(struct kernel *kernel, int fd, const struct ker
 		else if (*line.module && strstr(line.name, "_trampoline") && !kernel->anchor)
 			kallsyms_add(&kernel->part_names, &line, TRAMPOLINE_MAX);
 	}
+
+	bool is_whole = file && !ferror(file);
+
 	if (file)
 		fclose(file);
 	symtab_sort(&kernel->part_names);
+	return is_whole;
+}
+
+/* Takes over `fd`. Returns whether the cache served, which leaves the parts' names unread. */
+static bool kernel_read_image(struct kernel *kernel, int fd, const struct kernel_extents *parts)
+{
+	const char *anchor = kernel->anchor ?: "_text";
+	bool is_text = !strcmp(anchor, "_text");
+	uint64_t key = is_text || !strcmp(anchor, "_stext") ? kernel_cache_key(fd) : 0;
+
+	if (kernel_cache_load(&kernel->image, key)) {
+		uint64_t address = is_text ? kernel->image.text : kernel->image.stext;
+
+		if (kernel->anchor && address)
+			kernel->shift = address - kernel->anchor_address;
+		close(fd);
+		return true;
+	}
+
+	bool is_whole = kernel_read_kallsyms(kernel, fd, parts);
+
+	symtab_sort(&kernel->image.names);
+	if (is_whole && kernel->image.etext)
+		kernel_cache_save(&kernel->image, key);
+	return false;
 }
 
 static void kernel_load_running(struct kernel *kernel)
 {
 	kernel->fingerprint = kernel_extents_read(&kernel->extents);
-	kernel_read_kallsyms(kernel, path_open("/proc/kallsyms"), &kernel->extents);
-	if (!kernel->core_names.entries.count)
+	kernel->is_stale = kernel_read_image(kernel, path_open("/proc/kallsyms"), &kernel->extents);
+	if (!kernel->image.names.entries.count)
 		module_advise(kernel->core, MODULE_NO_SYMBOLS,
 			      "/proc/kallsyms hides its addresses: run with sudo");
 }
@@ -90,14 +124,15 @@ static void kernel_load_recorded(struct kernel *kernel)
 
 	if (fd < 0 && kernel->anchor && !kernel->is_other_build)
 		fd = path_open("/proc/kallsyms");
-	kernel_read_kallsyms(kernel, fd, &(struct kernel_extents){ 0 });
+	kernel_read_image(kernel, fd, &(struct kernel_extents){ 0 });
 	/* Without a build id, the size of the code tells builds apart. */
 	if (!*kernel->core->build_id)
-		kernel->is_other_build = kernel->recorded_end + kernel->shift != kernel->text_end;
-	if (kernel->text_end && (*kernel->core->build_id || !kernel->is_other_build))
+		kernel->is_other_build =
+			kernel->recorded_end + kernel->shift != kernel->image.etext;
+	if (kernel->image.etext && (*kernel->core->build_id || !kernel->is_other_build))
 		return;
-	kernel->text_start = kernel->text_end = 0;
-	symtab_deinit(&kernel->core_names);
+	kernel->image.stext = kernel->image.etext = 0;
+	symtab_deinit(&kernel->image.names);
 	module_advise(
 		kernel->core, MODULE_NO_SYMBOLS,
 		"for names, run sampletop convert as root under the kernel that was recorded");
@@ -109,7 +144,6 @@ static void kernel_load(struct kernel *kernel)
 		kernel_load_recorded(kernel);
 	else
 		kernel_load_running(kernel);
-	symtab_sort(&kernel->core_names);
 	kernel->loaded = true;
 }
 
@@ -191,12 +225,12 @@ static struct symbol kernel_symbol(struct module *module, uint64_t offset)
 {
 	struct kernel *kernel = module->symbols->kernel;
 	const struct symtab_entry *entry =
-		module == kernel->core ? symtab_find(&kernel->core_names, offset + kernel->shift)
+		module == kernel->core ? symtab_find(&kernel->image.names, offset + kernel->shift)
 				       : NULL;
 
 	if (!entry)
 		return kernel_part_symbol(kernel, offset);
-	return (struct symbol){ symtab_name(&kernel->core_names, entry),
+	return (struct symbol){ symtab_name(&kernel->image.names, entry),
 				entry->start - kernel->shift, entry->size, false };
 }
 
@@ -206,7 +240,7 @@ static void kernel_identify(struct module *module, struct symbol *symbol,
 	const struct kernel *kernel = module->symbols->kernel;
 
 	if (module == kernel->core)
-		symtab_identify(&kernel->core_names, symbol->start + kernel->shift, &symbol->name,
+		symtab_identify(&kernel->image.names, symbol->start + kernel->shift, &symbol->name,
 				declaration);
 	else
 		symtab_identify(&kernel->part_names, symbol->start, &symbol->name, declaration);
@@ -243,7 +277,8 @@ struct frame symbols_kernel_frame(struct symbols *symbols, uint64_t address)
 	struct kernel *kernel = symbols->kernel;
 
 	symbols_load_kernel(symbols);
-	if (address + kernel->shift - kernel->text_start < kernel->text_end - kernel->text_start)
+	if (address + kernel->shift - kernel->image.stext <
+	    kernel->image.etext - kernel->image.stext)
 		return (struct frame){ kernel->core, address };
 	kernel_refresh(kernel, address);
 
@@ -303,7 +338,7 @@ struct kernel *kernel_create(struct symbols *symbols)
 
 void kernel_destroy(struct kernel *kernel)
 {
-	symtab_deinit(&kernel->core_names);
+	symtab_deinit(&kernel->image.names);
 	symtab_deinit(&kernel->part_names);
 	vec_free(&kernel->extents);
 	vec_free(&kernel->parts);
