@@ -83,16 +83,25 @@ int module_file_root(struct module *module)
 size_t binary_read(struct binary *binary, uint64_t address, void *bytes, size_t size)
 {
 	const struct layout_segment *segment = layout_find(&binary->layout, address);
-	AUTO_CLOSE int fd = segment ? module_file_open(&binary->module) : -1;
 
-	if (fd < 0)
+	if (!segment)
 		return 0;
+	/* A descriptor that is kept stays open as long as the binary lasts. */
+	pthread_mutex_lock(&binary->file_lock);
 
+	int fd = binary->fd;
+
+	pthread_mutex_unlock(&binary->file_lock);
+
+	AUTO_CLOSE int opened = fd < 0 ? module_file_open(&binary->module) : -1;
 	uint64_t inside = address - segment->address;
+
+	fd = MAX(fd, opened);
+
 	ssize_t got = pread(fd, bytes, MIN(size, segment->size - inside),
 			    (off_t)(segment->offset + inside));
 
-	return binary_is_intact(binary, fd) ? (size_t)MAX(got, 0) : 0;
+	return got > 0 && binary_is_intact(binary, fd) ? (size_t)got : 0;
 }
 
 static void binary_deinit(struct module *module)

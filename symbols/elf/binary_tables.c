@@ -9,6 +9,8 @@
 #include "symbols/elf/image_names.h"
 #include "symbols/module_file.h"
 
+/* A smaller .eh_frame costs less to read whole than entry by entry. */
+#define CFI_LAZY_SIZE (512 * KIB)
 #define CODE_BEFORE (16 * KIB)
 #define CODE_AFTER (8 * KIB)
 
@@ -67,13 +69,26 @@ static void binary_need_names(struct binary *binary)
 		binary->has_all_names = image_names_add(debug, &binary->names);
 	}
 	symtab_sort(&binary->names);
-	image_names_add_stubs(elf, binary->layout.arch, &binary->names);
+	image_names_add_stubs(elf, fd, binary->layout.arch, &binary->names);
 	symtab_sort(&binary->names);
 	if (!binary_check(binary, fd)) {
 		symtab_deinit(&binary->names);
 		go_table_destroy(binary->go);
 		binary->go = NULL;
 	}
+}
+
+static size_t binary_read_cfi(void *context, uint64_t address, void *bytes, size_t size)
+{
+	struct binary *binary = context;
+	size_t got = binary_read(binary, address, bytes, size);
+
+	if (!got) {
+		AUTO_CLOSE int fd = module_file_open(&binary->module);
+
+		binary_check(binary, fd);
+	}
+	return got;
 }
 
 static struct cfi *binary_cfi(struct binary *binary, enum cfi_section section)
@@ -83,8 +98,11 @@ static struct cfi *binary_cfi(struct binary *binary, enum cfi_section section)
 	binary->has_cfi[section] = true;
 
 	AUTO_CLOSE int fd = module_file_open(&binary->module);
-	struct cfi *cfi = cfi_open(fd, section);
+	struct cfi_reader reader = { binary_read_cfi, binary };
+	struct cfi *cfi =
+		section == CFI_EH_FRAME ? cfi_open_lazily(fd, reader, CFI_LAZY_SIZE) : NULL;
 
+	cfi = cfi ?: cfi_open(fd, section);
 	if (!cfi && section == CFI_DEBUG_FRAME) {
 		AUTO_IMAGE Elf *elf = image_open(fd);
 		AUTO_CLOSE int debug_fd = binary_open_debug_file(binary, elf);

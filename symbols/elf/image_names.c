@@ -11,6 +11,12 @@
 
 #define MINI_DEBUG_INFO_MAX (128 * MIB)
 
+enum {
+	LOOK_AHEAD =
+		8, /* symbols: their names lie in another order, so each would miss the cache */
+	RELOCATIONS_AT_ONCE = 2048,
+};
+
 static enum symtab_rank symbol_rank(const GElf_Sym *symbol)
 {
 	if (GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE)
@@ -45,24 +51,38 @@ static void add_symbol(Elf *elf, const GElf_Sym *symbol, size_t strings, bool ha
 		   symbol_rank(symbol), !symbol->st_size);
 }
 
+static void add_table(Elf *elf, Elf_Data *data, size_t strings, bool has_thumb,
+		      struct symtab *table)
+{
+	const Elf_Data *names = image_data(elf_getscn(elf, strings));
+	GElf_Sym symbol;
+
+	symtab_start_file(table, "");
+	if (!data || !names)
+		return;
+	symtab_expect(table, data->d_size / sizeof(Elf32_Sym), names->d_size);
+	for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
+		GElf_Sym later;
+
+		if (gelf_getsym(data, i + LOOK_AHEAD, &later) && later.st_name < names->d_size)
+			__builtin_prefetch((const char *)names->d_buf + later.st_name);
+		add_symbol(elf, &symbol, strings, has_thumb, table);
+	}
+}
+
 static bool add_tables(Elf *elf, struct symtab *table)
 {
 	bool unstripped = false;
 	GElf_Ehdr file;
 	GElf_Shdr header;
-	GElf_Sym symbol;
 
 	if (!gelf_getehdr(elf, &file))
 		return false;
 	image_for_each_section(section, &header, elf) {
 		if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM)
 			continue;
-
-		Elf_Data *data = image_data(section);
-
-		symtab_start_file(table, "");
-		for (int i = 1; gelf_getsym(data, i, &symbol); i++)
-			add_symbol(elf, &symbol, header.sh_link, file.e_machine == EM_ARM, table);
+		add_table(elf, image_data(section), header.sh_link, file.e_machine == EM_ARM,
+			  table);
 		unstripped |= header.sh_type == SHT_SYMTAB;
 	}
 	return unstripped;
@@ -108,38 +128,55 @@ struct targets {
 	VEC(char *) own_names; /* of indirect functions */
 };
 
-static void targets_add(struct targets *targets, Elf *elf, Elf_Scn *section,
-			const GElf_Shdr *header, const struct architecture *arch,
-			const struct symtab *table)
+/* The name of what the dynamic linker puts in the slot, or NULL. */
+static const char *targets_name(struct targets *targets, Elf *elf, const GElf_Shdr *header,
+				const Elf64_Rela *entry, bool is_indirect,
+				const struct symtab *table)
 {
 	Elf_Scn *symbols = elf_getscn(elf, header->sh_link);
-	Elf_Data *data = image_data(section), *symbol_data = image_data(symbols);
-	bool is_lazy = !strcmp(image_section_name(elf, header), ".rela.plt");
-	GElf_Shdr symbols_header = { 0 };
-	GElf_Rela entry;
+	GElf_Shdr symbols_header;
 	GElf_Sym symbol;
 
-	gelf_getshdr(symbols, &symbols_header);
-	for (int i = 0; gelf_getrela(data, i, &entry); i++) {
-		uint32_t type = GELF_R_TYPE(entry.r_info);
-		const char *name = NULL;
+	if (is_indirect) {
+		const struct symtab_entry *chooser = symtab_find(table, entry->r_addend);
 
-		if (type == arch->indirect_relocation) {
-			const struct symtab_entry *chooser = symtab_find(table, entry.r_addend);
+		if (!chooser)
+			return NULL;
+		vec_push(&targets->own_names, mem_strdup(symtab_name(table, chooser)));
+		return targets->own_names.at[targets->own_names.count - 1];
+	}
+	if (!gelf_getshdr(symbols, &symbols_header) ||
+	    !gelf_getsym(image_data(symbols), (int)ELF64_R_SYM(entry->r_info), &symbol))
+		return NULL;
+	return elf_strptr(elf, symbols_header.sh_link, symbol.st_name);
+}
 
-			if (chooser) {
-				vec_push(&targets->own_names,
-					 mem_strdup(symtab_name(table, chooser)));
-				name = targets->own_names.at[targets->own_names.count - 1];
-			}
-		} else if ((is_lazy || type == arch->slot_relocation) &&
-			   gelf_getsym(symbol_data, (int)GELF_R_SYM(entry.r_info), &symbol)) {
-			name = elf_strptr(elf, symbols_header.sh_link, symbol.st_name);
+/* In pieces, because a large C++ library has megabytes of relocations, and few of them matter. */
+static void targets_add(struct targets *targets, Elf *elf, int fd, const GElf_Shdr *header,
+			const struct architecture *arch, const struct symtab *table)
+{
+	AUTO_FREE Elf64_Rela *entries = mem_resize(NULL, RELOCATIONS_AT_ONCE, sizeof(*entries));
+	bool is_lazy = !strcmp(image_section_name(elf, header), ".rela.plt");
+
+	for (uint64_t at = 0, size; at < header->sh_size; at += size) {
+		size = MIN(header->sh_size - at, RELOCATIONS_AT_ONCE * sizeof(*entries));
+		if (pread(fd, entries, size, (off_t)(header->sh_offset + at)) != (ssize_t)size)
+			return;
+		for (size_t i = 0; i < size / sizeof(*entries); i++) {
+			uint32_t type = ELF64_R_TYPE(entries[i].r_info);
+			bool is_indirect = type == arch->indirect_relocation;
+
+			if (!is_lazy && !is_indirect && type != arch->slot_relocation)
+				continue;
+
+			const char *name =
+				targets_name(targets, elf, header, &entries[i], is_indirect, table);
+
+			if (name && *name)
+				map_put_pointer(&targets->by_slot, entries[i].r_offset, name);
+			if (is_lazy)
+				vec_push(&targets->lazy, entries[i].r_offset);
 		}
-		if (name && *name)
-			map_put_pointer(&targets->by_slot, entry.r_offset, name);
-		if (is_lazy)
-			vec_push(&targets->lazy, entry.r_offset);
 	}
 }
 
@@ -167,7 +204,7 @@ static void add_stubs_of(const Elf_Data *code, uint64_t address, const struct ar
 	}
 }
 
-void image_names_add_stubs(Elf *elf, enum arch arch_id, struct symtab *table)
+void image_names_add_stubs(Elf *elf, int fd, enum arch arch_id, struct symtab *table)
 {
 	static const char *const homes[] = { ".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt" };
 	const struct architecture *arch = architecture_of(arch_id);
@@ -178,7 +215,7 @@ void image_names_add_stubs(Elf *elf, enum arch arch_id, struct symtab *table)
 		return;
 	image_for_each_section(section, &header, elf)
 		if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
-			targets_add(&targets, elf, section, &header, arch, table);
+			targets_add(&targets, elf, fd, &header, arch, table);
 	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
 		const Elf_Data *code = image_data(image_section(elf, homes[i], &header));
 

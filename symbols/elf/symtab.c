@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/elf/symtab.h"
 
+#include "base/sort.h"
 #include "symbols/types.h"
 
 #define SYMBOL_SIZE_MAX (((uint64_t)1 << 28) - 1)
@@ -25,9 +26,15 @@ static uint32_t symtab_add_text(struct symtab *table, const char *text)
 {
 	uint32_t offset = (uint32_t)table->names.count;
 
-	buffer_add(&table->names, text, strnlen(text, NAME_MAX_BYTES));
-	buffer_add(&table->names, "", 1);
+	buffer_add(&table->names, text, strnlen(text, NAME_MAX_BYTES) + 1);
+	table->names.at[table->names.count - 1] = '\0';
 	return offset;
+}
+
+void symtab_expect(struct symtab *table, size_t count, size_t name_bytes)
+{
+	vec_reserve(&table->entries, table->entries.count + count);
+	vec_reserve(&table->names, MIN(table->names.count + name_bytes, NAMES_MAX));
 }
 
 void symtab_start_file(struct symtab *table, const char *name)
@@ -45,13 +52,6 @@ void symtab_add(struct symtab *table, const char *name, uint64_t start, uint64_t
 	vec_push(&table->entries,
 		 (struct symtab_entry){ start, MIN(size, SYMBOL_SIZE_MAX), false, rank, open_ended,
 					symtab_add_text(table, name) });
-}
-
-static int compare_starts(const void *a, const void *b)
-{
-	const struct symtab_entry *x = a, *y = b;
-
-	return COMPARE(x->start, y->start);
 }
 
 /* `read` before `__read` and `__GI___libc_read`, and `free` before `cfree`. */
@@ -75,14 +75,6 @@ static bool symtab_prefers(const struct symtab *table, const struct symtab_entry
 	return false;
 }
 
-static bool symtab_is_sorted(const struct symtab *table)
-{
-	for (size_t i = 1; i < table->entries.count; i++)
-		if (table->entries.at[i - 1].start > table->entries.at[i].start)
-			return false;
-	return true;
-}
-
 void symtab_sort(struct symtab *table)
 {
 	struct symtab_entry *last = NULL;
@@ -92,8 +84,7 @@ void symtab_sort(struct symtab *table)
 	if (!table->was_sorted)
 		symtab_relate_functions(table);
 	table->was_sorted = true;
-	if (!symtab_is_sorted(table))
-		vec_sort(&table->entries, compare_starts);
+	vec_sort_by_key(&table->entries);
 	vec_for_each(slot, &table->entries) {
 		struct symtab_entry entry = *slot;
 

@@ -38,6 +38,8 @@ struct symtab {
 };
 
 void symtab_deinit(struct symtab *table);
+/* Makes room at once for that many more, since growing by steps copies what is there. */
+void symtab_expect(struct symtab *table, size_t count, size_t name_bytes);
 /* With `open_ended`, `size` is the most that it can be. */
 void symtab_add(struct symtab *table, const char *name, uint64_t start, uint64_t size,
 		enum symtab_rank rank, bool open_ended);

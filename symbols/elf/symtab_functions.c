@@ -11,18 +11,29 @@ struct name_index {
 	const struct symtab *table;
 	uint32_t *slots; /* 1 + the first entry of a name, or 0 */
 	size_t mask;
+	uint32_t *hashes;   /* by entry, so that a search seldom has to fetch another name */
 	uint32_t *first;    /* by entry: the first of its name */
 	bool *is_shared;    /* by first entry: the name stands for several addresses */
 	struct map in_file; /* by first entry and source file: 1 + the entry of a shared name */
 };
 
-static uint32_t *index_slot(const struct name_index *index, const char *name, size_t length)
+static uint32_t hash_name(const char *name, size_t length)
 {
-	size_t at = XXH3_64bits(name, length) & index->mask;
+	return (uint32_t)XXH3_64bits(name, length);
+}
+
+static uint32_t *index_slot(const struct name_index *index, const char *name, size_t length,
+			    uint32_t hash)
+{
+	size_t at = hash & index->mask;
 
 	for (; index->slots[at]; at = (at + 1) & index->mask) {
-		const char *other =
-			symtab_name(index->table, &index->table->entries.at[index->slots[at] - 1]);
+		uint32_t entry = index->slots[at] - 1;
+
+		if (index->hashes[entry] != hash)
+			continue;
+
+		const char *other = symtab_name(index->table, &index->table->entries.at[entry]);
 
 		if (!strncmp(other, name, length) && !other[length])
 			break;
@@ -41,11 +52,16 @@ static void index_init(struct name_index *index, const struct symtab *table)
 				      mem_alloc(size, sizeof(uint32_t)),
 				      size - 1,
 				      mem_alloc(count, sizeof(uint32_t)),
+				      mem_alloc(count, sizeof(uint32_t)),
 				      mem_alloc(count, sizeof(bool)),
 				      { 0 } };
 	for (uint32_t i = 0; i < count; i++) {
 		const char *name = symtab_name(table, &entries[i]);
-		uint32_t *slot = index_slot(index, name, strlen(name));
+		size_t length = strlen(name);
+
+		index->hashes[i] = hash_name(name, length);
+
+		uint32_t *slot = index_slot(index, name, length, index->hashes[i]);
 
 		*slot = *slot ?: i + 1;
 		index->first[i] = *slot - 1;
@@ -56,6 +72,7 @@ static void index_init(struct name_index *index, const struct symtab *table)
 static void index_deinit(struct name_index *index)
 {
 	free(index->slots);
+	free(index->hashes);
 	free(index->first);
 	free(index->is_shared);
 	map_deinit(&index->in_file);
@@ -129,7 +146,8 @@ static void find_parts(struct symtab *table, const struct name_index *index)
 		const char *name = symtab_name(table, entry);
 		size_t file = file_of_entry(table, i, &next);
 		size_t length = entry->rank >= RANK_LOCAL ? whole_name_length(name) : 0;
-		uint64_t whole = length ? *index_slot(index, name, length) : 0;
+		uint64_t whole =
+			length ? *index_slot(index, name, length, hash_name(name, length)) : 0;
 
 		if (whole && index->is_shared[whole - 1])
 			whole = !file ? 0 : map_get(&index->in_file, map_mix(whole - 1, file)) ?:

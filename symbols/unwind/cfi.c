@@ -2,9 +2,11 @@
 #include "symbols/unwind/cfi.h"
 
 #include <unistd.h>
+#include <xxhash.h>
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/map.h"
 #include "symbols/unwind/cfi_entries.h"
 #include "symbols/unwind/cfi_rule.h"
 
@@ -12,9 +14,20 @@
 /* ELFCOMPRESS_ZSTD, which older headers lack. */
 #define COMPRESS_ZSTD 2
 
+enum {
+	RULES_MAX = 1 << 16
+};
+
 struct cfi {
+	/* With a table, these two hold only the function that was looked up last. */
 	struct cfi_bytes bytes;
 	struct cfi_index index;
+	struct cfi_table table;
+
+	/* Most functions start alike, so libdw runs each sequence of instructions only once. */
+	struct buffer extract;
+	struct map rule_index; /* by the extract's hash: an index in `rules`, plus 1 */
+	VEC(struct rule) rules;
 	struct arena programs;
 };
 
@@ -117,6 +130,24 @@ struct cfi *cfi_open(int fd, enum cfi_section which)
 	return cfi_create(bytes);
 }
 
+struct cfi *cfi_open_lazily(int fd, struct cfi_reader reader, size_t least)
+{
+	AUTO_IMAGE Elf *elf = image_open(fd);
+	struct cfi_table table;
+	GElf_Shdr section;
+	GElf_Phdr header;
+
+	if (gelf_getclass(elf) != ELFCLASS64 || !image_section(elf, ".eh_frame", &section) ||
+	    section.sh_size < least || !find_segment(elf, PT_GNU_EH_FRAME, &header) ||
+	    !cfi_table_init(&table, reader, header.p_vaddr, header.p_filesz))
+		return NULL;
+
+	struct cfi *cfi = mem_new(struct cfi);
+
+	cfi->table = table;
+	return cfi;
+}
+
 struct cfi *cfi_open_memory(void *eh_frame, size_t size, uint64_t address)
 {
 	return cfi_create((struct cfi_bytes){ eh_frame, size, address, true, false });
@@ -126,15 +157,32 @@ void cfi_close(struct cfi *cfi)
 {
 	if (!cfi)
 		return;
-	free(cfi->bytes.at);
+	if (!cfi->table.rows.count)
+		free(cfi->bytes.at);
+	cfi_table_deinit(&cfi->table);
 	vec_free(&cfi->index);
+	vec_free(&cfi->extract);
+	map_deinit(&cfi->rule_index);
+	vec_free(&cfi->rules);
 	arena_deinit(&cfi->programs);
 	free(cfi);
 }
 
-bool cfi_find_range(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_t *size)
+static const struct cfi_function *cfi_find_function(struct cfi *cfi, uint64_t address)
 {
 	const struct cfi_function *function = cfi ? cfi_index_find(&cfi->index, address) : NULL;
+
+	if (function || !cfi || !cfi->table.rows.count)
+		return function;
+	cfi->bytes = cfi_table_fetch(&cfi->table, address);
+	cfi->index.count = 0;
+	cfi_index_build(&cfi->index, &cfi->bytes);
+	return cfi_index_find(&cfi->index, address);
+}
+
+bool cfi_find_range(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_t *size)
+{
+	const struct cfi_function *function = cfi_find_function(cfi, address);
 
 	if (!function)
 		return false;
@@ -146,11 +194,26 @@ bool cfi_find_range(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_t
 bool cfi_find_rule(struct cfi *cfi, const struct architecture *arch, uint64_t address,
 		   struct rule *rule)
 {
-	const struct cfi_function *function = cfi ? cfi_index_find(&cfi->index, address) : NULL;
-	struct buffer eh_frame = { 0 };
-	bool found = function && cfi_entry_extract(&cfi->bytes, function, &eh_frame) &&
-		     cfi_rule_read(&eh_frame, arch, address, &cfi->programs, rule);
+	const struct cfi_function *function = cfi_find_function(cfi, address);
 
-	vec_free(&eh_frame);
-	return found;
+	if (!function)
+		return false;
+	cfi->extract.count = 0;
+	if (!cfi_entry_extract(&cfi->bytes, function, address, &cfi->extract))
+		return false;
+
+	uint64_t key = XXH3_64bits(cfi->extract.at, cfi->extract.count);
+	uint64_t index = map_get(&cfi->rule_index, key);
+
+	if (index) {
+		*rule = cfi->rules.at[index - 1];
+		return true;
+	}
+	if (!cfi_rule_read(&cfi->extract, arch, CFI_EXTRACT_ADDRESS, &cfi->programs, rule))
+		return false;
+	if (cfi->rules.count < RULES_MAX) {
+		vec_push(&cfi->rules, *rule);
+		map_put(&cfi->rule_index, key, cfi->rules.count);
+	}
+	return true;
 }

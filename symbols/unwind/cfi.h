@@ -7,6 +7,7 @@
 
 #include "symbols/arch/arch.h"
 #include "symbols/elf/image.h"
+#include "symbols/unwind/cfi_table.h"
 
 struct cfi;
 
@@ -17,7 +18,12 @@ enum cfi_section {
 
 /* Reads all that it needs from the file now. NULL if the file has no such section. */
 struct cfi *cfi_open(int fd, enum cfi_section section);
-/* The same for an .eh_frame that is taken to lie at `address`. It frees the bytes. */
+/*
+ * Reads only the index of .eh_frame now, and each entry when it is needed. NULL if the section is
+ * smaller than `least`, or has no index.
+ */
+struct cfi *cfi_open_lazily(int fd, struct cfi_reader reader, size_t least);
+/* For an .eh_frame that is taken to lie at `address`. It frees the bytes. */
 struct cfi *cfi_open_memory(void *eh_frame, size_t size, uint64_t address);
 /* These take a NULL `cfi` too. */
 void cfi_close(struct cfi *cfi);

@@ -6,13 +6,13 @@
 
 #include "base/cursor.h"
 #include "base/map.h"
+#include "base/sort.h"
 
 enum {
 	REGISTER_MAX = 255,
 	REMEMBERED_MAX = 256,
 	EXPRESSION_MAX = 1024,
 	INSTRUCTIONS_MAX = 1 << 20, /* bytes for one function */
-	ENTRIES_MAX = 1 << 22,
 };
 
 static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding, const struct cfi_bytes *bytes)
@@ -66,47 +66,91 @@ static uint8_t read_address_encoding(const Dwarf_CIE *cie, const struct cfi_byte
 	return DW_EH_PE_absptr;
 }
 
-/* What follows each instruction: a (r)egister, a (n)umber, a (b)lock, or so many bytes. */
+/* What follows the instructions that set rules: a (r)egister, a (n)umber or a (b)lock. */
 static const char *const operands[0x40] = {
-	[DW_CFA_advance_loc1] = "1",	 [DW_CFA_advance_loc2] = "2",
-	[DW_CFA_advance_loc4] = "4",	 [DW_CFA_offset_extended] = "rn",
-	[DW_CFA_restore_extended] = "r", [DW_CFA_undefined] = "r",
-	[DW_CFA_same_value] = "r",	 [DW_CFA_register] = "rn",
-	[DW_CFA_def_cfa] = "nn",	 [DW_CFA_def_cfa_register] = "n",
-	[DW_CFA_def_cfa_offset] = "n",	 [DW_CFA_def_cfa_expression] = "b",
-	[DW_CFA_expression] = "rb",	 [DW_CFA_offset_extended_sf] = "rn",
-	[DW_CFA_def_cfa_sf] = "nn",	 [DW_CFA_def_cfa_offset_sf] = "n",
-	[DW_CFA_val_offset] = "rn",	 [DW_CFA_val_offset_sf] = "rn",
-	[DW_CFA_val_expression] = "rb",	 [DW_CFA_MIPS_advance_loc8] = "8",
-	[DW_CFA_GNU_args_size] = "n",	 [DW_CFA_GNU_negative_offset_extended] = "rn",
+	[DW_CFA_offset_extended] = "rn",    [DW_CFA_restore_extended] = "r",
+	[DW_CFA_undefined] = "r",	    [DW_CFA_same_value] = "r",
+	[DW_CFA_register] = "rn",	    [DW_CFA_def_cfa] = "nn",
+	[DW_CFA_def_cfa_register] = "n",    [DW_CFA_def_cfa_offset] = "n",
+	[DW_CFA_def_cfa_expression] = "b",  [DW_CFA_expression] = "rb",
+	[DW_CFA_offset_extended_sf] = "rn", [DW_CFA_def_cfa_sf] = "nn",
+	[DW_CFA_def_cfa_offset_sf] = "n",   [DW_CFA_val_offset] = "rn",
+	[DW_CFA_val_offset_sf] = "rn",	    [DW_CFA_val_expression] = "rb",
+	[DW_CFA_GNU_args_size] = "n",	    [DW_CFA_GNU_negative_offset_extended] = "rn",
 };
 
-static bool instructions_are_sane(struct cursor code, uint8_t encoding)
+/* Passes over an instruction's operands, and fails the cursor if one is unreasonable. */
+static void skip_operands(struct cursor *code, uint8_t opcode)
 {
+	const char *operand = opcode < 0x40			 ? operands[opcode]
+			      : (opcode & 0xc0) == DW_CFA_offset ? "n"
+								 : NULL;
+
+	for (; operand && *operand; operand++) {
+		uint64_t value = cursor_varint(code);
+
+		if ((*operand == 'r' && value > REGISTER_MAX) ||
+		    (*operand == 'b' && value > EXPRESSION_MAX))
+			cursor_take(code, UINT64_MAX);
+		if (*operand == 'b')
+			cursor_take(code, value);
+	}
+}
+
+/* Where instructions apply, and up to where they are wanted. */
+struct position {
+	uint64_t at, wanted;
+	uint64_t factor;
+	uint8_t encoding;
+};
+
+/* False if the instruction is of another kind. */
+static bool position_advance(struct position *position, struct cursor *code, uint8_t opcode)
+{
+	if ((opcode & 0xc0) == DW_CFA_advance_loc)
+		position->at += position->factor * (opcode & 0x3f);
+	else if (opcode >= DW_CFA_advance_loc1 && opcode <= DW_CFA_advance_loc4)
+		position->at +=
+			position->factor * cursor_uint(code, 1u << (opcode - DW_CFA_advance_loc1));
+	else if (opcode == DW_CFA_MIPS_advance_loc8)
+		position->at += position->factor * cursor_u64(code);
+	else if (opcode == DW_CFA_set_loc && position->encoding == DW_EH_PE_absptr)
+		position->at = cursor_u64(code);
+	else if (opcode == DW_CFA_set_loc)
+		cursor_take(code, UINT64_MAX);
+	else
+		return false;
+	return true;
+}
+
+/*
+ * Appends the instructions that count at the wanted address: none that only advance, and none that
+ * a later restore_state takes back. False if any of them is unreasonable.
+ */
+static bool copy_instructions(struct buffer *out, struct cursor code, struct position position)
+{
+	size_t remembered[REMEMBERED_MAX], depth = 0;
+
 	if (code.left > INSTRUCTIONS_MAX)
 		return false;
-	for (int remembered = 0; code.left;) {
+	while (code.left && position.at <= position.wanted) {
+		const uint8_t *start = code.at;
 		uint8_t opcode = cursor_u8(&code);
-		const char *operand = opcode < 0x40			 ? operands[opcode]
-				      : (opcode & 0xc0) == DW_CFA_offset ? "n"
-									 : NULL;
 
-		remembered += (opcode == DW_CFA_remember_state) - (opcode == DW_CFA_restore_state);
-		if (remembered > REMEMBERED_MAX || remembered < 0)
-			return false;
-		/* The extracted entry has absolute addresses. */
-		if (opcode == DW_CFA_set_loc &&
-		    (encoding != DW_EH_PE_absptr || !cursor_take(&code, 8)))
-			return false;
-		for (; operand && *operand; operand++) {
-			uint64_t value =
-				*operand > '9' ? cursor_varint(&code) : *operand - 0ul - '0';
-
-			if ((*operand == 'r' && value > REGISTER_MAX) ||
-			    (*operand == 'b' && value > EXPRESSION_MAX))
+		if (opcode == DW_CFA_nop || position_advance(&position, &code, opcode))
+			continue;
+		if (opcode == DW_CFA_remember_state) {
+			if (depth == REMEMBERED_MAX)
 				return false;
-			if (*operand == 'b' || *operand <= '9')
-				cursor_take(&code, value);
+			remembered[depth++] = out->count;
+		} else if (opcode == DW_CFA_restore_state) {
+			if (!depth)
+				return false;
+			out->count = remembered[--depth];
+		} else {
+			skip_operands(&code, opcode);
+			if (!code.failed)
+				buffer_add(out, start, (size_t)(code.at - start));
 		}
 	}
 	return !code.failed;
@@ -135,19 +179,13 @@ static struct cursor cursor_between(const uint8_t *start, const uint8_t *end)
 	return cursor_over(start, (size_t)(end - start));
 }
 
-static int compare_functions(const void *a, const void *b)
-{
-	return COMPARE(((const struct cfi_function *)a)->start,
-		       ((const struct cfi_function *)b)->start);
-}
-
 void cfi_index_build(struct cfi_index *index, const struct cfi_bytes *bytes)
 {
 	struct map encodings = { 0 }; /* by a CIE's offset, plus 0x100 */
 	Dwarf_CFI_Entry entry;
 	size_t seen = 0;
 
-	for (Dwarf_Off at = 0, next = 0; at < bytes->size && seen++ < ENTRIES_MAX; at = next) {
+	for (Dwarf_Off at = 0, next = 0; at < bytes->size && seen++ < CFI_ENTRIES_MAX; at = next) {
 		int status = read_entry(bytes, at, &next, &entry);
 
 		if (status > 0 || next <= at)
@@ -170,7 +208,7 @@ void cfi_index_build(struct cfi_index *index, const struct cfi_bytes *bytes)
 				 (struct cfi_function){ start, (uint32_t)size, (uint32_t)at });
 	}
 	map_deinit(&encodings);
-	vec_sort(index, compare_functions);
+	vec_sort_by_key(index);
 }
 
 static int compare_address(const void *key, const void *item)
@@ -189,31 +227,43 @@ const struct cfi_function *cfi_index_find(const struct cfi_index *index, uint64_
 }
 
 /* An entry is its length, an id, fields, augmentation data (none here) and instructions. */
-static void write_entry(struct buffer *out, uint32_t id, struct cursor fields, struct cursor code)
+static size_t entry_begin(struct buffer *out, uint32_t id)
 {
-	uint32_t head[] = { (uint32_t)(4 + fields.left + 1 + code.left), id };
+	uint32_t head[] = { 0, id };
 
 	buffer_add(out, head, sizeof(head));
-	buffer_add(out, fields.at, fields.left);
-	buffer_varint(out, 0);
-	buffer_add(out, code.at, code.left);
+	return out->count - sizeof(head);
 }
 
-static void write_cie(struct buffer *out, const Dwarf_CIE *cie, struct cursor code)
+static bool entry_finish(struct buffer *out, size_t begin, struct cursor code,
+			 struct position position)
+{
+	buffer_varint(out, 0);
+
+	bool ok = copy_instructions(out, code, position);
+	uint32_t length = (uint32_t)(out->count - begin - sizeof(length));
+
+	memcpy(out->at + begin, &length, sizeof(length));
+	return ok;
+}
+
+static bool write_cie(struct buffer *out, const Dwarf_CIE *cie, uint8_t encoding)
 {
 	const char *opening = strchr(cie->augmentation, 'S') ? "\1zS" : "\1z";
-	struct buffer fields = { 0 };
+	size_t begin = entry_begin(out, 0);
 
-	buffer_add(&fields, opening, strlen(opening) + 1);
-	buffer_varint(&fields, cie->code_alignment_factor);
-	vec_push(&fields, (uint8_t)(cie->data_alignment_factor & 0x7f));
-	vec_push(&fields, (uint8_t)cie->return_address_register);
-	write_entry(out, 0, cursor_over(fields.at, fields.count), code);
-	vec_free(&fields);
+	buffer_add(out, opening, strlen(opening) + 1);
+	buffer_varint(out, 1);
+	vec_push(out, (uint8_t)(cie->data_alignment_factor & 0x7f));
+	vec_push(out, (uint8_t)cie->return_address_register);
+	return entry_finish(
+		out, begin,
+		cursor_between(cie->initial_instructions, cie->initial_instructions_end),
+		(struct position){ .wanted = UINT64_MAX, .encoding = encoding });
 }
 
 bool cfi_entry_extract(const struct cfi_bytes *bytes, const struct cfi_function *function,
-		       struct buffer *eh_frame)
+		       uint64_t address, struct buffer *eh_frame)
 {
 	Dwarf_CFI_Entry own, common;
 	const Dwarf_CIE *cie = &common.cie;
@@ -224,10 +274,8 @@ bool cfi_entry_extract(const struct cfi_bytes *bytes, const struct cfi_function 
 		return false;
 
 	uint8_t encoding = read_address_encoding(cie, bytes);
-	struct cursor initial =
-		cursor_between(cie->initial_instructions, cie->initial_instructions_end);
 	struct cursor code = cursor_between(own.fde.start, own.fde.end);
-	uint64_t range[] = { function->start, function->size };
+	uint64_t range[] = { CFI_EXTRACT_ADDRESS, 1 };
 	size_t begin = eh_frame->count;
 
 	read_encoded(&code, encoding, bytes);
@@ -235,11 +283,11 @@ bool cfi_entry_extract(const struct cfi_bytes *bytes, const struct cfi_function 
 	if (*cie->augmentation == 'z')
 		cursor_take(&code, cursor_varint(&code));
 	if (cie->return_address_register > REGISTER_MAX || cie->data_alignment_factor < -64 ||
-	    cie->data_alignment_factor > 63 || !instructions_are_sane(initial, encoding) ||
-	    !instructions_are_sane(code, encoding))
+	    cie->data_alignment_factor > 63 || !write_cie(eh_frame, cie, encoding))
 		return false;
-	write_cie(eh_frame, cie, initial);
-	write_entry(eh_frame, (uint32_t)(eh_frame->count - begin + 4),
-		    cursor_over(range, sizeof(range)), code);
-	return true;
+	begin = entry_begin(eh_frame, (uint32_t)(eh_frame->count - begin + 4));
+	buffer_add(eh_frame, range, sizeof(range));
+	return entry_finish(eh_frame, begin, code,
+			    (struct position){ function->start, address, cie->code_alignment_factor,
+					       encoding });
 }
