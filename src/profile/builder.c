@@ -86,10 +86,16 @@ uint32_t builder_location(struct builder *builder, const struct location_row *lo
 			      1);
 }
 
+uint32_t builder_hashed_stack(struct builder *builder, uint64_t hash, uint32_t parent,
+			      uint32_t frame)
+{
+	return builder_intern(builder, &builder->stacks, hash, TABLE_STACK,
+			      &(struct stack_row){ parent, frame }, 1);
+}
+
 uint32_t builder_stack(struct builder *builder, uint32_t parent, uint32_t frame)
 {
-	return builder_intern(builder, &builder->stacks, (uint64_t)parent << 32 | frame,
-			      TABLE_STACK, &(struct stack_row){ parent, frame }, 1);
+	return builder_hashed_stack(builder, (uint64_t)parent << 32 | frame, parent, frame);
 }
 
 uint32_t builder_new_id(struct builder *builder, enum table_id table)

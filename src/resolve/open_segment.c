@@ -29,6 +29,7 @@ void open_segment_destroy(struct open_segment *segment)
 	}
 	vec_free(&segment->modules);
 	vec_free(&segment->frames);
+	vec_free(&segment->stacks);
 	map_deinit(&segment->module_index);
 	hot_source_deinit(&segment->hot_source);
 	builder_deinit(&segment->builder);

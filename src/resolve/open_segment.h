@@ -34,6 +34,7 @@ struct open_segment {
 	struct builder builder;
 	uint32_t number;
 	VEC(struct open_segment_frame) frames; /* by id */
+	VEC(struct stack_row) stacks;	       /* by id: those that trace_intern() added */
 	VEC(struct open_segment_module *) modules;
 	struct map module_index; /* struct module * to struct open_segment_module * */
 	struct hot_source hot_source;

@@ -93,6 +93,7 @@ void open_segments_rotate(struct open_segments *segments, uint64_t time)
 	open_segments_flush(segments, time);
 	/* Only names are added from now on. */
 	map_deinit(&old->builder.stacks);
+	vec_free(&old->stacks);
 	segments->current = open_segment_create(old->number + 1, time, old->no_lines);
 	if (!segments->options->code_once)
 		map_deinit(&segments->coded);

@@ -135,32 +135,74 @@ void trace_finish(struct trace *trace, struct symbols *symbols, struct space *sp
 		vec_push(&trace->frames, space_frame(space, sample->ip, event->time));
 }
 
+/* The segment holds its frames' modules, so within it their pointers identify them. */
+static uint64_t stack_hash(uint64_t parent, struct frame frame)
+{
+	uint64_t hash =
+		(parent ^ map_mix((uintptr_t)frame.module, frame.offset)) * 0x9e3779b97f4a7c15;
+
+	return hash ^ hash >> 32;
+}
+
+/*
+ * Finds the longest part of the stack that the segment has, beyond the first `shared` steps. Fills
+ * in the ids of its steps, and returns its length. This takes one lookup for each frame that is
+ * new.
+ */
+static size_t steps_find(struct trace_step *steps, size_t shared, size_t count,
+			 const struct open_segment *segment)
+{
+	uint32_t stack = 0;
+
+	while (count > shared &&
+	       !(stack = (uint32_t)map_get(&segment->builder.stacks, steps[count - 1].hash)))
+		count--;
+	for (size_t i = count; i-- > shared; stack = segment->stacks.at[stack].parent) {
+		steps[i].stack = stack;
+		steps[i].id = segment->stacks.at[stack].frame;
+	}
+	return count;
+}
+
+static void step_add(struct trace_step *step, uint32_t parent, struct open_segment *segment)
+{
+	step->id = open_segment_frame(segment, step->frame);
+	step->stack = builder_hashed_stack(&segment->builder, step->hash, parent, step->id);
+	if (step->stack < segment->stacks.count)
+		return;
+	vec_extend(&segment->stacks, step->stack + 1 - segment->stacks.count);
+	segment->stacks.at[step->stack] = (struct stack_row){ parent, step->id };
+}
+
 uint32_t trace_intern(const struct trace *trace, struct open_segment *segment,
 		      struct trace_memo *memo)
 {
 	const struct frame *frames = trace->frames.at;
-	size_t count = trace->frames.count, shared = 0;
+	size_t count = trace->frames.count, shared = 0, comparable = 0;
 
-	/* The segment holds its frames' modules, so within it their pointers identify them. */
 	if (memo->segment == segment->number + 1 && memo->end == trace->end)
-		while (shared < MIN(count, memo->steps.count) &&
-		       memo->steps.at[shared].frame.offset == frames[shared].offset &&
-		       memo->steps.at[shared].frame.module == frames[shared].module)
-			shared++;
+		comparable = MIN(count, memo->steps.count);
 	memo->segment = segment->number + 1;
 	memo->end = trace->end;
 	memo->steps.count = count;
 	vec_reserve(&memo->steps, count);
 
-	uint32_t stack = shared ? memo->steps.at[shared - 1].stack : trace->end;
+	struct trace_step *steps = memo->steps.at;
+
+	while (shared < comparable && steps[shared].frame.offset == frames[shared].offset &&
+	       steps[shared].frame.module == frames[shared].module)
+		shared++;
+
+	uint64_t hash = shared ? steps[shared - 1].hash : trace->end;
 
 	for (size_t i = shared; i < count; i++) {
-		uint32_t id = open_segment_frame(segment, frames[i]);
-
-		stack = builder_stack(&segment->builder, stack, id);
-		memo->steps.at[i] = (struct trace_step){ frames[i], id, stack };
+		hash = stack_hash(hash, frames[i]);
+		steps[i].frame = frames[i];
+		steps[i].hash = hash;
 	}
-	return stack;
+	for (size_t i = steps_find(steps, shared, count, segment); i < count; i++)
+		step_add(&steps[i], i ? steps[i - 1].stack : trace->end, segment);
+	return count ? steps[count - 1].stack : trace->end;
 }
 
 struct function_class trace_class(const struct trace_memo *memo, const struct open_segment *segment)

@@ -14,6 +14,7 @@ struct trace {
 
 struct trace_step {
 	struct frame frame;
+	uint64_t hash; /* of the stack up to here */
 	uint32_t id, stack;
 };
 

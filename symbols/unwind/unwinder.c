@@ -6,22 +6,15 @@
 #include "symbols/unwind/walk.h"
 
 enum {
-	CACHE_BITS = 13,
-	CACHE_LINE = 64,
-	READ_AHEAD = 1536,
 	SEARCHES_MAX = 4, /* for one sample */
 };
-
-_Static_assert(sizeof(struct cached_rule) == CACHE_LINE, "a rule fills a cache line");
 
 struct unwinder *unwinder_create(struct symbols *symbols)
 {
 	struct unwinder *unwinder = mem_new(struct unwinder);
-	char *memory = mem_alloc((1 << CACHE_BITS) + 1, sizeof(struct cached_rule));
 
 	unwinder->arch = architecture_of(symbols->options.arch);
-	unwinder->cache_memory = memory;
-	unwinder->cache = (struct cached_rule *)(memory + -(uintptr_t)memory % CACHE_LINE);
+	rule_cache_init(&unwinder->rules, unwinder->arch);
 	unwinder->frames = mem_alloc(STACK_MAX_FRAMES, sizeof(struct frame));
 	unwinder->sps = mem_alloc(STACK_MAX_FRAMES, sizeof(uint64_t));
 	return unwinder;
@@ -29,7 +22,7 @@ struct unwinder *unwinder_create(struct symbols *symbols)
 
 void unwinder_destroy(struct unwinder *unwinder)
 {
-	free(unwinder->cache_memory);
+	rule_cache_deinit(&unwinder->rules);
 	free(unwinder->frames);
 	free(unwinder->sps);
 	vec_free(&unwinder->placed);
@@ -57,20 +50,21 @@ static struct rule generated_rule(const struct architecture *arch, struct frame 
 
 struct rule unwinder_rule(struct unwinder *unwinder, struct frame frame, bool after_call)
 {
-	uint64_t serial = 2 * frame.module->info.serial + after_call;
-	struct cached_rule *cached =
-		&unwinder->cache[(frame.offset + (serial << 24)) * 0x9e3779b97f4a7c15 >>
-				 (64 - CACHE_BITS)];
+	uint64_t key = rule_cache_base(frame.module->info.serial, after_call) + frame.offset;
+	const struct cached_rule *cached = rule_cache_find(&unwinder->rules, key);
 
-	if (cached->offset != frame.offset || cached->serial != serial) {
+	if (!cached) {
 		struct binary *binary = binary_of(frame.module);
 
-		*cached =
-			(struct cached_rule){ serial, frame.offset,
-					      binary ? binary_rule(binary, frame.offset, after_call)
-						     : generated_rule(unwinder->arch, frame) };
+		cached = rule_cache_add(&unwinder->rules, key,
+					binary ? binary_rule(binary, frame.offset, after_call)
+					       : generated_rule(unwinder->arch, frame));
 	}
-	return cached->rule;
+
+	struct rule rule = unwinder->rules.shapes.at[cached->shape].rule;
+
+	rule.cfa_offset = cached->cfa_offset;
+	return rule;
 }
 
 static enum stack_end walk_step(struct walk *walk, const struct rule *rule, struct frame frame)
@@ -116,16 +110,6 @@ static struct rule walk_guess_generated(struct walk *walk, const struct jit_plac
 	return rule;
 }
 
-/* Each frame tells where the next one is, so the misses in the cache would come one by one. */
-static void walk_read_ahead(struct walk *walk)
-{
-	uint64_t end = MIN(walk->stack.used + READ_AHEAD, walk->input->stack_size);
-
-	for (walk->fetched = MAX(walk->fetched, walk->stack.used); walk->fetched < end;
-	     walk->fetched += CACHE_LINE)
-		__builtin_prefetch(walk->stack.bytes + walk->fetched);
-}
-
 /* Describes the frame that the walk is in, which has a mapping. */
 static struct rule walk_locate(struct walk *walk, uint64_t address, struct frame *frame)
 {
@@ -151,12 +135,13 @@ enum stack_end walk_until(struct walk *walk, struct frame *frames, size_t *count
 	enum stack_end end = GO_ON;
 
 	while (end == GO_ON) {
+		walk_plain_frames(walk, frames, count, most);
+
 		uint64_t address = walk->regs.pc - !walk->interrupted;
 		struct frame frame;
 
 		if (*count == most)
 			return STACK_END_TOO_DEEP;
-		walk_read_ahead(walk);
 		if (!walk->region || address < walk->region->start || address >= walk->region->end)
 			walk->region = space_find(walk->space, address);
 		if (!walk->region) {

@@ -4,14 +4,9 @@
 
 #include "symbols/arch/arch.h"
 #include "symbols/unwind/calls.h"
+#include "symbols/unwind/rule_cache.h"
 #include "symbols/unwind/stack_copy.h"
 #include "symbols/unwind/stack_pages.h"
-
-/* One cache line. */
-struct cached_rule {
-	uint64_t serial, offset; /* the serial is doubled, plus 1 for a caller's frame */
-	struct rule rule;
-};
 
 /* A runtime's frame, which calls native frame `index`. */
 struct placed_frame {
@@ -21,8 +16,8 @@ struct placed_frame {
 
 struct unwinder {
 	const struct architecture *arch;
-	struct cached_rule *cache;
-	void *cache_memory;
+	struct rule_cache rules;
+	bool is_stepwise; /* it does without plain.c: what tests compare that with */
 	struct frame *frames;
 	uint64_t *sps; /* the stack pointer in each of them */
 	VEC(struct placed_frame) placed;
@@ -38,7 +33,6 @@ struct walk {
 	struct space *space;
 	const struct region *region; /* that of the last address, which the next often shares */
 	struct stack_copy stack;
-	uint64_t fetched; /* how much of it has been prefetched */
 	struct regs regs;
 	uint64_t return_slot;	   /* where the last return address was read; 0 for a register */
 	uint64_t runtime_state[4]; /* for runtime_ops.step(); zeros at the leaf */
@@ -69,6 +63,9 @@ static inline struct call_site walk_call_site(const struct walk *walk, uint64_t 
 struct rule unwinder_rule(struct unwinder *unwinder, struct frame frame, bool after_call);
 /* Goes on until the stack ends, or `*count` is `most`. `frames` may be NULL. */
 enum stack_end walk_until(struct walk *walk, struct frame *frames, size_t *count, size_t most);
+
+/* plain.c: as walk_until(), but it stops before the first frame that needs a check or a lookup. */
+void walk_plain_frames(struct walk *walk, struct frame *frames, size_t *count, size_t most);
 
 /* step.c: each moves to the caller by one kind of rule, and does not check what it finds there. */
 enum stack_end walk_by_offsets(struct walk *walk, const struct rule *rule);

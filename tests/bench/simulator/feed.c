@@ -113,7 +113,8 @@ static int feed_run(struct args *args)
 	if (args->argc > 4 && !(feed.writer = writer_open(args->argv[4], &error)))
 		return error_print(&error);
 
-	struct symbols *symbols = symbols_create(&(struct symbols_options){ .arch = ARCH_HOST });
+	struct symbols *symbols =
+		symbols_create(&(struct symbols_options){ .arch = ARCH_HOST, .no_runtimes = true });
 
 	tape_load(&feed.tape, args->argv[2]);
 	feed.namer = namer_create();
