@@ -56,6 +56,8 @@ bool proc_read_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 				    .kernel = fields[15] * tick,
 				    .children_user = fields[16] * tick,
 				    .children_kernel = fields[17] * tick,
+				    .major_faults = fields[12],
+				    .has_reaped = fields[11] || fields[13],
 				    .threads = (unsigned)fields[20] };
 	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
 	return true;

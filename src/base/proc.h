@@ -26,6 +26,8 @@ struct proc_stat {
 	uint64_t start;				 /* nanoseconds since boot */
 	uint64_t user, kernel;			 /* nanoseconds */
 	uint64_t children_user, children_kernel; /* of those that it has waited for */
+	uint64_t major_faults;
+	bool has_reaped; /* it has waited for a child that ran */
 };
 
 /* The unit of times in /proc, in nanoseconds. */

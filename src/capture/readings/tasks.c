@@ -32,6 +32,7 @@ struct timed_process {
 struct task_source {
 	struct source source;
 	const struct target *target;
+	struct source_shared *shared;
 	struct map processes, threads;
 	struct pace pace;
 };
@@ -173,6 +174,8 @@ static bool task_read_process(struct task_source *self, struct timed_process *pr
 
 	if (total <= process->explained && !process->unread)
 		return true;
+	map_put(&self->shared->cpu_times, (uint64_t)process->pid,
+		MAX(sub_or_zero(total, process->explained), 1));
 	vec_for_each(thread, &process->threads) {
 		if ((*thread)->was_busy || !(*thread)->is_read)
 			task_read_thread(process, *thread, batch, self->pace.taken, span);
@@ -300,5 +303,6 @@ struct source *task_source_open(const struct source_setup *setup, struct error *
 	/* A thread's times are not kept by CPU, and `stat` has no use for them. */
 	self->source.ops = setup->target->chosen_cpus || setup->options->no_sampling ? &idle : &ops;
 	self->target = setup->target;
+	self->shared = setup->shared;
 	return &self->source;
 }

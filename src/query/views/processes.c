@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The Processes view. */
 #include "query/views/task_totals.h"
+#include "profile/domain.h"
 #include "query/views/arguments.h"
 #include "query/views/container.h"
+#include "query/views/memory_totals.h"
 #include "query/views/readings.h"
 #include "query/site.h"
 
@@ -18,6 +20,9 @@ enum {
 	PROCESSES_BLOCKED,
 	PROCESSES_ESTIMATE,
 	PROCESSES_TREND,
+	PROCESSES_MEMORY,
+	PROCESSES_PEAK,
+	PROCESSES_MEMORY_TREND,
 	PROCESSES_THREADS,
 	PROCESSES_KIND,
 	PROCESSES_PID,
@@ -32,8 +37,18 @@ enum {
 	PROCESSES_SUBTREE_SHARE,
 	PROCESSES_SUBTREE_RUNNING,
 	PROCESSES_GIL,
+	PROCESSES_RSS,
+	PROCESSES_PEAK_RSS,
+	PROCESSES_PEAK_AT_LEAST,
+	PROCESSES_ANONYMOUS,
+	PROCESSES_FILE,
+	PROCESSES_SHARED,
+	PROCESSES_SWAP,
+	PROCESSES_MAJOR_FAULTS,
 	PROCESSES_COLUMNS
 };
+
+#define LATE_DATA (COLUMN_DATA | COLUMN_AFTER_DEPTH)
 
 static const struct sheet_column processes_columns[PROCESSES_COLUMNS] = {
 	[PROCESSES_NAME] = { "process", "Process", CELL_TEXT, COLUMN_NAME, 0 },
@@ -47,6 +62,9 @@ static const struct sheet_column processes_columns[PROCESSES_COLUMNS] = {
 	[PROCESSES_BLOCKED] = { "blocked_ns", "Blocked", CELL_DURATION, 0, 1 },
 	[PROCESSES_ESTIMATE] = { "estimate", "", CELL_ID, COLUMN_DATA, 0 },
 	[PROCESSES_TREND] = { "trend", "Trend", CELL_TREND, 0, 5 },
+	[PROCESSES_MEMORY] = { "rss", "Memory", CELL_SIZE, COLUMN_HUMAN, 3 },
+	[PROCESSES_PEAK] = { "peak_rss", "Peak", CELL_SIZE, COLUMN_HUMAN, 3 },
+	[PROCESSES_MEMORY_TREND] = { "rss_trend", "Growth", CELL_TREND, 0, 5 },
 	[PROCESSES_THREADS] = { "threads", "Threads", CELL_COUNT, 0, 7 },
 	[PROCESSES_KIND] = { "kind", "", CELL_TEXT, COLUMN_DATA, 0 },
 	[PROCESSES_PID] = { "pid", "", CELL_ID, COLUMN_DATA, 0 },
@@ -58,18 +76,27 @@ static const struct sheet_column processes_columns[PROCESSES_COLUMNS] = {
 	[PROCESSES_STATE] = { "state", "State", CELL_TEXT, 0, 3 },
 	[PROCESSES_OWN_ARGUMENTS] = { "own_arguments", "Arguments", CELL_TEXT, COLUMN_HUMAN, 2 },
 	[PROCESSES_ARGUMENTS] = { "arguments", "", CELL_TEXT, COLUMN_DATA, 0 },
-	[PROCESSES_SUBTREE_SHARE] = { "subtree_percent", "", CELL_PERCENT,
-				      COLUMN_DATA | COLUMN_AFTER_DEPTH, 0 },
-	[PROCESSES_SUBTREE_RUNNING] = { "subtree_running_ns", "", CELL_DURATION,
-					COLUMN_DATA | COLUMN_AFTER_DEPTH, 0 },
+	[PROCESSES_SUBTREE_SHARE] = { "subtree_percent", "", CELL_PERCENT, LATE_DATA, 0 },
+	[PROCESSES_SUBTREE_RUNNING] = { "subtree_running_ns", "", CELL_DURATION, LATE_DATA, 0 },
 	[PROCESSES_GIL] = { "gil_percent", "GIL", CELL_PERCENT, COLUMN_AFTER_DEPTH, 1 },
+	[PROCESSES_RSS] = { "rss_bytes", "", CELL_SIZE, LATE_DATA, 0 },
+	[PROCESSES_PEAK_RSS] = { "peak_rss_bytes", "", CELL_SIZE, LATE_DATA, 0 },
+	[PROCESSES_PEAK_AT_LEAST] = { "peak_is_lower_bound", "", CELL_ID, LATE_DATA, 0 },
+	[PROCESSES_ANONYMOUS] = { "anonymous_bytes", "", CELL_SIZE, LATE_DATA, 0 },
+	[PROCESSES_FILE] = { "file_bytes", "", CELL_SIZE, LATE_DATA, 0 },
+	[PROCESSES_SHARED] = { "shared_bytes", "", CELL_SIZE, LATE_DATA, 0 },
+	[PROCESSES_SWAP] = { "swap_bytes", "Swap", CELL_SIZE, COLUMN_AFTER_DEPTH, 6 },
+	[PROCESSES_MAJOR_FAULTS] = { "major_faults", "Major faults", CELL_COUNT, COLUMN_AFTER_DEPTH,
+				     8 },
 };
 
 struct processes {
 	struct sheet *sheet;
 	struct task_totals totals;
+	struct memory_totals memory;
 	struct argument_counts arguments;
 	bool has_estimates, has_threads, has_short_arguments, has_gil;
+	bool has_lower_bounds, has_swap, has_major_faults;
 };
 
 /* Processes of one name, or of one cgroup. */
@@ -115,7 +142,10 @@ static void processes_name_task(struct processes *self, struct sheet_row *row,
 				struct narrowing narrowing, uint32_t id, uint64_t end)
 {
 	narrowing.value = sheet_printf(self->sheet, "%u", id);
-	narrowing.label = sheet_printf(self->sheet, "%s (%u)", narrowing.label, id);
+	narrowing.label = pid_is_domain(id)
+				  ? sheet_printf(self->sheet, "%s (domain %u)", narrowing.label,
+						 domain_of_pid(id))
+				  : sheet_printf(self->sheet, "%s (%u)", narrowing.label, id);
 	row->narrowing = narrowing;
 	row->cells[PROCESSES_NAME] = (struct cell){ .text = narrowing.label, .set = true };
 	if (!end || end > self->totals.window.to)
@@ -141,6 +171,70 @@ static void processes_add_threads(struct processes *self, const struct process_t
 		row->cells[PROCESSES_TID] = cell_count(thread->row.tid);
 		row->cells[PROCESSES_THREADS] = (struct cell){ 0 };
 	}
+}
+
+static void processes_set_memory(struct processes *self, struct cell *cells,
+				 const struct resident_totals *memory)
+{
+	const struct memory_row *last = &memory->last;
+
+	if (memory->peak) {
+		cells[PROCESSES_PEAK] = cell_count(memory->peak);
+		cells[PROCESSES_PEAK].at_least = memory->peak_is_lower_bound;
+		cells[PROCESSES_PEAK_RSS] = cells[PROCESSES_PEAK];
+		cells[PROCESSES_PEAK_AT_LEAST] = cell_count(memory->peak_is_lower_bound);
+		cells[PROCESSES_MAJOR_FAULTS] = cell_count(memory->major_faults);
+		self->has_lower_bounds |= memory->peak_is_lower_bound;
+		self->has_major_faults |= memory->major_faults > 0;
+	}
+	if (!memory->is_read)
+		return;
+	cells[PROCESSES_MEMORY] = cells[PROCESSES_RSS] = cell_count(memory_resident(last));
+	cells[PROCESSES_MEMORY_TREND] =
+		cell_trend(self->sheet, memory->trend, MEMORY_TREND_STEPS, 0);
+	cells[PROCESSES_ANONYMOUS] = cell_count(last->anonymous);
+	cells[PROCESSES_FILE] = cell_count(last->file);
+	cells[PROCESSES_SHARED] = cell_count(last->shared);
+	cells[PROCESSES_SWAP] = cell_count(last->swap);
+	self->has_swap |= last->swap > 0;
+}
+
+/* Members peak at different times, so a group has no peak; and those that ended hold nothing. */
+static void processes_set_group_memory(struct processes *self, struct cell *cells,
+				       const struct process_group *group)
+{
+	struct resident_totals sum = { 0 };
+
+	vec_for_each(member, &group->members) {
+		const struct resident_totals *memory =
+			memory_totals_find(&self->memory, (*member)->row.serial);
+
+		if (!memory->is_read || memory->has_ended)
+			continue;
+		sum.is_read = true;
+		sum.last.anonymous += memory->last.anonymous;
+		sum.last.file += memory->last.file;
+		sum.last.shared += memory->last.shared;
+		sum.last.swap += memory->last.swap;
+		for (size_t i = 0; i < MEMORY_TREND_STEPS; i++)
+			sum.trend[i] += memory->trend[i];
+	}
+	processes_set_memory(self, cells, &sum);
+}
+
+static void processes_explain_memory(struct processes *self)
+{
+	struct sheet_column *columns = self->sheet->columns.at;
+
+	if (!self->has_swap)
+		columns[PROCESSES_SWAP].flags = LATE_DATA;
+	if (!self->has_major_faults)
+		columns[PROCESSES_MAJOR_FAULTS].flags = LATE_DATA;
+	if (self->has_lower_bounds)
+		sheet_note(
+			self->sheet,
+			">= marks a peak that may be too low: the process could have grown unseen.");
+	memory_totals_add_notes(&self->memory, self->sheet);
 }
 
 static struct sheet_row *processes_add_process(struct processes *self,
@@ -172,6 +266,7 @@ static struct sheet_row *processes_add_process(struct processes *self,
 	cells[PROCESSES_OWN_ARGUMENTS] =
 		own ? cell_text(self->sheet, own) : cells[PROCESSES_ARGUMENTS];
 	self->has_short_arguments |= own != NULL;
+	processes_set_memory(self, cells, memory_totals_find(&self->memory, process->row.serial));
 	return row;
 }
 
@@ -192,6 +287,7 @@ static void processes_add_group(struct processes *self, const struct process_gro
 	const char *name = container ? container : *group->name ? group->name : "[unknown]";
 
 	row->cells[PROCESSES_NAME] = cell_text(self->sheet, name);
+	processes_set_group_memory(self, row->cells, group);
 	if (key == KEY_CGROUP) {
 		row->cells[PROCESSES_CGROUP] = cell_text(self->sheet, group->name);
 		row->cells[PROCESSES_CONTAINER] = cell_text(self->sheet, container);
@@ -317,6 +413,17 @@ static void processes_add_list(struct processes *self, const struct keys *by)
 	}
 }
 
+/* Xen's domains are no processes of dom0. The VMs view has those that were not sampled. */
+static void processes_drop_domains(struct task_totals *totals)
+{
+	size_t kept = 0;
+
+	vec_for_each(process, &totals->processes)
+		if (!pid_is_domain((*process)->row.pid) || (*process)->load.samples)
+			totals->processes.at[kept++] = *process;
+	totals->processes.count = kept;
+}
+
 static struct sheet *processes_build(const struct query *query, bool as_tree)
 {
 	struct processes self = { 0 };
@@ -325,6 +432,8 @@ static struct sheet *processes_build(const struct query *query, bool as_tree)
 		task_totals_deinit(&self.totals);
 		return NULL;
 	}
+	processes_drop_domains(&self.totals);
+	memory_totals_collect(&self.memory, query);
 	self.sheet = sheet_create(processes_columns, PROCESSES_COLUMNS);
 	vec_for_each(process, &self.totals.processes)
 		argument_counts_add(&self.arguments, (*process)->name, (*process)->arguments);
@@ -360,6 +469,8 @@ static struct sheet *processes_build(const struct query *query, bool as_tree)
 	if (self.totals.times_are_wider && self.sheet->rows.count)
 		sheet_note(self.sheet,
 			   "Shares follow the filters, but times are each thread's whole time.");
+	processes_explain_memory(&self);
+	memory_totals_deinit(&self.memory);
 	self.sheet->empty = "No process passes the filters in this window of time.";
 	task_totals_deinit(&self.totals);
 	return self.sheet;

@@ -9,6 +9,8 @@
 struct sheet *processes_sheet(const struct query *query);
 /* Each process under its parent. */
 struct sheet *process_tree_sheet(const struct query *query);
+/* A row for each reading of memory, oldest first. */
+struct sheet *memory_sheet(const struct query *query);
 struct sheet *cpus_sheet(const struct query *query);
 struct sheet *vms_sheet(const struct query *query);
 /* query->by may split the counts by CPU, process, cgroup or VM. */
