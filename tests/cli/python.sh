@@ -49,7 +49,7 @@ test_an_unknown_version_is_named_and_keeps_its_native_frames() {
 test_statistical_shares_of_a_launched_program() {
 	check_shares "$PYTHON" 1.2
 	sampletop report known.rec --view processes --format csv >rows
-	expect_match ',gil_percent$' rows
+	expect_match ',gil_percent,rss_bytes,' rows
 	# zlib runs without the GIL, and the rest with it.
 	expect_match ',[1-9][0-9]\.[0-9]+$' rows
 }

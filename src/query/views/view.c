@@ -47,6 +47,7 @@ const struct view views[] = {
 	{ .name = "vms", .build = vms_sheet },
 	{ .name = "counters", .build = counters_sheet },
 	{ .name = "health", .build = health_sheet },
+	{ .name = "memory", .build = memory_sheet },
 	{ 0 },
 };
 
