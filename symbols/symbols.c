@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "symbols/files/preopen.h"
-#include "symbols/kernel/guest.h"
+#include "symbols/guest/guest.h"
 #include "symbols/kernel/kernel.h"
 #include "symbols/module.h"
 
@@ -44,12 +44,12 @@ struct symbols *symbols_create(const struct symbols_options *options)
 void symbols_destroy(struct symbols *symbols)
 {
 	preopen_destroy(symbols->preopen);
+	guests_destroy(symbols->guests);
 	/* Newest first: a module may hold an older one. */
 	for (size_t i = symbols->modules.count; i--;)
 		module_destroy(symbols->modules.at[i]);
 	vec_free(&symbols->modules);
 	kernel_destroy(symbols->kernel);
-	guests_destroy(symbols->guests);
 	map_deinit(&symbols->binaries);
 	roots_deinit(&symbols->roots);
 	vec_for_each(notice, &symbols->notices.waiting)

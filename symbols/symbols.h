@@ -51,9 +51,6 @@ void symbols_map_kernel(struct symbols *symbols, const struct mapping *mapping);
 /* Reads the kernel's names, which takes a tenth of a second. The first kernel frame does it too. */
 void symbols_load_kernel(struct symbols *symbols);
 struct frame symbols_kernel_frame(struct symbols *symbols, uint64_t address);
-/* Never named from the host's symbols. */
-struct frame symbols_guest_frame(struct symbols *symbols, const char *vm, uint32_t pid,
-				 uint64_t address);
 
 /* An empty space: that of a process first seen, or after exec. `parent` may be NULL. */
 struct space *space_create(struct symbols *symbols, uint32_t pid, const struct space *parent);

@@ -17,6 +17,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "symbols/guest/guest.h"
 #include "symbols/arch/arch.h"
 #include "symbols/elf/binary.h"
 #include "symbols/space.h"
@@ -225,9 +226,13 @@ static int inspect_guest(struct subject *subject, const char *path)
 
 	if (!symbols_add_guest(subject->symbols, NULL, path, &err))
 		return error_print(&err);
-	while (fgets(line, sizeof(line), stdin))
-		vec_push(&frames,
-			 symbols_guest_frame(subject->symbols, "vm", 1, strtoull(line, NULL, 16)));
+	while (fgets(line, sizeof(line), stdin)) {
+		struct guest_sample sample = { .vm = "vm", .ip = strtoull(line, NULL, 16) };
+		struct guest_trace trace;
+
+		symbols_trace_guest(subject->symbols, &sample, &trace);
+		vec_push(&frames, (struct frame){ trace.module, sample.ip });
+	}
 	vec_for_each(frame, &frames)
 		puts(module_symbol(frame->module, frame->offset).name);
 	vec_free(&frames);

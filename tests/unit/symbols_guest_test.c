@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "symbols/symbols.h"
+#include "symbols/guest/guest.h"
 #include "tests/unit/unit.h"
 
 #define TEXT 0xffffffff81000000
@@ -23,9 +23,19 @@ static bool add(struct symbols *symbols, const char *vm, const char *text, struc
 	return symbols_add_guest(symbols, vm, path, err);
 }
 
+static struct frame frame_at(struct symbols *symbols, const char *vm, uint32_t pid,
+			     uint64_t address)
+{
+	struct guest_trace trace;
+
+	symbols_trace_guest(symbols, &(struct guest_sample){ .vm = vm, .pid = pid, .ip = address },
+			    &trace);
+	return (struct frame){ trace.module, address };
+}
+
 static struct symbol name(struct symbols *symbols, const char *vm, uint32_t pid, uint64_t address)
 {
-	struct frame frame = symbols_guest_frame(symbols, vm, pid, address);
+	struct frame frame = frame_at(symbols, vm, pid, address);
 
 	return module_symbol(frame.module, frame.offset);
 }
@@ -50,7 +60,7 @@ TEST(each_vm_gets_its_own_file_however_it_was_saved)
 TEST(without_a_file_the_advice_names_the_flag)
 {
 	struct symbols *symbols = create();
-	struct frame frame = symbols_guest_frame(symbols, "web", 1, TEXT + 0x1234);
+	struct frame frame = frame_at(symbols, "web", 1, TEXT + 0x1234);
 
 	ck_assert_str_eq(module_symbol(frame.module, frame.offset).name,
 			 "[guest]+0xffffffff81001234");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "symbols/kernel/guest_slide.h"
+#include "symbols/guest/slide.h"
 
 #include <fnmatch.h>
 
