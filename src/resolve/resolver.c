@@ -196,9 +196,8 @@ static void resolver_add_sample(struct resolver *resolver, struct pending *pendi
 				 resolver->options.keep_source ? &resolver->segments.coded : NULL);
 	waits_contradict(&resolver->waits, segment, thread->row.tid, resolver->time);
 	thread_set_vcpu(thread, segment, sample->vcpu);
-	row.thread = sample_is_guest(sample)
-			     ? guests_thread_id(&resolver->guests, thread, segment, pending->event)
-			     : thread_id(thread, segment);
+	row.thread = sample_is_guest(sample) ? guests_thread_id(&resolver->guests, thread, segment)
+					     : thread_id(thread, segment);
 	thread->sampled = true;
 	builder_add(&segment->builder, TABLE_SAMPLE, &row);
 	for (size_t i = 0; i < sample->member_count; i++) {
@@ -298,7 +297,7 @@ static void resolver_add_row(struct resolver *resolver, const struct raw_event *
 	if (event->row.guest_ip)
 		stack = guests_stack_at(&resolver->guests,
 					tasks_thread(&resolver->tasks, event->pid, event->tid),
-					segment, event->row.guest_ip);
+					segment, event);
 	rows_add(segment, &resolver->tasks, event, stack, resolver->time);
 }
 
@@ -352,11 +351,12 @@ static void resolver_queue(struct resolver *resolver, const struct raw_event *ev
 }
 
 /* The chores that go by the clock. */
-static void resolver_review(struct resolver *resolver)
+static void resolver_review(struct resolver *resolver, bool is_last)
 {
 	resolver->reviewed = resolver->time;
 	resolver_slice(resolver);
 	tasks_expire(&resolver->tasks, resolver->time);
+	symbols_review_guests(resolver->options.symbols, is_last);
 	open_segments_review(&resolver->segments);
 	symbols_collect(resolver->options.symbols);
 }
@@ -389,7 +389,7 @@ void resolver_push(struct resolver *resolver, struct raw_batch *batch)
 		resolver_advance(resolver, watermark);
 	}
 	if (watermark == UINT64_MAX || resolver->time - resolver->reviewed >= REVIEW_INTERVAL)
-		resolver_review(resolver);
+		resolver_review(resolver, watermark == UINT64_MAX);
 	while ((batch = order_take_spent(&resolver->order))) {
 		if (resolver->options.recycle)
 			resolver->options.recycle(resolver->options.context, batch);
