@@ -5,7 +5,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "pipeline/thread.h"
+#include "base/thread.h"
 
 /* Other programs' samples signal the readers too, so that stops once Python has been idle so long.
  */

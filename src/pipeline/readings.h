@@ -3,7 +3,7 @@
 #pragma once
 #include "capture/sources.h"
 #include "pipeline/pool.h"
-#include "pipeline/thread.h"
+#include "base/thread.h"
 
 struct readings {
 	struct sources *sources;

@@ -2,7 +2,7 @@
 /* The thread that writes chunks to a recording, so that a slow disk holds up nothing else. */
 #pragma once
 #include "pipeline/handoff.h"
-#include "pipeline/thread.h"
+#include "base/thread.h"
 #include "recording/writer.h"
 
 struct recorder {

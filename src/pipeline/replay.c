@@ -8,7 +8,7 @@
 #include "pipeline/handoff.h"
 #include "pipeline/import.h"
 #include "pipeline/session.h"
-#include "pipeline/thread.h"
+#include "base/thread.h"
 #include "query/scan/budget.h"
 #include "recording/reader.h"
 

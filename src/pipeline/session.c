@@ -56,6 +56,12 @@ void session_stop(struct session *session)
 		session->ops->stop(session);
 }
 
+void session_time_calls(struct session *session, const char *function)
+{
+	if (session->ops->time_calls)
+		session->ops->time_calls(session, function);
+}
+
 void session_signal_command(struct session *session, int signal)
 {
 	if (session->command_running)

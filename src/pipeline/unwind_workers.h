@@ -2,7 +2,7 @@
 /* Threads that share the unwinding of a large batch. They start when first needed. */
 #pragma once
 #include "pipeline/mailbox.h"
-#include "pipeline/thread.h"
+#include "base/thread.h"
 
 struct unwind_workers {
 	struct mailbox todo, done;
