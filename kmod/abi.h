@@ -38,6 +38,9 @@ enum sampletop_feature {
 	SAMPLETOP_HAS_STACK_EXTRAS = 1 << 6,
 	SAMPLETOP_HAS_PRECISE = 1 << 7,
 	SAMPLETOP_HAS_LISTS = 1 << 8,
+	SAMPLETOP_HAS_WAKEUPS = 1 << 9,
+	SAMPLETOP_HAS_GUEST_STATE = 1 << 10,
+	SAMPLETOP_KVM_WITHHOLDS = 1 << 11, /* this kernel keeps what GUEST_STATE needs to KVM */
 };
 
 struct sampletop_info {
@@ -72,6 +75,9 @@ enum sampletop_config_flag {
 	SAMPLETOP_EXCLUDE_KERNEL = 1 << 5,
 	/* Add the red zone, the stack that an alternate signal stack left, and arm64's VG. */
 	SAMPLETOP_STACK_EXTRAS = 1 << 6,
+	SAMPLETOP_WAKEUPS = 1 << 7,
+	/* A sample in a guest has the guest's state, in place of the VMM's registers and stack. */
+	SAMPLETOP_GUEST_STATE = 1 << 8,
 };
 
 enum sampletop_event_flag {
@@ -165,6 +171,17 @@ struct sampletop_lists {
 	struct sampletop_list lists[SAMPLETOP_MAX_LISTS];
 };
 
+/* Where a guest's kernel keeps its current task. */
+struct sampletop_guest_layout {
+	__u64 serial;	    /* the caller's, and not 0; samples repeat it */
+	__u64 root;	    /* the guest-physical address of the kernel's top page table */
+	__u64 current_task; /* added to the per-CPU base, the address of a pointer to the task */
+	__u32 pid;	    /* of the VMM */
+	__u32 group_leader; /* this and the rest are offsets in a task */
+	__u32 tgid;
+	__u32 comm;
+};
+
 enum sampletop_notice {
 	SAMPLETOP_OUT_OF_MEMORY = 1 << 0, /* the context paused itself; RESUME clears this */
 };
@@ -208,6 +225,7 @@ struct sampletop_cpu_stats {
 	__u64 throttles;      /* times that the rate was lowered */
 	__u64 overrun_ns;     /* periods that passed untaken because the timer came late */
 	__u64 event_failures; /* times that the events could not be set up after hotplug */
+	struct sampletop_account wakeups;
 };
 
 #define SAMPLETOP_IOC_TYPE 0xb9
@@ -222,6 +240,7 @@ struct sampletop_cpu_stats {
 #define SAMPLETOP_IOC_STATUS _IOR(SAMPLETOP_IOC_TYPE, 8, struct sampletop_status)
 #define SAMPLETOP_IOC_CPU_STATS _IOWR(SAMPLETOP_IOC_TYPE, 9, struct sampletop_cpu_stats)
 #define SAMPLETOP_IOC_SET_LISTS _IOW(SAMPLETOP_IOC_TYPE, 10, struct sampletop_lists)
+#define SAMPLETOP_IOC_SET_GUEST _IOW(SAMPLETOP_IOC_TYPE, 11, struct sampletop_guest_layout)
 
 /* Records. Skip those of unknown type. */
 
@@ -231,6 +250,7 @@ enum sampletop_record_type {
 	SAMPLETOP_RECORD_SWITCH_IN,  /* struct sampletop_sample, with nothing after it */
 	SAMPLETOP_RECORD_LOST,
 	SAMPLETOP_RECORD_THROTTLE,
+	SAMPLETOP_RECORD_WAKEUP, /* struct sampletop_sample, of the waker */
 };
 
 struct sampletop_record {
@@ -271,6 +291,8 @@ enum sampletop_sample_flag {
 	SAMPLETOP_SAMPLE_KERNEL_CUT = 1 << 2,
 	SAMPLETOP_SAMPLE_GUEST_ADDRESS = 1 << 3,   /* guest_address is valid */
 	SAMPLETOP_SAMPLE_PRECISE_ADDRESS = 1 << 4, /* precise_address is valid */
+	SAMPLETOP_SAMPLE_TIMER = 1 << 5,	   /* a wake-up in MODE_INTERRUPT is a timer's */
+	SAMPLETOP_SAMPLE_OUTSIDE = 1 << 6,	   /* the waker is not in the target */
 };
 
 /*
@@ -288,6 +310,7 @@ struct sampletop_sample {
 	union {
 		__u64 guest_address;
 		__u64 precise_address; /* the registers and stacks are the later interrupt's */
+		__u64 woken_tid;
 	};
 	__u32 pid; /* in the opener's namespace; 0 if it is not visible there */
 	__u32 tid;
@@ -316,6 +339,36 @@ struct sampletop_run {
 #define SAMPLETOP_RUN_BASE 0xffffffffU
 /* Only after SET_LISTS, and last: such a run holds an address, as a __u64, and the bytes there. */
 #define SAMPLETOP_RUN_NODE 0xfffffffeU
+/* Only with SAMPLE_OUTSIDE: the names of the waker and of its process, each padded with zeros. */
+#define SAMPLETOP_RUN_NAME 0xfffffffdU
+/* Only with GUEST_STATE: a struct sampletop_guest. Then, for each stack, its address and bytes. */
+#define SAMPLETOP_RUN_GUEST 0xfffffffcU
+#define SAMPLETOP_RUN_GUEST_STACK 0xfffffffbU
+
+#define SAMPLETOP_NAME_BYTES 16
+#define SAMPLETOP_GUEST_REGS 16
+#define SAMPLETOP_GUEST_SP 7
+#define SAMPLETOP_GUEST_STACKS 4
+#define SAMPLETOP_GUEST_STACK_BYTES 16384 /* of each */
+
+enum sampletop_guest_flag {
+	/* With one of the first three, nothing else is known. */
+	SAMPLETOP_GUEST_PROTECTED = 1 << 0, /* its registers are encrypted */
+	SAMPLETOP_GUEST_NESTED = 1 << 1,    /* it was running a guest of its own */
+	SAMPLETOP_GUEST_NOT_64_BIT = 1 << 2,
+	SAMPLETOP_GUEST_5_LEVELS = 1 << 3,
+	SAMPLETOP_GUEST_OLD_CR3 = 1 << 4, /* cr3 may be that of the vCPU's previous exit */
+};
+
+struct sampletop_guest {
+	__u64 regs[SAMPLETOP_GUEST_REGS]; /* by DWARF number; all 0 in user mode */
+	__u64 cr3;			  /* of an isolated pair, the table that maps the kernel */
+	__u64 per_cpu_base;		  /* the kernel's GS base, or 0 */
+	__u64 layout;			  /* the serial by which pid and name were read, or 0 */
+	__u32 flags;
+	__u32 pid;
+	char name[SAMPLETOP_NAME_BYTES]; /* the guest's bytes: it may lack a final zero */
+};
 
 /* Stands where records are missing. The counts are this CPU's totals so far, as in CPU_STATS. */
 struct sampletop_lost {

@@ -49,6 +49,12 @@ static inline void st_hrtimer_setup(struct hrtimer *timer,
 #define ST_KVM_EXPORTS 0 /* KVM keeps its functions for its own modules */
 #endif
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(7, 1, 0)
+#define ST_HRTIMER_NOW ktime_t *
+#else
+#define ST_HRTIMER_NOW ktime_t
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(7, 2, 0)
 #define ST_KVM_HAS_RIP(vcpu) ((vcpu)->arch.regs_avail & BIT(VCPU_REGS_RIP))
 #define ST_KVM_RIP(vcpu) ((vcpu)->arch.regs[VCPU_REGS_RIP])

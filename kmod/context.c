@@ -13,10 +13,12 @@
 #include "record.h"
 #include "stack.h"
 #include "tasks.h"
+#include "wakeups.h"
 
 #define CONFIG_FLAG_MASK                                                                        \
 	(SAMPLETOP_ON_OVERFLOW | SAMPLETOP_SWITCHES | SAMPLETOP_KERNEL_CHAIN | SAMPLETOP_IDLE | \
-	 SAMPLETOP_EXCLUDE_USER | SAMPLETOP_EXCLUDE_KERNEL | SAMPLETOP_STACK_EXTRAS)
+	 SAMPLETOP_EXCLUDE_USER | SAMPLETOP_EXCLUDE_KERNEL | SAMPLETOP_STACK_EXTRAS |           \
+	 SAMPLETOP_WAKEUPS | SAMPLETOP_GUEST_STATE)
 
 /* The rule of /proc/kallsyms. kptr_restrict is not exported, but it makes %pK print zero. */
 static bool may_see_kernel(void)
@@ -92,6 +94,7 @@ static void detach(struct st_context *ctx)
 {
 	if (ctx->cpus) {
 		st_cpus_detach(ctx);
+		st_wakeups_detach(ctx);
 		st_counters_destroy(ctx);
 	}
 	st_guest_destroy(ctx->guest);
@@ -161,7 +164,7 @@ int st_context_info(struct st_context *ctx, union st_argument *arg)
 		.abi_version = SAMPLETOP_ABI_VERSION,
 		.features = SAMPLETOP_HAS_EVENTS | SAMPLETOP_HAS_SWITCHES |
 			    SAMPLETOP_HAS_STACK_EXTRAS | SAMPLETOP_HAS_PRECISE |
-			    SAMPLETOP_HAS_LISTS | st_guest_features() |
+			    SAMPLETOP_HAS_LISTS | SAMPLETOP_HAS_WAKEUPS | st_guest_features() |
 			    (ctx->sees_kernel ? SAMPLETOP_HAS_KERNEL_ADDRESSES : 0) |
 			    (IS_ENABLED(CONFIG_CGROUPS) ? SAMPLETOP_HAS_CGROUPS : 0),
 		.min_rate = ST_MIN_RATE,
@@ -255,16 +258,22 @@ static int choose_target(struct st_context *ctx)
 
 int st_context_configure(struct st_context *ctx, union st_argument *arg)
 {
+	bool guest_state = arg->config.flags & SAMPLETOP_GUEST_STATE;
 	int err = check_config(&arg->config);
 
 	if (err)
 		return err;
+	if (guest_state && !(st_guest_features() & SAMPLETOP_HAS_GUEST_STATE))
+		return -EOPNOTSUPP;
+	if (guest_state && !ctx->sees_kernel)
+		return -EPERM;
 	ctx->config = arg->config;
 	fill_defaults(&ctx->config);
 	err = choose_cpus(ctx);
 	err = err ?: choose_target(ctx);
-	err = err ?: st_guest_create(&ctx->guest);
+	err = err ?: st_guest_create(&ctx->guest, guest_state);
 	err = err ?: st_cpus_create(ctx);
+	err = err ?: st_wakeups_attach(ctx);
 	err = err ?: st_counters_create(ctx);
 	if (err)
 		unconfigure(ctx);
@@ -316,6 +325,16 @@ int st_context_add_task(struct st_context *ctx, union st_argument *arg)
 	if (!err && ctx->sampling)
 		st_cpus_set_sampling(ctx, true);
 	return err;
+}
+
+int st_context_set_guest(struct st_context *ctx, union st_argument *arg)
+{
+	/* Like SET_LISTS, this reads any address. */
+	if (!capable(CAP_SYS_PTRACE))
+		return -EPERM;
+	if (!(ctx->config.flags & SAMPLETOP_GUEST_STATE))
+		return -EINVAL;
+	return st_guest_set_layout(ctx->guest, &arg->layout);
 }
 
 int st_context_run(struct st_context *ctx, union st_argument *arg)

@@ -2,7 +2,7 @@
 /*
  * A context is one open of the device: its configuration, its state, and the commands on it.
  *
- * Commands hold `lock`. The sampling path (ticks and the switch probe) takes no lock: it reads what
+ * Commands hold `lock`. The sampling path (ticks and probes) takes no lock: it reads what
  * CONFIGURE fixed, and writes only its own CPU's struct st_cpu and ring.
  */
 #ifndef SAMPLETOP_CONTEXT_H
@@ -21,6 +21,7 @@
 
 #define ST_MIN_RATE 1
 #define ST_MAX_RATE 50000
+#define ST_WAKEUP_PROBES 5
 
 struct st_context {
 	struct mutex lock;
@@ -49,6 +50,7 @@ struct st_context {
 	wait_queue_head_t readers;
 	struct irq_work wake;
 	struct st_probe switch_probe;
+	struct st_probe wakeup_probes[ST_WAKEUP_PROBES];
 	struct hlist_node hotplug;
 	struct notifier_block oom;
 	struct work_struct work; /* what hotplug and the OOM killer cannot do in their callbacks */
@@ -65,6 +67,7 @@ union st_argument {
 	struct sampletop_ring ring;
 	struct sampletop_task task;
 	struct sampletop_lists lists;
+	struct sampletop_guest_layout layout;
 	struct sampletop_status status;
 	struct sampletop_cpu_stats stats;
 };
@@ -74,6 +77,7 @@ int st_context_info(struct st_context *ctx, union st_argument *arg);
 int st_context_configure(struct st_context *ctx, union st_argument *arg);
 int st_context_add_ring(struct st_context *ctx, union st_argument *arg);
 int st_context_add_task(struct st_context *ctx, union st_argument *arg);
+int st_context_set_guest(struct st_context *ctx, union st_argument *arg);
 int st_context_run(struct st_context *ctx, union st_argument *arg);
 int st_context_pause(struct st_context *ctx, union st_argument *arg);
 int st_context_stop(struct st_context *ctx, union st_argument *arg);

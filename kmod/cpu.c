@@ -32,17 +32,29 @@ static bool in_cgroup(const struct st_context *ctx, struct task_struct *task)
 	return inside;
 }
 
-/* `task` is the one that cpu->task was looked up for. */
-static bool is_target(const struct st_cpu *cpu, struct task_struct *task)
+/* `entry` is the task's among those followed, or NULL. */
+static bool is_target_with(const struct st_context *ctx, struct task_struct *task,
+			   const struct st_task *entry)
 {
-	switch (cpu->ctx->config.target) {
+	switch (ctx->config.target) {
 	case SAMPLETOP_TARGET_TASKS:
-		return cpu->task && !st_task_awaits_exec(cpu->task);
+		return entry && !st_task_awaits_exec(entry);
 	case SAMPLETOP_TARGET_CGROUP:
-		return in_cgroup(cpu->ctx, task);
+		return in_cgroup(ctx, task);
 	default:
 		return true;
 	}
+}
+
+/* `task` is the one that cpu->task was looked up for. */
+static bool is_target(const struct st_cpu *cpu, struct task_struct *task)
+{
+	return is_target_with(cpu->ctx, task, cpu->task);
+}
+
+bool st_cpus_is_target(const struct st_context *ctx, struct task_struct *task)
+{
+	return is_target_with(ctx, task, ctx->tasks ? st_tasks_find(ctx->tasks, task) : NULL);
 }
 
 static u64 timer_period(const struct st_cpu *cpu)

@@ -37,9 +37,12 @@ struct st_cpu {
 	u64 count_at_overflow;
 	atomic64_t unsignalled; /* ticks */
 
+	bool in_timer[2]; /* a timer's function is running in a softirq; in a hard interrupt */
+
 	/* See st_record_enter(). */
 	unsigned int sequence;
 	atomic64_t nested; /* ticks; an NMI adds to it at any time */
+	atomic64_t nested_wakeups;
 	u64 losses_reported;
 	unsigned int shift_reported;
 	struct sampletop_cpu_stats stats;
@@ -55,6 +58,9 @@ void st_cpus_set_sampling(struct st_context *ctx, bool sampling);
 /* Stops for good. No handler is running when this returns. */
 void st_cpus_detach(struct st_context *ctx);
 void st_cpus_destroy(struct st_context *ctx);
+
+/* For any task, in any context. */
+bool st_cpus_is_target(const struct st_context *ctx, struct task_struct *task);
 
 /*
  * The sampled event overflowed on this CPU after `period` events, and perf has throttled it if

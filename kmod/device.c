@@ -13,7 +13,7 @@
 
 struct command {
 	unsigned int code;     /* holds the direction and the argument's present size */
-	unsigned int min_size; /* the argument's size in ABI version 1 */
+	unsigned int min_size; /* the argument's size when the command was added */
 	unsigned int states;
 	int (*run)(struct st_context *ctx, union st_argument *arg);
 };
@@ -36,6 +36,7 @@ static const struct command commands[] = {
 	COMMAND(STATUS, 32, ALWAYS, st_context_status),
 	COMMAND(CPU_STATS, 272, ATTACHED | IN(STOPPED), st_context_cpu_stats),
 	COMMAND(SET_LISTS, 104, ATTACHED, st_lists_set),
+	COMMAND(SET_GUEST, 40, ATTACHED, st_context_set_guest),
 };
 
 static const struct command *find_command(unsigned int code)

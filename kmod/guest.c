@@ -8,6 +8,7 @@
 
 #include "compat.h"
 #include "guest.h"
+#include "guest_state.h"
 #include "probe.h"
 
 #if IS_ENABLED(CONFIG_KVM) && (ST_KVM_EXPORTS || defined(CONFIG_X86))
@@ -37,16 +38,20 @@ struct st_guest {
 	struct mutex lock;			/* for borrowing */
 	struct kvm_vcpu *(*running_vcpu)(void); /* set last */
 	unsigned long (*linear_rip)(struct kvm_vcpu *vcpu);
+	struct st_guest_state *state; /* or NULL */
 };
 
 u32 st_guest_features(void)
 {
-	return SAMPLETOP_HAS_GUESTS | SAMPLETOP_HAS_GUEST_ADDRESSES;
+	return SAMPLETOP_HAS_GUESTS | SAMPLETOP_HAS_GUEST_ADDRESSES |
+	       (ST_GUEST_STATE ? SAMPLETOP_HAS_GUEST_STATE : 0);
 }
 
 static void borrow(struct st_guest *guest)
 {
 	mutex_lock(&guest->lock);
+	if (guest->state)
+		st_guest_state_borrow(guest->state);
 #ifdef CONFIG_X86
 	if (!guest->linear_rip)
 		guest->linear_rip = symbol_get(kvm_get_linear_rip);
@@ -63,7 +68,7 @@ static int on_module(struct notifier_block *block, unsigned long state, void *mo
 	return NOTIFY_OK;
 }
 
-int st_guest_create(struct st_guest **out)
+int st_guest_create(struct st_guest **out, bool with_state)
 {
 	struct st_guest *guest = kzalloc(sizeof(*guest), GFP_KERNEL_ACCOUNT);
 
@@ -71,10 +76,11 @@ int st_guest_create(struct st_guest **out)
 	if (!guest)
 		return -ENOMEM;
 	mutex_init(&guest->lock);
+	guest->state = with_state ? st_guest_state_create() : NULL;
 	guest->modules.notifier_call = on_module;
 	register_module_notifier(&guest->modules);
 	borrow(guest);
-	return 0;
+	return with_state && !guest->state ? -ENOMEM : 0;
 }
 
 void st_guest_destroy(struct st_guest *guest)
@@ -86,6 +92,7 @@ void st_guest_destroy(struct st_guest *guest)
 		symbol_put(kvm_get_running_vcpu);
 	if (guest->linear_rip)
 		symbol_put(kvm_get_linear_rip);
+	st_guest_state_destroy(guest->state);
 	mutex_destroy(&guest->lock);
 	kfree(guest);
 }
@@ -111,6 +118,17 @@ void st_guest_describe(const struct st_guest *guest, struct sampletop_sample *sa
 #endif
 }
 
+int st_guest_set_layout(struct st_guest *guest, const struct sampletop_guest_layout *layout)
+{
+	return st_guest_state_set_layout(guest->state, layout);
+}
+
+void st_guest_copy_state(const struct st_guest *guest, const struct sampletop_sample *sample,
+			 struct st_stack_output *out)
+{
+	st_guest_state_copy(guest->state, guest->running_vcpu(), sample, out);
+}
+
 #elif IS_ENABLED(CONFIG_KVM) && defined(CONFIG_X86)
 
 /* The last entry into a guest on a CPU. The vCPU is valid while that task has PF_VCPU. */
@@ -128,7 +146,7 @@ struct st_guest {
 
 u32 st_guest_features(void)
 {
-	return SAMPLETOP_HAS_GUESTS;
+	return SAMPLETOP_HAS_GUESTS | SAMPLETOP_KVM_WITHHOLDS;
 }
 
 static void on_entry(void *data, struct kvm_vcpu *vcpu, bool force_immediate_exit)
@@ -158,7 +176,7 @@ static int on_module(struct notifier_block *block, unsigned long state, void *da
 	return NOTIFY_OK;
 }
 
-int st_guest_create(struct st_guest **out)
+int st_guest_create(struct st_guest **out, bool with_state)
 {
 	struct st_guest *guest = kzalloc(sizeof(*guest), GFP_KERNEL_ACCOUNT);
 
@@ -211,7 +229,7 @@ u32 st_guest_features(void)
 	return 0;
 }
 
-int st_guest_create(struct st_guest **out)
+int st_guest_create(struct st_guest **out, bool with_state)
 {
 	*out = NULL;
 	return 0;
@@ -228,6 +246,20 @@ bool st_guest_interrupted(const struct st_guest *guest)
 
 void st_guest_describe(const struct st_guest *guest, struct sampletop_sample *sample,
 		       bool with_address)
+{
+}
+
+#endif
+
+#if !(IS_ENABLED(CONFIG_KVM) && ST_KVM_EXPORTS)
+
+int st_guest_set_layout(struct st_guest *guest, const struct sampletop_guest_layout *layout)
+{
+	return -EOPNOTSUPP;
+}
+
+void st_guest_copy_state(const struct st_guest *guest, const struct sampletop_sample *sample,
+			 struct st_stack_output *out)
 {
 }
 

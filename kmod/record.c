@@ -178,6 +178,17 @@ static void *write_user_state(struct st_cpu *cpu, struct sampletop_sample *sampl
 	return stack.next;
 }
 
+static void *write_guest_state(struct st_cpu *cpu, struct sampletop_sample *sample, u64 *out,
+			       u8 *stack_end)
+{
+	struct st_stack_output stack = { .next = (u8 *)out, .end = stack_end };
+
+	st_guest_copy_state(cpu->ctx->guest, sample, &stack);
+	sample->stack_end = stack.why;
+	cpu->stats.stacks_cut += stack.why == SAMPLETOP_END_RING_FULL;
+	return stack.next;
+}
+
 /* Writes all that a sample and a switch-out share, and returns the end of the record. */
 static void *write_current(struct st_cpu *cpu, struct sampletop_sample *sample,
 			   const struct st_moment *moment, u8 *stack_end)
@@ -192,6 +203,8 @@ static void *write_current(struct st_cpu *cpu, struct sampletop_sample *sample,
 		out += sample->nr_counters;
 	}
 	out = write_kernel_chain(cpu->ctx, sample, moment, out);
+	if (sample->mode == SAMPLETOP_MODE_GUEST && cpu->ctx->config.flags & SAMPLETOP_GUEST_STATE)
+		return write_guest_state(cpu, sample, out, stack_end);
 	return user ? write_user_state(cpu, sample, user, out, stack_end) : out;
 }
 
@@ -300,6 +313,63 @@ void st_record_switch_in(struct st_cpu *cpu, struct task_struct *next)
 	cpu->stats.switches.delivered++;
 }
 
+/* Of a task outside the target, only what ps would show. */
+static void *write_outsider(struct st_context *ctx, struct sampletop_sample *sample)
+{
+	struct sampletop_run *run = (void *)(sample + 1);
+	char *name = (char *)(run + 1);
+
+	describe_task(sample, current, ctx->pid_ns);
+	if (!sample->pid)
+		return run;
+	*run = (struct sampletop_run){ SAMPLETOP_RUN_NAME, 2 * SAMPLETOP_NAME_BYTES };
+	strscpy_pad(name, current->comm, SAMPLETOP_NAME_BYTES);
+	/* Once a task has been waited for, its leader may be gone. */
+	strscpy_pad(name + SAMPLETOP_NAME_BYTES,
+		    pid_alive(current) ? current->group_leader->comm : current->comm,
+		    SAMPLETOP_NAME_BYTES);
+	return name + run->size;
+}
+
+static void *write_waker(struct st_cpu *cpu, struct sampletop_sample *sample,
+			 const struct st_moment *moment, bool with_task, u8 *stack_end)
+{
+	u64 *out = write_kernel_chain(cpu->ctx, sample, moment, (u64 *)(sample + 1));
+	struct pt_regs *user;
+
+	if (!with_task)
+		return out;
+	describe_task(sample, current, cpu->ctx->pid_ns);
+	user = st_stack_user_regs(NULL);
+	return user ? write_user_state(cpu, sample, user, out, stack_end) : out;
+}
+
+void st_record_wakeup(struct st_cpu *cpu, const struct st_moment *moment, struct task_struct *woken,
+		      enum st_waker waker, bool inside)
+{
+	struct sampletop_sample *sample, ids;
+	u8 *stack_end;
+	void *end;
+
+	sample = begin(cpu, &cpu->stats.wakeups, moment->time, &stack_end);
+	if (!sample)
+		return;
+	describe_task(&ids, woken, cpu->ctx->pid_ns);
+	sample->woken_tid = ids.tid;
+	sample->mode = waker == ST_WAKER_TASK ? SAMPLETOP_MODE_KERNEL : SAMPLETOP_MODE_INTERRUPT;
+	sample->flags = waker == ST_WAKER_TIMER ? SAMPLETOP_SAMPLE_TIMER : 0;
+	if (waker == ST_WAKER_TASK && !inside) {
+		sample->flags |= SAMPLETOP_SAMPLE_OUTSIDE;
+		end = write_outsider(cpu->ctx, sample);
+	} else {
+		/* A softirq may be the task's own work, as when it sends over the loopback. */
+		end = write_waker(cpu, sample, moment, inside && waker <= ST_WAKER_SOFTIRQ,
+				  stack_end);
+	}
+	commit(cpu, &sample->header, SAMPLETOP_RECORD_WAKEUP, moment->time, end);
+	cpu->stats.wakeups.delivered++;
+}
+
 u64 st_record_time_handler(struct sampletop_account *account, u64 start)
 {
 	/* The fast clock can step back a little across a timekeeping update. */
@@ -329,5 +399,7 @@ void st_record_read_stats(struct st_cpu *cpu, struct sampletop_cpu_stats *stats)
 	stats->ticks.taken += nested + unsignalled;
 	stats->ticks.lost[SAMPLETOP_LOST_NO_INTERRUPT] = unsignalled;
 	stats->ticks.lost[SAMPLETOP_LOST_NESTED] = nested;
+	stats->wakeups.lost[SAMPLETOP_LOST_NESTED] = atomic64_read(&cpu->nested_wakeups);
+	stats->wakeups.taken += stats->wakeups.lost[SAMPLETOP_LOST_NESTED];
 	stats->event_failures = cpu->event_failures;
 }

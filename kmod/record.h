@@ -13,6 +13,13 @@ struct st_moment {
 	bool switching;	      /* the counters are already rebased for the next task */
 };
 
+enum st_waker {
+	ST_WAKER_TASK,
+	ST_WAKER_SOFTIRQ,
+	ST_WAKER_HARDIRQ,
+	ST_WAKER_TIMER,
+};
+
 /*
  * Brackets every change to a CPU's ring and accounts, with interrupts off. The sequence is odd in
  * between, which makes a reader of the accounts retry and an NMI stay out: for it, this fails.
@@ -36,6 +43,9 @@ static inline void st_record_leave(struct st_cpu *cpu)
 void st_record_sample(struct st_cpu *cpu, const struct st_moment *moment, u64 weight);
 void st_record_switch_out(struct st_cpu *cpu, const struct st_moment *moment, unsigned int state);
 void st_record_switch_in(struct st_cpu *cpu, struct task_struct *next);
+/* `inside` is whether the current task is the target's. */
+void st_record_wakeup(struct st_cpu *cpu, const struct st_moment *moment, struct task_struct *woken,
+		      enum st_waker waker, bool inside);
 /* Writes the losses and the change of rate that the reader has not been told of, if they fit. */
 void st_record_flush(struct st_cpu *cpu);
 /* Counts one call of a handler that began at `start`, and returns how long it took. */

@@ -18,11 +18,18 @@ static const struct sampletop_config with_stacks = { .user_stack = SAMPLETOP_STA
 static void version_1_keeps_its_numbers(void)
 {
 	static const unsigned long codes[][2] = {
-		{ SAMPLETOP_IOC_INFO, 0x8020b900 },	{ SAMPLETOP_IOC_CONFIGURE, 0x4168b901 },
-		{ SAMPLETOP_IOC_ADD_RING, 0x4010b902 }, { SAMPLETOP_IOC_ADD_TASK, 0x4008b903 },
-		{ SAMPLETOP_IOC_START, 0xb904 },	{ SAMPLETOP_IOC_PAUSE, 0xb905 },
-		{ SAMPLETOP_IOC_RESUME, 0xb906 },	{ SAMPLETOP_IOC_STOP, 0xb907 },
-		{ SAMPLETOP_IOC_STATUS, 0x8020b908 },	{ SAMPLETOP_IOC_CPU_STATS, 0xc110b909 },
+		{ SAMPLETOP_IOC_INFO, 0x8020b900 },
+		{ SAMPLETOP_IOC_CONFIGURE, 0x4168b901 },
+		{ SAMPLETOP_IOC_ADD_RING, 0x4010b902 },
+		{ SAMPLETOP_IOC_ADD_TASK, 0x4008b903 },
+		{ SAMPLETOP_IOC_START, 0xb904 },
+		{ SAMPLETOP_IOC_PAUSE, 0xb905 },
+		{ SAMPLETOP_IOC_RESUME, 0xb906 },
+		{ SAMPLETOP_IOC_STOP, 0xb907 },
+		{ SAMPLETOP_IOC_STATUS, 0x8020b908 },
+		{ RESIZED(SAMPLETOP_IOC_CPU_STATS, FIRST_STATS_BYTES), 0xc110b909 },
+		{ SAMPLETOP_IOC_SET_LISTS, 0x4068b90a },
+		{ SAMPLETOP_IOC_SET_GUEST, 0x4028b90b },
 	};
 	struct sampletop_info info;
 
@@ -30,6 +37,7 @@ static void version_1_keeps_its_numbers(void)
 		CHECK(codes[i][0] == codes[i][1]);
 	CHECK(sizeof(struct sampletop_sample) == 64 && sizeof(struct sampletop_lost) == 144);
 	CHECK(offsetof(struct sampletop_sample, nr_kernel) == 56);
+	CHECK(sizeof(struct sampletop_guest) == 176);
 	CHECK(offsetof(struct sampletop_config, event) == 56);
 	CHECK(!COMMAND(device_open(), INFO, &info));
 	CHECK(info.abi_version == 1 && info.min_rate == 1 && info.max_rate >= 10000);
@@ -66,6 +74,8 @@ static void each_command_in_each_state(void)
 		{ SAMPLETOP_IOC_STOP, NULL, "-sss-" },
 		{ SAMPLETOP_IOC_STATUS, &(struct sampletop_status){ 0 }, "ncrps" },
 		{ SAMPLETOP_IOC_CPU_STATS, &(struct sampletop_cpu_stats){ 0 }, "-crps" },
+		{ RESIZED(SAMPLETOP_IOC_CPU_STATS, FIRST_STATS_BYTES),
+		  &(char[FIRST_STATS_BYTES]){ 0 }, "-crps" },
 	};
 
 	for (unsigned state = SAMPLETOP_NEW; state <= SAMPLETOP_STOPPED; state++) {

@@ -28,6 +28,8 @@
 #endif
 #define RATE (SEC / PERIOD)
 #define MOST_CPUS 8
+/* The size of struct sampletop_cpu_stats in the first release. */
+#define FIRST_STATS_BYTES offsetof(struct sampletop_cpu_stats, wakeups)
 
 #define CHECK(condition) ((condition) ? (void)0 : give_up(__LINE__, #condition))
 #define REFUSED(call, number) CHECK((call) == -1 && errno == (number))
@@ -138,7 +140,9 @@ static inline uint64_t account_lost(const struct sampletop_account *account)
 static inline bool stats_balance(const struct sampletop_cpu_stats *stats)
 {
 	return stats->ticks.taken == stats->ticks.delivered + account_lost(&stats->ticks) &&
-	       stats->switches.taken == stats->switches.delivered + account_lost(&stats->switches);
+	       stats->switches.taken ==
+		       stats->switches.delivered + account_lost(&stats->switches) &&
+	       stats->wakeups.taken == stats->wakeups.delivered + account_lost(&stats->wakeups);
 }
 
 static inline struct sampletop_cpu_stats context_stats(int fd, unsigned cpu)

@@ -39,7 +39,7 @@ static void make_config(unsigned *seed, struct sampletop_config *config)
 {
 	struct sampletop_event event = { .type = PERF_TYPE_SOFTWARE, .config = below(seed, 7) };
 
-	config->flags = below(seed, 16) | (below(seed, 4) ? 0 : below(seed, 64));
+	config->flags = below(seed, 16) | (below(seed, 4) ? 0 : below(seed, 512));
 	config->rate = 1 + below(seed, RATE);
 	config->target = below(seed, 3);
 	config->user_stack = below(seed, 3);
@@ -124,8 +124,10 @@ static void give_command(unsigned *seed, int fd, struct sampletop_ring_reader **
 	make_argument(seed, code, &argument);
 	if (!below(seed, 8)) {
 		unsigned size = below(seed, 2) ? below(seed, 400) : below(seed, _IOC_SIZEMASK);
+		unsigned least =
+			code == SAMPLETOP_IOC_CPU_STATS ? FIRST_STATS_BYTES : _IOC_SIZE(code);
 
-		wrong = size < _IOC_SIZE(code) || (size && !_IOC_SIZE(code));
+		wrong = size < least || (size && !_IOC_SIZE(code));
 		code = _IOC(_IOC_DIR(code), _IOC_TYPE(code), _IOC_NR(code), size);
 	} else if (!below(seed, 8)) {
 		pointer = bad_pointers[below(seed, ARRAY_SIZE(bad_pointers))];
@@ -138,7 +140,7 @@ static void give_command(unsigned *seed, int fd, struct sampletop_ring_reader **
 	__atomic_fetch_add(result < 0 ? &refused[which] : &accepted[which], 1, __ATOMIC_RELAXED);
 	if (result >= 0 && codes[which] == SAMPLETOP_IOC_ADD_RING)
 		take_ring(seed, result, reader);
-	if (result >= 0 && codes[which] == SAMPLETOP_IOC_CPU_STATS)
+	if (result >= 0 && code == SAMPLETOP_IOC_CPU_STATS)
 		CHECK(stats_balance(&argument.stats));
 }
 

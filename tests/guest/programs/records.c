@@ -432,6 +432,90 @@ static void switches_have_states_and_stacks(void)
 	CHECK(states[SAMPLETOP_TASK_DEAD] == 1);
 }
 
+/* Follows a child that reads `count` bytes from a pipe, sleeps once, and ends. */
+static pid_t start_reader(const struct context *context, int ends[2], unsigned count)
+{
+	char byte;
+
+	CHECK(!pipe(ends));
+
+	pid_t child = child_start();
+
+	if (!child) {
+		while (count--)
+			CHECK(read(ends[0], &byte, 1) == 1);
+		usleep(20000);
+		_exit(0);
+	}
+	usleep(20000);
+	context_follow(context, child, 0);
+	CHECK(!COMMAND(context->fd, START, 0));
+	return child;
+}
+
+static void wake_reader(int fd, unsigned count)
+{
+	while (count--) {
+		CHECK(write(fd, "x", 1) == 1);
+		usleep(5000);
+	}
+}
+
+static void wakers_show_their_stacks_only_in_the_target(void)
+{
+	struct context context =
+		context_open(CONFIG(TASKS, .flags = SAMPLETOP_WAKEUPS | SAMPLETOP_KERNEL_CHAIN,
+				    .user_stack = SAMPLETOP_STACK_BYTES),
+			     4 * MIB);
+	unsigned outside = 0, inside = 0, timers = 0;
+	const struct sampletop_sample *record;
+	int ends[2];
+	pid_t child = start_reader(&context, ends, 5);
+
+	wake_reader(ends[1], 2);
+	context_follow(&context, getpid(), 0);
+	wake_reader(ends[1], 3);
+	child_join(child);
+	stop(&context);
+	while ((record = context_next_of(&context, SAMPLETOP_RECORD_WAKEUP))) {
+		const struct sampletop_run *run = (const void *)sample_regs(record);
+
+		if (record->woken_tid != (uint32_t)child)
+			continue;
+		if (record->flags & SAMPLETOP_SAMPLE_TIMER) {
+			CHECK(record->mode == SAMPLETOP_MODE_INTERRUPT && record->nr_kernel);
+			CHECK(!record->tid && !record->nr_regs);
+			timers++;
+		} else if (record->flags & SAMPLETOP_SAMPLE_OUTSIDE) {
+			CHECK(record->pid == (uint32_t)getpid() && !record->nr_kernel);
+			CHECK(!record->nr_regs && run->offset == SAMPLETOP_RUN_NAME);
+			CHECK(record->header.size == sizeof(*record) + sizeof(*run) + run->size);
+			CHECK(!strcmp((const char *)(run + 1), "records"));
+			outside++;
+		} else if (record->tid == (uint32_t)getpid()) {
+			CHECK(record->nr_kernel >= 3 && record->stack_end == SAMPLETOP_END_TOP);
+			inside++;
+		}
+	}
+	CHECK(outside == 2 && inside == 3 && timers == 1);
+}
+
+static void lost_wakeups_are_counted(void)
+{
+	struct context context = context_open(CONFIG(TASKS, .flags = SAMPLETOP_WAKEUPS), MIB);
+	int ends[2];
+	pid_t child = start_reader(&context, ends, 5);
+
+	wake_reader(ends[1], 1);
+	context.rings[0].reader->tail = UINT32_MAX;
+	wake_reader(ends[1], 3);
+
+	struct sampletop_account account = context_stats(context.fd, 0).wakeups;
+
+	CHECK(account.delivered == 1 && account.lost[SAMPLETOP_LOST_BAD_TAIL] == 3);
+	child_kill(child);
+}
+
 static void a_lowered_rate_keeps_the_weights(void)
 {
 	struct context context =
@@ -498,6 +582,8 @@ int main(UNUSED int argc, char **argv)
 		CASE(overflow_of_a_software_event),
 		CASE(overflow_of_the_pmu_with_a_counter),
 		CASE(switches_have_states_and_stacks),
+		CASE(wakers_show_their_stacks_only_in_the_target),
+		CASE(lost_wakeups_are_counted),
 		CASE(a_lowered_rate_keeps_the_weights),
 		CASE(cpus_go_and_come_back),
 	};

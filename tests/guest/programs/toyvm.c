@@ -24,6 +24,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "kvm.h"
+
 /* All its memory is one large page, which is mapped both at 0 and here. */
 #define KERNEL_BASE 0xffffffff80000000
 
@@ -31,16 +33,10 @@ enum {
 	MEMORY = 2 << 20,
 	TABLES = 0x1000,
 	CODE = 0x10000,
-	STACKS = 0x100000,
-	PAGE_ANY = 7, /* present, writable, and open to user mode */
-	PAGE_LARGE = 0x80,
-	CPUID_ENTRIES = 128
+	STACKS = 0x100000
 };
 
 extern const char guest_main[], guest_hot[], guest_cold[], guest_user[], guest_end[];
-
-/* Loops of 50 instructions. An emulator counts a nop but spends no time on it. */
-#define NOPS ".rept 48; nop; .endr; "
 
 __asm__(".pushsection .rodata\n"
 	"guest_main: call guest_hot; call guest_cold; out %al, $0x10; jmp guest_main\n"
@@ -57,15 +53,6 @@ struct vcpu {
 
 static bool runs_once;
 static pthread_barrier_t round_edge;
-
-static int checked(int fd, unsigned long request, void *argument)
-{
-	int result = ioctl(fd, request, argument);
-
-	if (result < 0)
-		err(1, "ioctl %#lx", request);
-	return result;
-}
 
 static uint64_t address_of(const char *label)
 {
@@ -85,32 +72,6 @@ static void memory_create(int vm)
 	checked(vm, KVM_SET_USER_MEMORY_REGION,
 		&(struct kvm_userspace_memory_region){ .memory_size = MEMORY,
 						       .userspace_addr = (uintptr_t)memory });
-}
-
-static void vcpu_enter_long_mode(int fd, uint8_t ring)
-{
-	struct kvm_segment code = { .limit = ~0U,
-				    .selector = 8 | ring,
-				    .type = 11,
-				    .present = 1,
-				    .dpl = ring,
-				    .s = 1,
-				    .l = 1,
-				    .g = 1 },
-			   data = code;
-	struct kvm_sregs state;
-
-	data.selector += 8;
-	data.type = 3;
-	data.l = 0;
-	checked(fd, KVM_GET_SREGS, &state);
-	state.cs = code;
-	state.ds = state.es = state.ss = data;
-	state.cr3 = TABLES;
-	state.cr4 = 0x20;	/* PAE */
-	state.cr0 = 0x80000033; /* paging and protection */
-	state.efer = 0x500;	/* long mode */
-	checked(fd, KVM_SET_SREGS, &state);
 }
 
 static void vcpu_run_round(const struct vcpu *vcpu)
@@ -136,19 +97,16 @@ static void *vcpu_run(void *vcpu)
 
 static void vcpu_start(int kvm, int vm, uintptr_t number, int is_user)
 {
-	struct kvm_cpuid2 *cpuid =
-		calloc(1, sizeof(*cpuid) + CPUID_ENTRIES * sizeof(cpuid->entries[0]));
 	struct vcpu *vcpu = malloc(sizeof(*vcpu));
 	pthread_t thread;
 
-	cpuid->nent = CPUID_ENTRIES;
-	vcpu->fd = checked(vm, KVM_CREATE_VCPU, (void *)number);
+	vcpu->fd = vcpu_create(kvm, vm, number);
 	vcpu->run = mmap(NULL, (size_t)checked(kvm, KVM_GET_VCPU_MMAP_SIZE, NULL),
 			 PROT_READ | PROT_WRITE, MAP_SHARED, vcpu->fd, 0);
-	checked(kvm, KVM_GET_SUPPORTED_CPUID, cpuid);
-	checked(vcpu->fd, KVM_SET_CPUID2, cpuid);
-	free(cpuid);
-	vcpu_enter_long_mode(vcpu->fd, is_user ? 3 : 0);
+
+	struct kvm_sregs state = vcpu_long_mode(vcpu->fd, is_user ? 3 : 0, TABLES);
+
+	checked(vcpu->fd, KVM_SET_SREGS, &state);
 	checked(vcpu->fd, KVM_SET_REGS,
 		&(struct kvm_regs){ .rip = is_user ? address_of(guest_user) : KERNEL_BASE + CODE,
 				    .rsp = STACKS + 0x1000 * number,

@@ -6,25 +6,10 @@
 # clock: instructions
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
+# shellcheck source=tests/guest/cases.bash
+. "$ROOT/tests/guest/cases.bash"
 
 suite_setup() { insmod "$GUEST_MODULE"; }
-
-# run_case PROGRAM CASE
-run_case() {
-	local status=0
-	"$BUILD/guest/$1" "$2" >out || status=$?
-	[ $status != 77 ] || skip "$(<out)"
-	return $status
-}
-
-# add_cases PROGRAM: makes a test of each of its cases.
-add_cases() {
-	local name
-	for name in $("$BUILD/guest/$1"); do
-		eval "test_$1_$name() { run_case $1 $name; }"
-	done
-	[ -n "$name" ] || fail "$1 lists no cases"
-}
 
 add_cases control
 add_cases records
