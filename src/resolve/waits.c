@@ -2,20 +2,78 @@
 #include "resolve/waits.h"
 
 #include "base/clock.h"
+#include "resolve/wakers.h"
+
+/* Added to a wait's `detail` once its waker is known. */
+#define WOKEN 0x100
+
+/*
+ * A thread can be woken from another CPU while it is still leaving its own, and then gets no other
+ * wake-up. So one that came this shortly before a wait this short, which has none, ended it.
+ */
+#define EARLY_LEAD (100 * USEC)
+#define EARLY_WAIT MSEC
 
 void waits_deinit(struct waits *waits)
 {
 	intervals_deinit(&waits->open);
+	intervals_deinit(&waits->early);
+}
+
+static enum raw_state wait_state(const struct interval *wait)
+{
+	return (enum raw_state)(wait->detail & ~WOKEN);
 }
 
 static void waits_classify(struct waits *waits, struct interval *wait, struct open_segment *segment)
 {
-	if (wait->detail == RAW_STATE_RUNNABLE)
+	if (wait_state(wait) == RAW_STATE_RUNNABLE)
 		wait->wait = WAIT_CPU;
 	if (wait->wait <= WAIT_UNKNOWN)
 		wait->wait = intervals_intern(&waits->open, wait, segment)->wait;
 	if (!wait->wait)
-		wait->wait = wait->detail == RAW_STATE_IO ? WAIT_IO : WAIT_UNKNOWN;
+		wait->wait = wait_state(wait) == RAW_STATE_IO ? WAIT_IO : WAIT_UNKNOWN;
+}
+
+/* A thread that was preempted has no waker. perf_event_open can report one wake-up twice. */
+static bool wait_needs_waker(const struct interval *wait)
+{
+	return wait->detail != RAW_STATE_RUNNABLE && !(wait->detail & WOKEN);
+}
+
+static void waits_forget_early(struct waits *waits, uint64_t tid)
+{
+	if (intervals_find(&waits->early, tid))
+		intervals_drop(&waits->early, tid);
+}
+
+/* Moves the thread's entry in `early` to a row. */
+static void waits_add_waker(struct waits *waits, struct interval *wait,
+			    struct open_segment *segment, uint64_t time)
+{
+	uint32_t tid = wait->thread->row.tid;
+	struct interval *wakeup = intervals_find(&waits->early, tid);
+	struct wakeup_row row = { .time = time,
+				  .thread = thread_id(wait->thread, segment),
+				  .cause = (uint8_t)wakeup->detail };
+
+	if (row.cause == WAKEUP_TASK && wakeup->thread->row.tid)
+		row.waker = thread_id(wakeup->thread, segment);
+	if (wakeup->stack->trace.frames.count)
+		row.stack = intervals_intern(&waits->early, wakeup, segment)->id;
+	builder_add(&segment->builder, TABLE_WAKEUP, &row);
+	wait->detail |= WOKEN;
+	intervals_drop(&waits->early, tid);
+}
+
+static bool waits_was_woken_early(const struct waits *waits, const struct interval *wait,
+				  uint64_t time)
+{
+	const struct interval *wakeup = intervals_find(&waits->early, wait->thread->row.tid);
+
+	return wakeup && wait_needs_waker(wait) &&
+	       wait->raw_began <= wakeup->raw_began + EARLY_LEAD &&
+	       wait->weight + time - wait->since <= EARLY_WAIT;
 }
 
 void waits_end(struct waits *waits, struct open_segment *segment, uint32_t tid, uint64_t time)
@@ -28,6 +86,9 @@ void waits_end(struct waits *waits, struct open_segment *segment, uint32_t tid, 
 		intervals_drop(&waits->open, tid);
 		return;
 	}
+	if (waits_was_woken_early(waits, wait, time))
+		waits_add_waker(waits, wait, segment, time);
+	waits_forget_early(waits, tid);
 	waits_classify(waits, wait, segment);
 	intervals_close(&waits->open, tid, segment, time, wait->weight + time - wait->since);
 }
@@ -56,9 +117,9 @@ void waits_begin(struct waits *waits, const struct activity *activity)
 		return;
 	}
 	/* perf_event_open reports one switch twice: with the stack, and then with the state. */
-	if (wait && wait->detail == RAW_STATE_UNKNOWN && wait->cpu == event->cpu &&
+	if (wait && wait_state(wait) == RAW_STATE_UNKNOWN && wait->cpu == event->cpu &&
 	    !activity->trace->frames.count) {
-		wait->detail = event->sample.state;
+		wait->detail |= event->sample.state;
 		return;
 	}
 	/* Any other open wait missed its end, so how long it lasted is not known. */
@@ -74,20 +135,36 @@ void waits_begin(struct waits *waits, const struct activity *activity)
 
 void waits_wake(struct waits *waits, const struct activity *activity)
 {
-	struct open_segment *segment = activity->segment;
-	struct interval *wait = intervals_find(&waits->open, activity->event->sample.subject);
+	const struct raw_event *event = activity->event;
+	uint64_t tid = event->sample.subject;
+	struct interval *wait = intervals_find(&waits->open, tid);
+	struct activity waker = *activity;
+	struct trace own;
 
-	if (!wait)
+	if (!waits->open.type || (wait && !wait_needs_waker(wait)))
 		return;
 
-	struct wakeup_row row = {
-		.time = activity->time,
-		.thread = thread_id(wait->thread, segment),
-		.waker = thread_id(activity->thread, segment),
-		.stack = trace_intern(activity->trace, segment, &activity->thread->memo),
-	};
+	enum wakeup_cause cause = waker_find(&event->sample, activity->trace, &own);
 
-	builder_add(&segment->builder, TABLE_WAKEUP, &row);
+	waker.trace = &own;
+	waits_forget_early(waits, tid);
+	waits->early.type = waits->open.type;
+	intervals_open(&waits->early, tid, &waker)->detail = cause;
+	if (wait)
+		waits_add_waker(waits, wait, activity->segment, activity->time);
+}
+
+/* Those of threads that did not block after all, or that are not the target's. */
+static void waits_expire_early(struct waits *waits, uint64_t time)
+{
+	VEC(uint64_t) old = { 0 };
+
+	map_for_each(slot, &waits->early.open)
+		if (time > ((struct interval *)slot->pointer)->since + EARLY_LEAD + EARLY_WAIT)
+			vec_push(&old, slot->key);
+	vec_for_each(tid, &old)
+		intervals_drop(&waits->early, *tid);
+	vec_free(&old);
 }
 
 void waits_slice(struct waits *waits, struct open_segment *segment, uint64_t time)
@@ -107,4 +184,5 @@ void waits_slice(struct waits *waits, struct open_segment *segment, uint64_t tim
 	vec_for_each(tid, &ended)
 		intervals_drop(&waits->open, *tid);
 	vec_free(&ended);
+	waits_expire_early(waits, time);
 }

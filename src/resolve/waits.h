@@ -5,8 +5,10 @@
 #include "resolve/intervals.h"
 
 struct waits {
-	struct intervals open; /* by tid; `detail` is the switch's enum raw_state */
-	bool is_live;	       /* a switch with neither a CPU nor a state only brings a stack */
+	struct intervals open; /* by tid; `detail` is the switch's enum raw_state and a flag */
+	struct intervals
+		early; /* by tid: wake-ups that found it on its CPU; `detail` is the cause */
+	bool is_live;  /* a switch with neither a CPU nor a state only brings a stack */
 };
 
 void waits_deinit(struct waits *waits);

@@ -102,11 +102,30 @@ static void choose_events(struct sampletop_config *config, const struct event_gr
 		config->counters[i] = event_of(&group->members.at[i + 1].attr);
 }
 
+const char *kmod_guest_obstacle(const struct sampletop_info *info)
+{
+	if (ARCH_HOST != ARCH_X86_64)
+		return "they are read on x86-64 only";
+	if (info->features & SAMPLETOP_KVM_WITHHOLDS)
+		return "from Linux 6.18, KVM lets only its own modules read a guest";
+	if (!(info->features & SAMPLETOP_HAS_GUESTS))
+		return "this kernel has no KVM";
+	if (!(info->features & SAMPLETOP_HAS_GUEST_STATE))
+		return "the loaded module is too old; rebuild and reload it";
+	if (!(info->features & SAMPLETOP_HAS_KERNEL_ADDRESSES))
+		return "the module shows them only with CAP_SYSLOG, and kernel.kptr_restrict below 2";
+	return NULL;
+}
+
 static void choose_contents(struct sampletop_config *config, const struct capture_options *options,
 			    const struct sampletop_info *info)
 {
 	if (options->off_cpu)
 		config->flags |= SAMPLETOP_SWITCHES;
+	if (options->off_cpu && info->features & SAMPLETOP_HAS_WAKEUPS)
+		config->flags |= SAMPLETOP_WAKEUPS;
+	if (options->guest_stacks && !kmod_guest_obstacle(info))
+		config->flags |= SAMPLETOP_GUEST_STATE;
 	if (options->call_graph == CALL_GRAPH_NONE)
 		return;
 	config->flags |= SAMPLETOP_KERNEL_CHAIN;

@@ -13,3 +13,5 @@
 bool kmod_config_apply(struct kmod_device *device, const struct source_setup *setup,
 		       const struct event_list *events, struct sampletop_config *config,
 		       struct error *err);
+/* Why the module cannot give guests' stacks and tasks; or NULL. */
+const char *kmod_guest_obstacle(const struct sampletop_info *info);

@@ -16,6 +16,9 @@
 #endif
 #define REGISTER_VG 46
 
+#define GUEST_OBSTACLES \
+	(SAMPLETOP_GUEST_PROTECTED | SAMPLETOP_GUEST_NESTED | SAMPLETOP_GUEST_NOT_64_BIT)
+
 static enum sample_mode mode_of(const struct sampletop_sample *from)
 {
 	switch (from->mode) {
@@ -143,6 +146,75 @@ static void take_user_state(struct kmod_decoder *decoder, struct cursor *record,
 		sample->registers = NULL;
 }
 
+static void take_guest_stacks(struct kmod_decoder *decoder, struct cursor *record)
+{
+	struct raw_guest *guest = &decoder->guest;
+
+	decoder->stack.count = 0;
+	while (record->left && guest->piece_count < GUEST_PIECES_MAX &&
+	       cursor_u32(record) == SAMPLETOP_RUN_GUEST_STACK) {
+		struct cursor run = cursor_split(record, cursor_u32(record));
+		uint64_t address = cursor_u64(&run);
+
+		guest->pieces[guest->piece_count++] = (struct stack_piece){ address, run.left };
+		buffer_add(&decoder->stack, run.at, run.left);
+	}
+	guest->stack = decoder->stack.at;
+	guest->stack_size = (uint32_t)decoder->stack.count;
+}
+
+static void take_guest(struct kmod_decoder *decoder, struct cursor *record,
+		       const struct sampletop_sample *from, struct raw_sample *sample)
+{
+	if (!record->left || cursor_u32(record) != SAMPLETOP_RUN_GUEST)
+		return;
+
+	struct cursor run = cursor_split(record, cursor_u32(record));
+	const struct sampletop_guest *state = cursor_take(&run, sizeof(*state));
+	struct raw_guest *guest = &decoder->guest;
+
+	if (!state)
+		return;
+	decoder->guest_obstacles |= state->flags & GUEST_OBSTACLES;
+	if (state->flags & GUEST_OBSTACLES)
+		return;
+	*guest = (struct raw_guest){ .valid = from->guest_address >> 63 ? UINT16_MAX : 0,
+				     .five_levels = state->flags & SAMPLETOP_GUEST_5_LEVELS,
+				     .cr3 = state->cr3,
+				     .cr3_is_stale = state->flags & SAMPLETOP_GUEST_OLD_CR3,
+				     .copy_end = copy_end_of(from),
+				     .layout = state->layout,
+				     .pid = state->pid };
+	memcpy(guest->registers, state->regs, sizeof(guest->registers));
+	memcpy(guest->name, state->name, sizeof(guest->name));
+	take_guest_stacks(decoder, record);
+	sample->guest = guest;
+}
+
+static void take_wakeup(struct kmod_decoder *decoder, struct cursor *record,
+			const struct sampletop_sample *from, struct raw_event *event)
+{
+	struct raw_sample *sample = &event->sample;
+
+	event->kind = RAW_WAKEUP;
+	sample->subject = from->woken_tid;
+	sample->outside = from->flags & SAMPLETOP_SAMPLE_OUTSIDE;
+	if (from->mode == SAMPLETOP_MODE_INTERRUPT)
+		sample->wake_cause =
+			from->flags & SAMPLETOP_SAMPLE_TIMER ? WAKEUP_TIMER : WAKEUP_INTERRUPT;
+	if (!sample->outside || !record->left || cursor_u32(record) != SAMPLETOP_RUN_NAME)
+		return;
+
+	struct cursor run = cursor_split(record, cursor_u32(record));
+
+	for (size_t i = 0; i < ARRAY_SIZE(decoder->names); i++) {
+		const char *name = cursor_take(&run, SAMPLETOP_NAME_BYTES);
+
+		if (name)
+			memcpy(decoder->names[i], name, SAMPLETOP_NAME_BYTES);
+	}
+}
+
 bool kmod_record_decode(struct kmod_decoder *decoder, struct cursor record,
 			enum call_graph call_graph, struct raw_event *event)
 {
@@ -150,7 +222,7 @@ bool kmod_record_decode(struct kmod_decoder *decoder, struct cursor record,
 	struct raw_sample *sample = &event->sample;
 
 	/* In a pid namespace, a thread that has been waited for has no ids for its last moment. */
-	if (!from || from->tid == SAMPLETOP_NONE)
+	if (!from || (from->tid == SAMPLETOP_NONE && from->header.type != SAMPLETOP_RECORD_WAKEUP))
 		return false;
 	*event = (struct raw_event){
 		.time = from->header.time,
@@ -159,7 +231,11 @@ bool kmod_record_decode(struct kmod_decoder *decoder, struct cursor record,
 		.cpu = from->header.cpu,
 		.sample = { .weight = from->weight, .mode = mode_of(from), .vcpu = from->vcpu + 1 },
 	};
-	if (from->header.type == SAMPLETOP_RECORD_SWITCH_IN) {
+	if (from->header.type == SAMPLETOP_RECORD_WAKEUP) {
+		if (from->tid == SAMPLETOP_NONE)
+			event->pid = event->tid = 0;
+		take_wakeup(decoder, &record, from, event);
+	} else if (from->header.type == SAMPLETOP_RECORD_SWITCH_IN) {
 		event->kind = RAW_SWITCH_IN;
 	} else if (from->header.type == SAMPLETOP_RECORD_SWITCH_OUT) {
 		event->kind = RAW_SWITCH_OUT;
@@ -184,6 +260,8 @@ bool kmod_record_decode(struct kmod_decoder *decoder, struct cursor record,
 		take_user_state(decoder, &record, from, call_graph, sample);
 	if (from->mode == SAMPLETOP_MODE_GUEST)
 		sample->ip = from->guest_address;
+	if (from->mode == SAMPLETOP_MODE_GUEST && !from->nr_regs)
+		take_guest(decoder, &record, from, sample);
 	sample->precise = from->flags & SAMPLETOP_SAMPLE_PRECISE_ADDRESS;
 	if (sample->precise)
 		sample->ip = from->precise_address;

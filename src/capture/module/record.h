@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The module's samples and switch records, as raw events. */
+/* The module's samples, switches and wake-ups, as raw events. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "capture/raw.h"
 #include "kmod/abi.h"
+#include "symbols/guest/sample.h"
 
 /* Room for the parts of an event that differ from the record's. Starts as `{ 0 }`. */
 struct kmod_decoder {
@@ -13,6 +14,9 @@ struct kmod_decoder {
 	struct raw_member members[SAMPLETOP_MAX_COUNTERS];
 	struct buffer stack;
 	VEC(struct stack_piece) pieces;
+	struct raw_guest guest;
+	uint32_t guest_obstacles; /* those of enum sampletop_guest_flag that have been met */
+	char names[2][SAMPLETOP_NAME_BYTES + 1]; /* of an outside waker, and of its process */
 };
 
 /*

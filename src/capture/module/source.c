@@ -11,6 +11,7 @@
 #include "capture/events/probe.h"
 #include "capture/module/config.h"
 #include "capture/module/record.h"
+#include "capture/wakers.h"
 
 /* How long sampling stays paused after the machine has run out of memory. */
 #define OUT_OF_MEMORY_PAUSE (3 * SEC)
@@ -22,6 +23,10 @@ enum warning {
 	WARNING_TASKS_MISSED,
 	WARNING_EVENTS_LOST,
 	WARNING_SWITCHES_LOST,
+	WARNING_GUEST_PROTECTED,
+	WARNING_GUEST_NESTED,
+	WARNING_GUEST_NOT_64_BIT,
+	WARNING_GUEST_LAYOUT,
 	WARNING_COUNT
 };
 
@@ -31,6 +36,8 @@ struct kmod_source {
 	struct sampletop_config config;
 	enum call_graph call_graph;
 	struct kmod_decoder decoder;
+	struct outside_wakers outside_wakers;
+	struct guest_task_layouts *guest_layouts; /* NULL if the module takes none */
 
 	struct sampletop_cpu_stats *seen; /* for each ring, what has been passed on */
 	uint64_t read_at;
@@ -82,6 +89,17 @@ static void add_inner_pid(struct kmod_source *kmod, struct raw_batch *batch,
 		->task.inner_pid = sample->inner_pid;
 }
 
+static void add_waker_names(struct kmod_source *kmod, struct raw_batch *batch,
+			    const struct raw_event *wakeup)
+{
+	const char *thread = kmod->decoder.names[0], *process = kmod->decoder.names[1];
+	uint64_t words[2];
+
+	memcpy(words, thread, sizeof(words));
+	if (outside_wakers_is_new(&kmod->outside_wakers, wakeup, map_mix(words[0], words[1])))
+		outside_wakers_name(batch, wakeup, thread, process);
+}
+
 static void add_sample(struct kmod_source *kmod, struct raw_batch *batch, struct cursor record)
 {
 	struct raw_event event;
@@ -90,7 +108,10 @@ static void add_sample(struct kmod_source *kmod, struct raw_batch *batch, struct
 		return;
 	if (event.kind != RAW_SAMPLE)
 		event.sample.event = 1 + kmod->config.nr_counters;
-	add_inner_pid(kmod, batch, (const void *)record.at);
+	if (event.sample.outside)
+		add_waker_names(kmod, batch, &event);
+	else
+		add_inner_pid(kmod, batch, (const void *)record.at);
 	raw_batch_add_sample(batch, &event);
 }
 
@@ -131,6 +152,7 @@ static void add_record(struct kmod_source *kmod, struct raw_batch *batch,
 	case SAMPLETOP_RECORD_SAMPLE:
 	case SAMPLETOP_RECORD_SWITCH_OUT:
 	case SAMPLETOP_RECORD_SWITCH_IN:
+	case SAMPLETOP_RECORD_WAKEUP:
 		add_sample(kmod, batch, cursor_over(header, header->size));
 		break;
 	case SAMPLETOP_RECORD_LOST:
@@ -177,6 +199,47 @@ static void follow_status(struct kmod_source *kmod, struct raw_batch *batch, uin
 	}
 }
 
+static void follow_guests(struct kmod_source *kmod, struct raw_batch *batch, uint64_t now)
+{
+	static const struct {
+		uint32_t flag;
+		enum warning warning;
+		const char *reason;
+	} obstacles[] = {
+		{ SAMPLETOP_GUEST_PROTECTED, WARNING_GUEST_PROTECTED,
+		  "its registers are encrypted" },
+		{ SAMPLETOP_GUEST_NESTED, WARNING_GUEST_NESTED,
+		  "it was running a guest of its own" },
+		{ SAMPLETOP_GUEST_NOT_64_BIT, WARNING_GUEST_NOT_64_BIT,
+		  "it was not in 64-bit mode, as while it boots" },
+	};
+	struct guest_task_layout from;
+
+	for (size_t i = 0; i < ARRAY_SIZE(obstacles); i++)
+		if (kmod->decoder.guest_obstacles & obstacles[i].flag &&
+		    is_first(kmod, obstacles[i].warning))
+			raw_batch_add_notice(
+				batch, now,
+				"Some samples in a guest have no callers or process: %s.",
+				obstacles[i].reason);
+	while (!kmod->stopped && kmod->guest_layouts &&
+	       guest_task_layouts_take(kmod->guest_layouts, &from)) {
+		struct sampletop_guest_layout layout = { .serial = from.serial,
+							 .root = from.root,
+							 .current_task = from.current,
+							 .pid = from.pid,
+							 .group_leader = from.group_leader,
+							 .tgid = from.tgid,
+							 .comm = from.comm };
+
+		if (ioctl(kmod->device.fd, SAMPLETOP_IOC_SET_GUEST, &layout) &&
+		    is_first(kmod, WARNING_GUEST_LAYOUT))
+			raw_batch_add_notice(
+				batch, now, "The module cannot read guests' current tasks: %s.",
+				errno == EPERM ? "that needs CAP_SYS_PTRACE" : strerror(errno));
+	}
+}
+
 static void kmod_drain(struct source *source, struct raw_batch *batch, uint64_t now)
 {
 	struct kmod_source *kmod = kmod_of(source);
@@ -184,6 +247,7 @@ static void kmod_drain(struct source *source, struct raw_batch *batch, uint64_t 
 	for (size_t i = 0; i < kmod->device.rings.count; i++)
 		drain_ring(kmod, batch, i);
 	follow_status(kmod, batch, now);
+	follow_guests(kmod, batch, now);
 }
 
 static void add_handler_row(struct kmod_source *kmod, struct raw_batch *batch, uint64_t now,
@@ -220,6 +284,10 @@ static void read_cpu(struct kmod_source *kmod, struct raw_batch *batch, uint64_t
 	add_losses(kmod, batch, now, seen, stats.ticks.lost, stats.switches.lost);
 	raw_batch_add_loss(batch, now, stats.cpu, LOSS_STACK_SHED,
 			   take_increase(&seen->stacks_cut, stats.stacks_cut));
+	for (unsigned cause = 0; cause < SAMPLETOP_LOSS_CAUSES; cause++)
+		raw_batch_add_loss(
+			batch, now, stats.cpu, LOSS_WAKEUPS,
+			take_increase(&seen->wakeups.lost[cause], stats.wakeups.lost[cause]));
 	raw_batch_add_loss(batch, now, stats.cpu, LOSS_THROTTLED, throttles);
 	add_handler_row(kmod, batch, now, seen, &stats);
 	if (throttles && is_first(kmod, WARNING_THROTTLED))
@@ -314,6 +382,23 @@ static void describe_run(const struct kmod_source *kmod, const struct event_grou
 				     text_size(kmod->config.stack_bytes).text);
 }
 
+static void describe_extras(struct kmod_source *kmod, const struct source_setup *setup)
+{
+	if (kmod->config.flags & SAMPLETOP_WAKEUPS)
+		setup->shared->run_flags |= RUN_WAKERS;
+	else if (setup->options->off_cpu)
+		raw_batch_add_notice(
+			setup->batch, 0,
+			"Wakers are not recorded: the loaded module is too old; rebuild "
+			"and reload it, or use --backend perf.");
+	if (kmod->config.flags & SAMPLETOP_GUEST_STATE)
+		kmod->guest_layouts = setup->guest_layouts;
+	else if (setup->options->guest_stacks)
+		raw_batch_add_notice(setup->batch, 0,
+				     "Samples in KVM guests have no callers or process: %s.",
+				     kmod_guest_obstacle(&kmod->device.info));
+}
+
 static bool watch_device(const struct kmod_source *kmod, int epoll, struct error *err)
 {
 	struct epoll_event wanted = { .events = EPOLLIN | EPOLLPRI | EPOLLET };
@@ -338,6 +423,7 @@ struct source *kmod_source_open(const struct source_setup *setup, const struct e
 	for (size_t i = 0; i < kmod->device.rings.count; i++)
 		kmod->seen[i].cpu = kmod->device.rings.at[i].cpu;
 	describe_run(kmod, events->groups.at, setup->batch);
+	describe_extras(kmod, setup);
 	facts->event_count = 1 + kmod->config.nr_counters;
 	facts->no_kernel = events->groups.at->members.at->attr.exclude_kernel;
 	return &kmod->source;

@@ -246,6 +246,12 @@ bool perf_plan_init(struct perf_plan *plan, const struct source_setup *setup,
 	plan->facts.no_kernel = plan->kinds.at[0].attr.exclude_kernel;
 	if (setup->options->off_cpu)
 		planner_add_switches(&planner);
+	if (setup->options->guest_stacks && !access("/dev/kvm", F_OK))
+		raw_batch_add_notice(
+			setup->batch, 0,
+			"Samples in KVM guests have no callers or process: "
+			"perf_event_open gives only a guest's address; sample with the "
+			"module, as sampletop(4) describes.");
 	return true;
 }
 

@@ -165,7 +165,7 @@ static void parse_sample(struct cursor *cursor, const struct perf_event_attr *at
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		take_chain(cursor, attr, sample);
 	if (type & PERF_SAMPLE_RAW)
-		cursor_take(cursor, cursor_u32(cursor));
+		record->raw = cursor_split(cursor, cursor_u32(cursor));
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(cursor, attr);
 	take_user_state(cursor, attr, sample);

@@ -22,6 +22,7 @@ struct perf_record {
 	uint32_t writer; /* the thread that was running; a record may be about another */
 	uint64_t lost;
 	struct cursor values; /* a sample's PERF_SAMPLE_READ part, if it has one */
+	struct cursor raw;    /* likewise, its PERF_SAMPLE_RAW part */
 };
 
 /* `bytes` start with the record's header, and need not be aligned. */

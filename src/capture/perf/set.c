@@ -253,12 +253,14 @@ struct perf_visit {
 	const struct perf_reader *reader;
 };
 
-/* A thread may have the events of several places. Only the first of them to report it counts. */
-static bool perf_set_is_double(struct perf_set *set, const struct perf_kind *kind, uint32_t place,
-			       const struct perf_record *record)
+bool perf_set_is_repeat(struct perf_set *set, uint64_t id, uint32_t writer, uint16_t cpu)
 {
+	if (!set->has_late_places)
+		return false;
+
+	uint64_t owner = map_get(&set->owners, id), place = owner >> 32;
 	uint64_t key =
-		(uint64_t)record->writer << 32 | (uint64_t)record->event.cpu << 16 | kind->tag;
+		(uint64_t)writer << 32 | (uint64_t)cpu << 16 | set->kinds.at[(uint32_t)owner].tag;
 
 	if (!map_get(&set->chosen, key))
 		map_put(&set->chosen, key, place);
@@ -348,7 +350,7 @@ static void perf_set_take(void *context, const struct perf_event_header *header)
 		return;
 	switch (perf_record_parse(&kind->attr, header, header->size, &record)) {
 	case PERF_EVENT:
-		if (!set->has_late_places || !perf_set_is_double(set, kind, owner >> 32, &record))
+		if (!perf_set_is_repeat(set, id, record.writer, record.event.cpu))
 			reader->event(reader->context, kind, &record);
 		break;
 	case PERF_LOST:

@@ -74,5 +74,10 @@ bool perf_set_revive(struct perf_set *set);
  * Returns whether there were any.
  */
 bool perf_set_retry_pinned(struct perf_set *set);
+/*
+ * A thread may have the events of several places, and only the first of them to report it counts.
+ * For those who read a ring themselves: whether the record of event `id` is another's.
+ */
+bool perf_set_is_repeat(struct perf_set *set, uint64_t id, uint32_t writer, uint16_t cpu);
 /* Returns whether records were lost. */
 bool perf_set_drain(struct perf_set *set, const struct perf_reader *reader);

@@ -11,6 +11,7 @@
 #include "capture/perf/plan.h"
 #include "capture/perf/short_tasks.h"
 #include "capture/perf/stack_size.h"
+#include "capture/perf/wakeups.h"
 
 #define RING_MOST (8 * MIB)
 #define RING_LEAST (128 * KIB)
@@ -29,6 +30,7 @@ struct perf_source {
 	struct source source;
 	struct perf_set set;
 	struct perf_deltas deltas;
+	struct perf_wakeups *wakeups; /* or NULL */
 	struct source_shared *shared;
 	struct raw_batch *batch; /* of the drain under way */
 	uint64_t drained;	 /* when that began */
@@ -55,6 +57,8 @@ static bool perf_source_start(struct source *source, UNUSED struct raw_batch *ba
 {
 	stack_size_init(&PERF_SOURCE(source)->stack_size, now);
 	PERF_SOURCE(source)->short_tasks.window_start = now;
+	if (PERF_SOURCE(source)->wakeups)
+		perf_wakeups_start(PERF_SOURCE(source)->wakeups);
 	perf_set_start(&PERF_SOURCE(source)->set);
 	return true;
 }
@@ -147,6 +151,8 @@ static void perf_source_drain(struct source *source, struct raw_batch *batch, ui
 	perf->drained = now;
 	if (perf_set_drain(&perf->set, &reader))
 		short_tasks_forget(&perf->short_tasks);
+	if (perf->wakeups)
+		perf_wakeups_drain(perf->wakeups, batch, now);
 	if (perf->stack_need && !perf->stopped)
 		perf_source_adapt_size(perf, now);
 	if (perf->fast_clock && !perf->stopped)
@@ -198,6 +204,8 @@ static void perf_source_read(struct source *source, struct raw_batch *batch, uin
 	if (perf->stopped)
 		return;
 	perf_set_revive(&perf->set);
+	if (perf->wakeups)
+		perf_wakeups_revive(perf->wakeups);
 	if (!perf->has_new_samples && perf_set_retry_pinned(&perf->set) && !perf->told_of_pmu) {
 		raw_batch_add_notice(batch, now,
 				     "Sampling stopped: the PMU has too few free counters; %s.",
@@ -274,6 +282,8 @@ static void perf_source_stop(struct source *source)
 {
 	PERF_SOURCE(source)->stopped = clock_now();
 	perf_set_stop(&PERF_SOURCE(source)->set);
+	if (PERF_SOURCE(source)->wakeups)
+		perf_wakeups_stop(PERF_SOURCE(source)->wakeups);
 }
 
 static void perf_source_destroy(struct source *source)
@@ -281,6 +291,7 @@ static void perf_source_destroy(struct source *source)
 	struct perf_source *perf = PERF_SOURCE(source);
 
 	perf_set_deinit(&perf->set);
+	perf_wakeups_destroy(perf->wakeups);
 	perf_deltas_deinit(&perf->deltas);
 	short_tasks_deinit(&perf->short_tasks);
 	free(perf);
@@ -444,6 +455,8 @@ struct source *perf_source_open(const struct source_setup *setup, const struct e
 		perf_source_destroy(&perf->source);
 		return NULL;
 	}
+	if (setup->options->off_cpu)
+		perf->wakeups = perf_wakeups_open(setup, &plan.kinds.at[plan.kinds.count - 1].attr);
 	*facts = plan.facts;
 	return &perf->source;
 }

@@ -17,17 +17,6 @@ enum {
 	ARM_EXCEPTION_TRAP = 2
 };
 
-static struct trace_field reasons_field(const char *format, const char *name)
-{
-	AUTO_FREE char *mark = mem_printf(" %s;\toffset:", name);
-	const char *offset = strstr(format, mark), *size = offset ? strstr(offset, "size:") : NULL;
-
-	if (!size)
-		return (struct trace_field){ 0 };
-	return (struct trace_field){ (uint32_t)strtoul(offset + strlen(mark), NULL, 10),
-				     (uint32_t)strtoul(size + strlen("size:"), NULL, 10) };
-}
-
 /* An entry is like `{ 0x040 + 14, "PF excp" }` or `{ ((0x01UL)), "WFx" }`. */
 static void reasons_add_entry(struct vm_reasons *reasons, uint64_t table, const char *at)
 {
@@ -49,11 +38,12 @@ bool vm_reasons_init(struct vm_reasons *reasons, const char *format)
 {
 	const char *at = strstr(format, TABLE_MARK);
 
-	*reasons = (struct vm_reasons){ .exit_reason = reasons_field(format, "exit_reason"),
-					.isa = reasons_field(format, "isa"),
-					.vcpu_id = reasons_field(format, "vcpu_id"),
-					.ret = reasons_field(format, "ret"),
-					.esr_ec = reasons_field(format, "esr_ec") };
+	*reasons = (struct vm_reasons){ .exit_reason = tracepoint_field(format, "exit_reason"),
+					.isa = tracepoint_field(format, "isa"),
+					.vcpu_id = tracepoint_field(format, "vcpu_id"),
+					.ret = tracepoint_field(format, "ret"),
+					.esr_ec = tracepoint_field(format, "esr_ec") };
+	reasons->address = tracepoint_field(format, reasons->ret.size ? "vcpu_pc" : "guest_rip");
 	for (uint64_t table = 0; at && table <= SECOND_TABLE; table += SECOND_TABLE) {
 		at += strlen(TABLE_MARK);
 		for (int depth = 1; *at && depth; at++) {
@@ -75,8 +65,7 @@ void vm_reasons_deinit(struct vm_reasons *reasons)
 
 static uint32_t reasons_read(struct cursor record, struct trace_field field)
 {
-	cursor_take(&record, field.offset);
-	return (uint32_t)cursor_uint(&record, field.size);
+	return (uint32_t)tracepoint_value(record, field);
 }
 
 uint64_t vm_reasons_code(const struct vm_reasons *reasons, struct cursor record)
@@ -97,6 +86,11 @@ uint64_t vm_reasons_code(const struct vm_reasons *reasons, struct cursor record)
 uint32_t vm_reasons_vcpu(const struct vm_reasons *reasons, struct cursor record)
 {
 	return reasons->vcpu_id.size ? reasons_read(record, reasons->vcpu_id) + 1 : 0;
+}
+
+uint64_t vm_reasons_address(const struct vm_reasons *reasons, struct cursor record)
+{
+	return tracepoint_value(record, reasons->address);
 }
 
 char *vm_reasons_name(const struct vm_reasons *reasons, uint64_t code)

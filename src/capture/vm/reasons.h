@@ -2,17 +2,14 @@
 /* Decodes the tracepoint kvm:kvm_exit by its own description, which differs between machines. */
 #pragma once
 
-#include "base/cursor.h"
 #include "base/map.h"
-
-struct trace_field {
-	uint32_t offset, size; /* a size of 0 if there is no such field */
-};
+#include "capture/perf/tracepoint.h"
 
 struct vm_reasons {
 	struct trace_field exit_reason, isa, vcpu_id; /* x86-64 */
 	struct trace_field ret, esr_ec;		      /* arm64 */
-	struct map names;			      /* by code */
+	struct trace_field address;
+	struct map names; /* by code */
 };
 
 /* From the text of its `format` file. False if that has no field for the reason. */
@@ -23,5 +20,7 @@ void vm_reasons_deinit(struct vm_reasons *reasons);
 uint64_t vm_reasons_code(const struct vm_reasons *reasons, struct cursor record);
 /* The vCPU plus 1, or 0 if the record does not say. */
 uint32_t vm_reasons_vcpu(const struct vm_reasons *reasons, struct cursor record);
+/* The guest's instruction pointer, or 0. */
+uint64_t vm_reasons_address(const struct vm_reasons *reasons, struct cursor record);
 /* "hlt", "ept_violation", or a number. The caller frees it. */
 char *vm_reasons_name(const struct vm_reasons *reasons, uint64_t code);
