@@ -74,6 +74,7 @@ static void vm_announce(struct vm_source *self, pid_t pid, struct raw_batch *bat
 		return;
 	if (!self->exits)
 		self->exits = vm_exits_open(&self->setup, clock_now());
+	vm_exits_follow(self->exits, pid);
 	if (!target_is_tasks(target) && !target->chosen_cpus)
 		per_process_add(&self->counters, &self->setup, pid, clock_now());
 }
