@@ -6,6 +6,8 @@
 
 struct calls {
 	struct intervals open;
+	struct map stacks;     /* the open calls of each thread, by its serial */
+	struct map goroutines; /* likewise; these move from thread to thread */
 };
 
 void calls_deinit(struct calls *calls);

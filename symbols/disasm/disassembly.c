@@ -53,6 +53,10 @@ static void x86_find_flow(const struct x86_encoding *encoding, uint64_t address,
 		instruction->flow = code == 0xe8 ? FLOW_CALL : FLOW_JUMP;
 		instruction->target = address + encoding->size + (uint64_t)encoding->immediate;
 		break;
+	case 0xc2:
+	case 0xc3:
+		instruction->is_return = true;
+		break;
 	case 0xff:
 		instruction->flow = extension == 2   ? FLOW_CALL
 				    : extension == 4 ? FLOW_JUMP
@@ -114,10 +118,29 @@ static const char *arm64_measure(const uint8_t *bytes, size_t size, uint64_t add
 		instruction->target = address + arm64_distance(word, 5, 14);
 	} else if ((word & 0xfedf0000) == 0xd61f0000) { /* br, blr, and those that authenticate */
 		instruction->flow = word >> 21 & 1 ? FLOW_CALL : FLOW_JUMP;
+	} else if ((word & 0xfffff000) == 0xd65f0000) { /* ret, retaa, retab */
+		instruction->is_return = true;
 	} else if ((word >> 25 & 0xf) == 2) {
 		instruction->undecoded = "SVE";
 	}
 	return "";
+}
+
+bool instruction_measure(enum arch arch, const uint8_t *bytes, size_t size, uint64_t address,
+			 struct instruction *instruction)
+{
+	struct x86_encoding encoding;
+
+	*instruction = (struct instruction){ .size = 1 };
+	if (arch == ARCH_ARM64) {
+		arm64_measure(bytes, size, address, instruction);
+		return size >= 4;
+	}
+	if (!x86_encoding_read(&encoding, bytes, size))
+		return false;
+	instruction->size = encoding.size;
+	x86_find_flow(&encoding, address, instruction);
+	return true;
 }
 
 static void list_bytes(enum arch arch, const uint8_t *bytes, struct instruction *instruction)

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The probes of one function in one file. Uprobes belong to the file, and cover the whole target.
+ * Breakpoints have addresses, and cover one process and the children that it forks.
+ */
+#pragma once
+
+#include "capture/calls/cost.h"
+#include "capture/calls/files.h"
+#include "capture/calls/plan.h"
+
+/* What all placements share. */
+struct prober {
+	struct probes probes;
+	struct uprobes uprobes;
+	bool has_uprobes;
+	struct probe_costs costs;
+	struct map processes; /* the pids of a target of tasks */
+	struct map threads;   /* of a target of threads: their pids, by tid */
+	bool is_before_exec;  /* of a launched command */
+};
+
+struct placement {
+	struct prober *prober;
+	const struct probe_plan *plan;
+	uint32_t function;
+	uint64_t bias;	 /* of breakpoints: an address less this is the file's */
+	struct map pids; /* of breakpoints */
+	uint64_t created;
+	struct map callers;	    /* those that have a probe, or cannot have one */
+	VEC(struct probe *) probes; /* entries last */
+};
+
+/* With breakpoints, in the process `pid`. Call placement_destroy() anyway. */
+bool placement_open(struct placement *placement, pid_t pid, struct error *err);
+void placement_destroy(struct placement *placement);
+bool placement_covers(const struct placement *placement, pid_t pid);
+/* Takes a fork, exec or exit. False once it covers no process. */
+bool placement_follow(struct placement *placement, const struct raw_event *event);
+/* Adds a probe at a return address of a process that it covers, unless there is one. */
+bool placement_add_caller(struct placement *placement, pid_t pid, uint64_t address,
+			  struct error *err);
