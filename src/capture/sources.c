@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "capture/calls/source.h"
 #include "capture/module/source.h"
 #include "capture/perf/plan.h"
 
@@ -98,6 +99,14 @@ static bool sources_open_sampler(struct sources *sources, const struct source_se
 	return true;
 }
 
+/* Before the sampler, whose rings take all the locked memory that is left. */
+static bool sources_open_calls(struct sources *sources, const struct source_setup *setup,
+			       struct error *err)
+{
+	sources->calls = calls_source_open(setup, err);
+	return sources_add(sources, sources->calls, true);
+}
+
 bool sources_open(struct sources *sources, const struct source_setup *given, struct target *target,
 		  struct error *err)
 {
@@ -116,7 +125,8 @@ bool sources_open(struct sources *sources, const struct source_setup *given, str
 	};
 	if (!sources_add(sources, sideband_source_open(&setup, err), true) ||
 	    !sources_add(sources, process_source_open(&setup, err), false) ||
-	    (!options->no_sampling && !sources_open_sampler(sources, &setup, err)))
+	    (!options->no_sampling && (!sources_open_calls(sources, &setup, err) ||
+				       !sources_open_sampler(sources, &setup, err))))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(companions); i++) {
 		if (companions[i].off_cpu_only && !options->off_cpu)

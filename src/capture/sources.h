@@ -34,6 +34,7 @@ struct source_slot {
 struct sources {
 	VEC(struct source_slot *) all;
 	struct source *sampler; /* the back end, which is among them; or NULL */
+	struct source *calls;	/* likewise, the source of timed calls */
 	struct target *target;
 	struct source_shared shared;
 	struct event_list events;

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/calls/source.h"
 
 /* Waking the resolver costs as much as a dozen samples, so small batches wait a little. */
 #define SEND_INTERVAL (20 * MSEC)
@@ -29,6 +30,7 @@ bool drain_init(struct drain *drain, struct pool *pool, const struct launch *lau
 	*drain = (struct drain){ .pool = pool,
 				 .launch = launch,
 				 .duration = duration,
+				 .stopping = PTHREAD_MUTEX_INITIALIZER,
 				 .epoll = epoll_create1(EPOLL_CLOEXEC),
 				 .wake = eventfd(0, EFD_CLOEXEC) };
 	readings_init(&drain->readings, &drain->sources, pool, drain->wake);
@@ -127,7 +129,9 @@ static void *drain_run(void *data)
 	frame_readers_stop(&drain->frame_readers);
 	readings_finish(&drain->readings);
 	sources_finish(sources, batch, drain->launch->pid ? launch_status(drain->launch) : -1);
+	pthread_mutex_lock(&drain->stopping);
 	drain->stopped = true;
+	pthread_mutex_unlock(&drain->stopping);
 	batch->watermark = UINT64_MAX;
 	pool_send(drain->pool, batch, clock_now());
 	sources_deinit(sources);
@@ -149,6 +153,14 @@ bool drain_start(struct drain *drain, struct error *err)
 {
 	return readings_start(&drain->readings, err) &&
 	       thread_start(&drain->thread, "drain", drain_run, drain, err);
+}
+
+void drain_time_calls(struct drain *drain, const char *function)
+{
+	pthread_mutex_lock(&drain->stopping);
+	if (!drain->stopped && drain->sources.calls)
+		calls_source_toggle(drain->sources.calls, function);
+	pthread_mutex_unlock(&drain->stopping);
 }
 
 void drain_stop(struct drain *drain)

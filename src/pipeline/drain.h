@@ -17,6 +17,7 @@ struct drain {
 	struct frame_readers frame_readers;
 	int epoll, wake;
 	atomic_bool stopped;
+	pthread_mutex_t stopping; /* while it is held and not `stopped`, the sources exist */
 	struct thread_handle thread;
 };
 
@@ -27,5 +28,7 @@ void drain_watch_python(struct drain *drain, struct python_sampler *python,
 			const struct raw_batch *first);
 /* Once the sources are started. The last batch that it sends has the watermark UINT64_MAX. */
 bool drain_start(struct drain *drain, struct error *err);
+/* Starts or stops timing a function. Safe in any thread. */
+void drain_time_calls(struct drain *drain, const char *function);
 void drain_stop(struct drain *drain);
 void drain_deinit(struct drain *drain);

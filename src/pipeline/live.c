@@ -110,6 +110,11 @@ static void live_signal_command(struct session *session, int signal)
 	launch_signal(&LIVE(session)->launch, signal);
 }
 
+static void live_time_calls(struct session *session, const char *function)
+{
+	drain_time_calls(&LIVE(session)->drain, function);
+}
+
 static void live_destroy(struct session *session)
 {
 	struct live *live = LIVE(session);
@@ -132,6 +137,7 @@ static const struct session_ops live_ops = {
 	.pull = live_pull,
 	.stop = live_stop,
 	.signal_command = live_signal_command,
+	.time_calls = live_time_calls,
 	.destroy = live_destroy,
 };
 

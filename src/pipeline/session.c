@@ -56,16 +56,18 @@ void session_stop(struct session *session)
 		session->ops->stop(session);
 }
 
-void session_time_calls(struct session *session, const char *function)
-{
-	if (session->ops->time_calls)
-		session->ops->time_calls(session, function);
-}
-
 void session_signal_command(struct session *session, int signal)
 {
 	if (session->command_running)
 		session->ops->signal_command(session, signal);
+}
+
+bool session_time_calls(struct session *session, const char *function)
+{
+	if (session->state != SESSION_LIVE || !session->ops->time_calls)
+		return false;
+	session->ops->time_calls(session, function);
+	return true;
 }
 
 bool session_save(const struct session *session, const char *path, struct error *err)

@@ -44,7 +44,6 @@ struct session_ops {
 	bool (*pull)(struct session *session, struct error *err);
 	void (*stop)(struct session *session);
 	void (*signal_command)(struct session *session, int signal);
-	void (*time_calls)(struct session *session, const char *function);
 	void (*destroy)(struct session *session); /* frees the struct that holds the session */
 };
 
@@ -105,8 +104,11 @@ bool session_wait(struct session *session, struct error *err);
 void session_stop(struct session *session);
 /* Does nothing unless a launched command is running. */
 void session_signal_command(struct session *session, int signal);
-/* Starts timing a function's calls, or stops. Does nothing unless the session is live. */
-void session_time_calls(struct session *session, const char *function);
+/*
+ * Starts timing a function, named as for --calls, or stops if it is being timed. A notice tells how
+ * that went. False unless the session is capturing.
+ */
+bool session_time_calls(struct session *session, const char *function);
 /* Writes the profile as it is in memory to a new recording. */
 bool session_save(const struct session *session, const char *path, struct error *err);
 void session_destroy(struct session *session);
