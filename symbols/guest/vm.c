@@ -266,7 +266,8 @@ static bool vm_confirms(struct guest_vm *vm, const struct guest_sample *sample)
 		vm_read_clock(vm);
 	}
 	return vm->kernel && !vm->waiting.count &&
-	       (vm->has_ended || guest_kernel_ran_at(vm->kernel, sample->time));
+	       (vm->has_ended || !vm->kernel->has_ticked ||
+		guest_kernel_ran_at(vm->kernel, sample->time));
 }
 
 static struct guest_span *vm_waiting_span(struct guest_vm *vm, uint64_t time)

@@ -15,7 +15,8 @@
 #define LIKELY_STEP (256 * MIB)
 
 enum {
-	HEAD_BYTES = 16
+	HEAD_BYTES = 16,
+	EMPTY_CHUNK_PAGES = 16, /* listing a chunk takes as long as reading this many heads */
 };
 
 #define KEY(text, member, base)                                     \
@@ -103,7 +104,7 @@ int vmcoreinfo_scan_next(struct vmcoreinfo_scan *scan, uint64_t pages[GUEST_CHUN
 	uint64_t end = extent->start + MIN(extent->end - extent->start, GUEST_CHUNK);
 	size_t count = scan->ram->list_pages(scan->ram, extent->start, end, pages);
 
-	scan->pages_seen += count;
+	scan->pages_seen += MAX(count, EMPTY_CHUNK_PAGES);
 	extent->start = end;
 	if (end == extent->end)
 		vec_remove(&scan->left, scan->next, 1);

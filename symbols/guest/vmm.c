@@ -8,7 +8,7 @@
  * constant.
  */
 #include <errno.h>
-#include <inttypes.h>
+#include <sys/sysinfo.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -26,7 +26,8 @@
 enum {
 	MAPPINGS_MAX = 1024,
 	REGIONS_MAX = 256,
-	SURVEY_PAGES = 32768, /* about how many pages one survey reads */
+	SURVEY_PAGES = 16384, /* about how many pages a survey reads of one mapping */
+	SURVEY_REST = 200, /* times as long as it took, before a missing address causes another */
 	SLOW_SEARCHES_MAX = 2,
 	IMAGE_VOTES = 1 << 20,
 };
@@ -91,30 +92,32 @@ static void vmm_survey_page(struct vmm *self, const struct guest_extent *mapping
 	}
 }
 
-/* Reads pages that are spread over all of the memory, and other ones each time. */
-static void vmm_survey(struct vmm *self)
+/* Reads pages that are spread over all of the mapping, and other ones each time. */
+static void vmm_survey_mapping(struct vmm *self, const struct guest_extent *mapping)
 {
-	uint64_t began = clock_now(), chunks = 1, pages[GUEST_CHUNK_PAGES];
-
-	vec_for_each(mapping, &self->ram.extents)
-		chunks += (mapping->end - mapping->start) / GUEST_CHUNK;
-
-	uint64_t step = (chunks / SURVEY_PAGES + 1) * GUEST_CHUNK;
+	uint64_t chunks = (mapping->end - mapping->start) / GUEST_CHUNK + 1;
+	uint64_t step = (chunks / SURVEY_PAGES + 1) * GUEST_CHUNK, pages[GUEST_CHUNK_PAGES];
 	size_t wanted = CLAMP(SURVEY_PAGES / chunks, 1, 32);
 
-	vec_for_each(mapping, &self->ram.extents) {
-		for (uint64_t at = mapping->start; at < mapping->end; at += step) {
-			size_t count = resident_memory_list(
-				&self->resident, at, MIN(at + GUEST_CHUNK, mapping->end), pages);
-			size_t stride = count / wanted + 1;
+	for (uint64_t at = mapping->start; at < mapping->end; at += step) {
+		size_t count = resident_memory_list(&self->resident, at,
+						    MIN(at + GUEST_CHUNK, mapping->end), pages);
+		size_t stride = count / wanted + 1;
 
-			for (size_t i = map_mix(at - mapping->start, self->surveys) % stride;
-			     i < count; i += stride)
-				vmm_survey_page(self, mapping, pages[i]);
-		}
+		for (size_t i = map_mix(at - mapping->start, self->surveys) % stride; i < count;
+		     i += stride)
+			vmm_survey_page(self, mapping, pages[i]);
 	}
+}
+
+static void vmm_survey(struct vmm *self)
+{
+	uint64_t began = clock_now();
+
+	vec_for_each(mapping, &self->ram.extents)
+		vmm_survey_mapping(self, mapping);
 	self->surveys++;
-	self->next_survey = began + 200 * self->surveys * (clock_now() - began);
+	self->next_survey = began + SURVEY_REST * self->surveys * (clock_now() - began);
 }
 
 /* The region that was seen nearest to the address, or the better attested of two that hold it. */
@@ -291,15 +294,15 @@ static void vmm_destroy(struct guest_ram *ram)
 	free(self);
 }
 
-/* A terabyte that is only reserved, as by a sanitizer or an allocator, would take minutes to scan.
- */
 static void vmm_add_mapping(struct vmm *self, const char *line)
 {
 	char *at;
 	uint64_t start = strtoull(line, &at, 16), end = strtoull(at + (*at == '-'), &at, 16);
+	/* One that is far larger than the host is only reserved, and would take minutes to scan. */
+	uint64_t most = MAX(64 * GIB, 4 * GUEST_PAGE * (uint64_t)get_phys_pages());
 
-	if (text_starts_with(at, " rw-") && end - start >= MAPPING_MIN &&
-	    end - start <= 8192 * GIB && self->ram.extents.count < MAPPINGS_MAX)
+	if (text_starts_with(at, " rw-") && end - start >= MAPPING_MIN && end - start <= most &&
+	    self->ram.extents.count < MAPPINGS_MAX)
 		vec_push(&self->ram.extents, (struct guest_extent){ start, end });
 }
 
