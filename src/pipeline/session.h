@@ -44,6 +44,7 @@ struct session_ops {
 	bool (*pull)(struct session *session, struct error *err);
 	void (*stop)(struct session *session);
 	void (*signal_command)(struct session *session, int signal);
+	void (*time_calls)(struct session *session, const char *function);
 	void (*destroy)(struct session *session); /* frees the struct that holds the session */
 };
 
