@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/map.h"
+#include "capture/stack_tops.h"
 
 enum {
 	SCARCITY_MOST = 32
@@ -27,7 +28,7 @@ void raw_batch_destroy(struct raw_batch *batch)
 
 void raw_batch_reset(struct raw_batch *batch)
 {
-	batch->events.count = 0;
+	batch->events.count = batch->can_wait = 0;
 	batch->watermark = batch->dropped = batch->shed = batch->thinned = batch->reserve = 0;
 	batch->room = SIZE_MAX;
 	arena_reset(&batch->arena, 8 * MIB);
@@ -96,6 +97,8 @@ void raw_batch_add_sample(struct raw_batch *batch, const struct raw_event *event
 
 	vec_push(&batch->events, copy);
 	sample->weight *= thinning;
+	if (batch->tops)
+		batch->can_wait += stack_tops_trim(batch->tops, copy);
 	if (sample->stack_size && batch->arena.size + sample->stack_size + spared > batch->room) {
 		sample->stack_size = sample->piece_count = 0;
 		sample->shed = true;

@@ -143,6 +143,8 @@ struct raw_batch {
 	size_t room;	   /* the bytes that samples may take: see raw_batch_add_sample() */
 	size_t reserve;	   /* with less room left than this, thinning rises steeply */
 	unsigned thinning; /* if above 1, one sample in this many is kept, with their weight */
+	const struct stack_tops *tops; /* by which copies of stacks are shortened; or NULL */
+	size_t can_wait; /* how many of the events lose nothing by being resolved late */
 	uint64_t thinned, shed, dropped, random;
 	struct raw_batch *next; /* for whoever holds it */
 };

@@ -8,9 +8,12 @@
 #include "base/file.h"
 #include "capture/calls/source.h"
 
-/* Waking the resolver costs as much as a dozen samples, so small batches wait a little. */
+/*
+ * Waking the resolver costs as much as dozens of samples, so small batches wait: for a whole tick,
+ * unless they hold something that must be looked at while the process is as it was.
+ */
 #define SEND_INTERVAL (20 * MSEC)
-#define SEND_BYTES (2 * MIB)
+#define SEND_BYTES MIB
 #define TICK (250 * MSEC)
 #define FIRST_TICK (50 * MSEC)
 #define RETRY MSEC
@@ -83,6 +86,17 @@ static uint64_t drain_next_look(const struct sources *sources, uint64_t due, uin
 	return sources->polls_waits ? MIN(due, now + WAITS_TICK) : due;
 }
 
+/* How long after the last batch this one is due. */
+static uint64_t drain_patience(const struct drain *drain, const struct raw_batch *batch,
+			       bool awaits_readings, uint64_t tick)
+{
+	/* Python's code objects must be read while they last. */
+	bool is_urgent = batch->events.count > batch->can_wait || awaits_readings ||
+			 drain->frame_readers.wanted;
+
+	return is_urgent ? SEND_INTERVAL : tick;
+}
+
 static void *drain_run(void *data)
 {
 	struct drain *drain = data;
@@ -96,10 +110,7 @@ static void *drain_run(void *data)
 	thread_ask_priority();
 	for (;;) {
 		uint64_t tick = CLAMP((now - origin) / 2, FIRST_TICK, TICK);
-		/* Python's code objects must be read while they last. */
-		bool is_urgent =
-			batch->events.count || awaits_readings || drain->frame_readers.wanted;
-		uint64_t due = sent + (is_urgent ? SEND_INTERVAL : tick);
+		uint64_t due = sent + drain_patience(drain, batch, awaits_readings, tick);
 		struct sources_request request = { 0 };
 		size_t first = batch->events.count;
 
@@ -117,7 +128,8 @@ static void *drain_run(void *data)
 		if (asks)
 			readings_ask(&drain->readings, &request);
 		awaits_readings |= asks;
-		if (now - sent < SEND_INTERVAL && batch->arena.size < SEND_BYTES)
+		if (now - sent < drain_patience(drain, batch, awaits_readings, tick) &&
+		    batch->arena.size < SEND_BYTES)
 			continue;
 		batch->watermark = drain_watermark(drain, now);
 		awaits_readings = asks || batch->watermark < now;

@@ -4,9 +4,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "resolve/trace.h"
 
 #define FLUSH_INTERVAL (450 * MSEC)
-#define JOB_INTERVAL SEC
+/* A job reads again much of what the last one read, so costly ones are made fewer and larger. */
+#define JOB_INTERVAL_LEAST SEC
+#define JOB_INTERVAL_MOST (3 * SEC)
+#define JOB_SHARE 2000
 #define FIRST_SCREENS (300 * MSEC)
 /* After those, how long a chunk waits for the reading that should end it. */
 #define READING_PATIENCE SEC
@@ -44,10 +48,16 @@ static void engine_spread(void *context, void (*work)(void *data, unsigned worke
 	unwind_workers_spread(&((struct engine *)context)->workers, work, data, workers);
 }
 
-static void engine_stack_seen(void *context, size_t bytes)
+static void engine_stack_seen(void *context, const struct raw_event *event,
+			      const struct trace *trace)
 {
 	struct engine *engine = context;
+	size_t bytes = trace->end == STACK_END_COPY_CUT ? (size_t)event->sample.stack_size * 2
+							: trace->stack_used;
 
+	if (trace->flags & UNWIND_REACHED_TOP)
+		stack_tops_note(&engine->pool->tops, event, trace->stack_used,
+				!(trace->flags & UNWIND_READS_PROCESS));
 	/* Only this thread raises it. */
 	if (bytes > engine->stack_need)
 		engine->stack_need = bytes;
@@ -59,7 +69,10 @@ static void *engine_name(void *data)
 	struct namer *namer = namer_create();
 
 	for (struct name_job *job; (job = mailbox_take(&engine->jobs, true));) {
+		uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
 		namer_run(namer, job);
+		engine->job_cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
 		mailbox_put(&engine->answers, job);
 	}
 	namer_destroy(namer);
@@ -93,8 +106,11 @@ static void engine_do_chores(struct engine *engine, uint64_t now)
 
 	engine_take_names(engine, false);
 	if (now >= engine->next_job) {
+		uint64_t interval = JOB_SHARE * engine->job_cost;
+
+		interval = CLAMP(interval, JOB_INTERVAL_LEAST, JOB_INTERVAL_MOST);
 		engine_ask_names(engine);
-		engine->next_job = now + MIN(elapsed, JOB_INTERVAL);
+		engine->next_job = now + MIN(elapsed, interval);
 	}
 	if (engine->flushes_itself && elapsed > FIRST_SCREENS &&
 	    elapsed < engine->emitted + READING_PATIENCE)
@@ -128,7 +144,7 @@ static void *engine_resolve(void *data)
 {
 	struct engine *engine = data;
 
-	for (struct raw_batch *batch; (batch = mailbox_take(&engine->pool->full, true));) {
+	for (struct raw_batch *batch; (batch = pool_take(engine->pool));) {
 		uint64_t watermark = batch->watermark;
 
 		resolver_push(engine->resolver, batch);

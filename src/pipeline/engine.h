@@ -18,8 +18,9 @@ struct engine {
 	struct mailbox jobs, answers;
 	struct thread_handle resolving, naming;
 	uint64_t origin, next_flush, next_job;
-	uint64_t emitted;    /* the end of the latest chunk */
-	bool flushes_itself; /* the resolver does, at each reading of CPU time */
+	_Atomic uint64_t job_cost; /* the CPU time of the last one */
+	uint64_t emitted;	   /* the end of the latest chunk */
+	bool flushes_itself;	   /* the resolver does, at each reading of CPU time */
 	bool job_is_out;
 };
 

@@ -7,7 +7,7 @@
 #pragma once
 #include <stdatomic.h>
 
-#include "capture/raw.h"
+#include "capture/stack_tops.h"
 #include "pipeline/mailbox.h"
 
 struct pool {
@@ -16,6 +16,8 @@ struct pool {
 	struct mailbox full, spare;
 	atomic_uint spare_count;
 	_Atomic uint64_t watermark; /* of the last batch that was drained */
+	_Atomic uint64_t idle;	    /* how long the resolving thread has waited since `changed` */
+	struct stack_tops tops;	    /* noted by the resolving thread */
 
 	/* The draining thread's. */
 	unsigned thinning;
@@ -23,6 +25,7 @@ struct pool {
 	bool was_squeezed; /* the last batch used its reserve */
 	uint64_t next_notice;
 	uint64_t changed; /* when `thinning` last did */
+	uint64_t grew;	  /* when a batch last had to be created */
 	size_t in_flight_then;
 	uint64_t random;
 };
@@ -39,5 +42,6 @@ bool pool_is_filling(const struct pool *pool);
 /* For the readings thread. */
 void pool_send_readings(struct pool *pool, struct raw_batch *batch);
 
-/* For the resolving thread, which takes batches from `full`. */
+/* For the resolving thread. The first waits for a batch, and gives NULL once `full` is closed. */
+struct raw_batch *pool_take(struct pool *pool);
 void pool_recycle(struct pool *pool, struct raw_batch *batch);

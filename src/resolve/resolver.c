@@ -158,9 +158,7 @@ static enum sample_mode resolver_finish_trace(struct resolver *resolver, struct 
 	trace_finish(trace, options->symbols, process->space, pending->event);
 	if (options->stack_seen && sample->stack_size && pending->event->kind != RAW_WAKEUP &&
 	    pending->event->kind != RAW_CALL)
-		options->stack_seen(options->context, trace->end == STACK_END_COPY_CUT
-							      ? (size_t)sample->stack_size * 2
-							      : trace->stack_used);
+		options->stack_seen(options->context, pending->event, trace);
 	return sample->mode;
 }
 

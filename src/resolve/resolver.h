@@ -11,6 +11,7 @@
 
 struct resolver;
 struct name_job;
+struct trace;
 
 struct resolver_options {
 	struct symbols *symbols; /* outlives the resolver */
@@ -41,9 +42,8 @@ struct resolver_options {
 	void (*spread)(void *context, void (*work)(void *data, unsigned worker), void *data,
 		       unsigned workers);
 	unsigned max_workers;
-	/* Told how many stack bytes each sample needed, or twice what it had if cut. May be NULL.
-	 */
-	void (*stack_seen)(void *context, size_t bytes);
+	/* Told of each copy of a user stack, and how it unwound. May be NULL. */
+	void (*stack_seen)(void *context, const struct raw_event *event, const struct trace *trace);
 };
 
 struct resolver *resolver_create(const struct resolver_options *options);

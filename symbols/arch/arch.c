@@ -41,6 +41,18 @@ uint64_t regs_perf_mask(enum arch arch_id)
 	return arch->perf_mask;
 }
 
+uint64_t regs_perf_sp(enum arch arch_id, uint64_t mask, const void *values)
+{
+	const struct architecture *arch = architecture_of(arch_id);
+	uint64_t bit = arch ? (uint64_t)1 << arch->perf_sp : 0, sp = 0;
+
+	if (mask & bit)
+		memcpy(&sp,
+		       (const char *)values + sizeof(sp) * __builtin_popcountll(mask & (bit - 1)),
+		       sizeof(sp));
+	return sp;
+}
+
 void regs_from_perf(struct regs *regs, enum arch arch_id, uint64_t mask, const void *values,
 		    bool is_32bit)
 {

@@ -35,8 +35,8 @@ struct architecture {
 	struct rule at_entry; /* at a function's first instruction */
 
 	uint64_t perf_mask;
-	uint8_t perf_pc, perf_vg;   /* the second is 0 without SVE */
-	const int8_t *perf_numbers; /* by perf's number, up to perf_count; -1 for none */
+	uint8_t perf_sp, perf_pc, perf_vg; /* the last is 0 without SVE */
+	const int8_t *perf_numbers;	   /* by perf's number, up to perf_count; -1 for none */
 	uint8_t perf_count;
 
 	/* What a signal handler returns to, and where the interrupted registers then lie. */

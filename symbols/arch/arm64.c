@@ -204,6 +204,7 @@ const struct architecture architecture_arm64 = {
 	.at_entry = { .kind = RULE_OFFSETS, .cfa_register = SP },
 
 	.perf_mask = ((uint64_t)1 << 33) - 1,
+	.perf_sp = 31,
 	.perf_pc = 32,
 	.perf_vg = 46,
 	.perf_numbers = numbers,

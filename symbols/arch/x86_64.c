@@ -103,6 +103,7 @@ const struct architecture architecture_x86_64 = {
 		      .slots = { -1 } },
 
 	.perf_mask = 0xff01ff, /* all but the flags and the segments */
+	.perf_sp = 7,
 	.perf_pc = 8,
 	.perf_numbers = perf_numbers,
 	.perf_count = ARRAY_SIZE(perf_numbers),

@@ -2,6 +2,8 @@
 /* A binary's names and unwind rules, each from the best source that it has. */
 #include "symbols/elf/binary_tables.h"
 
+#include <malloc.h>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/files/debugfile.h"
@@ -49,12 +51,8 @@ static bool binary_check(struct binary *binary, int fd)
 	return false;
 }
 
-static void binary_need_names(struct binary *binary)
+static void binary_read_names(struct binary *binary)
 {
-	if (binary->has_names)
-		return;
-	binary->has_names = true;
-
 	AUTO_CLOSE int fd = module_file_open(&binary->module);
 	AUTO_IMAGE Elf *elf = image_open(fd);
 
@@ -76,6 +74,18 @@ static void binary_need_names(struct binary *binary)
 		go_table_destroy(binary->go);
 		binary->go = NULL;
 	}
+}
+
+static void binary_need_names(struct binary *binary)
+{
+	if (binary->has_names)
+		return;
+	binary->has_names = true;
+	binary_read_names(binary);
+	/* Reading took as much again as the table, and that would stay behind as a hole in the
+	 * heap. */
+	if (binary->names.names.count > MIB && !binary->module.symbols->options.offline)
+		malloc_trim(0);
 }
 
 static size_t binary_read_cfi(void *context, uint64_t address, void *bytes, size_t size)

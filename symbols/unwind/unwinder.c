@@ -3,6 +3,7 @@
 #include "symbols/elf/binary.h"
 #include "symbols/jit/jit.h"
 #include "symbols/runtime/hooks.h"
+#include "symbols/runtime/runtime.h"
 #include "symbols/unwind/walk.h"
 
 enum {
@@ -76,6 +77,7 @@ static enum stack_end walk_step(struct walk *walk, const struct rule *rule, stru
 	case RULE_PROGRAM:
 		return walk_by_program(walk, rule->program, 0);
 	case RULE_OUTERMOST:
+		walk->is_at_top = true;
 		return STACK_END_COMPLETE;
 	case RULE_SIGNAL:
 		return walk_out_of_signal(walk);
@@ -204,6 +206,19 @@ static enum stack_end walk_all(struct walk *walk, struct frame *frames, size_t *
 	return end == STACK_END_COMPLETE && walk->guessed ? STACK_END_GUESSED : end;
 }
 
+/* A runtime that takes part in unwinding may have stacks of its own, which it moves and reuses. */
+static unsigned walk_flags(const struct walk *walk, enum stack_end end)
+{
+	const struct space *space = walk->space;
+	bool is_top = walk->is_at_top && end == STACK_END_COMPLETE &&
+		      !(walk->region->module && walk->region->module->info.flags & MODULE_GO);
+
+	for (size_t i = 0; i < space->runtime_count; i++)
+		is_top &= !space->runtimes[i]->ops->step;
+	return (is_top ? UNWIND_REACHED_TOP : 0) |
+	       (space->runtime_count || space->jit ? UNWIND_READS_PROCESS : 0);
+}
+
 struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space,
 				  const struct unwind_input *input)
 {
@@ -230,6 +245,7 @@ struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space
 		if (space->runtime_count && result.count)
 			runtimes_finish(unwinder, space, input, &walk, &result);
 		result.stack_used = walk.stack.used;
+		result.flags |= walk_flags(&walk, result.end);
 		if (result.end == STACK_END_ABSENT_PAGE && input->copy_end == COPY_END_ABSENT &&
 		    input->stack_size && !space->symbols->options.offline)
 			stack_pages_fill(&unwinder->pages, space->pid, stack_copy_end(&walk.stack),

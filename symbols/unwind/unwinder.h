@@ -30,6 +30,8 @@ struct unwind_input {
 enum unwind_flag {
 	UNWIND_HOLDS_GIL = 1 << 0,
 	UNWIND_WAITS_FOR_GIL = 1 << 1,
+	UNWIND_REACHED_TOP = 1 << 2,   /* of the thread's own stack, and not of a coroutine's */
+	UNWIND_READS_PROCESS = 1 << 3, /* its runtime's structures, or its list of generated code */
 };
 
 struct unwind_result {
@@ -52,6 +54,8 @@ struct unwind_result unwinder_follow(struct unwinder *unwinder, struct space *sp
 
 /* The registers to ask perf_event_open for, on this machine. */
 uint64_t regs_perf_mask(enum arch arch);
+/* The stack pointer in such a dump as the next one takes, or 0. */
+uint64_t regs_perf_sp(enum arch arch, uint64_t mask, const void *values);
 /* From perf's dump: one unaligned 64-bit value for each bit of `mask`. */
 void regs_from_perf(struct regs *regs, enum arch arch, uint64_t mask, const void *values,
 		    bool is_32bit);

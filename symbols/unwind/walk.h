@@ -41,6 +41,7 @@ struct walk {
 	bool sp_is_loose;  /* a frame pointer does not tell it on arm64: it may be too low */
 	bool off_the_copy; /* a signal had interrupted another stack, which was not copied */
 	bool fake_return;  /* the return address is 0 or a function's start, as in a coroutine */
+	bool is_at_top;	   /* a rule said that there is no caller */
 	bool guessed;	   /* a step could not be confirmed */
 };
 

@@ -10,7 +10,7 @@ sampletop report "$TAPE.data" --format folded --no-inline >tape.folded
 INNER='_PyEval_EvalFrameDefault.*;(builtin_compile|PyAST_[A-Za-z]*|Py_CompileString[A-Za-z]*);'
 for rate in 999 9999; do
 	for _ in $(rounds); do
-		simulation RINGS=256 record -F $rate --duration "${SPAN:-8}" -o rings.data
+		simulation RINGS=256 record --no-runtimes -F $rate --duration "${SPAN:-8}" -o rings.data
 		meter -- "${SIMULATION[@]}" 2>log || fail "$(cat log)"
 		read -r made _ <simulated
 		sampletop report rings.data --format folded --no-inline --weight period >stacks 2>/dev/null

@@ -151,7 +151,7 @@ TEST(the_inner_loop_equals_single_steps)
 		symbols_create(&(struct symbols_options){ ARCH_HOST, .offline = true });
 	struct space *space = own_space(symbols);
 	struct unwinder *unwinders[] = { unwinder_create(symbols), unwinder_create(symbols) };
-	size_t ends[STACK_END_COUNT] = { 0 };
+	size_t ends[STACK_END_COUNT] = { 0 }, tops = 0;
 	static struct snapshot copy;
 
 	unwinders[1]->is_stepwise = true;
@@ -181,9 +181,12 @@ TEST(the_inner_loop_equals_single_steps)
 		ck_assert(!memcmp(fast.frames, slow.frames, fast.count * sizeof(*fast.frames)));
 		ck_assert(!memcmp(unwinders[0]->sps, unwinders[1]->sps, fast.count * 8));
 		assert_same_state(unwinders, space, &input);
+		ck_assert(fast.flags == slow.flags);
+		ck_assert(!(fast.flags & UNWIND_REACHED_TOP) || fast.end == STACK_END_COMPLETE);
+		tops += !!(fast.flags & UNWIND_REACHED_TOP);
 		ends[fast.end]++;
 	}
-	ck_assert(ends[STACK_END_COMPLETE] && ends[STACK_END_COPY_CUT]);
+	ck_assert(tops && ends[STACK_END_COPY_CUT]);
 	unwinder_destroy(unwinders[0]);
 	unwinder_destroy(unwinders[1]);
 	space_destroy(space);
