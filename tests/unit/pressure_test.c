@@ -9,7 +9,7 @@ static uint32_t size_after(struct stack_size *size, size_t need, uint64_t *now, 
 {
 	for (uint64_t until = *now + span; *now < until; *now += 10 * MSEC)
 		stack_size_step(size, need, *now);
-	return stack_sizes[size->choice];
+	return size->policy->sizes[size->choice];
 }
 
 TEST(the_stack_size_shrinks_slowly_and_grows_at_once)
@@ -17,7 +17,7 @@ TEST(the_stack_size_shrinks_slowly_and_grows_at_once)
 	struct stack_size size;
 	uint64_t now = 0;
 
-	stack_size_init(&size, now);
+	stack_size_init(&size, &stack_policy_tight, now);
 	ck_assert_uint_eq(size_after(&size, 0, &now, 5 * SEC), 65528);
 	ck_assert_uint_eq(size_after(&size, 3000, &now, 2 * SEC), 8 * KIB);
 	/* Near the limit, before anything is cut. */
@@ -26,6 +26,24 @@ TEST(the_stack_size_shrinks_slowly_and_grows_at_once)
 	ck_assert_uint_eq(size_after(&size, 32 * KIB, &now, 1), 65528);
 	ck_assert_uint_eq(size_after(&size, 3000, &now, 6 * SEC), 40 * KIB);
 	ck_assert_uint_eq(size_after(&size, 3000, &now, 10 * SEC), 8 * KIB);
+}
+
+TEST(with_large_rings_the_stack_size_keeps_a_wide_margin_and_cuts_only_once)
+{
+	struct stack_size size;
+	uint64_t now = 0;
+
+	stack_size_init(&size, &stack_policy_cautious, now);
+	ck_assert_uint_eq(size_after(&size, 12 * KIB, &now, 2 * SEC), 65528);
+	ck_assert_uint_eq(size_after(&size, 12 * KIB, &now, 1), 24 * KIB);
+	ck_assert_uint_eq(size_after(&size, 13 * KIB, &now, 1), 65528);
+	ck_assert_uint_eq(size_after(&size, 3000, &now, 7 * SEC), 24 * KIB);
+	stack_size_restart(&size, now);
+	ck_assert_uint_eq(size_after(&size, 3000, &now, 2 * SEC), 65528);
+	ck_assert_uint_eq(size_after(&size, 3000, &now, 1), 24 * KIB);
+	/* Cut. */
+	ck_assert_uint_eq(size_after(&size, 48 * KIB, &now, 1), 65528);
+	ck_assert_uint_eq(size_after(&size, 3000, &now, 200 * SEC), 65528);
 }
 
 static const char stack[4 * KIB];

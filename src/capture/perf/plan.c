@@ -71,7 +71,7 @@ static void planner_ask_stacks(const struct planner *planner, struct perf_event_
 	attr->exclude_callchain_user = planner->options->no_runtimes;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = regs_perf_mask(ARCH_HOST);
-	attr->sample_stack_user = stack_sizes[STACK_SIZES - 1];
+	attr->sample_stack_user = STACK_SIZE_MOST;
 }
 
 static bool planner_set_rate(const struct planner *planner, const struct event_spec *spec,

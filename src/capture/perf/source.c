@@ -42,6 +42,7 @@ struct perf_source {
 
 	/* Where the stack size adapts, the set holds the plan's kinds once for each size. */
 	atomic_size_t *stack_need; /* NULL where it does not */
+	const struct stack_policy *stack_policy;
 	struct stack_size stack_size;
 	size_t planned_kinds;
 	unsigned forks; /* since the last reading */
@@ -55,7 +56,9 @@ struct perf_source {
 static bool perf_source_start(struct source *source, UNUSED struct raw_batch *batch, uint64_t now,
 			      UNUSED struct error *err)
 {
-	stack_size_init(&PERF_SOURCE(source)->stack_size, now);
+	if (PERF_SOURCE(source)->stack_need)
+		stack_size_init(&PERF_SOURCE(source)->stack_size, PERF_SOURCE(source)->stack_policy,
+				now);
 	PERF_SOURCE(source)->short_tasks.window_start = now;
 	if (PERF_SOURCE(source)->wakeups)
 		perf_wakeups_start(PERF_SOURCE(source)->wakeups);
@@ -116,7 +119,8 @@ static void perf_source_switch_size(struct perf_source *perf, size_t from, size_
 
 static void perf_source_adapt_size(struct perf_source *perf, uint64_t now)
 {
-	size_t before = perf->stack_size.choice, spare = (STACK_SIZES - 1) * perf->planned_kinds;
+	size_t before = perf->stack_size.choice, last = perf->stack_policy->count - 1;
+	size_t spare = last * perf->planned_kinds;
 
 	if (perf->forks < FREQUENT_FORKS || spare * perf->set.cpus.count <= SPARE_EVENTS_MAX) {
 		stack_size_step(&perf->stack_size, atomic_exchange(perf->stack_need, 0), now);
@@ -124,7 +128,7 @@ static void perf_source_adapt_size(struct perf_source *perf, uint64_t now)
 		return;
 	}
 	/* Copying the events of every size would slow the target's forks, so keep the greatest. */
-	perf_source_switch_size(perf, before, STACK_SIZES - 1);
+	perf_source_switch_size(perf, before, last);
 	perf_set_close_first(&perf->set, spare);
 	perf->stack_need = NULL;
 }
@@ -189,6 +193,15 @@ static void perf_source_task_changed(struct source *source, struct raw_batch *ba
 	struct perf_source *perf = PERF_SOURCE(source);
 
 	perf->forks += event->kind == RAW_FORK && target_is_tasks(&perf->set.target);
+	/* A new program's stacks may be deeper. Where there is room, none is cut to find that out.
+	 */
+	if (event->kind == RAW_COMM && perf->stack_need && !perf->stopped &&
+	    perf->stack_policy == &stack_policy_cautious) {
+		size_t before = perf->stack_size.choice;
+
+		stack_size_restart(&perf->stack_size, perf->drained);
+		perf_source_switch_size(perf, before, perf->stack_size.choice);
+	}
 	if (event->kind == RAW_EXIT && event->tid)
 		perf_deltas_forget(&perf->deltas, event->tid);
 	/* Switches end with the sampling, and task records a little later. */
@@ -317,8 +330,12 @@ static size_t perf_source_ring_size(const struct source_setup *setup)
 	return size;
 }
 
-/* Whether a ring of whole dumps would fill within 50 ms, and descriptors allow more events. */
-static bool perf_source_should_adapt(const struct perf_set *set, const struct perf_plan *plan)
+/*
+ * By whether whole dumps would fill a ring within 50 ms, or wake its reader within 100. NULL if
+ * neither, or if there are too few descriptors for more events.
+ */
+static const struct stack_policy *perf_source_choose_policy(const struct perf_set *set,
+							    const struct perf_plan *plan)
 {
 	size_t events = set->target.places.count * set->cpus.count * plan->kinds.count;
 	const struct perf_event_attr *first = &plan->kinds.at[0].attr;
@@ -326,23 +343,32 @@ static bool perf_source_should_adapt(const struct perf_set *set, const struct pe
 
 	/* Someone who asks for every occurrence wants none of them cut. */
 	if (!first->freq && first->sample_period == 1)
-		return false;
+		return NULL;
 	vec_for_each(kind, &plan->kinds)
 		if (kind->attr.sample_stack_user)
 			rate += kind->attr.freq ? kind->attr.sample_freq : 10000;
-	return rate * stack_sizes[STACK_SIZES - 1] / 20 > set->ring_size &&
-	       events * STACK_SIZES <= MIN(file_raise_limit() / 2, 16384);
+
+	uint64_t bytes = rate * STACK_SIZE_MOST;
+	const struct stack_policy *policy =
+		bytes / 20 > set->ring_size ? &stack_policy_tight : &stack_policy_cautious;
+
+	if (bytes / 10 <= set->ring_size / 4 ||
+	    events * policy->count > MIN(file_raise_limit() / 2, 16384))
+		return NULL;
+	return policy;
 }
 
 static void perf_source_add_kinds(struct perf_source *perf, const struct perf_plan *plan)
 {
-	for (size_t size = perf->stack_need ? 0 : STACK_SIZES - 1; size < STACK_SIZES; size++) {
+	size_t count = perf->stack_need ? perf->stack_policy->count : 1;
+
+	for (size_t size = 0; size < count; size++) {
 		vec_for_each(planned, &plan->kinds) {
 			struct perf_kind kind = *planned;
 
-			if (kind.attr.sample_stack_user)
-				kind.attr.sample_stack_user = stack_sizes[size];
-			kind.attr.disabled = size < STACK_SIZES - 1;
+			kind.attr.disabled = size < count - 1;
+			if (kind.attr.sample_stack_user && kind.attr.disabled)
+				kind.attr.sample_stack_user = perf->stack_policy->sizes[size];
 			kind.attr.inherit = target_is_tasks(&perf->set.target);
 			vec_push(&perf->set.kinds, kind);
 		}
@@ -369,12 +395,13 @@ static void perf_source_add_fast_clock(struct perf_source *perf, const struct pe
 {
 	struct short_tasks *tasks = &perf->short_tasks;
 	struct perf_event_attr attr = plan->kinds.at[0].attr;
-	size_t size = STACK_SIZES - 1, ring = perf->set.ring_size;
+	const uint32_t *stack_sizes = stack_policy_tight.sizes;
+	size_t size = stack_policy_tight.count - 1, ring = perf->set.ring_size;
 	size_t events = perf->set.target.places.count * tasks->cpus * (perf->set.kinds.count + 1);
 	uint64_t rate = MIN(FAST_RATE_MAX, plan->most_rate / 2);
 
 	if (attr.sample_stack_user)
-		rate = MIN(rate, ring * 200 / stack_sizes[0]);
+		rate = MIN(rate, ring * 200 / STACK_SIZE_LEAST);
 	tasks->factor = (unsigned)MIN(mul_div(rate, tasks->period, SEC), FAST_FACTOR_MAX);
 	/* A tick in place of a group's would lack the members' counts. */
 	if (tasks->factor < 2 || tasks->cpus > FAST_CPUS_MAX ||
@@ -422,7 +449,8 @@ static bool perf_source_attach(struct perf_source *perf, const struct source_set
 	if (!perf_set_init(&perf->set, setup->target, perf_source_ring_size(setup), RING_LEAST,
 			   false, setup->epoll, err))
 		return error_set(err, "cannot sample: %s", err->message);
-	if (perf_source_should_adapt(&perf->set, plan))
+	perf->stack_policy = perf_source_choose_policy(&perf->set, plan);
+	if (perf->stack_policy)
 		perf->stack_need = setup->stack_need;
 	perf->epoll = setup->epoll;
 	perf->switches_tag = plan->facts.event_count;

@@ -107,10 +107,11 @@ struct perf_wakeups *perf_wakeups_open(const struct source_setup *setup,
 		return NULL;
 	}
 	if (!target_is_cpus(setup->target))
-		raw_batch_add_notice(setup->batch, 0,
-				     "Waits that a timer, a device or another process ended may have "
-				     "no waker: perf_event_open watches only the target. The module "
-				     "sees them all, and so does -a.");
+		raw_batch_add_notice(
+			setup->batch, 0,
+			"Waits that a timer, a device or another process ended may have "
+			"no waker: perf_event_open watches only the target. The module "
+			"sees them all, and so does -a.");
 	setup->shared->run_flags |= RUN_WAKERS;
 	return wakeups;
 }
