@@ -6,7 +6,7 @@
 USERLAND_ARM64_PACKAGES=(
 	libc-bin libc6-dev libstdc++6 libncurses-dev libelf-dev libdw-dev libdebuginfod-dev
 	libcapstone-dev libzstd-dev liblzma-dev zlib1g-dev libxxhash-dev libiberty-dev libpfm4-dev
-	libjansson-dev
+	libjansson-dev libcurl4-openssl-dev
 	bash dash busybox-static coreutils diffutils findutils grep sed mawk jq util-linux mount
 	procps kmod tmux ncurses-base xz-utils
 )
