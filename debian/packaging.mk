@@ -8,6 +8,8 @@ DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
+# The program looks for its library there.
+PRELOADDIR = $(BINDIR)/../lib/sampletop
 INSTALL ?= install
 
 MAN_PAGES := $(notdir $(wildcard man/*.[1-8]))
@@ -16,13 +18,15 @@ DIST := sampletop-$(patsubst v%,%,$(VERSION))
 
 .PHONY: install uninstall dist deb check-packaging
 
-install: all ## install the program, the manual and the completions (PREFIX, DESTDIR)
+install: all ## install the program, its library, the manual and the completions (PREFIX, DESTDIR)
 	$(INSTALL) -D -m 755 $(BUILD)/sampletop "$(DESTDIR)$(BINDIR)/sampletop"
+	$(INSTALL) -D -m 644 $(BUILD)/$(PRELOAD) "$(DESTDIR)$(PRELOADDIR)/$(PRELOAD)"
 	$(INSTALL) -D -m 644 src/cli/completion/bash "$(DESTDIR)$(BASHDIR)/sampletop"
 	$(INSTALL) -D -m 644 src/cli/completion/zsh "$(DESTDIR)$(ZSHDIR)/_sampletop"
 	$(foreach page,$(MAN_PAGES),$(INSTALL) -D -m 644 man/$(page) $(call man_place,$(page)) &&) :
 
 uninstall: ## remove what install put there
+	rm -fd "$(DESTDIR)$(PRELOADDIR)/$(PRELOAD)" "$(DESTDIR)$(PRELOADDIR)"
 	rm -f "$(DESTDIR)$(BINDIR)/sampletop" "$(DESTDIR)$(BASHDIR)/sampletop" \
 		"$(DESTDIR)$(ZSHDIR)/_sampletop" $(foreach page,$(MAN_PAGES),$(call man_place,$(page)))
 

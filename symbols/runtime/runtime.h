@@ -51,10 +51,11 @@ struct runtime_stack {
 	struct unwinder *unwinder;
 };
 
-/* Only the first three are needed. */
+/* Only `language`, `module` and `detect` are needed. */
 struct runtime_ops {
 	const char *language; /* in messages: "Python" */
 	const char *module;   /* the path of its frames' module: "[python]" */
+	const char *heap; /* in messages, if it keeps its objects where --alloc cannot see them */
 	/* Asked once of every file that any process maps, so look at the name first. */
 	bool (*detect)(const struct runtime_file *file);
 

@@ -23,25 +23,28 @@ static int launch_try_path(const char *path)
 	return S_ISDIR(file.st_mode) ? EISDIR : 0;
 }
 
-/* Looks for the program as execvp() will, so that a typing error costs no earlier recording. */
-static int launch_find(const char *name)
+char *launch_find_program(const char *name)
 {
 	if (strchr(name, '/'))
-		return launch_try_path(name);
+		return (errno = launch_try_path(name)) ? NULL : mem_strdup(name);
 
 	const char *given = getenv("PATH");
 	AUTO_FREE char *folders = mem_strdup(given ? given : "/bin:/usr/bin");
 	char *rest = folders;
 	int number = ENOENT;
 
-	for (const char *folder; number && *name && (folder = strsep(&rest, ":"));) {
-		AUTO_FREE char *path = mem_printf("%s/%s", *folder ? folder : ".", name);
+	for (const char *folder; *name && (folder = strsep(&rest, ":"));) {
+		char *path = mem_printf("%s/%s", *folder ? folder : ".", name);
 		int outcome = launch_try_path(path);
 
-		if (!outcome || (outcome == EACCES && !access(path, F_OK)))
+		if (!outcome)
+			return path;
+		if (outcome == EACCES && !access(path, F_OK))
 			number = outcome;
+		free(path);
 	}
-	return number;
+	errno = number;
+	return NULL;
 }
 
 static bool launch_refuse(const char *name, int number, struct error *err)
@@ -67,16 +70,32 @@ static void launch_leave_terminal(int log)
 			dup2(log, fd);
 }
 
+/* The gate brings NAME=VALUE strings, and then an empty one. False if it closes before that. */
+static bool launch_await_release(int gate)
+{
+	struct buffer variable = { 0 };
+
+	for (char byte; read(gate, &byte, 1) == 1;) {
+		if (!byte && !variable.count)
+			return true;
+		buffer_add(&variable, &byte, 1);
+		if (!byte) {
+			putenv(variable.at);
+			variable = (struct buffer){ 0 };
+		}
+	}
+	vec_free(&variable);
+	return false;
+}
+
 static _Noreturn void launch_child(char *const *command, enum launch_output output, int gate,
 				   int log)
 {
-	char go;
-
 	if (output == LAUNCH_OFF_TERMINAL)
 		launch_leave_terminal(log);
 	else if (output == LAUNCH_STDOUT_TO_STDERR)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	if (read(gate, &go, 1) == 1) {
+	if (launch_await_release(gate)) {
 		execvp(command[0], command);
 		send(gate, &errno, sizeof(errno), MSG_NOSIGNAL);
 	}
@@ -86,11 +105,13 @@ static _Noreturn void launch_child(char *const *command, enum launch_output outp
 bool launch_prepare(struct launch *launch, char *const *command, enum launch_output output,
 		    struct error *err)
 {
-	int gate[2], log[2] = { -1, -1 }, number = launch_find(command[0]);
+	int gate[2], log[2] = { -1, -1 };
+	/* It is looked for now, so that a typing error costs no earlier recording. */
+	AUTO_FREE char *program = launch_find_program(command[0]);
 	bool off_terminal = output == LAUNCH_OFF_TERMINAL;
 
-	if (number)
-		return launch_refuse(command[0], number, err);
+	if (!program)
+		return launch_refuse(command[0], errno, err);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) ||
 	    (off_terminal && pipe2(log, O_CLOEXEC)))
 		return error_errno(err, "cannot launch %s", command[0]);
@@ -116,6 +137,13 @@ bool launch_prepare(struct launch *launch, char *const *command, enum launch_out
 				   .log = log[0],
 				   .has_session = off_terminal };
 	return launch->ended >= 0 || error_errno(err, "cannot watch %s", command[0]);
+}
+
+void launch_set_variable(struct launch *launch, const char *name, const char *value)
+{
+	AUTO_FREE char *variable = mem_printf("%s=%s", name, value);
+
+	file_write_quietly(launch->gate, variable, strlen(variable) + 1);
 }
 
 bool launch_release(struct launch *launch, struct error *err)

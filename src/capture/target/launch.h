@@ -21,9 +21,13 @@ struct launch {
 	bool has_session;
 };
 
+/* The file that exec would run for this name; or NULL, with errno. The caller frees it. */
+char *launch_find_program(const char *name);
 /* Call it before making threads or changing limits and signals, which the command would inherit. */
 bool launch_prepare(struct launch *launch, char *const *command, enum launch_output output,
 		    struct error *err);
+/* Sets a variable in the environment of the command, which must still be waiting. */
+void launch_set_variable(struct launch *launch, const char *name, const char *value);
 /* Lets it run, and returns once exec has worked or failed. */
 bool launch_release(struct launch *launch, struct error *err);
 /* Its status as a shell gives it, or -1 while it runs. Safe in any thread. */

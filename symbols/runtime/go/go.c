@@ -149,6 +149,7 @@ static void go_finish(struct runtime *runtime, struct runtime_stack *stack)
 
 static const struct runtime_ops go_ops = {
 	.language = "Go",
+	.heap = "Go's heap",
 	.module = "[go]",
 	.detect = go_detect,
 	.attach = go_attach,

@@ -97,6 +97,7 @@ static bool jvm_is_internal(UNUSED const char *function)
 
 const struct runtime_ops jvm_ops = {
 	.language = "Java",
+	.heap = "the JVM's heap",
 	.module = "[java]",
 	.detect = jvm_detect,
 	.attach = jvm_attach,

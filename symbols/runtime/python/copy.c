@@ -1,6 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The frames that the kernel module copies at the sample itself. */
+/* Reads the frames that the kernel module or the preloaded library copied at the sample itself. */
 #include "symbols/runtime/python/copy.h"
+
+#include "preload/abi.h"
+
+uint64_t python_copy_thread(const void *runs, size_t size)
+{
+	struct cursor first = cursor_over(runs, size);
+	bool is_thread = cursor_u32(&first) == PRELOAD_NODE_THREAD;
+
+	cursor_take(&first, sizeof(uint32_t));
+	return is_thread ? cursor_u64(&first) : 0;
+}
 
 static bool runs_find(struct cursor *runs, uint64_t address, void *into, size_t size)
 {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The frames that the kernel module copies at the sample itself: what to ask for, and reading it.
- */
+/* Reads the frames that the kernel module or the preloaded library copied at the sample itself. */
 #pragma once
 
 #include "kmod/abi.h"
@@ -15,6 +14,8 @@ struct python_copy {
 };
 
 void python_copy_init(struct python_copy *copy, struct memory *live, const void *runs, size_t size);
+/* The PyThreadState that the preloaded library started its copy from; 0 for the module's. */
+uint64_t python_copy_thread(const void *runs, size_t size);
 /* False unless the module copied all those bytes. */
 bool python_copy_read(struct python_copy *copy, uint64_t address, void *into, size_t size);
 /* The lists that hold all that reading a thread's frames needs, but for the names and lines. */

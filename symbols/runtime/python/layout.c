@@ -30,7 +30,7 @@ static uint32_t python_version(const struct runtime_file *file)
 	return runtime_file_export(file, "PyCMethod_New") ? 0x030900f0 : 0;
 }
 
-static enum python_status python_read_published(struct python_binary *binary, struct memory *memory)
+enum python_status python_read_published(struct python_binary *binary, struct memory *memory)
 {
 	struct debug_offsets offsets;
 	const uint64_t *words = (const void *)&offsets;

@@ -71,3 +71,5 @@ extern const struct python_layout python_layouts[];
 bool python_is_in_file(const struct runtime_file *file);
 enum python_status python_binary_read(struct python_binary *binary, const struct runtime_file *file,
 				      uint64_t bias, struct memory *memory);
+/* Completes a binary that was PYTHON_UNREADABLE, with the offsets that its process publishes. */
+enum python_status python_read_published(struct python_binary *binary, struct memory *memory);

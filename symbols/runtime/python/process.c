@@ -173,7 +173,7 @@ static const struct python_code *frame_code(struct python_process *process, uint
 			process_forget_codes(process);
 		cached = mem_new(struct cached_code);
 		map_put_pointer(&process->codes, address, cached);
-	} else if (cached->read_at && now - cached->read_at < CODE_LIFE &&
+	} else if (!process->pages.copy && cached->read_at && now - cached->read_at < CODE_LIFE &&
 		   cached->globals == globals) {
 		return &cached->code;
 	}
@@ -332,7 +332,12 @@ struct python_snapshot *python_process_read(struct python_process *process, uint
 struct python_snapshot *python_process_read_copy(struct python_process *process,
 						 const struct unwind_input *sample)
 {
-	struct python_thread *thread = map_get_pointer(&process->threads, sample->tid);
+	/* The preloaded library's copy says whose it is. The module's relies on an earlier reading.
+	 */
+	struct python_thread named = { .state = python_copy_thread(sample->payload,
+								   sample->payload_size) };
+	struct python_thread *thread =
+		named.state ? &named : map_get_pointer(&process->threads, sample->tid);
 	struct python_pages *pages = &process->pages;
 	struct python_snapshot *snapshot = NULL;
 	struct python_copy copy;
@@ -344,12 +349,13 @@ struct python_snapshot *python_process_read_copy(struct python_process *process,
 	pages->memory = &copy.memory;
 	pages->failed = false;
 	process->frames.count = 0;
-	if (field(process, thread->state, PY_THREAD_ID) == thread->id &&
-	    state_runs_code(process, thread->state) &&
+	if ((named.state || (field(process, thread->state, PY_THREAD_ID) == thread->id &&
+			     state_runs_code(process, thread->state))) &&
 	    process_walk(process, thread->state, sample->time))
 		snapshot = thread_snapshot(process, thread, sample->time);
 	pages->copy = NULL;
 	pages->memory = copy.live;
+	vec_free(&named.frames);
 	return snapshot;
 }
 

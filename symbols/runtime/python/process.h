@@ -42,7 +42,7 @@ void python_process_deinit(struct python_process *process);
 /* NULL if the structures make no sense. The caller frees the result. */
 struct python_snapshot *python_process_read(struct python_process *process, uint32_t tid,
 					    uint64_t now);
-/* The same from what the module copied at a sample. NULL too if that lacks anything. */
+/* The same from what was copied at a sample. NULL too if that lacks anything. */
 struct python_snapshot *python_process_read_copy(struct python_process *process,
 						 const struct unwind_input *sample);
 /* What the module should copy, for a thread that has just been read. False if it is not known. */

@@ -95,6 +95,20 @@ static struct python_snapshot *python_read_late(struct runtime *runtime,
 	return snapshot;
 }
 
+/* For a process that ended before it could be read: an allocation's sample has all that is needed.
+ */
+static void python_attach_to_copy(struct runtime *runtime, const struct unwind_input *input)
+{
+	struct python *python = runtime->state;
+	struct python_copy copy;
+
+	python_copy_init(&copy, runtime->memory, input->payload, input->payload_size);
+	if (python_copy_thread(input->payload, input->payload_size) &&
+	    python_read_published(&python->binary, &copy.memory) == PYTHON_FOUND)
+		python_process_init(&python->process, &python->binary, runtime->memory,
+				    python_sampler_functions(runtime->module.symbols->python));
+}
+
 static struct python_snapshot *python_find_snapshot(struct runtime *runtime,
 						    const struct unwind_input *input)
 {
@@ -103,6 +117,8 @@ static struct python_snapshot *python_find_snapshot(struct runtime *runtime,
 	struct python_snapshot *snapshot =
 		sampler ? python_sampler_find(sampler, input->tid, input->time) : NULL;
 
+	if (sampler && !python->process.functions)
+		python_attach_to_copy(runtime, input);
 	if (snapshot || !python->process.functions)
 		return snapshot;
 	return python_process_read_copy(&python->process, input)

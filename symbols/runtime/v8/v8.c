@@ -283,6 +283,7 @@ static bool v8_is_internal(const char *function)
 
 static const struct runtime_ops v8_ops = {
 	.language = "JavaScript",
+	.heap = "V8's heap",
 	.module = "[javascript]",
 	.detect = v8_detect,
 	.attach = v8_attach,

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Chooses the allocations to sample, and reports them and their frees. */
+#include "preload/sampler.h"
+
+#include <dlfcn.h>
+
+#include "preload/next.h"
+#include "preload/python.h"
+#include "preload/random.h"
+#include "preload/session.h"
+#include "preload/stack.h"
+
+enum {
+	THINNING_LEAST = 4096
+};
+
+typedef int atfork_function(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+			    void *module);
+
+__thread uint64_t sampler_countdown;
+
+static __thread struct {
+	uint64_t random;
+	uint32_t pid; /* for which `random` was seeded; 0 until the first distance is drawn */
+} thread;
+
+static atomic_bool has_sampled_mappings;
+
+/* The interval of a second draw, which doubles with every two rings that are full. */
+static uint64_t sampler_thinning(const struct writer *writer)
+{
+	const struct preload_shared *shared = writer->shared;
+	uint32_t rings = shared->full_rate_rings;
+
+	if (writer->ring < rings)
+		return 1;
+	return MAX(shared->interval, THINNING_LEAST) << (1 + (writer->ring - rings) / 2);
+}
+
+/* Its frame must stay as it is from the saving of the registers to the copying of the stack. */
+SLOW_PATH void sampler_report(enum preload_record_kind kind, const void *block, size_t size,
+			      const void *caller)
+{
+	struct preload_shared *shared = session_shared();
+
+	if (!shared || !block || next_is_allocator(caller))
+		return;
+
+	struct preload_sample sample = {
+		.header = { .kind = kind, .address = (uintptr_t)block, .size = size },
+		.intervals = { shared->interval },
+	};
+	struct writer writer = { .shared = shared };
+
+	stack_save_registers(sample.registers);
+
+	struct stack_extent stack = stack_extent_at(sample.registers[PRELOAD_REGISTER_SP]);
+
+	while (writer_begin(&writer, sizeof(sample) / 8 + stack.words, PRELOAD_SAMPLE_RINGS)) {
+		if (!sample.intervals[1]) {
+			sample.intervals[1] = sampler_thinning(&writer);
+			if (random_distance(&thread.random, sample.intervals[1]) >= size) {
+				writer_cancel(&writer);
+				return;
+			}
+		}
+		sample.header.time = session_time();
+		writer.at += sizeof(sample) / 8;
+		stack_add(&writer, &stack, &sample);
+		/* The loader may be moving the thread-local storage in which CPython would look. */
+		if (!code_range_has(next.loader, caller))
+			python_add_frames(&writer);
+		if (writer.overflowed) {
+			writer_cancel(&writer);
+			continue;
+		}
+		if (kind == PRELOAD_MAP)
+			has_sampled_mappings = true;
+		else
+			blocks_add(block);
+		writer_commit(&writer, &sample.header, sizeof(sample));
+		return;
+	}
+	shared->lost_samples++;
+}
+
+bool sampler_draw(size_t size)
+{
+	struct preload_shared *shared = session_shared();
+
+	if (!shared) {
+		sampler_countdown = session_is_pending() ? 0 : UINT64_MAX;
+		return false;
+	}
+
+	bool is_first = !thread.pid;
+
+	if (thread.pid != session_pid()) {
+		thread.pid = session_pid();
+		thread.random = random_next(&(uint64_t){ shared->cookie + shared->seeds++ });
+	}
+	sampler_countdown = random_distance(&thread.random, shared->interval);
+	/* A thread's count starts at 0, which was no draw. */
+	return !is_first || random_distance(&thread.random, shared->interval) < size;
+}
+
+uint64_t sampler_begin_free(const void *block)
+{
+	return (blocks_remove(block) || blocks_is_unknown(block)) && session_shared()
+		       ? session_time()
+		       : 0;
+}
+
+uint64_t sampler_begin_unmap(void)
+{
+	return has_sampled_mappings && session_shared() ? session_time() : 0;
+}
+
+static bool sampler_write(struct preload_shared *shared, struct preload_record record)
+{
+	struct writer writer = { .shared = shared };
+
+	if (!writer_begin(&writer, sizeof(record) / 8, PRELOAD_RINGS))
+		return false;
+	writer.at += sizeof(record) / 8;
+	writer_commit(&writer, &record, sizeof(record));
+	return true;
+}
+
+void sampler_end_free(enum preload_record_kind kind, const void *address, size_t size,
+		      uint64_t time)
+{
+	struct preload_shared *shared = time ? session_shared() : NULL;
+	struct preload_record record = {
+		.kind = kind, .time = time, .address = (uintptr_t)address, .size = size
+	};
+
+	if (shared && !sampler_write(shared, record))
+		shared->lost_frees++;
+}
+
+/* Children that kept their parent's count would all take their first sample at the same byte. */
+static void sampler_forked(void)
+{
+	session_shared();
+	sampler_countdown = 0;
+	thread.pid = 0;
+}
+
+static __attribute__((constructor)) void sampler_start(void)
+{
+	struct preload_shared *shared = session_shared();
+
+	next_find_all();
+
+	uint64_t left = sampler_pause();
+	/* Calling pthread_atfork() would bind to the first of these, which musl lacks. */
+	atfork_function *atfork =
+		dlsym(RTLD_NEXT, "__register_atfork") ?: dlsym(RTLD_NEXT, "pthread_atfork");
+
+	/* The program must not find the message of a look-up that failed here. */
+	dlerror();
+	if (shared && atfork)
+		atfork(NULL, NULL, sampler_forked, NULL);
+	sampler_resume(left);
+	if (shared)
+		sampler_write(shared, (struct preload_record){ .kind = PRELOAD_START,
+							       .time = session_time() });
+}
