@@ -100,5 +100,5 @@ help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
 		awk -F'|' '{ printf "  make %-15s %s\n", $$1, $$2 }'
 
-include $(wildcard tests/*/*.mk man/*.mk debian/*.mk)
+include $(wildcard tests/*/*.mk man/*.mk debian/*.mk preload/*.mk)
 -include $(shell find $(BUILD)/obj $(BUILD)/san -name '*.d' 2>/dev/null)

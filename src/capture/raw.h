@@ -39,6 +39,13 @@ static inline bool raw_kind_is_activity(enum raw_kind kind)
 	return kind <= RAW_SWITCH_IN || kind >= RAW_WAKEUP;
 }
 
+/* What a RAW_ALLOC or RAW_FREE is about. */
+enum raw_block {
+	RAW_BLOCK_HEAP,
+	RAW_BLOCK_MAPPING, /* a free is of any `size` bytes, which may be parts of mappings */
+	RAW_BLOCK_NONE,	   /* a free of nothing: the program has loaded the preloaded library */
+};
+
 /* Why a thread left its CPU. */
 enum raw_state {
 	RAW_STATE_UNKNOWN,
@@ -51,6 +58,7 @@ enum raw_state {
 struct raw_sample {
 	uint64_t weight;
 	uint64_t subject; /* see enum raw_kind */
+	uint64_t size;	  /* of an allocation, in bytes */
 	uint64_t caller;  /* of a call: its return address */
 	uint64_t ip;	  /* used where no chain has the leaf; the guest's in a guest, or 0 */
 	const void *kernel_chain; /* 64-bit addresses */
@@ -73,6 +81,7 @@ struct raw_sample {
 	uint8_t state;	    /* enum raw_state */
 	uint8_t wait;	    /* enum wait_kind, if the source knows it */
 	uint8_t copy_end;   /* enum copy_end: of `stack`, or else of `user_chain` */
+	uint8_t block;	    /* enum raw_block */
 	uint8_t site;	    /* enum probe_site */
 	uint8_t wake_cause; /* enum wakeup_cause */
 	bool outside;	    /* a waker that is not in the target, and so has no user stack */

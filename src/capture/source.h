@@ -53,6 +53,7 @@ struct source_setup {
 	int epoll; /* add descriptors with EPOLLIN | EPOLLET: any of them drains all */
 	struct raw_batch *batch; /* for rows that describe the run, and notices, at time 0 */
 	struct source_shared *shared;
+	struct launch *launch; /* a command that waits to run, if its `pid` is not 0 */
 	/* The most stack bytes that a sample needed since this was zeroed. */
 	atomic_size_t *stack_need;
 	struct guest_task_layouts *guest_layouts;

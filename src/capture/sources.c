@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "capture/alloc/source.h"
 #include "capture/sources.h"
 
 #include <sys/utsname.h>
@@ -28,11 +29,10 @@ static const struct {
 	struct source *(*open)(const struct source_setup *setup, struct error *err);
 	bool off_cpu_only;
 } companions[] = {
-	{ blocked_source_open, true },	 { usage_source_open, false },
-	{ counter_source_open, false },	 { cpu_source_open, false },
-	{ task_source_open, false },	 { vm_source_open, false },
-	{ children_source_open, false },
-	{ memory_source_open, false },
+	{ blocked_source_open, true },	      { usage_source_open, false },
+	{ counter_source_open, false },	      { cpu_source_open, false },
+	{ task_source_open, false },	      { vm_source_open, false },
+	{ children_source_open, false },      { memory_source_open, false },
 	{ system_memory_source_open, false },
 };
 
@@ -78,7 +78,8 @@ static bool sources_open_sampler(struct sources *sources, const struct source_se
 					    : perf_plan_default_event();
 	struct sampler_facts facts = { 0 };
 
-	if (!event_list_parse(&sources->events, names, SYSFS_ROOT, err))
+	if (!event_list_parse(&sources->events, names, SYSFS_ROOT, err) ||
+	    !alloc_add_events(setup, &sources->events, err))
 		return false;
 	if (backend == BACKEND_AUTO)
 		backend = module && events_are_one_clock(&sources->events) ? BACKEND_KMOD
@@ -94,6 +95,8 @@ static bool sources_open_sampler(struct sources *sources, const struct source_se
 		sources->run.flags |= RUN_NO_KERNEL;
 	sources->polls_waits = facts.no_switch_stacks;
 	sources->shared.event_count = facts.event_count;
+	if (options->alloc_interval && !sources_add(sources, alloc_source_open(setup, err), true))
+		return false;
 	if (options->off_cpu)
 		source_add_event(setup->shared, setup->batch, 0, &event_type_off_cpu, 1);
 	return true;

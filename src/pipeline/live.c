@@ -186,6 +186,7 @@ static bool live_open_sources(struct live *live, struct raw_batch *first, struct
 				      .target = &options->target,
 				      .epoll = live->drain.epoll,
 				      .batch = first,
+				      .launch = &live->launch,
 				      .stack_need = &live->engine.stack_need,
 				      .guest_layouts = symbols_guest_task_layouts(live->symbols) };
 

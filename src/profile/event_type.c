@@ -32,6 +32,15 @@ const struct event_type event_type_alloc = {
 	.pprof_name = "alloc_space",
 };
 
+const struct event_type event_type_faults = {
+	.flags = EVENT_BYTES | EVENT_FAULTS,
+	.name = "alloc",
+	.flag = "--alloc",
+	.unit = UNIT_BYTES,
+	.pprof_name = "alloc_space",
+	.greeting = "These are page faults: who made memory resident. Press e for other events.",
+};
+
 const struct event_type event_type_live = {
 	.flags = EVENT_BYTES | EVENT_LEVEL,
 	.name = "live",
@@ -53,7 +62,8 @@ static const struct event_type counter = { .unit = UNIT_COUNT, .on_cpu = true };
 
 /* The most specific first. */
 static const struct event_type *const types[] = { &event_type_off_cpu, &event_type_calls,
-						  &event_type_live, &event_type_alloc, &cpu_time };
+						  &event_type_live,    &event_type_faults,
+						  &event_type_alloc,   &cpu_time };
 
 const struct event_type *event_type_of(uint32_t flags)
 {

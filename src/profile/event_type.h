@@ -41,6 +41,8 @@ extern const struct event_type event_type_off_cpu;
 extern const struct event_type event_type_calls;
 /* Bytes allocated, and bytes allocated and not yet freed. */
 extern const struct event_type event_type_alloc, event_type_live;
+/* `alloc` where page faults stand in for allocations. */
+extern const struct event_type event_type_faults;
 
 /* By the flags of an event_row. Never NULL. */
 const struct event_type *event_type_of(uint32_t flags);

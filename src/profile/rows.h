@@ -61,6 +61,7 @@ enum event_flag {
 	EVENT_CALLS = 1 << 3,	/* time spent in calls of timed functions */
 	EVENT_BYTES = 1 << 4,	/* weights are bytes */
 	EVENT_LEVEL = 1 << 5,	/* samples raise and lower a level: see SAMPLE_FREED */
+	EVENT_FAULTS = 1 << 6,	/* page faults stand in for allocations */
 };
 
 struct event_row {

@@ -97,7 +97,7 @@ static void resolver_turn(struct resolver *resolver)
 	resolver_slice(resolver);
 	open_segments_rotate(&resolver->segments, resolver->time);
 	description_repeat(&resolver->description, resolver->segments.current);
-	intervals_restate(&resolver->allocations.live, resolver->segments.current, resolver->time);
+	allocations_restate(&resolver->allocations, resolver->segments.current, resolver->time);
 	/* What every segment repeats must leave room for what is new. */
 	if (open_segments_is_full(&resolver->segments))
 		resolver->options.segment_size *= 2;
@@ -156,8 +156,8 @@ static enum sample_mode resolver_finish_trace(struct resolver *resolver, struct 
 	if (sample_is_guest(sample))
 		return guests_trace(&resolver->guests, pending->thread, pending->event, trace);
 	trace_finish(trace, options->symbols, process->space, pending->event);
-	if (options->stack_seen && sample->stack_size && pending->event->kind != RAW_WAKEUP &&
-	    pending->event->kind != RAW_CALL)
+	if (options->stack_seen && sample->stack_size &&
+	    (pending->event->kind == RAW_SAMPLE || pending->event->kind == RAW_SWITCH_OUT))
 		options->stack_seen(options->context, pending->event, trace);
 	return sample->mode;
 }
@@ -289,7 +289,6 @@ static void resolver_add_row(struct resolver *resolver, const struct raw_event *
 
 		intervals_see_event(&resolver->waits.open, &event_type_off_cpu, row);
 		intervals_see_event(&resolver->calls.open, &event_type_calls, row);
-		intervals_see_event(&resolver->allocations.live, &event_type_live, row);
 	}
 	if (event->row.table == TABLE_USAGE && resolver->options.flush_at_usage)
 		resolver->flush_after = event->time;
@@ -298,6 +297,12 @@ static void resolver_add_row(struct resolver *resolver, const struct raw_event *
 					tasks_thread(&resolver->tasks, event->pid, event->tid),
 					segment, event);
 	rows_add(segment, &resolver->tasks, event, stack, resolver->time);
+
+	struct thread *thread =
+		event->pid ? tasks_thread(&resolver->tasks, event->pid, event->tid) : NULL;
+
+	allocations_see_row(&resolver->allocations,
+			    &(struct activity){ segment, thread, event, NULL, resolver->time });
 }
 
 static void resolver_change_task(struct resolver *resolver, const struct raw_event *event)

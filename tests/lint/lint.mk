@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # One target a file and tool, so that the linters run side by side. FILES narrows the set.
 
-FILES ?= $(sort $(shell find .ci debian kmod man src symbols tests ui -type f 2>/dev/null))
+FILES ?= $(sort $(shell find .ci debian kmod man preload src symbols tests ui -type f 2>/dev/null))
 LINT_C = $(filter %.c %.h %.cc,$(FILES))
 # Modules need a kernel's headers: sparse and the compilers check ours in `lint-kmod`.
 LINT_TIDY = $(filter-out kmod/% tests/guest/fakepmu/%,$(filter %.c,$(FILES)))
@@ -41,8 +41,8 @@ lint-layers:
 $(BUILD)/lint/%.ok: % .clang-tidy tests/lint/lint.mk Makefile
 	@mkdir -p $(@D)
 	gcc $(LINT_FLAGS) -MMD -MP -MT $@ -MF $@.d -o /dev/null $< \
-		$(if $(filter $<,$(SOURCES)),-O2 -Werror -S,-E)
-	$(if $(filter $<,$(SOURCES)),clang $(LINT_FLAGS) -Werror -fsyntax-only $<)
+		$(if $(filter $<,$(SOURCES) preload/%),-O2 -Werror -S,-E)
+	$(if $(filter $<,$(SOURCES) preload/%),clang $(LINT_FLAGS) -Werror -fsyntax-only $<)
 	clang-tidy --quiet $< -- $(LINT_FLAGS) -w -fno-caret-diagnostics
 	@touch $@
 
