@@ -272,7 +272,8 @@ bool probe_name_is_in(const struct probe_name *name, const char *path)
 size_t probe_name_distance(const struct probe_name *name, const char *demangled)
 {
 	AUTO_FREE char *word = last_word(demangled);
-	size_t wanted = strlen(name->word), length = strlen(word), most = MAX(wanted / 3, 1);
+	size_t wanted = strlen(name->word), length = strlen(word),
+	       most = MAX(wanted / 3, wanted > 4 ? 2 : 1);
 
 	if (length + most >= wanted && length <= wanted + most) {
 		size_t distance = text_distance(name->word, word);

@@ -79,12 +79,12 @@ void probe_search_deinit(struct probe_search *search)
 	vec_free(&search->closest);
 }
 
-static void function_add_entry(struct probe_function *function, struct probe_entry entry)
+bool probe_function_has(const struct probe_function *function, uint64_t address)
 {
-	vec_for_each(other, &function->entries)
-		if (other->address == entry.address)
-			return;
-	vec_push(&function->entries, entry);
+	vec_for_each(entry, &function->entries)
+		if (entry->address == address)
+			return true;
+	return false;
 }
 
 static void search_add(struct probe_search *search, struct probe_file *file, const char *name,
@@ -93,7 +93,8 @@ static void search_add(struct probe_search *search, struct probe_file *file, con
 	vec_for_each(function, &search->found) {
 		if (function->file == file && !strcmp(function->name, name) &&
 		    !strcmp(function->source, source)) {
-			function_add_entry(function, entry);
+			if (!probe_function_has(function, entry.address))
+				vec_push(&function->entries, entry);
 			return;
 		}
 	}
@@ -128,6 +129,29 @@ static const char *source_of_original(const struct probe_file *file,
 	return has_global || text_starts_with(symbol, "_Z") ? "" : source;
 }
 
+static void search_remove(struct probe_search *search, size_t index)
+{
+	function_deinit(&search->found.at[index]);
+	vec_remove(&search->found, index, 1);
+}
+
+/* Symbols at one address are one function, however they are named. */
+static void search_drop_aliases(struct probe_search *search)
+{
+	for (size_t i = search->found.count; i--;) {
+		const struct probe_function *function = &search->found.at[i];
+
+		vec_for_each(other, &search->found) {
+			if (other != function && other->file == function->file &&
+			    other->entries.count >= function->entries.count &&
+			    probe_function_has(other, function->entries.at[0].address)) {
+				search_remove(search, i);
+				break;
+			}
+		}
+	}
+}
+
 /* Of functions with one name, keeps those of the source file that was given, if it has any. */
 static void search_narrow(struct probe_search *search, const char *source)
 {
@@ -137,12 +161,9 @@ static void search_narrow(struct probe_search *search, const char *source)
 		source = "";
 	vec_for_each(function, &search->found)
 		kept += !strcmp(function->source, source);
-	for (size_t i = search->found.count; kept && i--;) {
-		if (strcmp(search->found.at[i].source, source) != 0) {
-			function_deinit(&search->found.at[i]);
-			vec_remove(&search->found, i, 1);
-		}
-	}
+	for (size_t i = search->found.count; kept && i--;)
+		if (strcmp(search->found.at[i].source, source) != 0)
+			search_remove(search, i);
 }
 
 static bool is_source_name(const char *name)
@@ -192,6 +213,7 @@ void probe_search_file(struct probe_search *search, struct probe_file *file)
 			   (struct probe_entry){ entry->start,
 						 !file->is_go && strstr(symbol, ".part.") });
 	}
+	search_drop_aliases(search);
 	if (wanted->file || is_source_name(wanted->module))
 		search_narrow(search, basename(wanted->file ?: wanted->module));
 }

@@ -44,3 +44,5 @@ bool probe_search_is_ambiguous(const struct probe_search *search);
 void probe_search_list(const struct probe_search *search, struct buffer *text);
 /* Its name in stacks, which may be an alias of the one that was typed. The caller frees it. */
 char *probe_function_shown_name(const struct probe_function *function);
+/* Whether one of its entries is at this address. */
+bool probe_function_has(const struct probe_function *function, uint64_t address);

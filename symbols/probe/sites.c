@@ -253,14 +253,6 @@ static bool is_instruction(struct code *caller, uint64_t address)
 	return map_get(&caller->starts, address) && code_is_certain(caller);
 }
 
-static bool function_starts_at(const struct probe_function *function, uint64_t address)
-{
-	vec_for_each(entry, &function->entries)
-		if (entry->address == address)
-			return true;
-	return false;
-}
-
 /* `bytes` has the 8 bytes before `start` too, as call_target() wants them. */
 static void callers_scan(struct probe_spots *callers, const struct probe_function *function,
 			 struct code *caller, const uint8_t *bytes, struct range block)
@@ -272,7 +264,7 @@ static void callers_scan(struct probe_spots *callers, const struct probe_functio
 		const uint8_t *before = bytes + (after - block.start);
 
 		if ((ARCH_HOST == ARCH_X86_64 ? before[3] == 0xe8 : after % 4 == 0) &&
-		    function_starts_at(function, arch->call_target(before, after)) &&
+		    probe_function_has(function, arch->call_target(before, after)) &&
 		    is_instruction(caller, after - call_size) && code_holds(caller, after))
 			spots_add(callers, spot_at(function->file, after));
 	}

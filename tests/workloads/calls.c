@@ -251,6 +251,9 @@ static void *run(void *steps)
 		} else if (!strcmp(*step, "untraced")) {
 			if (is_traced())
 				exit(1);
+		} else if (!strcmp(*step, "often")) {
+			for (int i = 0; i < 3000; i++)
+				plain();
 		} else if (!strcmp(*step, "hot")) {
 			/* Until its input ends. */
 			fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);

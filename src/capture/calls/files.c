@@ -38,9 +38,10 @@ const struct raw_event *code_maps_find(const struct code_maps *maps, uint64_t ad
 
 uint64_t code_mapping_key(const struct mapping *mapping)
 {
-	return XXH3_64bits_withSeed(
-		mapping->path, strlen(mapping->path),
-		map_mix(map_mix(mapping->major, mapping->minor), mapping->inode));
+	uint64_t identity = map_mix(map_mix(mapping->major, mapping->minor), mapping->inode) ^
+			    XXH3_64bits(mapping->build_id, mapping->build_id_size);
+
+	return XXH3_64bits_withSeed(mapping->path, strlen(mapping->path), identity);
 }
 
 void code_files_deinit(struct code_files *files)

@@ -84,25 +84,20 @@ bool lookup_check(struct probe_search *search, struct error *err)
 {
 	struct probe_file *file = search->found.at[0].file;
 	struct buffer text = { 0 };
+	bool is_indirect = false;
 
 	if (probe_search_is_ambiguous(search)) {
 		buffer_printf(&text, "the name is ambiguous; choose among ");
 		probe_search_list(search, &text);
 		return fail_with(&text, err);
 	}
-	if (!probe_file_is_indirect(file, search->found.at[0].entries.at[0].address))
+	vec_for_each(entry, &search->found.at[0].entries)
+		is_indirect = is_indirect || probe_file_is_indirect(file, entry->address);
+	if (!is_indirect)
 		return true;
-	probe_search_reset(search);
-	probe_search_suggest(search, file);
-	buffer_printf(&text, "it is an IFUNC, which only picks an implementation for the CPU; time "
-			     "the one that a profile shows");
-	/* The closest name is its own. */
-	if (search->closest.count) {
-		free(search->closest.at[0].name);
-		vec_remove(&search->closest, 0, 1);
-	}
-	lookup_add_suggestions(search, &text);
-	return fail_with(&text, err);
+	return error_set(err,
+			 "it is an IFUNC, which only picks an implementation for the CPU; time "
+			 "the one that a profile shows");
 }
 
 static bool is_system_library(const struct probe_file *file)

@@ -20,12 +20,6 @@ bool placement_covers(const struct placement *placement, pid_t pid)
 	return placement->prober->has_uprobes || map_get(&placement->pids, (uint64_t)pid);
 }
 
-static bool prober_wants_thread(const struct prober *prober, pid_t tid)
-{
-	return !target_is_threads(prober->probes.target) ||
-	       map_get(&prober->threads, (uint64_t)tid);
-}
-
 static bool refusal(struct error *err)
 {
 	if (errno == ENOSPC)

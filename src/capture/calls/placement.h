@@ -5,20 +5,9 @@
  */
 #pragma once
 
-#include "capture/calls/cost.h"
 #include "capture/calls/files.h"
 #include "capture/calls/plan.h"
-
-/* What all placements share. */
-struct prober {
-	struct probes probes;
-	struct uprobes uprobes;
-	bool has_uprobes;
-	struct probe_costs costs;
-	struct map processes; /* the pids of a target of tasks */
-	struct map threads;   /* of a target of threads: their pids, by tid */
-	bool is_before_exec;  /* of a launched command */
-};
+#include "capture/calls/prober.h"
 
 struct placement {
 	struct prober *prober;

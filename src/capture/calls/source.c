@@ -10,6 +10,9 @@
 #include "capture/calls/startup.h"
 #include "capture/calls/timing.h"
 
+/* How long a command may take to load the functions that it did not start with. */
+#define START_TIME (2 * SEC)
+
 enum {
 	SEEN_CALLERS_MAX = 1 << 16,
 	IDLE_CHANGES_MAX = 256 /* that wait for the thread while no function is timed */
@@ -21,12 +24,13 @@ enum job_kind {
 	JOB_CALLER,
 	JOB_TOGGLE,
 	JOB_DROP,
+	JOB_TELL_OF_MISSING,
 };
 
 struct job {
 	enum job_kind kind;
 	struct raw_event event; /* without its texts */
-	char *text;		/* a function's name, or why it is dropped */
+	char *text;		/* a mapping's path, a function's name, or why it is dropped */
 };
 
 struct news {
@@ -64,6 +68,7 @@ struct calls_source {
 	struct account accounts[TIMED_MAX];
 	struct probe_budget budget;
 	struct map seen_callers;
+	uint64_t missing_due; /* when to tell of the names that are still unknown, or 0 */
 	bool has_event, is_over_budget;
 	atomic_bool is_used; /* a function has been asked for */
 };
@@ -93,17 +98,12 @@ static bool calls_take_job(struct calls_source *calls, struct job *job)
 	while (!calls->jobs.count && !calls->is_stopped)
 		pthread_cond_wait(&calls->has_jobs, &calls->lock);
 
-	bool has_one = !calls->is_stopped;
+	bool has_one = calls->jobs.count;
 
 	if (has_one) {
 		*job = calls->jobs.at[0];
 		vec_remove(&calls->jobs, 0, 1);
 	}
-	/* One look at a process sees all that it has mapped. */
-	while (has_one && job->kind == JOB_MAPPING && calls->jobs.count &&
-	       calls->jobs.at[0].kind == JOB_MAPPING &&
-	       calls->jobs.at[0].event.pid == job->event.pid)
-		vec_remove(&calls->jobs, 0, 1);
 	pthread_mutex_unlock(&calls->lock);
 	return has_one;
 }
@@ -117,7 +117,7 @@ static void job_do(const struct job *job, struct timing *timing)
 		timing_follow(timing, event);
 		break;
 	case JOB_MAPPING:
-		timing_see_process(timing, (pid_t)event->pid, event->time);
+		timing_see_mapping(timing, event);
 		break;
 	case JOB_CALLER:
 		timing_see_caller(timing, event->sample.probe, (pid_t)event->pid,
@@ -126,22 +126,29 @@ static void job_do(const struct job *job, struct timing *timing)
 	case JOB_TOGGLE:
 		timing_toggle(timing, job->text);
 		break;
+	case JOB_TELL_OF_MISSING:
+		timing_tell_of_missing(timing);
+		break;
 	case JOB_DROP:
 		timing_stop(timing, event->sample.probe, job->text);
 		break;
 	}
 }
 
-static void *calls_work(void *data)
+/* Until the source is stopped and none is left. */
+static void calls_do_jobs(struct calls_source *calls)
 {
-	struct calls_source *calls = data;
-
-	thread_ask_priority();
 	for (struct job job; calls_take_job(calls, &job); free(job.text)) {
 		pthread_mutex_lock(&calls->timing_lock);
 		job_do(&job, &calls->timing);
 		pthread_mutex_unlock(&calls->timing_lock);
 	}
+}
+
+static void *calls_work(void *data)
+{
+	thread_ask_priority();
+	calls_do_jobs(data);
 	return NULL;
 }
 
@@ -155,7 +162,7 @@ static bool calls_see_startup(void *context, pid_t pid, bool is_exec)
 	pthread_mutex_lock(&calls->timing_lock);
 	if (is_exec)
 		timing_follow(&calls->timing, &exec);
-	timing_see_process(&calls->timing, pid, 0);
+	timing_see_process(&calls->timing, pid);
 
 	bool is_waiting = timing_is_waiting(&calls->timing);
 
@@ -314,7 +321,7 @@ static void calls_drain(struct source *source, struct raw_batch *batch, uint64_t
 	calls->is_over_budget = false;
 	probes_drain(&calls->timing.prober.probes,
 		     &(struct probes_reader){ calls, calls_see_hit, batch, now });
-	if (calls->is_over_budget && calls->thread.started)
+	if (calls->is_over_budget && !calls->is_stopped)
 		calls_drop_dearest(calls, batch, now);
 }
 
@@ -322,6 +329,15 @@ static void calls_read(struct source *source, struct raw_batch *batch, uint64_t 
 {
 	struct calls_source *calls = CALLS(source);
 
+	if (calls->is_stopped) {
+		/* The last drain may have shown mappings whose calls were missed. */
+		calls_do_jobs(calls);
+		timing_finish(&calls->timing);
+		calls_drain(source, batch, clock_now());
+	} else if (calls->missing_due && now >= calls->missing_due) {
+		calls_add_job(calls, (struct job){ .kind = JOB_TELL_OF_MISSING });
+		calls->missing_due = 0;
+	}
 	for (struct account *account = calls->accounts; account < calls->accounts + TIMED_MAX;
 	     account++) {
 		if (account->is_on)
@@ -331,7 +347,7 @@ static void calls_read(struct source *source, struct raw_batch *batch, uint64_t 
 	probe_budget_sweep(&calls->budget, now);
 }
 
-static bool calls_start(struct source *source, struct raw_batch *batch, UNUSED uint64_t now,
+static bool calls_start(struct source *source, struct raw_batch *batch, uint64_t now,
 			struct error *err)
 {
 	struct calls_source *calls = CALLS(source);
@@ -339,6 +355,7 @@ static bool calls_start(struct source *source, struct raw_batch *batch, UNUSED u
 	if (!timing_start(&calls->timing, err))
 		return false;
 	calls_add_event_row(calls, batch);
+	calls->missing_due = now + (target_starts_at_exec(calls->target) ? START_TIME : 0);
 	if (target_starts_at_exec(calls->target) && timing_is_waiting(&calls->timing)) {
 		calls->startup = (struct startup){ .pid = calls->target->command_pid,
 						   .code_mapped = calls_see_startup,
@@ -352,6 +369,8 @@ static bool calls_start(struct source *source, struct raw_batch *batch, UNUSED u
 static void calls_task_changed(struct source *source, UNUSED struct raw_batch *batch,
 			       const struct raw_event *event)
 {
+	if (event->kind == RAW_COMM)
+		map_deinit(&CALLS(source)->seen_callers);
 	if (target_is_tasks(CALLS(source)->target))
 		calls_add_job(CALLS(source),
 			      (struct job){ .kind = JOB_TASK_CHANGE, .event = *event });
@@ -359,17 +378,21 @@ static void calls_task_changed(struct source *source, UNUSED struct raw_batch *b
 
 static void calls_code_mapped(struct source *source, const struct raw_event *mmap)
 {
-	const struct job job = { .kind = JOB_MAPPING,
-				 .event = { .time = mmap->time, .pid = mmap->pid } };
 	struct calls_source *calls = CALLS(source);
-	bool is_held = calls->startup.is_tracing && (pid_t)mmap->pid == calls->startup.pid;
+	const char *path = mmap->mmap.path;
+	struct job job = { .kind = JOB_MAPPING, .event = *mmap };
 
-	if (calls->is_used && !is_held && mmap->mmap.path[0] == '/' && mmap->mmap.path[1] != '/')
-		calls_add_job(calls, job);
+	if (!calls->is_used || path[0] != '/' || path[1] == '/' ||
+	    (calls->startup.is_tracing && (pid_t)mmap->pid == calls->startup.pid))
+		return;
+	job.event.mmap.path = job.text = mem_strdup(path);
+	calls_add_job(calls, job);
 }
 
-static void calls_end_threads(struct calls_source *calls)
+static void calls_stop(struct source *source)
 {
+	struct calls_source *calls = CALLS(source);
+
 	startup_end(&calls->startup);
 	pthread_mutex_lock(&calls->lock);
 	calls->is_stopped = true;
@@ -378,22 +401,11 @@ static void calls_end_threads(struct calls_source *calls)
 	thread_join(&calls->thread);
 }
 
-static void calls_stop(struct source *source)
-{
-	struct calls_source *calls = CALLS(source);
-
-	calls_end_threads(calls);
-	vec_for_each(job, &calls->jobs)
-		if (job->kind == JOB_DROP)
-			job_do(job, &calls->timing);
-	timing_finish(&calls->timing);
-}
-
 static void calls_destroy(struct source *source)
 {
 	struct calls_source *calls = CALLS(source);
 
-	calls_end_threads(calls);
+	calls_stop(source);
 	timing_deinit(&calls->timing);
 	vec_for_each(job, &calls->jobs)
 		free(job->text);

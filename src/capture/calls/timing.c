@@ -8,10 +8,6 @@
 #include "base/text.h"
 #include "capture/calls/lookup.h"
 
-#define timing_for_each(item, timing)                     \
-	for (struct timed * (item) = (timing)->functions; \
-	     (item) < (timing)->functions + (timing)->count; (item)++)
-
 enum {
 	BREAKPOINTS_LEAST = 2
 };
@@ -31,50 +27,15 @@ static void timing_notice(const struct timing *timing, const char *format, ...)
 
 static uint32_t timed_number(const struct timing *timing, const struct timed *timed)
 {
-	return (uint32_t)(timed - timing->functions) + 1;
+	return (uint32_t)(timed - timing->functions.at) + 1;
 }
 
 void timing_init(struct timing *timing, const struct source_setup *setup,
 		 struct timing_listener listener)
 {
-	struct prober *prober = &timing->prober;
-
-	*timing = (struct timing){ .listener = listener, .epoll = setup->epoll };
-	probes_init(&prober->probes, setup->target, setup->options->call_graph != CALL_GRAPH_NONE);
-	prober->uprobes.tracefs = prober->uprobes.definitions = -1;
-	prober->is_before_exec = target_starts_at_exec(setup->target);
-	if (!target_is_tasks(setup->target))
-		return;
-	vec_for_each(place, &setup->target->places) {
-		map_put(&prober->processes, (uint64_t)place->pid, 1);
-		if (target_is_threads(setup->target))
-			map_put(&prober->threads, (uint64_t)place->tid, (uint64_t)place->pid);
-	}
-}
-
-/* Maps the rings, and finds out which kind of probe works here and what it costs. */
-static bool timing_prepare(struct timing *timing, struct error *err)
-{
-	struct prober *prober = &timing->prober;
-
-	if (timing->is_prepared)
-		return true;
-	if (!probes_map(&prober->probes, timing->epoll, err))
-		return false;
-	uprobes_deinit(&prober->uprobes);
-	prober->has_uprobes =
-		uprobes_init(&prober->uprobes) &&
-		probe_costs_measure(&prober->costs, &prober->probes, &prober->uprobes, err);
-	if (!prober->has_uprobes) {
-		if (!target_is_tasks(prober->probes.target))
-			return error_set(err, "on whole CPUs that needs uprobes; run with sudo, or "
-					      "choose processes with -p");
-		if (!probe_costs_measure(&prober->costs, &prober->probes, NULL, err))
-			return error_set(err, "%s; run with sudo to use uprobes", err->message);
-		timing->breakpoints = probe_count_breakpoints();
-	}
-	timing->is_prepared = true;
-	return true;
+	*timing = (struct timing){ .listener = listener };
+	vec_reserve(&timing->functions, TIMED_MAX);
+	prober_init(&timing->prober, setup);
 }
 
 static void timed_remove_probes(struct timed *timed)
@@ -103,12 +64,11 @@ static void timed_deinit(struct timed *timed)
 
 void timing_deinit(struct timing *timing)
 {
-	timing_for_each(timed, timing) timed_deinit(timed);
+	vec_for_each(timed, &timing->functions)
+		timed_deinit(timed);
+	vec_free(&timing->functions);
 	code_files_deinit(&timing->files);
-	probes_deinit(&timing->prober.probes);
-	uprobes_deinit(&timing->prober.uprobes);
-	map_deinit(&timing->prober.processes);
-	map_deinit(&timing->prober.threads);
+	prober_deinit(&timing->prober);
 }
 
 static const struct probe_plan *timed_find_plan(const struct timed *timed,
@@ -125,11 +85,13 @@ static void timing_trim_files(struct timing *timing)
 {
 	size_t kept = 0;
 
-	timing_for_each(timed, timing) probe_search_reset(&timed->search);
+	vec_for_each(timed, &timing->functions)
+		probe_search_reset(&timed->search);
 	vec_for_each(file, &timing->files) {
 		bool is_used = false;
 
-		timing_for_each(timed, timing) is_used = is_used || timed_find_plan(timed, *file);
+		vec_for_each(timed, &timing->functions)
+			is_used = is_used || timed_find_plan(timed, *file);
 		probe_file_unload(*file);
 		if (is_used)
 			timing->files.at[kept++] = *file;
@@ -141,7 +103,7 @@ static void timing_trim_files(struct timing *timing)
 
 void timing_stop(struct timing *timing, uint32_t number, const char *problem)
 {
-	struct timed *timed = &timing->functions[number - 1];
+	struct timed *timed = &timing->functions.at[number - 1];
 
 	if (timed->state == TIMED_OFF)
 		return;
@@ -160,14 +122,14 @@ static void timing_fail(struct timing *timing, struct timed *timed, const struct
 /* The functions that have no breakpoints yet share those that are left. */
 static size_t timing_share_breakpoints(const struct timing *timing)
 {
-	size_t left = timing->breakpoints, sharers = 0;
+	size_t left = timing->prober.breakpoints, sharers = 0;
 
 	if (timing->prober.has_uprobes)
 		return PLAN_ANY_NUMBER;
-	for (size_t i = 0; i < timing->count; i++) {
-		if (timing->functions[i].state == TIMED_ON)
-			left = sub_or_zero(left, timing->functions[i].breakpoints);
-		sharers += timing->functions[i].state == TIMED_WAITING;
+	vec_for_each(timed, &timing->functions) {
+		if (timed->state == TIMED_ON)
+			left = sub_or_zero(left, timed->breakpoints);
+		sharers += timed->state == TIMED_WAITING;
 	}
 	return MIN(left, MAX(left / MAX(sharers, 1), BREAKPOINTS_LEAST));
 }
@@ -175,13 +137,11 @@ static size_t timing_share_breakpoints(const struct timing *timing)
 /* Another name for a function that is being timed, or NULL. */
 static struct timed *timing_find_twin(struct timing *timing, const struct probe_function *function)
 {
-	timing_for_each(other, timing)
-	{
+	vec_for_each(other, &timing->functions) {
 		const struct probe_plan *plan = timed_find_plan(other, function->file);
 
-		vec_for_each(entry, &function->entries)
-			if (plan && plan->entry == entry->address)
-				return other;
+		if (plan && probe_function_has(function, plan->entry))
+			return other;
 	}
 	return NULL;
 }
@@ -312,53 +272,83 @@ static void timing_tell_of_gap(struct timing *timing, struct timed *timed, uint6
 		return;
 	timed->told_of_gap = true;
 	timing_notice(timing,
-		      "Timing of %s began %s after %s was loaded, and any earlier calls are not "
-		      "counted. To count them, %s --calls %s:%s.",
+		      "Calls of %s in the first %s after %s was loaded are not counted. To count "
+		      "them, %s --calls %s:%s.",
 		      timed->function, text_duration(sub_or_zero(clock_now(), since)).text,
 		      basename(timed->module),
 		      timing->prober.has_uprobes ? "use" : "run with sudo and", timed->module,
 		      timed->name.function);
 }
 
-static bool timing_see_mapping(struct timing *timing, struct timed *timed,
-			       const struct raw_event *mmap, struct error *err)
+/* Sets `*plan` if the mapping's file has the function. */
+static bool timing_find_plan(struct timing *timing, struct timed *timed,
+			     const struct raw_event *mmap, const struct probe_plan **plan,
+			     struct error *err)
 {
 	struct probe_file *file = timed_wants_file(timed, &mmap->mmap)
 					  ? code_files_add_mapped(&timing->files, mmap)
 					  : NULL;
 
-	if (!file)
-		return true;
-	if (!timing_examine(timing, timed, file, &mmap->mmap, err))
+	if (file && !timing_examine(timing, timed, file, &mmap->mmap, err))
 		return false;
-
-	const struct probe_plan *plan = timed_find_plan(timed, file);
-
-	return !plan || timing_ensure_placed(timing, timed, plan, mmap, err);
+	*plan = timed_find_plan(timed, file);
+	return true;
 }
 
-static uint64_t timed_last_placed(const struct timed *timed)
-{
-	size_t count = timed->placements.count;
-
-	return count ? timed->placements.at[count - 1]->created : 0;
-}
-
-void timing_see_process(struct timing *timing, pid_t pid, uint64_t since)
+static bool timing_place_in_process(struct timing *timing, struct timed *timed, pid_t pid,
+				    struct error *err)
 {
 	CLEANUP(code_maps_deinit) struct code_maps maps;
-	uint64_t began = clock_now();
-	struct error err;
+	const struct probe_plan *plan;
 
 	code_maps_init(&maps, pid);
-	timing->prober.is_before_exec = false;
-	timing_for_each(timed, timing)
-	{
-		vec_for_each(mmap, &maps.events)
-			if (!timing_see_mapping(timing, timed, *mmap, &err))
-				timing_fail(timing, timed, &err);
-		if (since && timed_last_placed(timed) >= began)
-			timing_tell_of_gap(timing, timed, since);
+	vec_for_each(mmap, &maps.events)
+		if (!timing_find_plan(timing, timed, *mmap, &plan, err) ||
+		    (plan && !timing_ensure_placed(timing, timed, plan, *mmap, err)))
+			return false;
+	return true;
+}
+
+void timing_see_process(struct timing *timing, pid_t pid)
+{
+	struct error err;
+
+	vec_for_each(timed, &timing->functions)
+		if (timed->state != TIMED_OFF && !timing_place_in_process(timing, timed, pid, &err))
+			timing_fail(timing, timed, &err);
+	timing_trim_files(timing);
+}
+
+/* Whether the mapping's code had its probes before it could run. */
+static bool timed_was_ready(const struct timed *timed, const struct probe_plan *plan,
+			    const struct raw_event *mmap)
+{
+	vec_for_each(placement, &timed->placements)
+		if ((*placement)->plan == plan &&
+		    ((*placement)->prober->has_uprobes ||
+		     (placement_covers(*placement, (pid_t)mmap->pid) &&
+		      plan->entry + (*placement)->bias - mmap->mmap.start < mmap->mmap.length)))
+			return true;
+	return false;
+}
+
+void timing_see_mapping(struct timing *timing, const struct raw_event *mmap)
+{
+	struct error err;
+
+	vec_for_each(timed, &timing->functions) {
+		const struct probe_plan *plan = NULL;
+		bool ok = timing_find_plan(timing, timed, mmap, &plan, &err);
+
+		if (ok && (!plan || timed_was_ready(timed, plan, mmap)))
+			continue;
+		/* Breakpoints go by what is mapped now: the process may have moved on. */
+		if (ok && timing_ensure_placed(timing, timed, plan, NULL, &err) &&
+		    (timing->prober.has_uprobes ||
+		     timing_place_in_process(timing, timed, (pid_t)mmap->pid, &err)))
+			timing_tell_of_gap(timing, timed, mmap->time);
+		else
+			timing_fail(timing, timed, &err);
 	}
 	timing_trim_files(timing);
 }
@@ -370,14 +360,9 @@ static bool timing_place_function(struct timing *timing, struct timed *timed, st
 			return false;
 	if (timing->prober.has_uprobes || timing->prober.is_before_exec)
 		return true;
-	map_for_each(process, &timing->prober.processes) {
-		CLEANUP(code_maps_deinit) struct code_maps maps;
-
-		code_maps_init(&maps, (pid_t)process->key);
-		vec_for_each(mmap, &maps.events)
-			if (!timing_see_mapping(timing, timed, *mmap, err))
-				return false;
-	}
+	map_for_each(process, &timing->prober.processes)
+		if (!timing_place_in_process(timing, timed, (pid_t)process->key, err))
+			return false;
 	return true;
 }
 
@@ -388,9 +373,9 @@ static bool name_failure(const struct timed *timed, struct error *err)
 
 bool timing_start(struct timing *timing, struct error *err)
 {
-	timing_for_each(timed, timing) if (!timing_place_function(timing, timed,
-								  err)) return name_failure(timed,
-											    err);
+	vec_for_each(timed, &timing->functions)
+		if (!timing_place_function(timing, timed, err))
+			return name_failure(timed, err);
 	timing_trim_files(timing);
 	timing->prober.is_before_exec = false;
 	return true;
@@ -401,13 +386,14 @@ static struct timed *timing_new_function(struct timing *timing, struct probe_nam
 {
 	struct timed *timed = NULL;
 
-	timing_for_each(other, timing) if (other->state == TIMED_OFF &&
-					   !strcmp(other->name.typed, name->typed)) timed = other;
-	if (!timed && timing->count == TIMED_MAX) {
+	vec_for_each(other, &timing->functions)
+		if (other->state == TIMED_OFF && !strcmp(other->name.typed, name->typed))
+			timed = other;
+	if (!timed && timing->functions.count == TIMED_MAX) {
 		probe_name_deinit(name);
 		return NULL;
 	}
-	timed = timed ?: &timing->functions[timing->count++];
+	timed = timed ?: vec_extend(&timing->functions, 1);
 	timed_deinit(timed);
 	timed->state = TIMED_WAITING;
 	timed->name = *name;
@@ -443,20 +429,24 @@ bool timing_add(struct timing *timing, const char *list, struct error *err)
 		if (!timing_new_function(timing, &name))
 			return error_usage(err, "cannot time more than %d functions", TIMED_MAX);
 	timing_lookup_init(timing, &lookup);
-	timing_for_each(timed, timing) if (!lookup_function(&lookup, &timed->search,
-							    err)) return name_failure(timed, err);
-	if (!timing_prepare(timing, err))
+	vec_for_each(timed, &timing->functions)
+		if (!lookup_function(&lookup, &timed->search, err))
+			return name_failure(timed, err);
+	if (!prober_prepare(&timing->prober, err))
 		return error_set(err, "cannot time calls: %s", err->message);
-	timing_for_each(timed, timing)
-	{
+	vec_for_each(timed, &timing->functions)
 		if (timed->search.found.count && !timing_plan(timing, timed, err))
 			return name_failure(timed, err);
-		if (timed->state == TIMED_WAITING && !timing->prober.is_before_exec)
+	return true;
+}
+
+void timing_tell_of_missing(struct timing *timing)
+{
+	vec_for_each(timed, &timing->functions)
+		if (timed->state == TIMED_WAITING)
 			timing_tell_of_waiting(
 				timing, timed,
-				"is in no file that is loaded, so it is timed once one has it");
-	}
-	return true;
+				"is in no program or library so far, and is timed once one has it");
 }
 
 static bool timing_switch(struct timing *timing, struct timed *timed, struct error *err)
@@ -477,7 +467,7 @@ static bool timing_switch(struct timing *timing, struct timed *timed, struct err
 		timing_stop(timing, timed_number(timing, twin), "stopped on request");
 		return true;
 	}
-	if (!timing_prepare(timing, err) || !timing_plan(timing, timed, err) ||
+	if (!prober_prepare(&timing->prober, err) || !timing_plan(timing, timed, err) ||
 	    !timing_place_function(timing, timed, err))
 		return false;
 	timing_notice(timing, "Timing each call of %s.", timed->function);
@@ -503,8 +493,7 @@ void timing_toggle(struct timing *timing, const char *text)
 
 void timing_finish(struct timing *timing)
 {
-	timing_for_each(timed, timing)
-	{
+	vec_for_each(timed, &timing->functions) {
 		if (timed->state == TIMED_WAITING) {
 			timing_tell_of_waiting(
 				timing, timed,
@@ -512,25 +501,6 @@ void timing_finish(struct timing *timing)
 			timing_stop(timing, timed_number(timing, timed), "no such function");
 		}
 		timed_remove_probes(timed);
-	}
-}
-
-static void prober_follow(struct prober *prober, const struct raw_event *event)
-{
-	bool has_threads = target_is_threads(prober->probes.target);
-	struct proc_stat stat;
-
-	if (event->kind == RAW_FORK &&
-	    (!has_threads || map_get(&prober->threads, event->fork.parent_tid))) {
-		map_put(&prober->processes, event->pid, 1);
-		if (has_threads)
-			map_put(&prober->threads, event->tid, event->pid);
-	} else if (event->kind == RAW_EXIT) {
-		map_remove(&prober->threads, event->tid);
-		/* A process lives on after its first thread. */
-		if (!proc_read_stat((pid_t)event->pid, (pid_t)event->pid, &stat) ||
-		    (stat.is_exiting && stat.threads <= 1u + (event->tid != event->pid)))
-			map_remove(&prober->processes, event->pid);
 	}
 }
 
@@ -547,7 +517,7 @@ void timing_follow(struct timing *timing, const struct raw_event *event)
 
 void timing_see_caller(struct timing *timing, uint32_t number, pid_t pid, uint64_t address)
 {
-	struct timed *timed = &timing->functions[number - 1];
+	struct timed *timed = &timing->functions.at[number - 1];
 	struct error err;
 
 	vec_for_each(placement, &timed->placements) {
@@ -565,9 +535,8 @@ void timing_see_caller(struct timing *timing, uint32_t number, pid_t pid, uint64
 
 bool timing_is_waiting(const struct timing *timing)
 {
-	for (size_t i = 0; i < timing->count; i++)
-		if (timing->functions[i].state != TIMED_OFF &&
-		    !timing->functions[i].placements.count)
+	vec_for_each(timed, &timing->functions)
+		if (timed->state != TIMED_OFF && !timed->placements.count)
 			return true;
 	return false;
 }

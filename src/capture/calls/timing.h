@@ -40,13 +40,9 @@ struct timing_listener {
 
 struct timing {
 	struct timing_listener listener;
-	int epoll;
 	struct prober prober;
-	bool is_prepared;
-	size_t breakpoints; /* that a thread can have */
 	struct code_files files;
-	struct timed functions[TIMED_MAX];
-	size_t count;
+	VEC(struct timed) functions; /* they never move */
 };
 
 void timing_init(struct timing *timing, const struct source_setup *setup,
@@ -60,13 +56,17 @@ bool timing_start(struct timing *timing, struct error *err);
 void timing_toggle(struct timing *timing, const char *name);
 /* Removes a function's probes. */
 void timing_stop(struct timing *timing, uint32_t number, const char *problem);
+/* Tells of the functions that have not been found yet. */
+void timing_tell_of_missing(struct timing *timing);
 /* Removes all probes, and tells of the functions that were never found. */
 void timing_finish(struct timing *timing);
 
 /* Takes a fork, exec or exit. */
 void timing_follow(struct timing *timing, const struct raw_event *event);
-/* Looks at what a process has mapped. `since` is when it mapped more, or 0 if it is being held. */
-void timing_see_process(struct timing *timing, pid_t pid, uint64_t since);
+/* Takes a RAW_MMAP, whose code may be running by now. */
+void timing_see_mapping(struct timing *timing, const struct raw_event *mmap);
+/* Looks at all that a process has mapped, while it is held. */
+void timing_see_process(struct timing *timing, pid_t pid);
 /* A call of the function will return to this address. */
 void timing_see_caller(struct timing *timing, uint32_t number, pid_t pid, uint64_t address);
 /* Whether a function has no probes yet. */
