@@ -14,6 +14,7 @@ void prober_init(struct prober *prober, const struct source_setup *setup)
 				   .is_before_exec = target_starts_at_exec(setup->target),
 				   .uprobes = { .tracefs = -1, .definitions = -1 } };
 	probes_init(&prober->probes, setup->target, setup->options->call_graph != CALL_GRAPH_NONE);
+	prober->probes.leaves_room = setup->options->calls;
 	if (target_is_tasks(setup->target))
 		vec_for_each(place, &setup->target->places)
 			prober_add_thread(prober, (uint64_t)place->pid, (uint64_t)place->tid);

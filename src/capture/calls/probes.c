@@ -100,14 +100,21 @@ static void probes_choose_attrs(struct probes *probes, size_t ring_size)
 static bool probes_map_locked(struct probes *probes, int epoll, struct error *err)
 {
 	size_t size = probes->with_stacks ? RING_MOST : RING_MOST / 8;
+	bool is_scarce = false;
 
 	while (size > RING_LEAST && size * cpuset_count(&probes->target->cpus) > RINGS_MOST)
 		size /= 2;
-	while (!probes_try_map(probes, size)) {
+	for (; !probes_try_map(probes, size); is_scarce = true) {
 		if (errno != EPERM && errno != ENOMEM)
 			return diagnosis_perf_refused(errno, err);
 		size /= 2;
 		if (size < RING_LEAST)
+			return diagnosis_fail(diagnosis_of_locked_memory(), err);
+	}
+	if (is_scarce && probes->leaves_room && size > RING_LEAST) {
+		probes_unmap(probes);
+		size /= 2;
+		if (!probes_try_map(probes, size))
 			return diagnosis_fail(diagnosis_of_locked_memory(), err);
 	}
 	probes_choose_attrs(probes, size);

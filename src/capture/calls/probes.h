@@ -50,6 +50,7 @@ struct probe_ring {
 struct probes {
 	const struct target *target;
 	bool with_stacks;
+	bool leaves_room; /* in locked memory, for the sampler's rings, which are mapped later */
 	struct perf_event_attr attrs[RING_KINDS];
 
 	pthread_mutex_t lock; /* guards the rest */

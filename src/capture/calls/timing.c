@@ -509,10 +509,10 @@ void timing_follow(struct timing *timing, const struct raw_event *event)
 	if (!target_is_tasks(timing->prober.probes.target))
 		return;
 	prober_follow(&timing->prober, event);
-	timing_for_each(timed,
-			timing) for (size_t i = timed->placements.count;
-				     i--;) if (!placement_follow(timed->placements.at[i], event))
-		timed_remove_placement(timed, i);
+	vec_for_each(timed, &timing->functions)
+		for (size_t i = timed->placements.count; i--;)
+			if (!placement_follow(timed->placements.at[i], event))
+				timed_remove_placement(timed, i);
 }
 
 void timing_see_caller(struct timing *timing, uint32_t number, pid_t pid, uint64_t address)
