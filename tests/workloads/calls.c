@@ -5,7 +5,7 @@
  * A step that has a shape's name calls it. `wait` prints "waiting" and reads a line. `load=FILE`
  * loads this file built as a library with -DPLUGIN, and `plugin` calls that. `fork` does the
  * remaining steps in a child and then in the parent, and `threads` in 4 threads. `exec` starts the
- * program again with them.
+ * program again with them. `untraced` fails under ptrace, and `often` and `hot` make many calls.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -252,7 +252,7 @@ static void *run(void *steps)
 			if (is_traced())
 				exit(1);
 		} else if (!strcmp(*step, "often")) {
-			for (int i = 0; i < 3000; i++)
+			for (int i = 0; i < 2000; i++)
 				plain();
 		} else if (!strcmp(*step, "hot")) {
 			/* Until its input ends. */

@@ -8,8 +8,14 @@ static volatile int sink;
 namespace app
 {
 struct Parser {
-	__attribute__((noipa)) void parse(int, const char *) const { sink = 1; }
-	__attribute__((noipa)) void parse(const std::string &) { sink = 2; }
+	__attribute__((noipa)) void parse(int, const char *) const
+	{
+		sink = 1;
+	}
+	__attribute__((noipa)) void parse(const std::string &)
+	{
+		sink = 2;
+	}
 };
 
 template <typename A, typename B> __attribute__((noipa)) A convert(B value)
@@ -29,7 +35,7 @@ __attribute__((noipa)) void passes_on(int number)
 	thrower(number);
 	sink = 4;
 }
-}
+} // namespace app
 
 int main()
 {

@@ -45,8 +45,12 @@ static void probes_unmap(struct probes *probes)
 
 static bool probes_try_map(struct probes *probes, size_t size)
 {
-	cpuset_for_each(cpu, &probes->target->cpus) {
-		for (unsigned kind = 0; kind < RING_KINDS; kind++) {
+	cpuset_for_each(cpu, &probes->cpus) {
+		/* A call that began on a chosen CPU may end on any. */
+		unsigned first =
+			cpuset_has(&probes->target->cpus, cpu) ? RING_ENTRIES : RING_RETURNS;
+
+		for (unsigned kind = first; kind < RING_KINDS; kind++) {
 			struct probe_ring ring = { .cpu = cpu, .kind = kind };
 			size_t bytes = MAX(kind == RING_ENTRIES ? size : size / RETURNS_SHARE,
 					   (size_t)getpagesize());
@@ -102,6 +106,8 @@ static bool probes_map_locked(struct probes *probes, int epoll, struct error *er
 	size_t size = probes->with_stacks ? RING_MOST : RING_MOST / 8;
 	bool is_scarce = false;
 
+	if (!cpuset_read(&probes->cpus, CPUSET_PRESENT, err))
+		return false;
 	while (size > RING_LEAST && size * cpuset_count(&probes->target->cpus) > RINGS_MOST)
 		size /= 2;
 	for (; !probes_try_map(probes, size); is_scarce = true) {

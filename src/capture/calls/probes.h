@@ -49,6 +49,7 @@ struct probe_ring {
 
 struct probes {
 	const struct target *target;
+	struct cpuset cpus; /* all that are present */
 	bool with_stacks;
 	bool leaves_room; /* in locked memory, for the sampler's rings, which are mapped later */
 	struct perf_event_attr attrs[RING_KINDS];
