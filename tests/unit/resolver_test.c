@@ -300,3 +300,98 @@ TEST(segments_that_wait_too_long_for_debug_info_say_so)
 	symbols_destroy(symbols);
 	profile_deinit(&profile);
 }
+
+static struct raw_event *add_at(struct bench *bench, enum raw_kind kind, uint64_t us, uint32_t pid)
+{
+	struct raw_event *event = raw_batch_add(bench->batch, kind, us * USEC, pid, pid);
+
+	event->sample.state = RAW_STATE_SLEEPING;
+	return event;
+}
+
+static struct raw_sample *add_wakeup(struct bench *bench, uint64_t us, uint32_t waker,
+				     uint32_t woken)
+{
+	struct raw_sample *sample = &add_at(bench, RAW_WAKEUP, us, waker)->sample;
+
+	*sample = (struct raw_sample){ .subject = woken, .ip = 0x1100 };
+	return sample;
+}
+
+static void add_wait(struct bench *bench, uint64_t from_us, uint64_t to_us, uint32_t pid)
+{
+	add_at(bench, RAW_SWITCH_OUT, from_us, pid);
+	add_at(bench, RAW_SWITCH_IN, to_us, pid);
+}
+
+static uint32_t waker_of(const union tables *rows, size_t wakeup)
+{
+	return rows->threads.at[rows->wakeups.at[wakeup].waker].tid;
+}
+
+TEST(a_wait_has_one_waker_and_a_preempted_thread_has_none)
+{
+	BENCH(bench, 0);
+
+	add_mapping(&bench, 0, 11, "/none/holder");
+	add_wait(&bench, 1000, 9000, 10);
+	add_wakeup(&bench, 8000, 11, 10);
+	add_wakeup(&bench, 8001, 12, 10);
+	add_at(&bench, RAW_SWITCH_OUT, 10000, 10)->sample.state = RAW_STATE_RUNNABLE;
+	add_wakeup(&bench, 10010, 12, 10);
+	add_at(&bench, RAW_SWITCH_IN, 10020, 10);
+	add_wakeup(&bench, 11000, 11, 99);
+
+	const union tables *rows = bench_push(&bench, UINT64_MAX);
+	const struct wakeup_row *wakeup = rows->wakeups.at;
+
+	ck_assert_uint_eq(rows->wakeups.count, 1);
+	ck_assert(wakeup->time == 8 * MSEC && wakeup->cause == WAKEUP_TASK);
+	ck_assert(rows->threads.at[wakeup->thread].tid == 10 && waker_of(rows, 0) == 11);
+
+	uint32_t module = rows->frames.at[rows->stacks.at[wakeup->stack].frame].module;
+
+	ck_assert_str_eq(rows->text.at + rows->modules.at[module].path, "/none/holder");
+}
+
+TEST(an_interrupt_is_not_blamed_on_the_task_that_it_interrupted)
+{
+	BENCH(bench, 0);
+
+	add_wait(&bench, 1000, 3000, 10);
+	add_wakeup(&bench, 2000, 11, 10)->wake_cause = WAKEUP_TIMER;
+	add_wait(&bench, 4000, 6000, 10);
+	add_wakeup(&bench, 5000, 11, 10)->wake_cause = WAKEUP_INTERRUPT;
+
+	const union tables *rows = bench_push(&bench, UINT64_MAX);
+	const struct wakeup_row *wakeups = rows->wakeups.at;
+
+	ck_assert_uint_eq(rows->wakeups.count, 2);
+	ck_assert(wakeups[0].cause == WAKEUP_TIMER && !wakeups[0].waker && !wakeups[0].stack);
+	ck_assert(wakeups[1].cause == WAKEUP_INTERRUPT && !wakeups[1].waker && !wakeups[1].stack);
+}
+
+TEST(a_wakeup_just_before_the_switch_ends_a_short_wait_that_has_no_other)
+{
+	BENCH(bench, 0);
+
+	add_wakeup(&bench, 995, 11, 10);
+	add_wait(&bench, 1000, 1050, 10);
+	/* It is used once. */
+	add_wait(&bench, 1060, 1070, 10);
+	/* The wait has its own. */
+	add_wakeup(&bench, 1995, 12, 10);
+	add_wait(&bench, 2000, 2050, 10);
+	add_wakeup(&bench, 2020, 13, 10);
+	/* Too long before the wait, and then too long a wait. */
+	add_wakeup(&bench, 2800, 14, 10);
+	add_wait(&bench, 3000, 3050, 10);
+	add_wakeup(&bench, 3995, 15, 10);
+	add_wait(&bench, 4000, 6000, 10);
+
+	const union tables *rows = bench_push(&bench, UINT64_MAX);
+
+	ck_assert_uint_eq(rows->wakeups.count, 2);
+	ck_assert(waker_of(rows, 0) == 11 && rows->wakeups.at[0].time == 1050 * USEC);
+	ck_assert_uint_eq(waker_of(rows, 1), 13);
+}
