@@ -192,9 +192,9 @@ bool text_parse_duration(const char *flag, const char *text, uint64_t *nanosecon
 			 struct error *err)
 {
 	static const struct text_unit units[] = {
-		{ "", SEC },	     { "ms", MSEC },	   { "s", SEC },
-		{ "sec", SEC },	     { "m", 60 * SEC },	   { "min", 60 * SEC },
-		{ "h", 3600 * SEC }, { "d", 86400 * SEC }, { NULL, 0 },
+		{ "ns", 1 },	     { "us", USEC },	  { "\u00b5s", USEC },	{ "", SEC },
+		{ "ms", MSEC },	     { "s", SEC },	  { "sec", SEC },	{ "m", 60 * SEC },
+		{ "min", 60 * SEC }, { "h", 3600 * SEC }, { "d", 86400 * SEC }, { NULL, 0 },
 	};
 
 	return text_parse_scaled(text, units, nanoseconds) ||

@@ -28,7 +28,7 @@ struct short_text text_count(uint64_t count);	       /* 1,234,567 */
 /* These read a flag's value, allow space around it, and fail with a usage error naming `flag`. */
 bool text_parse_number(const char *flag, const char *text, uint64_t low, uint64_t high,
 		       uint64_t *number, struct error *err);
-/* Seconds with a fraction, or with a unit: ms, s, m, h, d. */
+/* Seconds with a fraction, or with a unit: ns, us, ms, s, m, h, d. */
 bool text_parse_duration(const char *flag, const char *text, uint64_t *nanoseconds,
 			 struct error *err);
 /* Bytes, or with a unit: k, KB, KiB and so on for M and G, all powers of 1024. */

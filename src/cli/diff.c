@@ -4,7 +4,9 @@
 
 #include "cli/report_flags.h"
 #include "cli/source_flags.h"
+#include "query/calls.h"
 #include "query/frames.h"
+#include "query/level.h"
 #include "query/tree/change.h"
 #include "ui/ui.h"
 
@@ -110,6 +112,14 @@ static bool diff_wants_screen(const struct diff *diff)
 	       !report->query.has_drift;
 }
 
+static void diff_move_to_peak(const struct profile *profile, struct filter *filter)
+{
+	uint64_t time, level;
+
+	if (level_peak(&(struct query){ .profile = profile, .filter = filter }, &time, &level))
+		filter->to = time + 1;
+}
+
 static bool diff_show(struct diff *diff, bool on_screen, struct error *err)
 {
 	const struct profile *old = &diff->sessions[SIDE_BASELINE]->profile;
@@ -126,6 +136,11 @@ static bool diff_show(struct diff *diff, bool on_screen, struct error *err)
 	if (!query_match_event(query, old, &baseline, err))
 		return error_set(err, "cannot compare with %s: %s; record both with the same -e",
 				 diff->sessions[SIDE_BASELINE]->path, err->message);
+	if (!calls_check_filter(old, &baseline, err))
+		return error_set(err, "cannot compare with %s: %s",
+				 diff->sessions[SIDE_BASELINE]->path, err->message);
+	if (diff->filters.at_peak)
+		diff_move_to_peak(old, &baseline);
 	if (on_screen)
 		return ui_run(diff->sessions[SIDE_NOW],
 			      &(struct ui_options){ .filter = query->filter,
@@ -154,7 +169,7 @@ static bool diff_compare(struct diff *diff, struct args *args, struct error *err
 
 	bool on_screen = diff_wants_screen(diff);
 
-	diff->settings.event = diff->filters.event;
+	report_flags_take_event(&diff->settings, &diff->filters);
 	diff->settings.on_screen = on_screen;
 	diff->settings.needs_only_window = !on_screen;
 	diff->settings.compares_files = true;

@@ -11,6 +11,7 @@
 struct filter_settings {
 	struct filter filter;
 	const char *event; /* the name given, which only a profile can turn into filter.event */
+	bool at_peak;	   /* --time peak */
 };
 
 extern const struct flag_set filter_flags;
@@ -23,4 +24,6 @@ bool filter_flags_parse_window(const char *flag, const char *value, struct filte
 			       struct error *err);
 bool filter_flags_check_window(const char *flag, const struct filter *filter,
 			       const struct profile *profile, struct error *err);
+/* Whether a flag's value is this word, in any case. */
+bool filter_flags_is_word(const char *value, const char *word);
 void filter_flags_deinit(struct filter_settings *settings);

@@ -5,6 +5,7 @@
 struct input_settings {
 	const char *path;
 	bool has_baseline, wants_graph;
+	bool fast_baseline;	/* the calls that --in-calls leaves out */
 	struct filter baseline; /* only its window */
 };
 
@@ -16,7 +17,9 @@ static bool set_baseline(void *settings, const char *value, struct error *err)
 	struct input_settings *input = settings;
 
 	input->has_baseline = true;
-	return filter_flags_parse_window("--baseline", value, &input->baseline, err);
+	input->fast_baseline = filter_flags_is_word(value, "fast");
+	return input->fast_baseline ||
+	       filter_flags_parse_window("--baseline", value, &input->baseline, err);
 }
 
 /* perf's -g may be followed by a style, such as "graph,0.5,callee", which looks like a file. */
@@ -41,7 +44,7 @@ static const char *report_take_graph_view(struct args *args)
 
 static const struct flag flags[] = {
 	{ "input", 'i', "FILE", "the recording or perf.data; - is stdin", set_input },
-	{ "baseline", 0, "FROM,TO", "compare with this window of the same recording",
+	{ "baseline", 0, "FROM,TO|fast", "compare with this window, or with the fast calls",
 	  set_baseline },
 	{ "call-graph", 'g', NULL, NULL, set_graph },
 };
@@ -56,6 +59,7 @@ static bool report_profile(const struct profile *profile, struct report_settings
 	    !filter_flags_check_window("--baseline", &input->baseline, profile, err))
 		return false;
 
+	CLEANUP(filter_deinit) struct filter fast = filter_of_fast_calls(&filters->filter);
 	struct filter baseline = filters->filter;
 	struct report report = settings->report;
 
@@ -63,7 +67,9 @@ static bool report_profile(const struct profile *profile, struct report_settings
 	baseline.to = input->baseline.to;
 	report.query.profile = profile;
 	report.query.filter = &filters->filter;
-	report.query.baseline = input->has_baseline ? &baseline : NULL;
+	report.query.baseline = input->fast_baseline  ? &fast
+				: input->has_baseline ? &baseline
+						      : NULL;
 	return report_save(settings->output, &report, err);
 }
 
@@ -85,7 +91,15 @@ static bool report_parse(struct args *args, struct report_settings *settings,
 				   "report reads one file; to compare two, use `sampletop diff`");
 	if (!input->path)
 		input->path = args->words.count ? args->words.at[0] : DEFAULT_FILE;
-	settings->event = filters->event;
+
+	const struct filter_term *calls = filter_calls_term(&filters->filter);
+
+	if (input->fast_baseline &&
+	    !(calls && calls->kind == FILTER_IN_CALLS && filter_term_calls(calls)->has_limit))
+		return error_usage(
+			err,
+			"--baseline fast needs slow calls to compare, such as --in-calls handle:p99");
+	report_flags_take_event(settings, filters);
 	settings->needs_only_window = !input->has_baseline;
 	return !input->has_baseline || report_flags_check_comparison(settings, err);
 }

@@ -7,6 +7,10 @@
 
 #include "base/output.h"
 
+enum {
+	LONGEST_IN_TEXT = 30 /* rows, without --limit */
+};
+
 static struct report *report_of(void *settings)
 {
 	return &((struct report_settings *)settings)->report;
@@ -54,6 +58,7 @@ static bool set_limit(void *settings, const char *value, struct error *err)
 
 	if (!text_parse_number("--limit", value, 0, UINT32_MAX, &limit, err))
 		return false;
+	((struct report_settings *)settings)->has_limit = true;
 	report_of(settings)->limit = limit;
 	return true;
 }
@@ -113,12 +118,14 @@ FLAG_SWITCH(set_stdio, struct report_settings, stdio)
 FLAG_LIST(set_guest_symbols, struct report_settings, guest_symbols)
 
 static const struct flag flags[] = {
-	{ "view", 0, "VIEW", "functions, tree, callers, processes, cpus, vms, counters, health",
+	{ "view", 0, "VIEW",
+	  "functions, tree, callers, timeline, longest, calls, wakers, processes, memory, cpus, vms, counters, health",
 	  set_view },
 	{ "by", 0, "KEY,...",
-	  "function, module, file, line, process, comm, thread, cpu, vm, vcpu, cgroup, event, wait, core-type",
+	  "function, module, file, line, process, comm, thread, cpu, vm, vcpu, cgroup, event, wait, waker, core-type, guest-process",
 	  set_by },
-	{ "format", 0, "FORMAT", "text, csv, json, folded, pprof, speedscope, svg", set_format },
+	{ "format", 0, "FORMAT", "text, csv, json, folded, pprof, speedscope, firefox, svg",
+	  set_format },
 	{ "output", 'o', "OUT", "write to this file; its extension picks the format", set_output },
 	{ "limit", 0, "N", "at most N rows", set_limit },
 	{ "percent-limit", 0, "PERCENT", "leave out rows with a smaller total", set_percent_limit },
@@ -162,6 +169,7 @@ bool report_flags_finish(struct report_settings *settings, struct error *err)
 		report->format = report_flags_format_of(settings->output);
 	if (!report->format)
 		report->format = &formats[0];
+	report->query.most_rows = report->format == &formats[0] && !settings->has_limit ? LONGEST_IN_TEXT : report->limit ?: SIZE_MAX;
 	if (report->format->of_stacks && !report->view->per_event)
 		return error_usage(
 			err, "the %s view has no stacks to write as %s; use text, csv or json",
@@ -174,6 +182,15 @@ bool report_flags_finish(struct report_settings *settings, struct error *err)
 		return error_usage(err, "%s is binary, and a terminal cannot show it; add -o FILE",
 				   report->format->name);
 	return true;
+}
+
+void report_flags_take_event(struct report_settings *settings, struct filter_settings *filters)
+{
+	const struct keys *by = &settings->report.query.by;
+
+	if (!filters->event && keys_have(by, KEY_WAKER) && !keys_have(by, KEY_EVENT))
+		filters->event = event_type_off_cpu.name;
+	settings->event = filters->event;
 }
 
 bool report_flags_check_comparison(const struct report_settings *settings, struct error *err)
@@ -236,7 +253,9 @@ struct session *report_flags_load(const struct report_settings *settings,
 					  .guest_symbols = settings->guest_symbols.at,
 					  .guest_symbol_count = settings->guest_symbols.count };
 
-	if (settings->needs_only_window)
+	/* A wait or call is measured whole, however far it reaches past the window. */
+	if (settings->needs_only_window && !filter_calls_term(filter) &&
+	    !report->view->of_intervals && !keys_have(&report->query.by, KEY_WAKER))
 		report_flags_set_window(&options, filter);
 	report_flags_set_memory(&options, settings->memory, settings->on_screen,
 				settings->compares_files ? 2 : 1);

@@ -11,6 +11,7 @@ struct report_settings {
 	const char *event;	/* that of --event, which decides how a perf.data is read */
 	bool stdio;		/* no screen, even on a terminal */
 	bool needs_only_window; /* loading may skip what lies outside the filter's times */
+	bool has_limit;
 	bool on_screen, compares_files;
 	size_t memory; /* 0 unless given */
 	VEC(const char *) guest_symbols;
@@ -22,6 +23,8 @@ extern const struct flag_set report_flags;
 const struct format *report_flags_format_of(const char *path);
 /* Chooses the default view and the format, and refuses what does not go together. */
 bool report_flags_finish(struct report_settings *settings, struct error *err);
+/* Takes the event that was named, or that --by waker implies. */
+void report_flags_take_event(struct report_settings *settings, struct filter_settings *filters);
 /* After that: whether the view and the format can show a comparison. */
 bool report_flags_check_comparison(const struct report_settings *settings, struct error *err);
 void report_flags_deinit(struct report_settings *settings);

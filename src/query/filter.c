@@ -19,6 +19,7 @@ struct filter_pattern {
 	VEC(char *) names;
 	VEC(uint32_t) numbers;
 	struct cpuset *cpus;
+	struct call_choice calls;
 	char *exact; /* stands for an expression that matches only this */
 	bool has_regex, is_literal;
 	regex_t regex;
@@ -28,7 +29,8 @@ enum syntax {
 	SYNTAX_NUMBERS,
 	SYNTAX_CPUS,
 	SYNTAX_NAMES,
-	SYNTAX_REGEX
+	SYNTAX_REGEX,
+	SYNTAX_CALLS,
 };
 
 static const struct {
@@ -41,6 +43,7 @@ static const struct {
 	[FILTER_CPU] = { "--cpu", "CPU", SYNTAX_CPUS },
 	[FILTER_VM] = { "--vm", "VM", SYNTAX_NAMES },
 	[FILTER_VCPU] = { "--vcpu", "vCPU", SYNTAX_CPUS },
+	[FILTER_GUEST_PROCESS] = { "--guest-process", "guest process", SYNTAX_NAMES },
 	[FILTER_CGROUP] = { "--cgroup", "cgroup", SYNTAX_NAMES },
 	[FILTER_WAIT] = { "--wait", "wait", SYNTAX_NAMES },
 	[FILTER_MODULE] = { "--module", "in", SYNTAX_NAMES },
@@ -48,6 +51,8 @@ static const struct {
 	[FILTER_HIDE_MODULE] = { "--hide-module", "hide", SYNTAX_NAMES },
 	[FILTER_FUNCTION] = { "--function", "focus", SYNTAX_REGEX },
 	[FILTER_HIDE] = { "--hide", "hide", SYNTAX_REGEX },
+	[FILTER_IN_CALLS] = { "--in-calls", "in calls of", SYNTAX_CALLS },
+	[FILTER_IN_FAST_CALLS] = { "--in-fast-calls", "in fast calls of", SYNTAX_CALLS },
 };
 
 const char *filter_flag(enum filter_kind kind)
@@ -66,6 +71,7 @@ static void pattern_release(struct filter_pattern *pattern)
 	if (pattern->has_regex)
 		regfree(&pattern->regex);
 	free(pattern->cpus);
+	free(pattern->calls.function);
 	free(pattern->exact);
 	free(pattern);
 }
@@ -174,6 +180,11 @@ static bool pattern_parse(struct filter_pattern *pattern, enum filter_kind kind,
 	case SYNTAX_NAMES:
 		return pattern_parse_names(pattern, flag, text, err) &&
 		       (kind != FILTER_WAIT || pattern_check_waits(pattern, err));
+	case SYNTAX_CALLS:
+		return call_choice_parse(&pattern->calls, flag, text, err) &&
+		       (kind == FILTER_IN_CALLS || pattern->calls.has_limit ||
+			error_usage(err, "%s needs a limit, such as %s:p99", flag,
+				    pattern->calls.function));
 	default:
 		return pattern->exact || pattern_parse_regex(pattern, flag, text, err);
 	}
@@ -212,6 +223,8 @@ static char *filter_quote(enum filter_kind kind, const char *value)
 	bool is_regex = kinds[kind].syntax == SYNTAX_REGEX;
 	struct buffer text = { 0 };
 
+	if (kinds[kind].syntax == SYNTAX_CALLS)
+		return mem_strdup(value);
 	if (is_regex)
 		buffer_add(&text, "^", 1);
 	for (const char *at = value; *at; at++) {
@@ -287,6 +300,37 @@ struct filter filter_only_hiding(const struct filter *filter)
 	return copy;
 }
 
+const struct call_choice *filter_term_calls(const struct filter_term *term)
+{
+	return kinds[term->kind].syntax == SYNTAX_CALLS ? &term->pattern->calls : NULL;
+}
+
+const struct filter_term *filter_calls_term(const struct filter *filter)
+{
+	for (size_t i = filter->terms.count; i--;)
+		if (filter_term_calls(&filter->terms.at[i]))
+			return &filter->terms.at[i];
+	return NULL;
+}
+
+struct filter filter_of_fast_calls(const struct filter *filter)
+{
+	struct filter copy;
+
+	filter_copy(&copy, filter);
+	for (size_t i = copy.terms.count; i--;) {
+		struct filter_term *term = &copy.terms.at[i];
+
+		if (term->kind != FILTER_IN_CALLS || !term->pattern->calls.has_limit)
+			continue;
+		term->kind = FILTER_IN_FAST_CALLS;
+		free(term->label);
+		term->label = mem_printf("%s %s", kinds[term->kind].word, term->text);
+		break;
+	}
+	return copy;
+}
+
 bool filter_has(const struct filter *filter, enum filter_kind kind)
 {
 	vec_for_each(term, &filter->terms)
@@ -301,25 +345,18 @@ bool filter_picks_stacks(const struct filter *filter)
 	       filter_has(filter, FILTER_FILE);
 }
 
+bool filter_picks_samples(const struct filter *filter)
+{
+	return filter_picks_stacks(filter) || filter_calls_term(filter) ||
+	       filter_has(filter, FILTER_GUEST_PROCESS);
+}
+
 bool filter_picks_tasks(const struct filter *filter)
 {
 	vec_for_each(term, &filter->terms)
 		if (term->kind <= FILTER_CGROUP && term->kind != FILTER_CPU)
 			return true;
 	return false;
-}
-
-/* "libc" and "libc.so" name libc.so.6, and "kernel" names [kernel]. */
-static bool module_is_named(const char *path, const char *name)
-{
-	const char *file = site_module_name(path);
-	size_t length = strlen(name);
-
-	if (*file == '[' && !strncasecmp(file + 1, name, length) && !strcmp(file + 1 + length, "]"))
-		return true;
-	if (strncasecmp(file, name, length) != 0)
-		return !strcmp(path, name);
-	return !file[length] || (file[length] == '.' && strstr(file, ".so"));
 }
 
 static bool cgroup_is_within(const char *cgroup, const char *top)
@@ -342,7 +379,7 @@ static bool name_matches(enum filter_kind kind, const char *text, const char *na
 	switch (kind) {
 	case FILTER_MODULE:
 	case FILTER_HIDE_MODULE:
-		return module_is_named(text, name);
+		return site_module_is_named(text, name);
 	case FILTER_FILE:
 		return !strcmp(text, name) ||
 		       (text_ends_with(text, name) && text[strlen(text) - strlen(name) - 1] == '/');
@@ -378,14 +415,14 @@ static bool term_has_number(const struct filter_term *term, uint32_t number)
 	return false;
 }
 
-static bool term_takes_vm(const struct filter_term *term, const struct segment *segment,
-			  const struct process_row *process)
+static bool term_has_name_or_pid(const struct filter_term *term, const struct segment *segment,
+				 text_id name, uint32_t pid)
 {
-	char pid[16];
+	char number[16];
 
-	snprintf(pid, sizeof(pid), "%" PRIu32, process->pid);
-	return process->vm && (filter_term_matches(term, pid) ||
-			       filter_term_matches(term, segment_text(segment, process->vm)));
+	snprintf(number, sizeof(number), "%" PRIu32, pid);
+	return name && (filter_term_matches(term, number) ||
+			filter_term_matches(term, segment_text(segment, name)));
 }
 
 /* `thread` is NULL where the question is about the whole process. */
@@ -398,7 +435,13 @@ static bool term_takes_task(const struct filter_term *term, const struct segment
 	case FILTER_PID:
 		return same_process && term_has_number(term, process->pid);
 	case FILTER_VM:
-		return same_process && term_takes_vm(term, segment, process);
+		return same_process &&
+		       term_has_name_or_pid(term, segment, process->vm, process->pid);
+	case FILTER_GUEST_PROCESS:
+		return same_process &&
+		       (thread ? term_has_name_or_pid(term, segment, thread->guest_name,
+						      thread->guest_pid)
+			       : process->vm != 0);
 	case FILTER_CGROUP:
 		return filter_term_matches(term, segment_text(segment, process->cgroup));
 	case FILTER_COMM:

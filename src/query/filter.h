@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "query/call_choice.h"
 
 enum filter_kind {
 	FILTER_NONE,
@@ -13,7 +14,8 @@ enum filter_kind {
 	FILTER_CPU,
 	FILTER_VM, /* a name or pid */
 	FILTER_VCPU,
-	FILTER_CGROUP, /* and those below it */
+	FILTER_GUEST_PROCESS, /* a name or pid */
+	FILTER_CGROUP,	      /* and those below it */
 	FILTER_WAIT,
 	FILTER_MODULE, /* samples taken in it: a path or file name */
 	FILTER_FILE,   /* samples taken in it: a source file's path, or the end of that */
@@ -21,6 +23,9 @@ enum filter_kind {
 	/* These take a regular expression. */
 	FILTER_FUNCTION, /* stacks that hold it */
 	FILTER_HIDE,	 /* its time goes to the caller */
+	/* These take a struct call_choice. */
+	FILTER_IN_CALLS,      /* samples taken in the function's calls that reach the limit */
+	FILTER_IN_FAST_CALLS, /* or in its other calls */
 	FILTER_KINDS
 };
 
@@ -71,6 +76,12 @@ bool filter_narrow(struct filter *filter, const struct narrowing *narrowing);
 bool filter_pop(struct filter *filter);
 /* A copy that drops no sample, and hides the same frames. It needs its own filter_deinit(). */
 struct filter filter_only_hiding(const struct filter *filter);
+/* A copy with the fast calls in place of the slow ones. It needs its own filter_deinit(). */
+struct filter filter_of_fast_calls(const struct filter *filter);
+/* The newest term about calls, or NULL. */
+const struct filter_term *filter_calls_term(const struct filter *filter);
+/* NULL for a term that is not about calls. */
+const struct call_choice *filter_term_calls(const struct filter_term *term);
 bool filter_has(const struct filter *filter, enum filter_kind kind);
 /* "--pid" */
 const char *filter_flag(enum filter_kind kind);
@@ -80,6 +91,8 @@ const char *filter_frames_name(enum frames frames);
 
 /* Whether any term drops samples by their stacks. */
 bool filter_picks_stacks(const struct filter *filter);
+/* Whether any term drops samples by something that readings of CPU time cannot follow. */
+bool filter_picks_samples(const struct filter *filter);
 /* Whether any term is about processes or threads. */
 bool filter_picks_tasks(const struct filter *filter);
 /* For readings, which have no stack. `thread` and `process` are rows of the segment. */

@@ -2,6 +2,7 @@
 /* Joins the slices of waits and calls. */
 #include "query/intervals.h"
 
+#include "profile/wait_classify.h"
 #include "query/scan/cache.h"
 #include "query/scan/wakeups.h"
 
@@ -29,10 +30,15 @@ void interval_scan_init(struct interval_scan *intervals, const struct query *que
 		.flags = flags,
 		.calls = query_events_of_type(profile, &event_type_calls),
 	};
+
+	bool cancelled = flags & INTERVALS_NO_IDLE && flags & INTERVALS_WAITS &&
+			 !waiters_find_idle(&intervals->waiters, query, 0);
+
 	intervals->filter.from = intervals->filter.to = 0;
 	intervals->query.filter = &intervals->filter;
 	scan_init(&intervals->scan, &intervals->query,
 		  SCAN_ALL_EVENTS | (flags & INTERVALS_LINES ? SCAN_LINES : SCAN_PATHS));
+	intervals->scan.cancelled |= cancelled;
 	intervals->scan.events = (flags & INTERVALS_WAITS ? waits : 0) |
 				 (flags & INTERVALS_CALLS ? intervals->calls : 0);
 	if (!intervals->scan.events)
@@ -46,6 +52,9 @@ bool interval_scan_finish(struct interval_scan *intervals)
 	map_deinit(&intervals->open);
 	vec_free(&intervals->abandoned);
 	wakeups_destroy(intervals->wakeups);
+	map_deinit(&intervals->waker_sites);
+	map_deinit(&intervals->thread_names);
+	arena_deinit(&intervals->arena);
 	waiters_deinit(&intervals->waiters);
 	return scan_finish(&intervals->scan);
 }
@@ -80,6 +89,46 @@ static uint32_t intervals_called_path(const struct paths *paths, uint32_t path)
 	return path;
 }
 
+static bool function_passes_wakeup_on(const char *name)
+{
+	return strstr(name, "wake") || strstr(name, "ttwu") || strstr(name, "trace_") ||
+	       strstr(name, "traceiter") || text_starts_with(name, "complete") ||
+	       wait_classify(name, true).scheduler;
+}
+
+/* In a stack with no user code: the thread's exit, or else the innermost code that asked to wake.
+ */
+static uint32_t intervals_kernel_waker(struct scan *scan, uint32_t path)
+{
+	const struct paths *paths = scan->paths;
+	uint32_t found = 0;
+
+	for (; path >= STACK_ROOTS; path = paths->nodes.at[path].parent) {
+		uint32_t site = paths->nodes.at[path].site;
+		const char *name = paths->sites.at[site].function;
+
+		if (scan_hides(scan, site))
+			continue;
+		if (wait_classify(name, true).no_user_stack)
+			return site;
+		if (!found && !function_passes_wakeup_on(name))
+			found = site;
+	}
+	return found;
+}
+
+static uint32_t intervals_waking_site(struct interval_scan *intervals, uint32_t path)
+{
+	uint32_t site = intervals_waiting_site(intervals, path);
+
+	if (interval_scan_site(intervals, site)->kind != SITE_KERNEL)
+		return site;
+	if (!map_get(&intervals->waker_sites, path))
+		map_put(&intervals->waker_sites, path,
+			(intervals_kernel_waker(&intervals->scan, path) ?: site) + 1);
+	return (uint32_t)map_get(&intervals->waker_sites, path) - 1;
+}
+
 static void intervals_find_waker(struct interval_scan *intervals, struct whole_interval *wait)
 {
 	const struct segment *segment = intervals->segment;
@@ -98,7 +147,7 @@ static void intervals_find_waker(struct interval_scan *intervals, struct whole_i
 				      .segment = segment,
 				      .thread = row->waker,
 				      .path = intervals->scan.path_of[row->stack] };
-	wait->waker.site = intervals_waiting_site(intervals, wait->waker.path);
+	wait->waker.site = intervals_waking_site(intervals, wait->waker.path);
 }
 
 static void intervals_add_slice(struct interval_scan *intervals, struct open_interval *open,
@@ -232,6 +281,7 @@ static void intervals_trim_paths(struct interval_scan *intervals)
 
 	scan_trim_paths(&intervals->scan);
 	intervals->waiters.by_path.count = 0;
+	map_deinit(&intervals->waker_sites);
 	intervals->trims++;
 	map_for_each(slot, &intervals->open) {
 		struct whole_interval *interval =
@@ -290,14 +340,30 @@ static void intervals_enter_next(struct interval_scan *intervals)
 	intervals->end = intervals->next + segment->rows.samples.count;
 }
 
-static const struct whole_interval *intervals_give(struct interval_scan *intervals)
+/* A wait for a mutex or a disk counts in any thread: that is what a rare stall looks like. */
+static bool intervals_is_idle(struct interval_scan *intervals, const struct whole_interval *wait)
+{
+	if (wait->is_call || !waiters_is_idle(&intervals->waiters, wait->segment, &wait->slice))
+		return false;
+
+	struct waiter waiter = waiters_classify(&intervals->waiters, &intervals->scan, wait->path);
+
+	return !waiter.never_idle && wait->slice.wait != WAIT_CPU &&
+	       (waiter.for_work || wait->slice.wait == WAIT_POLL || wait->is_open);
+}
+
+/* Finishes `current`, and says whether to give it. */
+static bool intervals_give(struct interval_scan *intervals)
 {
 	struct whole_interval *interval = &intervals->current;
 	struct window window = intervals->window;
 	uint64_t end = interval->start + interval->duration;
 
 	interval->weight = sub_or_zero(MIN(end, window.to), MAX(interval->start, window.from));
-	return interval;
+	if (!intervals_is_idle(intervals, interval))
+		return true;
+	intervals->idle_waits++;
+	return false;
 }
 
 const struct whole_interval *interval_scan_next(struct interval_scan *intervals)
@@ -311,8 +377,9 @@ const struct whole_interval *interval_scan_next(struct interval_scan *intervals)
 
 			if (!((intervals->end - slice) % STRETCH) && !scan_go_on(scan))
 				return NULL;
-			if (scan->events >> slice->event & 1 && intervals_take(intervals, slice))
-				return intervals_give(intervals);
+			if (scan->events >> slice->event & 1 && intervals_take(intervals, slice) &&
+			    intervals_give(intervals))
+				return &intervals->current;
 		}
 
 		bool is_over = intervals->next_segment == profile->segments.count;
@@ -324,9 +391,10 @@ const struct whole_interval *interval_scan_next(struct interval_scan *intervals)
 					: sub_or_zero(profile->segments.at[intervals->next_segment]
 							      ->start,
 						      SLICE_TIME_MAX));
-		if (intervals->abandoned.count) {
+		while (intervals->abandoned.count) {
 			intervals->current = intervals->abandoned.at[--intervals->abandoned.count];
-			return intervals_give(intervals);
+			if (intervals_give(intervals))
+				return &intervals->current;
 		}
 		if (is_over)
 			break;
@@ -335,12 +403,27 @@ const struct whole_interval *interval_scan_next(struct interval_scan *intervals)
 	return NULL;
 }
 
-const char *interval_scan_waker_name(const struct interval_scan *intervals,
+static const char *intervals_thread_name(struct interval_scan *intervals, const struct waker *waker)
+{
+	const char *name =
+		segment_text(waker->segment, waker->segment->rows.threads.at[waker->thread].name);
+	const char *kept = map_get_pointer(&intervals->thread_names, site_hash(name));
+
+	if (!kept) {
+		AUTO_FREE char *text = mem_printf("[%s]", *name ? name : "unknown");
+
+		kept = arena_strdup(&intervals->arena, text);
+		map_put_pointer(&intervals->thread_names, site_hash(name), kept);
+	}
+	return kept;
+}
+
+const char *interval_scan_waker_name(struct interval_scan *intervals,
 				     const struct whole_interval *wait)
 {
 	if (waker_is_task(&wait->waker))
 		return wait->waker.site ? interval_scan_site(intervals, wait->waker.site)->function
-					: "[no stack]";
+					: intervals_thread_name(intervals, &wait->waker);
 	if (wait->waker.known)
 		return wait->waker.cause == WAKEUP_TIMER ? "[timer]" : "[interrupt]";
 	if (wait->slice.wait == WAIT_CPU)
@@ -349,6 +432,16 @@ const char *interval_scan_waker_name(const struct interval_scan *intervals,
 		return "[still waiting]";
 	return query_run(intervals->query.profile).flags & RUN_WAKERS ? "[unknown]"
 								      : "[not recorded]";
+}
+
+void interval_scan_note_idle(const struct interval_scan *intervals, struct sheet *sheet)
+{
+	if (intervals->idle_waits)
+		sheet_note(
+			sheet,
+			"Left out: %s wait%s of idle threads for work. Choose such a thread to see them.",
+			text_count(intervals->idle_waits).text,
+			intervals->idle_waits == 1 ? "" : "s");
 }
 
 const char *intervals_why_no_wakers(const struct profile *profile)

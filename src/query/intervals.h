@@ -26,6 +26,7 @@ enum interval_scan_flag {
 	INTERVALS_LINES = 1 << 3,  /* as SCAN_LINES */
 	/* Paths stay valid until the next query. Without this, only until `trims` changes. */
 	INTERVALS_KEEP_PATHS = 1 << 4,
+	INTERVALS_NO_IDLE = 1 << 5, /* leave out the waits in which idle threads wait for work */
 };
 
 struct waker {
@@ -69,13 +70,17 @@ struct interval_scan {
 	struct filter filter; /* without the window */
 	struct window window;
 	unsigned flags;
-	uint64_t calls; /* a bit for the event of calls */
+	uint64_t calls;	     /* a bit for the event of calls */
+	uint64_t idle_waits; /* left out */
 	size_t next_segment;
 	const struct segment *segment;
 	const struct sample_row *next, *end;
-	struct map open; /* struct whole_interval, by slice_key() */
+	struct map open; /* struct open_interval, by slice_key() */
 	VEC(struct whole_interval) abandoned;
 	struct wakeups *wakeups;
+	struct map waker_sites; /* by path: its site plus 1 */
+	struct map thread_names;
+	struct arena arena;
 	struct whole_interval current;
 };
 
@@ -92,9 +97,15 @@ static inline const struct site *interval_scan_site(const struct interval_scan *
 	return &intervals->scan.paths->sites.at[site];
 }
 
-/* What ended a wait: a function, or "[timer]", "[interrupt]", "[preempted]", "[unknown]"... */
-const char *interval_scan_waker_name(const struct interval_scan *intervals,
+/*
+ * What ended a wait: a function; "[sshd]" for a thread whose stack is not known; or "[timer]",
+ * "[interrupt]", "[preempted]" and so on. It lasts as long as the scan.
+ */
+const char *interval_scan_waker_name(struct interval_scan *intervals,
 				     const struct whole_interval *wait);
+
+/* Adds a note on what INTERVALS_NO_IDLE has left out, if anything. */
+void interval_scan_note_idle(const struct interval_scan *intervals, struct sheet *sheet);
 
 /* Whether `duration` is all of it. */
 static inline bool interval_is_timed(const struct whole_interval *interval)

@@ -26,6 +26,8 @@ static const struct {
 	[KEY_EVENT] = { "event", "Event", { NULL } },
 	[KEY_WAIT] = { "wait", "Wait", { NULL } },
 	[KEY_CORE_TYPE] = { "core-type", "Core type", { "pmu" } },
+	[KEY_GUEST_PROCESS] = { "guest-process", "Guest process", { NULL } },
+	[KEY_WAKER] = { "waker", "Waker", { NULL } },
 };
 
 const char *key_name(enum key key)
@@ -36,6 +38,11 @@ const char *key_name(enum key key)
 const char *key_title(enum key key)
 {
 	return key_words[key].title;
+}
+
+const char *key_none_text(enum key key)
+{
+	return key == KEY_VM || key == KEY_GUEST_PROCESS ? "[host]" : "[none]";
 }
 
 const char *key_wait_name(enum wait_kind wait)
@@ -145,6 +152,11 @@ static const char *key_core_type(const struct segment *segment, const struct sam
 		       : "";
 }
 
+static bool key_is_in_guest(const struct sample_row *sample)
+{
+	return sample->mode == MODE_GUEST_KERNEL || sample->mode == MODE_GUEST_USER;
+}
+
 uint64_t key_identity(enum key key, const struct segment *segment, const struct sample_row *sample)
 {
 	const struct thread_row *thread = &segment->rows.threads.at[sample->thread];
@@ -169,6 +181,13 @@ uint64_t key_identity(enum key key, const struct segment *segment, const struct 
 		return sample->event;
 	case KEY_CORE_TYPE:
 		return site_hash(key_core_type(segment, sample));
+	case KEY_GUEST_PROCESS:
+		return thread->guest_name
+			       ? map_mix(map_mix(process->serial, thread->guest_pid),
+					 site_hash(segment_text(segment, thread->guest_name)))
+			       : key_is_in_guest(sample);
+	case KEY_WAKER:
+		return 0;
 	default:
 		return sample->wait;
 	}
@@ -230,6 +249,14 @@ struct key_value key_describe(enum key key, const struct profile *profile,
 		return key_of_text(FILTER_NONE, query_event_name(profile, sample->event), arena);
 	case KEY_CORE_TYPE:
 		return key_of_text(FILTER_NONE, key_core_type(segment, sample), arena);
+	case KEY_GUEST_PROCESS:
+		if (!thread->guest_name)
+			return key_is_in_guest(sample) ? (struct key_value){ .text = "[unknown]" }
+						       : none;
+		return key_of_task(FILTER_GUEST_PROCESS, segment_text(segment, thread->guest_name),
+				   thread->guest_pid, process->serial, arena);
+	case KEY_WAKER:
+		return none;
 	default:
 		return key_of_text(sample->wait ? FILTER_WAIT : FILTER_NONE,
 				   key_wait_name(sample->wait), arena);

@@ -23,6 +23,8 @@ enum key {
 	KEY_EVENT,
 	KEY_WAIT,
 	KEY_CORE_TYPE,
+	KEY_GUEST_PROCESS,
+	KEY_WAKER, /* of a whole wait, so only a tree can tell it */
 	KEY_COUNT
 };
 
@@ -60,5 +62,7 @@ uint64_t key_identity(enum key key, const struct segment *segment, const struct 
 struct key_value key_describe(enum key key, const struct profile *profile,
 			      const struct segment *segment, const struct sample_row *sample,
 			      struct arena *arena);
+/* What people see for a value with no text: "[host]", "[none]". */
+const char *key_none_text(enum key key);
 /* "lock", "sleep", "io", "poll", "cpu" */
 const char *key_wait_name(enum wait_kind wait);

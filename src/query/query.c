@@ -4,6 +4,16 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "query/scan/cache.h"
+#include "query/views/time_rate.h"
+
+static const struct event_type wall = {
+	.name = "wall",
+	.flag = "--off-cpu",
+	.unit = UNIT_NANOSECONDS,
+	.is_interval = true,
+	.ranking = RANK_BY_WAITER,
+	.accuracy = "CPU time is sampled, and waits are measured.",
+};
 
 struct window query_window(const struct query *query)
 {
@@ -34,6 +44,32 @@ uint32_t query_event(const struct query *query)
 		if (query_has_samples(query->profile, event))
 			return event;
 	return 0;
+}
+
+bool query_has_wall(const struct profile *profile)
+{
+	return query_events_of_type(profile, &event_type_off_cpu) && time_rate_events(profile) &&
+	       !query_event_row(profile, EVENT_WALL).name;
+}
+
+static bool query_event_is_wall(const struct profile *profile, uint32_t event)
+{
+	return event == EVENT_WALL && !query_event_row(profile, event).name;
+}
+
+bool query_is_wall(const struct query *query)
+{
+	return query_event_is_wall(query->profile, query_event(query));
+}
+
+uint64_t query_event_bits(const struct query *query)
+{
+	uint32_t clock;
+
+	if (!query_is_wall(query))
+		return (uint64_t)1 << query_event(query);
+	return query_events_of_type(query->profile, &event_type_off_cpu) |
+	       (time_rate_choose_event(query, &clock) ? (uint64_t)1 << clock : 0);
 }
 
 struct query query_baseline(const struct query *query)
@@ -70,13 +106,17 @@ struct event_row query_event_row(const struct profile *profile, uint32_t event)
 
 const struct event_type *query_event_type(const struct query *query)
 {
-	return event_type_of(query_event_row(query->profile, query_event(query)).flags);
+	return query_is_wall(query)
+		       ? &wall
+		       : event_type_of(query_event_row(query->profile, query_event(query)).flags);
 }
 
 const char *query_event_name(const struct profile *profile, uint32_t event)
 {
 	text_id name = query_event_row(profile, event).name;
 
+	if (query_event_is_wall(profile, event))
+		return wall.name;
 	return name ? query_run_text(profile, name) : "[unknown]";
 }
 
@@ -117,7 +157,8 @@ bool query_choose_event(const struct profile *profile, const char *name, struct 
 {
 	AUTO_FREE char *copy = mem_strdup(name);
 	const char *wanted = text_trim(copy);
-	const struct event_type *own = event_type_named(wanted);
+	const struct event_type *own =
+		strcasecmp(wanted, wall.name) ? event_type_named(wanted) : &wall;
 	struct buffer known = { 0 };
 	uint32_t exact = 0, like = 0;
 
@@ -133,7 +174,14 @@ bool query_choose_event(const struct profile *profile, const char *name, struct 
 		buffer_printf(&known, "%s%s", known.count ? ", " : "", candidate);
 	}
 	filter->event = exact ? exact : like;
-	if (!filter->event)
+	if (!filter->event && own == &wall && query_has_wall(profile))
+		filter->event = EVENT_WALL + 1;
+	if (!filter->event && own == &event_type_live &&
+	    query_events_of_type(profile, &event_type_faults))
+		error_set(
+			err,
+			"this profile has no event 'live': page faults were sampled in place of allocations, so no free was seen; see --event alloc");
+	else if (!filter->event)
 		error_set(err, "no event '%s' was sampled; this profile has %s%s%s", wanted,
 			  known.count ? buffer_text(&known) : "none", own ? "; record with " : "",
 			  own ? own->flag : "");

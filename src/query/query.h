@@ -17,6 +17,11 @@ enum row_state {
 	ROW_STATE_CLOSED
 };
 
+/* The index of "wall", an event that no profile stores: CPU time and off-CPU time together. */
+enum {
+	EVENT_WALL = EVENTS_MAX - 1
+};
+
 /* As `least_percent`: no row is left out, even where a report would choose a limit by itself. */
 #define QUERY_EVERY_ROW (-1.0)
 
@@ -49,6 +54,7 @@ struct query {
 	bool bottom_up, fold_recursion;
 	struct query_extras extras;
 	double least_percent;	  /* a report leaves out rows whose total is below this */
+	size_t most_rows;	  /* of a view that has a row for each wait or call; 0 is 1,000 */
 	const struct map *opened; /* row id to enum row_state; see tree_sheet() */
 
 	/*
@@ -73,6 +79,11 @@ struct window {
 struct window query_window(const struct query *query);
 /* The index of the event that the query is about. */
 uint32_t query_event(const struct query *query);
+/* A bit for each event whose samples the query takes: its own, or the two of EVENT_WALL. */
+uint64_t query_event_bits(const struct query *query);
+/* Whether the profile has both events that EVENT_WALL needs; and whether the query is about it. */
+bool query_has_wall(const struct profile *profile);
+bool query_is_wall(const struct query *query);
 /* The same query about its baseline. */
 struct query query_baseline(const struct query *query);
 

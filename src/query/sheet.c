@@ -6,6 +6,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/clock.h"
+
 struct sheet *sheet_create(const struct sheet_column *columns, size_t count)
 {
 	struct sheet *sheet = mem_new(struct sheet);
@@ -96,6 +98,16 @@ void sheet_set_narrowing(struct sheet *sheet, struct sheet_row *row, struct narr
 	row->narrowing = narrowing;
 }
 
+void sheet_set_site(struct sheet *sheet, struct sheet_row *row, const struct site *site)
+{
+	row->site_kind = site->kind;
+	if (!site->plain_length)
+		return;
+	row->function = sheet_keep(sheet, site->function);
+	row->module = sheet_keep(sheet, site->module);
+	row->flags |= site->inlined ? ROW_INLINED : 0;
+}
+
 int sheet_find_column(const struct sheet *sheet, const char *key)
 {
 	for (size_t i = 0; i < sheet->columns.count; i++)
@@ -139,6 +151,7 @@ static int cell_compare(const struct cell *a, const struct cell *b, enum cell_ty
 	case CELL_COUNT:
 	case CELL_DURATION:
 	case CELL_SIZE:
+	case CELL_MOMENT:
 		return COMPARE(a->count, b->count);
 	default:
 		return COMPARE(a->number, b->number);
@@ -269,17 +282,37 @@ static struct short_text cell_format_value(const struct cell *cell, enum cell_ty
 		snprintf(out.text, sizeof(out.text),
 			 fabs(cell->number) < 0.05 ? "0.0%%" : "%+.1f%%", cell->number);
 		break;
+	case CELL_MOMENT:
+		snprintf(out.text, sizeof(out.text), "%.6f s", (double)cell->count / SEC);
+		break;
 	case CELL_DURATION_CHANGE:
+	case CELL_SIZE_CHANGE:
 		snprintf(out.text, sizeof(out.text), "%s%.24s",
 			 cell->number >= 1    ? "+"
 			 : cell->number <= -1 ? "-"
 					      : "",
-			 text_duration((uint64_t)MIN(fabs(cell->number), 1e19)).text);
+			 (type == CELL_SIZE_CHANGE ? text_size : text_duration)(
+				 (uint64_t)MIN(fabs(cell->number), 1e19))
+				 .text);
 		break;
 	default:
 		break;
 	}
 	return out;
+}
+
+enum cell_type cell_type_of(enum event_unit unit)
+{
+	static const enum cell_type types[] = { [UNIT_COUNT] = CELL_COUNT,
+						[UNIT_NANOSECONDS] = CELL_DURATION,
+						[UNIT_BYTES] = CELL_SIZE };
+
+	return types[unit];
+}
+
+struct short_text unit_text(enum event_unit unit, uint64_t weight)
+{
+	return cell_format_value(&(struct cell){ .count = weight }, cell_type_of(unit));
 }
 
 const char *cell_format(const struct cell *cell, enum cell_type type, struct short_text *room)

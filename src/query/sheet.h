@@ -4,7 +4,9 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "profile/event_type.h"
 #include "query/filter.h"
+#include "query/site.h"
 
 enum cell_type {
 	CELL_TEXT,
@@ -16,6 +18,8 @@ enum cell_type {
 	CELL_PERCENT,	      /* `number`, where 100 is all */
 	CELL_CHANGE,	      /* `number`: a signed difference in percent or points */
 	CELL_DURATION_CHANGE, /* `number`: a signed difference in nanoseconds */
+	CELL_SIZE_CHANGE,     /* `number`: the same in bytes; not in CSV or JSON */
+	CELL_MOMENT,	      /* `count` nanoseconds since the run began; not in CSV or JSON */
 	CELL_TREND,	      /* `levels`; on the screen only */
 };
 
@@ -100,6 +104,8 @@ const char *sheet_printf(struct sheet *sheet, const char *format, ...) PRINTF(2,
 void sheet_note(struct sheet *sheet, const char *format, ...) PRINTF(2, 3);
 /* Copies its strings. */
 void sheet_set_narrowing(struct sheet *sheet, struct sheet_row *row, struct narrowing narrowing);
+/* Gives the row the site's function, module and colour, if that is code. Copies the strings. */
+void sheet_set_site(struct sheet *sheet, struct sheet_row *row, const struct site *site);
 /* The index of the column with this key, or -1. */
 int sheet_find_column(const struct sheet *sheet, const char *key);
 /* Hides from people the columns that have no cell, or only empty text. */
@@ -132,6 +138,10 @@ static inline struct cell cell_percent(uint64_t part, uint64_t whole)
 {
 	return whole ? cell_number(100.0 * (double)part / (double)whole) : (struct cell){ 0 };
 }
+
+/* The type of a cell that holds a weight in this unit; and how such a weight reads. */
+enum cell_type cell_type_of(enum event_unit unit);
+struct short_text unit_text(enum event_unit unit, uint64_t weight);
 
 /* Copies the text. */
 struct cell cell_text(struct sheet *sheet, const char *text);

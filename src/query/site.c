@@ -35,3 +35,27 @@ const char *site_module_name(const char *path)
 
 	return slash && slash[1] ? slash + 1 : path;
 }
+
+bool site_module_is_named(const char *path, const char *name)
+{
+	const char *file = site_module_name(path);
+	size_t length = strlen(name);
+
+	if (*file == '[' && !strncasecmp(file + 1, name, length) && !strcmp(file + 1 + length, "]"))
+		return true;
+	if (strncasecmp(file, name, length) != 0)
+		return !strcmp(path, name);
+	return !file[length] || (file[length] == '.' && strstr(file, ".so"));
+}
+
+struct site site_copy(const struct site *original, struct arena *arena)
+{
+	struct site site = *original;
+
+	site.function = arena_strdup(arena, site.function);
+	site.module = arena_strdup(arena, site.module);
+	site.module_name = site_module_name(site.module);
+	site.build_id = arena_strdup(arena, site.build_id);
+	site.file = arena_strdup(arena, site.file);
+	return site;
+}

@@ -2,6 +2,7 @@
 /* A place in the code as views see it: one function, or one line of it, inlined or not. */
 #pragma once
 
+#include "base/arena.h"
 #include "profile/rows.h"
 
 struct filter_term;
@@ -49,4 +50,8 @@ uint64_t site_function_id(const char *module_path, const char *function);
 bool site_matches(const struct site *site, const struct filter_term *term);
 /* The last part of a module's path. */
 const char *site_module_name(const char *path);
+/* "libc" and "libc.so" name libc.so.6, and "kernel" names [kernel]. */
+bool site_module_is_named(const char *path, const char *name);
+/* With its strings in the arena. */
+struct site site_copy(const struct site *original, struct arena *arena);
 uint64_t site_hash(const char *text);

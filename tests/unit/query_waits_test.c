@@ -88,11 +88,11 @@ TEST(idle_threads_leave_people_s_shares_and_stay_in_the_columns_of_scripts)
 	ASSERT_HOLDS(text, "4 idle threads are left out of the shares");
 	ASSERT_HOLDS(
 		csv,
-		",other_ns,lock_ns,sleep_ns,io_ns,cpu_ns,idle_ns,module,poll_ns,active_self_percent,active_total_percent\n");
+		",other_ns,lock_ns,sleep_ns,io_ns,cpu_ns,idle_ns,module,poll_ns,active_self_percent,active_total_percent,waits,p50_ns,p99_ns,max_ns\n");
 	ASSERT_HOLDS(
 		csv,
-		"\nupdate,10,10,14.599,14.599,1000000000,1000000000,0,1000000000,0,0,0,0,sketch,0,35.088,35.088\n");
-	ASSERT_HOLDS(csv, ",3000000000,sketch,0,,\n");
+		"\nupdate,10,10,14.599,14.599,1000000000,1000000000,0,1000000000,0,0,0,0,sketch,0,35.088,35.088,10,100000000,100000000,100000000\n");
+	ASSERT_HOLDS(csv, ",3000000000,sketch,0,,,12,100000000,1000000000,1000000000\n");
 
 	query.by = (struct keys){ 1, { KEY_WAIT } };
 

@@ -29,3 +29,5 @@ struct sheet *checks_finish(struct checks *checks);
 struct sheet_row *checks_add(struct checks *checks, uint32_t depth, struct check check);
 /* The checks of stacks and names. False if cancelled. */
 bool checks_add_code(struct checks *checks);
+/* The checks of wakers and timed calls. False if cancelled. */
+bool checks_add_intervals(struct checks *checks);

@@ -22,17 +22,18 @@ static const struct {
 			     "The kernel lowered the sampling rate this many times; lower -F." },
 	[LOSS_DAMAGE] = { "Damaged", "This much of the recording could not be read." },
 	[LOSS_PROBES] = { "Lost probe hits", "Each leaves one call uncounted or untimed." },
-	[LOSS_ALLOCATIONS] = { "Lost allocations", "Sampled allocations or frees are missing." },
+	[LOSS_ALLOCATIONS] = { "Lost allocations",
+			       "A lost allocation is missing from the totals, and a lost free looks like a leak." },
 	[LOSS_WAKEUPS] = { "Lost wakeups", "These waits have no waker." },
 };
 
 static void health_add_samples(struct checks *checks)
 {
 	const struct summary *summary = &checks->summary;
-	bool measured = summary->type->is_interval;
+	bool measured = summary->is_exact;
 	uint64_t samples = summary_real_samples(summary);
 	bool few = samples < SUMMARY_FEW_SAMPLES && !measured;
-	const char *detail = summary->type->accuracy;
+	const char *detail = summary->type->accuracy ?: "Every allocation was recorded.";
 
 	/* Two standard deviations of a share of 10%. */
 	if (!measured && samples >= 40)
@@ -62,7 +63,7 @@ static bool health_add_rate(struct checks *checks)
 	struct summary read;
 
 	if (!asked || checks->summary.type->is_interval || !times.known ||
-	    filter_picks_stacks(&filter))
+	    filter_picks_samples(&filter))
 		return true;
 	/* A thread has no reading while it does not run, but it has no samples then either. */
 	filter.to = times.covered.to;
@@ -128,8 +129,7 @@ static void health_add_short_tasks(struct checks *checks)
 				summary->run_flags & RUN_MODULE_POSSIBLE
 					? "They ended before their next sample. Raise -F, use -a as root, or load the module."
 					: "They ended before their next sample. Raise -F, or use -a as root.",
-			.type = summary->type->unit == UNIT_NANOSECONDS ? CELL_DURATION
-									: CELL_COUNT,
+			.type = cell_type_of(summary->type->unit),
 			.value = cell_count(summary->short_weight),
 			.share = cell_number(percent),
 			.warns = percent >= SUMMARY_SHORT_TASKS_PERCENT });
@@ -180,7 +180,7 @@ static void health_add_cause(struct checks *checks, enum loss_cause cause)
 				   .value = cell_count(count),
 				   .share = cell_percent(
 					   count, of_samples ? summary->taken + summary->lost : 0),
-				   .warns = cause == LOSS_THROTTLED || cause == LOSS_DAMAGE });
+				   .warns = cause >= LOSS_THROTTLED });
 	vec_for_each(segment, &checks->query->profile->segments) {
 		vec_for_each(loss, &(*segment)->rows.losses) {
 			if (loss->cause != cause || loss->cpu == CPU_NONE ||
@@ -354,7 +354,8 @@ struct sheet *health_sheet(const struct query *query)
 	if (!checks_init(&checks, query))
 		return NULL;
 	health_add_samples(&checks);
-	if (!health_add_rate(&checks) || !checks_add_code(&checks)) {
+	if (!health_add_rate(&checks) || !checks_add_code(&checks) ||
+	    !checks_add_intervals(&checks)) {
 		sheet_destroy(checks_finish(&checks));
 		return NULL;
 	}

@@ -3,6 +3,7 @@
 #include "query/scan/cache.h"
 
 #include "query/scan/budget.h"
+#include "query/scan/call_spans.h"
 #include "query/tree/tree.h"
 #include "recording/swap.h"
 
@@ -48,6 +49,7 @@ static void cache_destroy(void *pointer)
 	cache_drop_paths(cache, true);
 	cache_drop_digests(cache, NO_PATHS);
 	vec_free(&cache->end_of);
+	call_spans_drop_list(&cache->call_spans);
 	tails_deinit(&cache->tails);
 	free(cache);
 }
@@ -225,12 +227,15 @@ void cache_account(const struct profile *profile)
 	/* The newest holder pays for the paths: evicting an older one would not free them. */
 	for (size_t i = profile->segments.count; i--;) {
 		struct segment *segment = profile->segments.at[i];
-		const struct cache *cache = segment->cache;
+		struct cache *cache = segment->cache;
 
 		if (!cache)
 			continue;
+		if (i + 1 < profile->segments.count)
+			call_spans_drop_list(&cache->call_spans);
 		segment->cache_size =
 			sizeof(*cache) + cache->end_of.capacity + tails_size(&cache->tails);
+		segment->cache_size += call_spans_list_size(cache->call_spans);
 		for (size_t kind = 0; kind <= NO_PATHS; kind++)
 			for (size_t keys = 0; keys < DIGEST_KEY_SETS; keys++)
 				segment->cache_size += digest_size(&cache->digests[kind][keys]);

@@ -11,7 +11,8 @@ struct cache {
 	uint64_t events;      /* a bit for each that has samples */
 	VEC(uint8_t) end_of;  /* by stack id: enum stack_end */
 
-	struct tails tails; /* worked out on demand, and never shed */
+	struct call_spans *call_spans; /* a list, in the newest segment's cache only */
+	struct tails tails;	       /* worked out on demand, and never shed */
 
 	size_t counted; /* the samples that all this covers */
 	/* By `by_line`. All the segments of a profile hold the same paths. */

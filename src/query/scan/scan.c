@@ -4,6 +4,8 @@
 
 #include "query/frames.h"
 #include "query/scan/cache.h"
+#include "query/scan/call_spans.h"
+#include "query/views/time_rate.h"
 #include "recording/swap.h"
 
 enum {
@@ -19,10 +21,10 @@ struct site_verdict {
 static uint64_t scan_events(const struct query *query, unsigned flags)
 {
 	if (flags & SCAN_ALL_EVENTS)
-		return UINT64_MAX;
+		return ~query_events_of_type(query->profile, &event_type_live);
 
 	uint32_t leader = query_event(query);
-	uint64_t events = (uint64_t)1 << leader;
+	uint64_t events = query_event_bits(query);
 
 	for (uint32_t event = 0; flags & SCAN_MEMBERS && event < EVENTS_MAX; event++) {
 		struct event_row row = query_event_row(query->profile, event);
@@ -31,6 +33,53 @@ static uint64_t scan_events(const struct query *query, unsigned flags)
 			events |= (uint64_t)1 << event;
 	}
 	return events;
+}
+
+static void scan_init_wall(struct scan *scan)
+{
+	uint32_t clock;
+
+	if (!query_is_wall(scan->query) || !time_rate_choose_event(scan->query, &clock) ||
+	    query_event_row(scan->query->profile, clock).flags & EVENT_TIME)
+		return;
+
+	struct time_rate rate = time_rate_of(scan->query, clock);
+
+	if (!rate.known) {
+		scan->events &= ~((uint64_t)1 << clock);
+		return;
+	}
+	scan->cycle_time = rate.sampled;
+	scan->plain = false;
+	scan->one_by_one = true;
+}
+
+static void scan_init_level(struct scan *scan)
+{
+	const struct query *query = scan->query;
+
+	if (!query_event_type(query)->is_level)
+		return;
+	scan->sums_level = !(scan->flags & SCAN_LEVEL_CHANGES);
+	scan->level_segment = level_segment(query->profile, query->filter->to);
+	/* A level does not say when each of its parts was added. */
+	if (filter_calls_term(query->filter))
+		scan->events = 0;
+}
+
+static void scan_init_calls(struct scan *scan)
+{
+	vec_for_each(term, &scan->query->filter->terms) {
+		if (!filter_term_calls(term) || scan->cancelled)
+			continue;
+
+		struct call_spans *spans = call_spans_get(scan->query, term);
+
+		if (spans)
+			vec_push(&scan->calls, spans);
+		scan->cancelled = !spans;
+		scan->one_by_one = true;
+	}
 }
 
 void scan_init(struct scan *scan, const struct query *query, unsigned flags)
@@ -55,6 +104,12 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags)
 			if (!filter_term_matches(term, key_wait_name(wait)))
 				scan->waits &= ~(1U << wait);
 	}
+	scan->one_by_one = scan->picks_cpus;
+	if (!(flags & SCAN_ALL_EVENTS)) {
+		scan_init_wall(scan);
+		scan_init_level(scan);
+	}
+	scan_init_calls(scan);
 	if (scan->picks_stacks || flags & (SCAN_PATHS | SCAN_LINES))
 		scan->paths = cache_paths(query->profile,
 					  flags & SCAN_LINES || filter_has(filter, FILTER_FILE));
@@ -92,6 +147,10 @@ bool scan_trim_paths(struct scan *scan)
 bool scan_finish(struct scan *scan)
 {
 	scan_leave(scan);
+	vec_for_each(spans, &scan->calls)
+		call_spans_release(*spans);
+	vec_free(&scan->calls);
+	level_sum_deinit(&scan->level);
 	vec_free(&scan->stacks);
 	vec_free(&scan->stack_samples);
 	vec_free(&scan->thread_verdicts);
@@ -210,11 +269,26 @@ static void scan_use_digest(struct scan *scan)
 	scan->end = scan->limit = scan->next;
 }
 
+static void scan_use_level(struct scan *scan)
+{
+	struct level_sum *level = &scan->level;
+
+	level_sum_build(level, scan->segment, query_event(scan->query), scan->query->filter->to);
+	scan_set_samples(scan, 0, 0, true);
+	if (!level->rows.count)
+		return;
+	scan->next = level->rows.at;
+	scan->end = scan->limit = level->rows.at + level->rows.count;
+	scan->count = level->counts.at;
+}
+
 static bool scan_enter(struct scan *scan, const struct segment *segment)
 {
 	const struct cache *cache = cache_of(segment);
 
-	if (!(cache->events & scan->events) || scan_misses(scan, cache->first, cache->last))
+	if (!(cache->events & scan->events) ||
+	    (scan->sums_level ? segment != scan->level_segment
+			      : scan_misses(scan, cache->first, cache->last)))
 		return false;
 	swap_pin(segment);
 	cache_of(segment);
@@ -234,7 +308,9 @@ static bool scan_enter(struct scan *scan, const struct segment *segment)
 	if (scan->paths && scan->picks_stacks)
 		vec_extend(&scan->path_verdicts,
 			   scan->paths->nodes.count - scan->path_verdicts.count);
-	if (scan->flags & SCAN_MERGED && !segment->swapped.file)
+	if (scan->sums_level)
+		scan_use_level(scan);
+	else if (scan->flags & SCAN_MERGED && !segment->swapped.file && !scan->calls.count)
 		scan_use_digest(scan);
 	return true;
 }
@@ -291,7 +367,7 @@ void scan_split_at(struct scan *scan, uint64_t time)
 {
 	const struct cache *cache = scan->segment->cache;
 
-	if (time < cache->first || time >= cache->last)
+	if (scan->sums_level || time < cache->first || time >= cache->last)
 		return;
 	scan->digest = NULL;
 	scan_set_samples(scan, 0, scan->segment->rows.samples.count,
@@ -447,14 +523,31 @@ static bool scan_takes_time(struct scan *scan, const struct sample_row *sample)
 	return filter_takes_time(filter, sample->time);
 }
 
+/* A wait or a call lies wholly inside a call or outside it, so its middle decides. */
+static bool scan_takes_calls(const struct scan *scan, const struct sample_row *sample)
+{
+	bool is_slice = scan_is_slice(scan, sample);
+	uint64_t time = sub_or_zero(sample->time, is_slice ? sample->weight / 2 : 0);
+	uint16_t depth = is_slice && !sample->wait ? sample->depth : UINT16_MAX;
+
+	vec_for_each(spans, &scan->calls)
+		if (!call_spans_hold(*spans, scan->segment->rows.threads.at[sample->thread].serial,
+				     time, depth))
+			return false;
+	return true;
+}
+
 bool scan_filter_sample(struct scan *scan, const struct sample_row *sample)
 {
 	const struct filter *filter = scan->query->filter;
 
 	if (!scan->covered && !scan_takes_time(scan, sample))
 		return false;
+	if (scan->cycle_time > 0 && !sample->wait)
+		scan->weight = (uint64_t)MIN((double)scan->weight * scan->cycle_time + 0.5, 1e19);
 	return scan->plain ||
 	       (scan->waits >> sample->wait & 1 && filter_takes_cpu(filter, sample->cpu) &&
 		(!scan->picks_tasks || scan_takes_thread(scan, sample->thread)) &&
-		(!scan->picks_stacks || scan_takes_path(scan, scan->path_of[sample->stack])));
+		(!scan->picks_stacks || scan_takes_path(scan, scan->path_of[sample->stack])) &&
+		(!scan->calls.count || scan_takes_calls(scan, sample)));
 }

@@ -11,19 +11,22 @@
  *	if (!scan_finish(&scan))
  *		... cancelled ...
  *
+ * For an event that is a level, the samples are its parts at the end of the window.
+ *
  * A segment's samples, stacks, frames, locations and functions may be in memory only while a scan
  * is in it (see recording/swap.h), so keep no pointer to them or to their text.
  */
 #pragma once
 
+#include "query/scan/level_sum.h"
 #include "query/scan/paths.h"
 #include "query/scan/steps.h"
 
 enum scan_flag {
-	SCAN_ALL_EVENTS = 1 << 0,
-	SCAN_MEMBERS = 1 << 1, /* also the members of the event's group */
-	SCAN_PATHS = 1 << 2,   /* `path_of` and scan_leaf() will be used */
-	SCAN_LINES = 1 << 3,   /* the same, with a site for each line */
+	SCAN_ALL_EVENTS = 1 << 0, /* but levels */
+	SCAN_MEMBERS = 1 << 1,	  /* also the members of the event's group */
+	SCAN_PATHS = 1 << 2,	  /* `path_of` and scan_leaf() will be used */
+	SCAN_LINES = 1 << 3,	  /* the same, with a site for each line */
 	/*
 	 * Equal samples may be merged into one (see `samples`), which is far faster. They are equal
 	 * in event, kind of wait and time step; in path, with the flags above; and in what the
@@ -32,7 +35,8 @@ enum scan_flag {
 	SCAN_MERGED = 1 << 4,
 	SCAN_THREADS = 1 << 5, /* and their modes, and whether they hold the GIL */
 	SCAN_CPUS = 1 << 6,
-	SCAN_LEAVES = 1 << 7, /* of a path, they need to agree in scan_leaf() only */
+	SCAN_LEAVES = 1 << 7,	     /* of a path, they need to agree in scan_leaf() only */
+	SCAN_LEVEL_CHANGES = 1 << 8, /* a level's own rows, which raise and lower it */
 
 	/* The scans of the views of processes and CPUs, which scan_prepare() makes fast. */
 	SCAN_PROCESSES = SCAN_MERGED | SCAN_THREADS,
@@ -69,6 +73,12 @@ struct scan {
 	uint64_t slices; /* a bit for each event of the segment whose samples are slices */
 	unsigned flags, waits;
 	bool picks_tasks, picks_stacks, picks_cpus;
+	bool one_by_one;		/* no cached verdict spares a sample scan_filter_sample() */
+	VEC(struct call_spans *) calls; /* of each term about them */
+	double cycle_time; /* unless 0: turns the weights of instants into nanoseconds */
+	bool sums_level;
+	const struct segment *level_segment;
+	struct level_sum level;
 	bool has_pin; /* of `segment` */
 	bool whole;   /* every sample up to `end` passes, if its event does */
 	bool covered; /* they all lie in the window */
@@ -115,7 +125,7 @@ static inline bool scan_takes(struct scan *scan, const struct sample_row *sample
 {
 	unsigned verdict = VERDICT_YES;
 
-	if (!scan->covered || scan->picks_cpus || sample->wait)
+	if (!scan->covered || scan->one_by_one || sample->wait)
 		return scan_filter_sample(scan, sample);
 	if (scan->picks_tasks)
 		verdict = scan->thread_verdicts.at[sample->thread];

@@ -36,7 +36,7 @@ static double change_share(struct amount amount, struct amount whole)
 /*
  * The period fixes the total number of samples, and chance decides only which row gets each, so a
  * row's count is binomial. With a filter the total varies too, which the floor of 0.25 allows for.
- * Waits have no period, so their count is taken as Poisson.
+ * Waits have no period, so their count is taken as Poisson, as is that of samples of bytes.
  */
 static double change_variance(const struct tree *tree, const struct amount *amounts, enum side side)
 {
@@ -49,6 +49,8 @@ static double change_variance(const struct tree *tree, const struct amount *amou
 			: (double)amount.samples * MAX(1 - change_share(amount, whole), 0.25) +
 				  BURST_SAMPLES;
 
+	if (tree->type->unit == UNIT_BYTES)
+		return (double)tree->byte_period * (double)MAX(amount.weight, tree->byte_period);
 	return each * each * samples;
 }
 
@@ -101,6 +103,12 @@ static bool change_exceeds_drift(const struct tree *tree, const struct change *c
 		change_passes_drift(tree, all_before, (double)whole[SIDE_NOW].weight, sign));
 }
 
+/* A busier machine allocates no more. */
+static bool change_may_drift(const struct tree *tree)
+{
+	return tree->type->unit != UNIT_BYTES;
+}
+
 struct change change_of(const struct tree *tree, const struct amount *amounts)
 {
 	const struct amount *whole = tree->nodes.at[0].total;
@@ -116,7 +124,8 @@ struct change change_of(const struct tree *tree, const struct amount *amounts)
 			    scale * scale * change_variance(tree, amounts, SIDE_BASELINE));
 
 	change.is_real = fabs(change.after - change.before) > least &&
-			 (change_differs_from_rest(tree, amounts, &change, least) ||
+			 (!change_may_drift(tree) ||
+			  change_differs_from_rest(tree, amounts, &change, least) ||
 			  change_exceeds_drift(tree, &change));
 	return change;
 }
@@ -125,7 +134,7 @@ struct change change_of_self(const struct tree *tree, const struct tree_label *l
 {
 	struct change change = change_of(tree, label->self);
 
-	change.is_real &= label->site.kind != SITE_KERNEL ||
+	change.is_real &= label->site.kind != SITE_KERNEL || !change_may_drift(tree) ||
 			  fabs(change.after - change.before) > tree->kernel_drift;
 	return change;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The columns of the sheets that are read off a tree, and the figure in each of their cells. */
+/* Fills the rows of a sheet that is read off a tree. */
 #pragma once
 #include "query/tree/change.h"
 #include "query/tree/ratios.h"

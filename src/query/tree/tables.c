@@ -83,10 +83,18 @@ static void tables_note_comparison(struct sheet *sheet, const struct tree *tree)
 
 	if (all.before > 0 && all.is_real)
 		sheet_note(sheet, "The whole changed by %+.1f%%.", change_percent(tree, &all));
+	else if (all.before > 0 && tree->type->unit == UNIT_BYTES)
+		sheet_note(sheet, "The whole changed by %+.1f%%, within noise.",
+			   change_percent(tree, &all));
 	else if (all.before > 0)
 		sheet_note(sheet, "The whole changed by %+.1f%%, within noise or a drift of %g%%.",
 			   change_percent(tree, &all), tree->drift_percent);
-	if (tree->baseline_scale != 1)
+	if (tree->calls[SIDE_BASELINE])
+		sheet_note(sheet,
+			   "The baseline's amounts are scaled from its %s calls to these %s.",
+			   text_count(tree->calls[SIDE_BASELINE]).text,
+			   text_count(tree->calls[SIDE_NOW]).text);
+	else if (tree->baseline_scale != 1)
 		sheet_note(
 			sheet,
 			"The baseline's amounts are scaled by %.3g, to the length of this window.",
@@ -104,6 +112,16 @@ static void tables_note_idle(struct sheet *sheet, const struct tree *tree)
 					  : ", and listed last");
 }
 
+static void tables_add_notes(struct sheet *sheet, const struct tree *tree)
+{
+	if (tree->calls_note)
+		sheet_note(sheet, "%s", tree->calls_note);
+	if (tree->wakers_note)
+		sheet_note(sheet, "%s", tree->wakers_note);
+	tables_note_idle(sheet, tree);
+	tables_note_comparison(sheet, tree);
+}
+
 static bool tree_has_code(const struct tree *tree)
 {
 	vec_for_each(label, &tree->labels)
@@ -114,7 +132,7 @@ static bool tree_has_code(const struct tree *tree)
 
 static void ranking_add_notes(struct sheet *sheet, const struct tree *tree)
 {
-	if (tree->type->is_interval && !tree->empty && !keys_have_groups(&tree->by) &&
+	if (tree->type->ranking == RANK_BY_WAITER && !tree->empty && !keys_have_groups(&tree->by) &&
 	    !tree_has_code(tree))
 		sheet_note(sheet,
 			   "These waits have no stacks; `--by thread` shows which threads waited.");
@@ -122,8 +140,7 @@ static void ranking_add_notes(struct sheet *sheet, const struct tree *tree)
 		sheet_note(
 			sheet,
 			"[kernel, not sampled] is a share of all CPU time; the other rows share the time in user mode.");
-	tables_note_idle(sheet, tree);
-	tables_note_comparison(sheet, tree);
+	tables_add_notes(sheet, tree);
 }
 
 struct sheet *ranking_sheet_above(const struct tree *tree, double least_percent)
@@ -291,7 +308,6 @@ struct sheet *tree_sheet(struct tree *tree, const struct map *opened, double lea
 		sheet_note(layout.sheet,
 			   "Paths under %g%% are left out; --percent-limit 0 shows all.",
 			   least_percent);
-	tables_note_idle(layout.sheet, tree);
-	tables_note_comparison(layout.sheet, tree);
+	tables_add_notes(layout.sheet, tree);
 	return layout_finish(&layout);
 }

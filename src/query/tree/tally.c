@@ -1,22 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/tree/tally.h"
 
-#include "base/buffer.h"
+#include "query/distribution.h"
+#include "query/intervals.h"
+#include "query/tree/groups.h"
+#include "query/tree/self_time.h"
 #include "query/tree/totals.h"
-#include "query/tree/waiters.h"
-
-/* A group's newest sample, from which it takes its names, since a task can be renamed. */
-struct group_sample {
-	const struct segment *segment;
-	struct sample_row sample;
-};
 
 struct tally {
 	struct grower *grower;
 	struct tree *tree;
 	const struct query *query;
 	enum side side;
-	struct scan scan;
+	struct scan *scan;
+	struct steps trend; /* with no count if there is none */
 	struct waiters waiters;
 	bool has_frames, has_groups;
 	bool ranks_waiters,
@@ -24,9 +21,10 @@ struct tally {
 	bool by_function, merges_repeats, folds;
 	int8_t member_of[EVENTS_MAX]; /* the event's place in a label's members, plus 1 */
 
-	VEC(uint64_t) thread_ids; /* the part of a group's id that the segment's thread gives */
-	struct map group_ids;
-	VEC(struct group_sample) newest_samples;
+	struct groups groups;
+	bool keeps_runs;
+	size_t runs;
+	VEC(struct distribution) durations; /* by label */
 
 	/* Nodes by path and labels by site, plus 1. With groups, the maps hold them. */
 	VEC(uint32_t) node_of, label_of;
@@ -43,75 +41,6 @@ struct tally {
 	size_t step;
 };
 
-static uint64_t tally_group_id(struct tally *tally, const struct sample_row *sample)
-{
-	const struct keys *by = &tally->tree->by;
-	uint64_t *of_thread = &tally->thread_ids.at[sample->thread], of_sample = 0;
-	bool is_new = !*of_thread;
-
-	for (size_t i = 0; i < by->count; i++) {
-		enum key key = by->at[i];
-
-		if (key == KEY_CPU || key == KEY_EVENT || key == KEY_WAIT || key == KEY_CORE_TYPE)
-			of_sample =
-				map_mix(of_sample, key_identity(key, tally->scan.segment, sample));
-		else if (is_new && !key_is_of_frame(key))
-			*of_thread =
-				map_mix(*of_thread, key_identity(key, tally->scan.segment, sample));
-	}
-	return map_mix(*of_thread, of_sample);
-}
-
-static uint32_t tally_group(struct tally *tally, const struct sample_row *sample)
-{
-	struct tree *tree = tally->tree;
-	uint64_t id = tally_group_id(tally, sample);
-	uint32_t group = (uint32_t)map_get(&tally->group_ids, id);
-
-	if (!group) {
-		group = (uint32_t)tree->groups.count;
-		map_put(&tally->group_ids, id, group);
-		vec_push(&tree->groups, (struct tree_group){ .id = id });
-		vec_extend(&tally->newest_samples,
-			   tree->groups.count - tally->newest_samples.count);
-		tree->groups.at[group].node = grow_child(
-			tally->grower, 0, grow_label(tally->grower, group, LABEL_GROUP, ""), false);
-	}
-	tally->newest_samples.at[group] = (struct group_sample){ tally->scan.segment, *sample };
-	return group;
-}
-
-static void tally_name_group(struct tally *tally, struct tree_group *group,
-			     const struct group_sample *newest)
-{
-	const struct profile *profile = tally->query->profile;
-	struct tree *tree = tally->tree;
-	struct buffer name = { 0 };
-
-	for (size_t i = 0; i < tree->by.count; i++) {
-		enum key key = tree->by.at[i];
-
-		if (key_is_of_frame(key))
-			continue;
-
-		struct key_value value =
-			key_describe(key, profile, newest->segment, &newest->sample, &tree->arena);
-
-		group->values[key - KEY_PROCESS] = value;
-		if (*value.text)
-			buffer_printf(&name, "%s%s%s", name.count ? ", " : "",
-				      key == KEY_CPU	? "CPU "
-				      : key == KEY_VCPU ? "vCPU "
-							: "",
-				      value.text);
-	}
-	group->event =
-		keys_have(&tree->by, KEY_EVENT) ? newest->sample.event : tree->groups.at[0].event;
-	tree->labels.at[tree->nodes.at[group->node].label].name =
-		arena_strdup(&tree->arena, name.count ? buffer_text(&name) : "[none]");
-	vec_free(&name);
-}
-
 static uint32_t tally_label(struct tally *tally, uint32_t group, uint32_t site)
 {
 	uint64_t key = (uint64_t)group << 32 | site;
@@ -120,7 +49,7 @@ static uint32_t tally_label(struct tally *tally, uint32_t group, uint32_t site)
 
 	if (place)
 		return place - 1;
-	place = grow_site_label(tally->grower, group, &tally->scan.paths->sites.at[site]) + 1;
+	place = grow_site_label(tally->grower, group, &tally->scan->paths->sites.at[site]) + 1;
 	if (group)
 		map_put(&tally->group_labels, key, place);
 	else
@@ -131,7 +60,7 @@ static uint32_t tally_label(struct tally *tally, uint32_t group, uint32_t site)
 /* The child of `node` for a call to the site, unless that is hidden or merged with a caller. */
 static uint32_t tally_call(struct tally *tally, uint32_t group, uint32_t node, uint32_t site)
 {
-	if (scan_hides(&tally->scan, site))
+	if (scan_hides(tally->scan, site))
 		return node;
 
 	uint32_t label = tally_label(tally, group, site);
@@ -143,7 +72,7 @@ static uint32_t tally_call(struct tally *tally, uint32_t group, uint32_t node, u
 		if (nodes[above].label == label)
 			return above;
 	return grow_child(tally->grower, node, label,
-			  tally->by_function && tally->scan.paths->sites.at[site].inlined);
+			  tally->by_function && tally->scan->paths->sites.at[site].inlined);
 }
 
 static uint32_t tally_special(struct tally *tally, uint32_t group, uint32_t parent,
@@ -170,7 +99,7 @@ static void tally_cache_node(struct tally *tally, uint32_t group, uint32_t path,
 /* Climbs to a path that has a node, and adds the nodes on the way back down. */
 static uint32_t tally_new_path(struct tally *tally, uint32_t group, uint32_t path)
 {
-	const struct path *paths = tally->scan.paths->nodes.at;
+	const struct path *paths = tally->scan->paths->nodes.at;
 	uint32_t known, node = tally->tree->groups.at[group].node;
 
 	for (; !(known = tally_cached_node(tally, group, path)) && path >= STACK_ROOTS;
@@ -185,7 +114,7 @@ static uint32_t tally_new_path(struct tally *tally, uint32_t group, uint32_t pat
 		node = tally_call(tally, group, node, paths[path].site);
 		tally_cache_node(tally, group, path, node);
 		if (++tally->calls % GROW_STRETCH == 0)
-			scan_go_on(&tally->scan);
+			scan_go_on(tally->scan);
 	}
 	return node;
 }
@@ -204,8 +133,8 @@ static inline uint32_t tally_node(struct tally *tally, uint32_t group, uint32_t 
 	uint32_t known = tally_cached_node(tally, group, path);
 	uint32_t node = known ? known - 1 : tally_new_path(tally, group, path);
 
-	/* Below depth 2 every node is code: above it may be the root, a group or [truncated]. */
-	if (tally->tree->nodes.at[node].depth > 2 ||
+	/* Below depth 3 every node is code: above it may be the root, groups or [truncated]. */
+	if (tally->tree->nodes.at[node].depth > 3 ||
 	    tree_label_of(tally->tree, node)->role == LABEL_CODE)
 		return node;
 	return tally_special(tally, group, node, LABEL_CODE,
@@ -224,16 +153,72 @@ static void tally_forget_nodes(struct tally *tally)
 static inline bool tally_make_room(struct tally *tally)
 {
 	struct tree *tree = tally->tree;
-	bool is_full = tree->nodes.count - tree->groups.count > tally->most_nodes;
+	bool is_full = tree->nodes.count - tree->groups.count + tally->runs / 4 > tally->most_nodes;
 
 	if (is_full && tally->collapses) {
 		totals_collapse(tally->grower);
 		tally_forget_nodes(tally);
 	} else if (is_full || tree->labels.count > tally->most_labels) {
-		tree->too_large = tally->scan.cancelled = true;
-		return scan_go_on(&tally->scan);
+		tree->too_large = tally->scan->cancelled = true;
+		return scan_go_on(tally->scan);
 	}
 	return true;
+}
+
+/* Where a sample counts: its node, and the label whose self amount it is. */
+struct placing {
+	uint32_t group, node, label;
+	bool is_idle;
+};
+
+static struct placing tally_place(struct tally *tally, const struct group_member *member,
+				  uint32_t path)
+{
+	struct tree *tree = tally->tree;
+	uint32_t group = tally->has_groups ? groups_find(&tally->groups, member) : 0;
+	uint32_t node = tree->groups.at[group].node, ranked = node;
+	bool idle = member->sample->wait &&
+		    waiters_is_idle(&tally->waiters, member->segment, member->sample);
+
+	if (idle && tree->extras.fold_idle && tally->has_frames) {
+		ranked = node = tally_special(tally, group, node, LABEL_IDLE, "[idle threads]");
+	} else if (tally->has_frames) {
+		ranked = node = tally_node(tally, group, path);
+		if (tally->ranks_waiters && member->sample->wait)
+			ranked = tally_node(
+				tally, group,
+				waiters_classify(&tally->waiters, tally->scan, path).caller);
+		if (tally->ends_at_waiters)
+			node = ranked;
+	}
+	return (struct placing){ group, node, tree->nodes.at[ranked].label, idle };
+}
+
+static void tally_add_run(struct tally *tally, struct placing place, struct amount amount)
+{
+	struct tree_group *group = &tally->tree->groups.at[place.group];
+
+	if (!group->runs.count || group->runs.at[group->runs.count - 1].node != place.node) {
+		vec_push(&group->runs, (struct tree_run){ .node = place.node });
+		tally->runs++;
+	}
+	group->runs.at[group->runs.count - 1].samples += (uint32_t)amount.samples;
+	group->runs.at[group->runs.count - 1].weight += amount.weight;
+}
+
+static void tally_add_amount(struct tally *tally, struct placing place, enum wait_kind wait,
+			     uint64_t samples, uint64_t weight)
+{
+	struct tree_label *label = &tally->tree->labels.at[place.label];
+	struct amount amount = { samples, weight, place.is_idle ? weight : 0 };
+
+	amount_add(&tally->tree->nodes.at[place.node].self[tally->side], amount);
+	amount_add(&label->self[tally->side], amount);
+	if (tally->side != SIDE_NOW)
+		return;
+	label->waits[wait] += weight;
+	if (tally->keeps_runs)
+		tally_add_run(tally, place, amount);
 }
 
 static void tally_add(struct tally *tally, const struct sample_row *sample)
@@ -241,42 +226,20 @@ static void tally_add(struct tally *tally, const struct sample_row *sample)
 	if (!tally_make_room(tally))
 		return;
 
-	struct tree *tree = tally->tree;
-	uint32_t group = tally->has_groups ? tally_group(tally, sample) : 0;
-	uint32_t node = tree->groups.at[group].node, ranked = node;
-	bool idle = waiters_is_idle(&tally->waiters, tally->scan.segment, sample);
-	struct amount amount = { tally->scan.samples, tally->scan.weight,
-				 idle ? tally->scan.weight : 0 };
-
-	if (idle && tree->extras.fold_idle && tally->has_frames) {
-		ranked = node = tally_special(tally, group, node, LABEL_IDLE, "[idle threads]");
-	} else if (tally->has_frames) {
-		uint32_t path = tally->scan.path_of[sample->stack];
-
-		ranked = node = tally_node(tally, group, path);
-		if (tally->ranks_waiters && sample->wait)
-			ranked = tally_node(
-				tally, group,
-				waiters_classify(&tally->waiters, &tally->scan, path).caller);
-		if (tally->ends_at_waiters)
-			node = ranked;
-	}
-
-	struct tree_label *label = &tree->labels.at[tree->nodes.at[ranked].label];
+	struct scan *scan = tally->scan;
+	struct group_member member = { scan->segment, sample, "[running]", 0 };
+	struct placing place =
+		tally_place(tally, &member, tally->has_frames ? scan->path_of[sample->stack] : 0);
+	struct tree_label *label = &tally->tree->labels.at[place.label];
 
 	if (tally->member_of[sample->event]) {
 		if (tally->member_of[sample->event] > 0)
-			label->members[tally->member_of[sample->event] - 1] += amount.weight;
+			label->members[tally->member_of[sample->event] - 1] += scan->weight;
 		return;
 	}
-	amount_add(&tree->nodes.at[node].self[tally->side], amount);
-	amount_add(&label->self[tally->side], amount);
-	if (tally->side != SIDE_NOW)
-		return;
-	if (sample->wait)
-		label->waits[sample->wait] += amount.weight;
-	if (tally->scan.steps.count)
-		scan_spread(&tally->scan, sample, label->trend);
+	tally_add_amount(tally, place, sample->wait, scan->samples, scan->weight);
+	if (scan->steps.count)
+		scan_spread(scan, sample, label->trend);
 }
 
 static void tally_flush_sums(struct tally *tally)
@@ -284,7 +247,7 @@ static void tally_flush_sums(struct tally *tally)
 	struct tree *tree = tally->tree;
 
 	vec_for_each(path, &tally->summed) {
-		if (tally->scan.cancelled || !tally_make_room(tally))
+		if (tally->scan->cancelled || !tally_make_room(tally))
 			break;
 
 		uint32_t node = tally_node(tally, 0, *path);
@@ -293,7 +256,8 @@ static void tally_flush_sums(struct tally *tally)
 
 		amount_add(&tree->nodes.at[node].self[tally->side], sum);
 		amount_add(&label->self[tally->side], sum);
-		if (tally->scan.steps.count)
+		label->waits[WAIT_NONE] += tally->side == SIDE_NOW ? sum.weight : 0;
+		if (tally->scan->steps.count)
 			label->trend[tally->step] += sum.weight;
 		tally->sums.at[*path] = (struct amount){ 0 };
 	}
@@ -303,10 +267,10 @@ static void tally_flush_sums(struct tally *tally)
 /* For the usual case, where only a sample's path matters: sums are far smaller than nodes. */
 static void tally_sum_segment(struct tally *tally)
 {
-	struct scan *scan = &tally->scan;
+	struct scan *scan = tally->scan;
 
 	/* Paths that are about to be forgotten are not worth a sum each. */
-	bool sums = !scan_paths_are_full(scan);
+	bool sums = !scan_paths_are_full(scan) && !tally->keeps_runs;
 
 	vec_extend(&tally->sums, sums ? scan->paths->nodes.count - tally->sums.count : 0);
 	for (const struct sample_row *sample; (sample = scan_next(scan));) {
@@ -327,29 +291,147 @@ static void tally_sum_segment(struct tally *tally)
 	}
 }
 
+/* Makes room to cache the node of each path, and the label of each site. */
+static void tally_see_paths(struct tally *tally)
+{
+	const struct paths *paths = tally->scan->paths;
+
+	if (!paths || (tally->node_of.count == paths->nodes.count &&
+		       tally->label_of.count == paths->sites.count))
+		return;
+	vec_extend(&tally->node_of, paths->nodes.count - tally->node_of.count);
+	vec_extend(&tally->label_of, paths->sites.count - tally->label_of.count);
+}
+
+/* For when the paths have been numbered anew. */
+static void tally_forget_paths(struct tally *tally)
+{
+	tally_forget_nodes(tally);
+	tally->node_of.count = tally->sums.count = tally->waiters.by_path.count = 0;
+}
+
 static void tally_segment(struct tally *tally)
 {
-	const struct paths *paths = tally->scan.paths;
+	const struct paths *paths = tally->scan->paths;
 
+	tally_see_paths(tally);
 	if (tally->has_groups) {
-		tally->thread_ids.count = 0;
-		vec_extend(&tally->thread_ids, tally->scan.segment->rows.threads.count);
-		for (const struct sample_row *sample; (sample = scan_next(&tally->scan));)
+		for (const struct sample_row *sample; (sample = scan_next(tally->scan));)
 			tally_add(tally, sample);
 	} else {
-		vec_extend(&tally->node_of, paths->nodes.count - tally->node_of.count);
-		vec_extend(&tally->label_of, paths->sites.count - tally->label_of.count);
 		/* There may be as many, and growing by steps would copy them again and again. */
 		vec_reserve(&tally->tree->nodes, MIN(paths->nodes.count, tally->most_nodes));
 		vec_reserve(&tally->tree->labels, paths->sites.count);
 		tally_sum_segment(tally);
 	}
-	if (!scan_paths_are_full(&tally->scan))
+	if (!scan_paths_are_full(tally->scan))
 		return;
 	tally_flush_sums(tally);
-	scan_trim_paths(&tally->scan);
-	tally_forget_nodes(tally);
-	tally->node_of.count = tally->sums.count = tally->waiters.by_path.count = 0;
+	scan_trim_paths(tally->scan);
+	tally_forget_paths(tally);
+}
+
+static bool tally_scan_samples(struct tally *tally, unsigned flags, uint64_t *whole)
+{
+	struct scan scan;
+
+	scan_init(tally->scan = &scan, tally->query, flags);
+	*whole &= scan.events;
+	scan.events &= ~*whole;
+	scan.steps = tally->trend;
+	while (scan_next_segment(&scan))
+		tally_segment(tally);
+	tally_flush_sums(tally);
+	tally->scan = NULL;
+	return scan_finish(&scan);
+}
+
+static void tally_add_interval(struct tally *tally, struct interval_scan *intervals,
+			       const struct whole_interval *interval, uint64_t weight,
+			       bool has_amount)
+{
+	struct tree *tree = tally->tree;
+	struct group_member member = { interval->segment, &interval->slice, "[running]", 0 };
+
+	if (keys_have(&tree->by, KEY_WAKER) && !interval->is_call) {
+		member.waker = interval_scan_waker_name(intervals, interval);
+		if (waker_is_task(&interval->waker))
+			member.waker_id =
+				interval_scan_site(intervals, interval->waker.site)->function_id;
+	}
+
+	struct placing place = tally_place(tally, &member, interval->path);
+	uint64_t start = MAX(interval->start, tally->query->filter->from);
+
+	if (has_amount)
+		tally_add_amount(tally, place, interval->slice.wait, MAX(interval->slices, 1),
+				 weight);
+	if (has_amount && tally->trend.count)
+		strip_spread(tree->labels.at[place.label].trend, TREND_STEPS, tally->trend.window,
+			     (struct window){ start, start + interval->weight }, weight);
+	if (!tree->has_latency || interval->is_untimed)
+		return;
+	if (place.label >= tally->durations.count)
+		vec_extend(&tally->durations, tree->labels.count - tally->durations.count);
+	distribution_add(&tally->durations.at[place.label], interval->weight);
+}
+
+/*
+ * Adds the amounts of the `whole` events, and the durations for the latency. A wait's waker is
+ * known only at its end, and a call's time includes that of the calls in it, so neither can go by
+ * slices.
+ */
+static bool tally_scan_intervals(struct tally *tally, unsigned scan_flags, uint64_t whole)
+{
+	const struct profile *profile = tally->query->profile;
+	uint64_t events = whole | (tally->tree->has_latency ? query_event_bits(tally->query) : 0);
+	CLEANUP(self_times_deinit) struct self_times self_times = { 0 };
+	struct interval_scan intervals;
+	size_t trims = 0;
+
+	if (!events)
+		return true;
+	interval_scan_init(
+		&intervals, tally->query,
+		(events & query_events_of_type(profile, &event_type_off_cpu) ? INTERVALS_WAITS
+									     : 0) |
+			(events & query_events_of_type(profile, &event_type_calls) ? INTERVALS_CALLS
+										   : 0) |
+			(keys_have(&tally->tree->by, KEY_WAKER) ? INTERVALS_WAKERS : 0) |
+			(scan_flags & SCAN_LINES ? INTERVALS_LINES : 0));
+	tally->scan = &intervals.scan;
+	tally_forget_paths(tally);
+	tally->label_of.count = 0;
+	map_deinit(&tally->group_labels);
+	for (const struct whole_interval *one;
+	     (one = interval_scan_next(&intervals)) && tally_make_room(tally);) {
+		if (trims != intervals.trims)
+			tally_forget_paths(tally);
+		trims = intervals.trims;
+		tally_see_paths(tally);
+		tally_add_interval(tally, &intervals, one,
+				   one->is_call ? self_times_add(&self_times, one) : one->weight,
+				   whole >> one->slice.event & 1);
+	}
+	tally->scan = NULL;
+	return interval_scan_finish(&intervals);
+}
+
+static void tally_set_latency(struct tally *tally)
+{
+	for (size_t i = 0; i < tally->durations.count; i++) {
+		struct distribution *durations = &tally->durations.at[i];
+
+		if (!durations->count)
+			continue;
+
+		struct latency latency = { durations->count, distribution_percentile(durations, 50),
+					   distribution_percentile(durations, 99),
+					   cell_count(durations->greatest) };
+
+		tally->tree->labels.at[i].latency =
+			arena_copy(&tally->tree->arena, &latency, sizeof(latency));
+	}
 }
 
 /* The tree's maps, its spare room and the segment being read take the rest of the memory. */
@@ -392,7 +474,7 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 	const struct tree *tree = tally->tree;
 	const struct keys *by = &tree->by;
 	bool ranks = tree_flags & TREE_RANKING;
-	unsigned flags = SCAN_MERGED;
+	unsigned flags = tree_flags & TREE_RUNS ? 0 : SCAN_MERGED;
 
 	tally->has_frames = keys_have_frames(by);
 	tally->by_function = keys_have(by, KEY_FUNCTION);
@@ -402,10 +484,11 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 	tally->ranks_waiters = ranks || tally->ends_at_waiters;
 	/* Folding drops the functions between two calls of one, which the table's totals count. */
 	tally->folds = tally->query->fold_recursion && !ranks;
-	tally->has_groups = keys_have_groups(by);
-	for (uint32_t group = 1; group < tree->groups.count; group++)
-		map_put(&tally->group_ids, tree->groups.at[group].id, group);
-	vec_extend(&tally->newest_samples, tree->groups.count);
+	tally->has_groups = keys_have_groups(by) || tree->nests_guests;
+	tally->keeps_runs = tree_flags & TREE_RUNS;
+	if (ranks && tree->extras.trends && !tree->has_baseline)
+		tally->trend =
+			(struct steps){ .window = tree->windows[SIDE_NOW], .count = TREND_STEPS };
 
 	if (keys_have(by, KEY_CPU) || keys_have(by, KEY_CORE_TYPE))
 		flags |= SCAN_CPUS;
@@ -425,9 +508,10 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 static void tally_deinit(struct tally *tally)
 {
 	waiters_deinit(&tally->waiters);
-	vec_free(&tally->thread_ids);
-	map_deinit(&tally->group_ids);
-	vec_free(&tally->newest_samples);
+	groups_deinit(&tally->groups);
+	vec_for_each(durations, &tally->durations)
+		distribution_deinit(durations);
+	vec_free(&tally->durations);
 	vec_free(&tally->node_of);
 	vec_free(&tally->label_of);
 	map_deinit(&tally->group_nodes);
@@ -444,23 +528,21 @@ bool tally_samples(struct grower *grower, const struct query *query, enum side s
 	CLEANUP(tally_deinit)
 	struct tally tally = { .grower = grower, .tree = tree, .query = query, .side = side };
 	unsigned flags = tally_plan(&tally, tree_flags);
-	size_t named = tree->groups.count;
+	uint64_t whole = query_events_of_type(query->profile, &event_type_calls);
 
+	if (keys_have(&tree->by, KEY_WAKER))
+		whole |= query_events_of_type(query->profile, &event_type_off_cpu);
+	groups_init(&tally.groups, grower);
 	if (tree->type->ranking == RANK_BY_WAITER && !(flags & SCAN_ALL_EVENTS) &&
 	    !waiters_find_idle(&tally.waiters, query, flags))
 		return false;
 	if (side == SIDE_NOW)
 		tree->idle_threads = tally.waiters.idle.count;
-	tally.waiters.by_path.count = 0; /* its scan may have numbered the paths anew */
 	tally_set_bounds(&tally, tree_flags & TREE_RANKING);
-	scan_init(&tally.scan, query, flags);
-	if (tree_flags & TREE_RANKING && tree->extras.trends && !tree->has_baseline)
-		tally.scan.steps =
-			(struct steps){ .window = tree->windows[side], .count = TREND_STEPS };
-	while (scan_next_segment(&tally.scan))
-		tally_segment(&tally);
-	tally_flush_sums(&tally);
-	for (; named < tree->groups.count; named++)
-		tally_name_group(&tally, &tree->groups.at[named], &tally.newest_samples.at[named]);
-	return scan_finish(&tally.scan);
+	if (!tally_scan_samples(&tally, flags, &whole) ||
+	    !tally_scan_intervals(&tally, flags, whole))
+		return false;
+	tally_set_latency(&tally);
+	groups_name(&tally.groups, query->profile);
+	return true;
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/tree/tree.h"
 
+#include "base/buffer.h"
+#include "query/intervals.h"
 #include "query/scan/cache.h"
-#include "query/scan/scan.h"
+#include "query/scan/call_spans.h"
 #include "query/tree/change.h"
 #include "query/tree/invert.h"
 #include "query/tree/tally.h"
@@ -41,10 +43,37 @@ static double tree_cycle_time(const struct tree *tree, const struct query *query
 	return rate.known ? rate.sampled : 0;
 }
 
+static bool profile_has_guest_tasks(const struct profile *profile)
+{
+	vec_for_each(segment, &profile->segments)
+		vec_for_each(thread, &(*segment)->rows.threads)
+			if (thread->guest_name)
+				return true;
+	return false;
+}
+
+static bool tree_nests_guests(const struct query *query, unsigned flags)
+{
+	if (!(flags & (TREE_PROCESS_ROOTS | TREE_GUEST_ROOTS)) || query->bottom_up ||
+	    (query->baseline && query_baseline(query).profile != query->profile))
+		return false;
+	for (size_t i = 0; i < query->by.count; i++)
+		if (!key_is_of_frame(query->by.at[i]) && query->by.at[i] != KEY_PROCESS &&
+		    query->by.at[i] != KEY_COMM)
+			return false;
+	return profile_has_guest_tasks(query->profile);
+}
+
+static uint64_t tree_byte_period(const struct query *query)
+{
+	uint64_t period = query_event_row(query->profile, query_event(query)).period;
+
+	return query_event_type(query)->unit == UNIT_BYTES && period > 1 ? period : 0;
+}
+
 static void tree_describe(struct tree *tree, const struct query *query, unsigned flags)
 {
 	uint32_t event = query_event(query);
-	struct event_row row = query_event_row(query->profile, event);
 
 	tree->by = query->by;
 	if (!tree->by.count || (!(flags & TREE_RANKING) && !keys_have_frames(&tree->by)))
@@ -59,24 +88,103 @@ static void tree_describe(struct tree *tree, const struct query *query, unsigned
 	tree->extras = query->extras;
 	tree->windows[SIDE_NOW] = query_window(query);
 	tree->event_name = arena_strdup(&tree->arena, query_event_name(query->profile, event));
-	tree->type = event_type_of(row.flags);
+	tree->type = query_event_type(query);
+	tree->is_wall = query_is_wall(query);
+	tree->nests_guests = tree_nests_guests(query, flags);
+	tree->has_latency = flags & TREE_RANKING && tree->type->is_interval && !tree->is_wall &&
+			    !query->baseline && !keys_have(&tree->by, KEY_EVENT);
+	tree->byte_period = tree_byte_period(query);
+	if (keys_have(&tree->by, KEY_WAKER))
+		tree->wakers_note = intervals_why_no_wakers(query->profile);
 	tree->baseline_scale = 1;
 	tree->cycle_time = tree_cycle_time(tree, query, event);
 	vec_push(&tree->groups, (struct tree_group){ .event = event });
 }
 
+/* Of the calls that the filter's newest term about them selects. False if cancelled. */
+static bool tree_sum_calls(const struct query *query, struct call_sum *sum, uint64_t *limit)
+{
+	struct call_spans *spans = call_spans_get(query, filter_calls_term(query->filter));
+
+	if (!spans)
+		return false;
+	*sum = call_spans_sum(spans, query->filter);
+	*limit = spans->limit;
+	call_spans_release(spans);
+	return true;
+}
+
+static const char *tree_why_calls_are_longer(const struct tree *tree, const struct query *query)
+{
+	if (!tree->is_wall && query_has_wall(query->profile))
+		return "; the event wall adds their waits";
+	if (!tree->is_wall)
+		return "; record with --off-cpu to see their waits";
+	return query_run(query->profile).flags & RUN_NO_KERNEL ? "; the kernel was not sampled"
+							       : "";
+}
+
+/* Says which calls are selected, and how much of their time the samples explain. */
+static bool tree_describe_calls(struct tree *tree, const struct query *query)
+{
+	const struct filter_term *term = filter_calls_term(query->filter);
+	uint64_t weight = tree->nodes.at[0].total[SIDE_NOW].weight, limit;
+	struct buffer note = { 0 };
+	struct call_sum sum;
+
+	if (!term || tree->type->is_level)
+		return true;
+	if (!tree_sum_calls(query, &sum, &limit))
+		return false;
+	buffer_printf(&note, "%s call%s of %s took ", text_count(sum.calls).text,
+		      sum.calls == 1 ? "" : "s", filter_term_calls(term)->function);
+	if (filter_term_calls(term)->has_limit)
+		buffer_printf(&note, "%s %s, and ",
+			      term->kind == FILTER_IN_CALLS ? "at least" : "under",
+			      text_duration(limit).text);
+	buffer_printf(&note, "%s in all.", text_duration(sum.time).text);
+	if (sum.calls &&
+	    (tree->is_wall || (tree->type->on_cpu && tree->type->unit == UNIT_NANOSECONDS)) &&
+	    !filter_picks_stacks(query->filter) && !filter_has(query->filter, FILTER_WAIT))
+		buffer_printf(&note, " The samples account for %s%s.", text_duration(weight).text,
+			      weight < sum.time / 4 * 3 ? tree_why_calls_are_longer(tree, query)
+							: "");
+	tree->calls_note = arena_strdup(&tree->arena, buffer_text(&note));
+	vec_free(&note);
+	return true;
+}
+
+/* Two sets of calls are compared call for call, and two windows second for second. */
+static bool tree_scale_baseline(struct tree *tree, const struct query *query,
+				const struct query *baseline)
+{
+	const struct window *windows = tree->windows;
+	uint64_t now = windows[SIDE_NOW].to - windows[SIDE_NOW].from, limit;
+	uint64_t before = windows[SIDE_BASELINE].to - windows[SIDE_BASELINE].from;
+	struct call_sum sums[SIDES];
+
+	if (filter_calls_term(query->filter) && filter_calls_term(baseline->filter)) {
+		if (!tree_sum_calls(query, &sums[SIDE_NOW], &limit) ||
+		    !tree_sum_calls(baseline, &sums[SIDE_BASELINE], &limit))
+			return false;
+		now = tree->calls[SIDE_NOW] = sums[SIDE_NOW].calls;
+		before = tree->calls[SIDE_BASELINE] = sums[SIDE_BASELINE].calls;
+	}
+	if (before)
+		tree->baseline_scale = (double)now / (double)before;
+	return true;
+}
+
 static bool tree_add_baseline(struct grower *grower, const struct query *query, unsigned flags)
 {
 	struct query baseline = query_baseline(query);
-	struct window *windows = grower->tree->windows;
+	struct tree *tree = grower->tree;
 
-	windows[SIDE_BASELINE] = query_window(&baseline);
-
-	uint64_t before = windows[SIDE_BASELINE].to - windows[SIDE_BASELINE].from;
-
-	if (!grower->by_name && before)
-		grower->tree->baseline_scale =
-			(double)(windows[SIDE_NOW].to - windows[SIDE_NOW].from) / (double)before;
+	tree->windows[SIDE_BASELINE] = query_window(&baseline);
+	tree->byte_period = MAX(tree->byte_period, tree_byte_period(&baseline));
+	if (!grower->by_name && !tree->type->is_level &&
+	    !tree_scale_baseline(tree, query, &baseline))
+		return false;
 	return tally_samples(grower, &baseline, SIDE_BASELINE, flags);
 }
 
@@ -85,7 +193,7 @@ static void tree_find_unsampled(struct tree *tree, const struct query *query)
 	const struct filter *filter = query->filter;
 
 	if (!(query_run(query->profile).flags & RUN_NO_KERNEL) || query->baseline ||
-	    tree->groups.count > 1 || !tree->type->on_cpu || filter_picks_stacks(filter))
+	    tree->groups.count > 1 || !tree->type->on_cpu || filter_picks_samples(filter))
 		return;
 
 	struct times times = times_of(query);
@@ -99,7 +207,13 @@ static const char *tree_why_empty(const struct tree *tree, const struct query *q
 	const struct profile *profile = query->profile;
 	bool ended = query_run(profile).flags & RUN_ENDED;
 
-	if (!(query_sampled_events(profile) >> tree->groups.at[0].event & 1)) {
+	if (tree->type->is_level && filter_calls_term(query->filter))
+		return "Live memory cannot be split by call; the event alloc can.";
+	if (!(query_sampled_events(profile) & query_event_bits(query))) {
+		if (tree->type->unit == UNIT_BYTES)
+			return "No allocation has been sampled. A smaller --alloc=BYTES samples more often.";
+		if (tree->type == &event_type_calls)
+			return "No timed function has been called.";
 		if (query_run(profile).flags & RUN_BUSY_CHILDREN)
 			return "No samples: the target is idle, and its children do the work. Add --descendants.";
 		if (!ended && query->extras.if_no_samples_yet)
@@ -110,6 +224,8 @@ static const char *tree_why_empty(const struct tree *tree, const struct query *q
 		return query->extras.if_all_filtered
 			       ? query->extras.if_all_filtered
 			       : "No sample passes the filters. `--by comm,module` shows what there is.";
+	if (tree->type->is_level)
+		return "Nothing that was sampled is still allocated at the end of this window.";
 	return "No samples in this window of time. Widen or move it.";
 }
 
@@ -141,7 +257,7 @@ static bool tree_fill(struct grower *grower, const struct query *query, unsigned
 	if (tree->no_calls)
 		totals_collapse(grower);
 	totals_sum(tree);
-	if (!query_go_on(query, 1))
+	if (!query_go_on(query, 1) || !tree_describe_calls(tree, query))
 		return false;
 	if (tree->has_baseline)
 		change_set_limits(tree, query);
@@ -149,6 +265,12 @@ static bool tree_fill(struct grower *grower, const struct query *query, unsigned
 		return !query->bottom_up || tree_invert(tree, query, flags);
 	tree_find_unsampled(tree, query);
 	return query_go_on(query, 1);
+}
+
+static void tree_free_runs(struct tree *tree)
+{
+	vec_for_each(group, &tree->groups)
+		vec_free(&group->runs);
 }
 
 /* Leaves only a root, and says why. False for an asker who wants no such tree. */
@@ -162,6 +284,7 @@ static bool tree_refuse(struct tree *tree, const struct query *query)
 		*query->extras.too_large = true;
 		return false;
 	}
+	tree_free_runs(tree);
 	tree->nodes.count = tree->labels.count = tree->groups.count = 1;
 	tree->nodes.at =
 		mem_resize(tree->nodes.at, tree->nodes.capacity = 1, sizeof(*tree->nodes.at));
@@ -207,6 +330,7 @@ void tree_destroy(struct tree *tree)
 		return;
 	vec_free(&tree->nodes);
 	vec_free(&tree->labels);
+	tree_free_runs(tree);
 	vec_free(&tree->groups);
 	vec_free(&tree->member_names);
 	arena_deinit(&tree->arena);
@@ -287,10 +411,11 @@ uint64_t tree_matched_weight(const struct tree *tree, const bool *matches)
 struct narrowing tree_narrowing(const struct tree *tree, const struct tree_label *label)
 {
 	const struct tree_group *group = &tree->groups.at[label->group];
+	const struct keys *by = group->by.count ? &group->by : &tree->by;
 
-	for (size_t i = tree->by.count; label->role == LABEL_GROUP && i--;)
-		if (!key_is_of_frame(tree->by.at[i]))
-			return group->values[tree->by.at[i] - KEY_PROCESS].narrowing;
+	for (size_t i = by->count; label->role == LABEL_GROUP && i--;)
+		if (!key_is_of_frame(by->at[i]))
+			return group->values[by->at[i] - KEY_PROCESS].narrowing;
 	if (label->role != LABEL_CODE || label->site.kind == SITE_NONE)
 		return (struct narrowing){ 0 };
 	if (keys_have(&tree->by, KEY_FUNCTION) || keys_have(&tree->by, KEY_LINE))

@@ -33,12 +33,26 @@ enum side {
 	SIDES
 };
 
+/* Consecutive samples of one group that have one stack. */
+struct tree_run {
+	uint32_t node, samples;
+	uint64_t weight;
+};
+
 /* The samples that agree in every key of a sample. */
 struct tree_group {
 	uint64_t id;
 	struct key_value values[KEY_COUNT - KEY_PROCESS]; /* by key - KEY_PROCESS */
 	uint32_t event;
 	uint32_t node;
+	struct keys by;		   /* its own, with TREE_GUEST_ROOTS; or none, for the tree's */
+	VEC(struct tree_run) runs; /* with TREE_RUNS, in time order */
+};
+
+/* The waits or calls that are a label's self time, each cut to the window. */
+struct latency {
+	uint64_t count;
+	struct cell median, p99, longest;
 };
 
 enum label_role {
@@ -60,6 +74,7 @@ struct tree_label {
 	/* Parts of its own weight. */
 	uint64_t trend[TREND_STEPS], waits[WAIT_COUNT];
 	uint64_t members[TREE_MEMBERS_MAX];
+	const struct latency *latency; /* or NULL; see `has_latency` */
 };
 
 struct tree_node {
@@ -78,6 +93,8 @@ struct tree {
 	VEC(struct tree_group) groups;
 	struct keys by;
 	bool has_baseline, bottom_up;
+	bool has_latency; /* it is for a table of waits or of calls */
+	bool is_wall, nests_guests;
 	struct query_extras extras;
 	struct window windows[SIDES];
 
@@ -85,7 +102,9 @@ struct tree {
 	const struct event_type *type;
 	double cycle_time; /* for cycles: the nanoseconds that one took on average; or 0 */
 	VEC(const char *) member_names;
-	/* What makes the baseline's weights comparable: 1, or the ratio of the windows' lengths. */
+	uint64_t
+		byte_period; /* the mean of the bytes between two samples; 0 if all were recorded */
+	/* What makes the baseline's weights comparable: 1, or a ratio of calls or of lengths. */
 	double baseline_scale;
 	/* What a change must exceed to be more than chance, and than a busier machine. */
 	double least_deviations, drift_percent;
@@ -93,7 +112,9 @@ struct tree {
 	/* The CPU times, if the table has a row for kernel time that was not sampled. */
 	uint64_t unsampled_kernel, user_time;
 	size_t idle_threads;
-	const char *empty; /* why it has no samples, if so */
+	uint64_t calls[SIDES]; /* those that a term about calls selects, if both sides have one */
+	const char *calls_note, *wakers_note; /* which calls those are; why there are no wakers */
+	const char *empty;		      /* why it has no samples, if so */
 	/* Set in a tree for the table whose nodes of code were dropped to save memory: says so. */
 	const char *no_calls;
 	bool too_large; /* for the profile's memory_limit, so it is empty */
@@ -113,6 +134,12 @@ enum tree_flag {
 	TREE_FROM_FOCUS = 1 << 1,
 	/* For a flame graph: the roots are those of tree_root_key(), if query->by names none. */
 	TREE_PROCESS_ROOTS = 1 << 2,
+	TREE_RUNS = 1 << 3, /* top-down: keep the order of each group's samples */
+	/*
+	 * Top-down, where the roots are processes or commands: a VM is one root, with a group under
+	 * it for each guest process and one for the host's work. TREE_PROCESS_ROOTS implies this.
+	 */
+	TREE_GUEST_ROOTS = 1 << 4,
 };
 
 /*

@@ -120,7 +120,10 @@ bool waiters_find_idle(struct waiters *waiters, const struct query *query, unsig
 	struct map places = { 0 };
 	struct scan scan;
 
-	scan_init(&scan, query, SCAN_PATHS | (flags & SCAN_LINES));
+	if (filter_calls_term(query->filter))
+		return true;
+	scan_init(&scan, query, SCAN_ALL_EVENTS | SCAN_PATHS | (flags & SCAN_LINES));
+	scan.events = query_events_of_type(query->profile, &event_type_off_cpu);
 	while (scan_next_segment(&scan)) {
 		for (const struct sample_row *sample; (sample = scan_next(&scan));) {
 			uint64_t identity = key_identity(KEY_THREAD, scan.segment, sample);
@@ -145,6 +148,7 @@ bool waiters_find_idle(struct waiters *waiters, const struct query *query, unsig
 		map_deinit(&waiters->idle);
 	vec_free(&threads);
 	map_deinit(&places);
+	waiters->by_path.count = 0; /* the next scan may number the paths anew */
 	return scan_finish(&scan);
 }
 

@@ -20,7 +20,10 @@ struct waiters {
 void waiters_deinit(struct waiters *waiters);
 /* `path` is one of scan->paths, which must be the same in every call. */
 struct waiter waiters_classify(struct waiters *waiters, struct scan *scan, uint32_t path);
-/* Fills `idle`, unless every thread is. `flags` are those of the later scan. False if cancelled. */
+/*
+ * Fills `idle`, unless every thread is, or the filter picks calls, in which every wait counts.
+ * `flags` are those of the later scan. False if cancelled.
+ */
 bool waiters_find_idle(struct waiters *waiters, const struct query *query, unsigned flags);
 
 static inline bool waiters_is_idle(const struct waiters *waiters, const struct segment *segment,

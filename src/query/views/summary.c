@@ -39,25 +39,28 @@ static void summary_describe(struct summary *summary, const struct query *query)
 	summary_copy(summary->backend, sizeof(summary->backend),
 		     query_run_text(profile, run.backend));
 	summary_copy(summary->event_name, sizeof(summary->event_name),
-		     query_run_text(profile, event.name));
+		     query_is_wall(query) ? query_event_name(profile, summary->event)
+					  : query_run_text(profile, event.name));
 	summary->run_flags = run.flags;
 	summary->exit_status = run.exit_status;
-	summary->type = event_type_of(event.flags);
+	summary->type = query_event_type(query);
 	summary->window = query_window(query);
 	summary->elapsed = summary->window.to - summary->window.from;
-	for (uint32_t other = 0; other < EVENTS_MAX; other++)
-		summary->has_waits |=
-			event_type_of(query_event_row(profile, other).flags) == &event_type_off_cpu;
-	if (summary->type->is_interval || event.flags & EVENT_MEMBER)
+	summary->has_waits = query_events_of_type(profile, &event_type_off_cpu);
+	summary->is_exact = summary->type->is_interval ||
+			    (summary->type->unit == UNIT_BYTES && event.period == 1);
+	if (summary->type == &event_type_faults)
+		snprintf(summary->rate, sizeof(summary->rate), "from page faults");
+	else if (summary->type->unit == UNIT_BYTES && summary->is_exact)
+		snprintf(summary->rate, sizeof(summary->rate), "every block");
+	if (*summary->rate || summary->is_exact || event.flags & EVENT_MEMBER)
 		return;
 	if (event.frequency)
 		snprintf(summary->rate, sizeof(summary->rate), "%llu Hz",
 			 (unsigned long long)event.frequency);
 	else if (event.period)
 		snprintf(summary->rate, sizeof(summary->rate), "every %s",
-			 (summary->type->unit == UNIT_NANOSECONDS ? text_duration
-								  : text_count)(event.period)
-				 .text);
+			 unit_text(summary->type->unit, event.period).text);
 }
 
 static const char *summary_find_advice(const struct profile *profile, const char *path)
@@ -180,6 +183,11 @@ static void summary_read(struct summary *summary, const struct query *query)
 		summary_read_segment(summary, &filter, *segment, &covered);
 	for (enum loss_cause cause = 0; loss_is_of_samples(cause); cause++)
 		summary->lost += summary->losses[cause];
+	summary->lost_of_event = summary->lost;
+	if (summary->type == &event_type_calls)
+		summary->lost_of_event = summary->losses[LOSS_PROBES];
+	else if (summary->type->unit == UNIT_BYTES)
+		summary->lost_of_event = summary->losses[LOSS_ALLOCATIONS];
 	summary->cost_percent = covered && summary->own_memory
 					? 100.0 * (double)summary->own_cpu / (double)covered
 					: -1;
@@ -196,7 +204,8 @@ static void summary_read(struct summary *summary, const struct query *query)
 	summary->unsampled_kernel = summary->run_flags & RUN_NO_KERNEL ? times.kernel : 0;
 	summary->cores_busy = (double)busy / (double)span;
 	summary->mostly_blocked = !(summary->run_flags & (RUN_SYSTEM_WIDE | RUN_BUSY_CHILDREN)) &&
-				  !filter_picks_tasks(query->filter) && span >= 200 * MSEC &&
+				  !filter_picks_tasks(query->filter) &&
+				  !filter_calls_term(query->filter) && span >= 200 * MSEC &&
 				  busy < span / 2 && busy + times_runnable(query) < span / 2;
 }
 
@@ -241,6 +250,9 @@ static bool summary_count_taken(struct summary *summary, const struct query *que
 
 	all.filter = &window;
 	scan_init(&scan, &all, SCAN_ALL_EVENTS | SCAN_MERGED);
+	/* These have losses of their own. */
+	scan.events &= ~(query_events_of_type(query->profile, &event_type_calls) |
+			 query_events_of_type(query->profile, &event_type_alloc));
 	while (scan_next_segment(&scan))
 		while (scan_next(&scan))
 			summary->taken += scan.samples;
@@ -276,7 +288,7 @@ static void summary_compare_with_clock(struct summary *summary, const struct que
 	if (summary->type->on_cpu && summary->type->unit == UNIT_NANOSECONDS &&
 	    event_name_modes(summary->event_name) == (EVENT_MODE_USER | EVENT_MODE_KERNEL) &&
 	    !(summary->run_flags & (RUN_NO_KERNEL | RUN_SYSTEM_WIDE)) && !summary->lost &&
-	    !filter_picks_stacks(query->filter) && summary->samples &&
+	    !filter_picks_samples(query->filter) && summary->samples &&
 	    missing > MAX(cpu_time / 100 * UNEXPLAINED_PERCENT,
 			  UNEXPLAINED_SAMPLES * (summary->weight / summary->samples)))
 		summary->unexplained = missing;
@@ -303,6 +315,12 @@ static void summary_add_warnings(struct summary *summary)
 		summary_warn(summary, "damaged recording");
 	if (summary_lost_percent(summary) >= SUMMARY_LOST_PERCENT)
 		summary_warn(summary, "%.1f%% lost", summary_lost_percent(summary));
+	if (summary->losses[LOSS_PROBES])
+		summary_warn(summary, "probe hits lost");
+	if (summary->losses[LOSS_ALLOCATIONS])
+		summary_warn(summary, "allocations lost");
+	if (summary->losses[LOSS_WAKEUPS])
+		summary_warn(summary, "wakeups lost");
 	if (summary->losses[LOSS_THROTTLED])
 		summary_warn(summary, "rate throttled");
 	if (summary_percent(summary, summary->cut) >= SUMMARY_CUT_PERCENT)
@@ -321,7 +339,7 @@ static void summary_add_warnings(struct summary *summary)
 		summary_warn(summary, "%.0f%% in the kernel, not sampled",
 			     100.0 * (double)summary->unsampled_kernel / (double)cpu_time);
 	if (summary->samples && summary_real_samples(summary) < SUMMARY_FEW_SAMPLES &&
-	    !summary->type->is_interval)
+	    !summary->is_exact)
 		summary_warn(summary, "few samples");
 	if (summary_costs_much(summary))
 		summary_warn(summary, "high cost");

@@ -5,7 +5,7 @@
 #include "query/query.h"
 
 enum {
-	SUMMARY_WARNINGS_MAX = 12,
+	SUMMARY_WARNINGS_MAX = 14,
 	/* The thresholds of the warnings. */
 	SUMMARY_FEW_SAMPLES = 100,
 	SUMMARY_LOST_PERCENT = 1,
@@ -22,6 +22,7 @@ struct summary {
 	uint32_t run_flags, exit_status;
 	uint32_t event;
 	const struct event_type *type;
+	bool is_exact;	/* its weights are measured, so few samples do no harm */
 	bool has_waits; /* the profile has the event off-cpu */
 
 	struct window window;
@@ -31,8 +32,9 @@ struct summary {
 	uint64_t cut;			/* samples whose stacks are cut */
 	double complete_percent;	/* below 0 if most stacks cannot be checked */
 	uint64_t lost;			/* samples, of any task */
-	uint64_t taken;			/* of any task and event; counted only if some are lost */
-	uint64_t unnamed;		/* samples taken at an address with no name */
+	uint64_t lost_of_event; /* the same; or the lost probe hits, or allocations and frees */
+	uint64_t taken;		/* of any task and event; counted only if some are lost */
+	uint64_t unnamed;	/* samples taken at an address with no name */
 	uint64_t short_samples,
 		short_weight; /* the part that stands for tasks too short to sample */
 	uint64_t losses[LOSS_COUNT];

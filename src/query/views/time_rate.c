@@ -16,6 +16,16 @@ static bool event_follows_time(const struct profile *profile, uint32_t event)
 				event_name_counts_time(query_event_name(profile, event)));
 }
 
+uint64_t time_rate_events(const struct profile *profile)
+{
+	uint64_t events = 0;
+
+	for (uint32_t event = 0; event < EVENTS_MAX; event++)
+		if (event_follows_time(profile, event))
+			events |= (uint64_t)1 << event;
+	return events;
+}
+
 bool time_rate_choose_event(const struct query *query, uint32_t *event)
 {
 	uint64_t sampled = query_sampled_events(query->profile);

@@ -17,6 +17,8 @@ struct time_rate {
 	double kernel_share; /* of the target's time, from 0 to 1 */
 };
 
+/* A bit for each event that follows CPU time, with samples or not. */
+uint64_t time_rate_events(const struct profile *profile);
 /* A sampled event that follows CPU time, a clock or cycles; the query's, if it does. False if none.
  */
 bool time_rate_choose_event(const struct query *query, uint32_t *event);

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "query/scan/call_spans.h"
+
+#include "query/distribution.h"
+#include "query/intervals.h"
+#include "query/scan/cache.h"
+
+enum {
+	CACHED_MAX = 4
+};
+
+struct span {
+	uint64_t start, duration;
+	uint16_t depth;
+	bool is_timed; /* or else `duration` is a lower bound */
+};
+
+struct thread_spans {
+	VEC(struct span) spans; /* in order of time */
+	size_t last_found;
+	const struct segment *segment; /* with a row of the thread */
+	uint32_t row;
+};
+
+struct gathering {
+	struct call_spans *result;
+	const struct call_choice *choice;
+	VEC(uint8_t) verdicts; /* by site */
+	VEC(uint64_t) durations;
+};
+
+static bool span_holds(const struct span *span, uint64_t time)
+{
+	return time >= span->start && time - span->start <= span->duration;
+}
+
+static bool gathering_wants(struct gathering *gathering, const struct interval_scan *intervals,
+			    uint32_t id)
+{
+	const struct site *site = interval_scan_site(intervals, id);
+
+	vec_extend(&gathering->verdicts, sub_or_zero(id + 1, gathering->verdicts.count));
+	if (!gathering->verdicts.at[id])
+		gathering->verdicts.at[id] =
+			call_name_matches(gathering->choice->function, site->function, site->module)
+				? VERDICT_YES
+				: VERDICT_NO;
+	return gathering->verdicts.at[id] == VERDICT_YES;
+}
+
+static void gathering_add(struct gathering *gathering, const struct whole_interval *call)
+{
+	struct thread_spans *thread = map_get_pointer(&gathering->result->threads, call->serial);
+	struct span span = { call->start, call->duration, call->slice.depth,
+			     interval_is_timed(call) };
+
+	if (!thread) {
+		thread = mem_new(struct thread_spans);
+		map_put_pointer(&gathering->result->threads, call->serial, thread);
+	}
+	thread->segment = call->segment;
+	thread->row = call->slice.thread;
+	if (span.is_timed && gathering->choice->is_percentile)
+		vec_push(&gathering->durations, span.duration);
+	/* It replaces the recursive calls that it made, which came just before it. */
+	for (; thread->spans.count; thread->spans.count--) {
+		const struct span *last = &thread->spans.at[thread->spans.count - 1];
+
+		if (last->depth <= span.depth ||
+		    !span_holds(&span, last->start + last->duration / 2))
+			break;
+	}
+	vec_push(&thread->spans, span);
+}
+
+static int span_compare(const void *left, const void *right)
+{
+	return COMPARE(((const struct span *)left)->start, ((const struct span *)right)->start);
+}
+
+static void thread_spans_select(struct thread_spans *thread, uint64_t limit, bool fast)
+{
+	struct span *spans = thread->spans.at;
+	bool in_order = true;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < thread->spans.count; i++) {
+		if (fast ? spans[i].duration >= limit || !spans[i].is_timed
+			 : spans[i].duration < limit)
+			continue;
+		in_order &= !kept || spans[kept - 1].start <= spans[i].start;
+		spans[kept++] = spans[i];
+	}
+	thread->spans.count = kept;
+	thread->spans.at = mem_resize(spans, thread->spans.capacity = kept + 1, sizeof(*spans));
+	if (!in_order)
+		vec_sort(&thread->spans, span_compare);
+}
+
+static bool call_spans_fill(struct call_spans *spans, const struct query *query,
+			    const struct filter_term *term)
+{
+	const struct call_choice *choice = filter_term_calls(term);
+	struct gathering gathering = { .result = spans, .choice = choice };
+	struct interval_scan intervals;
+	struct query all = *query;
+
+	all.filter = &(struct filter){ 0 };
+	interval_scan_init(&intervals, &all, INTERVALS_CALLS);
+	for (const struct whole_interval *call; (call = interval_scan_next(&intervals));) {
+		if (!gathering_wants(&gathering, &intervals, call->site))
+			continue;
+		spans->is_known = true;
+		if (!call->is_untimed)
+			gathering_add(&gathering, call);
+	}
+	if (!choice->is_percentile)
+		spans->limit = choice->limit;
+	else if (gathering.durations.count)
+		spans->limit = percentile_of(gathering.durations.at, gathering.durations.count,
+					     (uint32_t)choice->limit);
+	map_for_each(slot, &spans->threads) {
+		struct thread_spans *thread = slot->pointer;
+
+		thread_spans_select(thread, spans->limit, term->kind == FILTER_IN_FAST_CALLS);
+		spans->size += sizeof(*thread) + thread->spans.capacity * sizeof(struct span);
+	}
+	vec_free(&gathering.verdicts);
+	vec_free(&gathering.durations);
+	return interval_scan_finish(&intervals);
+}
+
+void call_spans_release(struct call_spans *spans)
+{
+	if (!spans || --spans->holders)
+		return;
+	map_for_each(slot, &spans->threads) {
+		vec_free(&((struct thread_spans *)slot->pointer)->spans);
+		free(slot->pointer);
+	}
+	map_deinit(&spans->threads);
+	free(spans);
+}
+
+void call_spans_drop_list(struct call_spans **list)
+{
+	for (struct call_spans *spans; (spans = *list); call_spans_release(spans))
+		*list = spans->next;
+}
+
+size_t call_spans_list_size(const struct call_spans *list)
+{
+	size_t size = 0;
+
+	for (; list; list = list->next)
+		size += list->size;
+	return size;
+}
+
+/* The list's entry with this key. If there is none, it makes room for one. */
+static struct call_spans *call_spans_find(struct call_spans **list, uint64_t key, uint64_t revision)
+{
+	for (size_t i = 0; *list && (*list)->revision == revision; list = &(*list)->next) {
+		if ((*list)->key == key)
+			return *list;
+		if (++i == CACHED_MAX)
+			break;
+	}
+	call_spans_drop_list(list);
+	return NULL;
+}
+
+struct call_spans *call_spans_get(const struct query *query, const struct filter_term *term)
+{
+	const struct profile *profile = query->profile;
+	size_t count = profile->segments.count;
+	struct call_spans **list =
+		count ? &cache_of(profile->segments.at[count - 1])->call_spans : NULL;
+	uint64_t key = map_mix(site_hash(term->text), term->kind);
+	struct call_spans *spans = list ? call_spans_find(list, key, profile->revision) : NULL;
+
+	if (spans) {
+		spans->holders++;
+		return spans;
+	}
+	spans = mem_new(struct call_spans);
+	*spans = (struct call_spans){ .holders = 1, .key = key, .revision = profile->revision };
+	if (!call_spans_fill(spans, query, term)) {
+		call_spans_release(spans);
+		return NULL;
+	}
+	if (list) {
+		spans->holders++;
+		spans->next = *list;
+		*list = spans;
+	}
+	return spans;
+}
+
+/* How many of the spans start by then. Times come nearly in order, so the last answer is tried. */
+static size_t thread_spans_seek(struct thread_spans *thread, uint64_t time)
+{
+	const struct span *spans = thread->spans.at;
+	size_t low = thread->last_found, high = thread->spans.count;
+
+	if (low && spans[low - 1].start > time)
+		low = 0;
+	else if (low < high && spans[low].start > time)
+		return low;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (spans[middle].start <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return thread->last_found = low;
+}
+
+bool call_spans_hold(const struct call_spans *spans, uint64_t serial, uint64_t time, uint16_t depth)
+{
+	struct thread_spans *thread = map_get_pointer(&spans->threads, serial);
+	size_t started = thread ? thread_spans_seek(thread, time) : 0;
+
+	return started && span_holds(&thread->spans.at[started - 1], time) &&
+	       thread->spans.at[started - 1].depth <= depth;
+}
+
+struct call_sum call_spans_sum(const struct call_spans *spans, const struct filter *filter)
+{
+	struct call_sum sum = { 0 };
+
+	map_for_each(slot, &spans->threads) {
+		const struct thread_spans *thread = slot->pointer;
+
+		if (!filter_takes_thread(filter, thread->segment, thread->row))
+			continue;
+		vec_for_each(span, &thread->spans) {
+			uint64_t time = filter_overlap(filter, span->start + span->duration,
+						       span->duration);
+
+			sum.calls += time || filter_takes_time(filter, span->start);
+			sum.time += time;
+		}
+	}
+	return sum;
+}
