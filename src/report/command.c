@@ -56,7 +56,10 @@ static void command_add_query(struct buffer *line, const struct query *query)
 				 query_event_name(query->profile, query_event(query)));
 	if (filter->from || filter->to)
 		command_add_window(line, "--time", filter);
-	if (query->baseline && query_baseline(query).profile == query->profile)
+	if (query->baseline && filter_has(query->baseline, FILTER_IN_FAST_CALLS) &&
+	    !filter_has(filter, FILTER_IN_FAST_CALLS))
+		command_add_flag(line, "--baseline", "fast");
+	else if (query->baseline && query_baseline(query).profile == query->profile)
 		command_add_window(line, "--baseline", query->baseline);
 	vec_for_each(term, &filter->terms)
 		command_add_flag(line, filter_flag(term->kind), term->text);

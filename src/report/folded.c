@@ -65,7 +65,7 @@ static void folded_write_tree(FILE *out, const struct report *report, const stru
 bool folded_write(FILE *out, const struct report *report)
 {
 	struct query query = report_stack_query(report, KEY_COMM);
-	struct tree *tree = tree_build(&query, 0);
+	struct tree *tree = tree_build(&query, TREE_GUEST_ROOTS);
 
 	if (!tree)
 		return false;

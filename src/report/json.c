@@ -38,7 +38,7 @@ static bool json_add_summary(json_t *object, const struct query *query)
 	json_object_set_new(object, "complete_stacks",
 			    table_json_count(s.ends[STACK_END_COMPLETE]));
 	json_object_set_new(object, "cut_stacks", table_json_count(s.cut));
-	json_object_set_new(object, "lost_samples", table_json_count(s.lost));
+	json_object_set_new(object, "lost_samples", table_json_count(s.lost_of_event));
 	json_object_set_new(object, "short_task_samples", table_json_count(s.short_samples));
 	json_object_set_new(object, "warnings", warnings = json_array());
 	for (size_t i = 0; i < s.warning_count; i++)

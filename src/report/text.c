@@ -2,6 +2,7 @@
 /* The report for people: a summary, then a table for each event. */
 #include "query/frames.h"
 #include "query/tree/change.h"
+#include "query/views/latency.h"
 #include "query/views/summary.h"
 #include "report/formats.h"
 #include "report/table.h"
@@ -67,15 +68,16 @@ static void text_write_event(FILE *out, const struct summary *summary)
 		fprintf(out, " and %s estimated", text_count(summary->short_samples).text);
 	if (*summary->rate)
 		fprintf(out, ", %s", summary->rate);
-	if (summary->type->is_interval)
-		fprintf(out, ", %s in all", text_duration(summary->weight).text);
+	/* The times of nested calls do not add up. */
+	if (!summary->type->on_cpu && summary->type != &event_type_calls)
+		fprintf(out, ", %s in all", unit_text(summary->type->unit, summary->weight).text);
 	if (*summary->backend)
 		fprintf(out, " (%s)", summary->backend);
 	/* Rounded down: 100.0% means that none is cut. */
 	if (summary->complete_percent >= 0)
 		fprintf(out, ", stacks %.1f%% complete",
 			(int)(summary->complete_percent * 10) / 10.0);
-	fprintf(out, ", lost %s\n", text_count(summary->lost).text);
+	fprintf(out, ", lost %s\n", text_count(summary->lost_of_event).text);
 	for (size_t i = 0; i < summary->warning_count; i++)
 		fprintf(out, "%s%s", i ? ", " : "Warning:  ", summary->warnings[i]);
 	if (summary->warning_count)
@@ -140,12 +142,21 @@ static bool text_write_headings(FILE *out, const struct query *query, uint64_t e
 	return true;
 }
 
+/* Timed calls are best told by their durations, unless other keys are asked for. */
+static struct sheet *text_build(const struct view *view, const struct query *query)
+{
+	if (view == &views[0] && query_event_type(query) == &event_type_calls && !query->by.count &&
+	    !query->baseline)
+		return calls_sheet(query);
+	return view->build(query);
+}
+
 /* `events` are those to summarise, or 0 for the query's. */
 static bool text_write_part(FILE *out, const struct report *report, const struct query *query,
 			    uint64_t events, bool with_run)
 {
 	struct sheet *sheet = text_write_headings(out, query, events, with_run)
-				      ? report->view->build(query)
+				      ? text_build(report->view, query)
 				      : NULL;
 
 	if (!sheet)

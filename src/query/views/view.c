@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "query/health/health.h"
+#include "query/views/latency.h"
 #include "query/views/readings.h"
 #include "query/tree/tables.h"
 
@@ -41,6 +42,9 @@ const struct view views[] = {
 	{ .name = "functions", .build = view_functions, .per_event = true },
 	{ .name = "tree", .build = view_tree, .per_event = true, .is_tree = true },
 	{ .name = "callers", .build = view_callers, .per_event = true, .is_tree = true },
+	{ .name = "longest", .build = longest_sheet, .of_intervals = true },
+	{ .name = "calls", .build = calls_sheet, .of_intervals = true },
+	{ .name = "wakers", .build = wakers_sheet, .of_intervals = true, .is_tree = true },
 	{ .name = "processes", .build = processes_sheet },
 	{ .name = "process-tree", .build = process_tree_sheet },
 	{ .name = "cpus", .build = cpus_sheet },

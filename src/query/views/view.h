@@ -8,8 +8,9 @@
 struct view {
 	const char *name;
 	struct sheet *(*build)(const struct query *query); /* NULL if cancelled */
-	bool per_event; /* a text report repeats it for each sampled event */
-	bool is_tree;	/* a text report leaves out its thinnest branches */
+	bool per_event;	   /* a text report repeats it for each sampled event */
+	bool of_intervals; /* it needs the parts of waits and calls that lie outside the window */
+	bool is_tree;	   /* a text report leaves out its thinnest branches */
 };
 
 /* The first is the default. Ends with a NULL name. */
