@@ -9,4 +9,5 @@ bool json_write(FILE *out, const struct report *report);
 bool folded_write(FILE *out, const struct report *report);
 bool pprof_write(FILE *out, const struct report *report);
 bool speedscope_write(FILE *out, const struct report *report);
+bool firefox_write(FILE *out, const struct report *report);
 bool svg_write(FILE *out, const struct report *report);

@@ -2,6 +2,8 @@
 /* The table of formats, and what they share: counting, errors and files. */
 #include "report/report.h"
 
+#include <fnmatch.h>
+
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/output.h"
@@ -36,6 +38,11 @@ const struct format formats[] = {
 	  .compares = true,
 	  .frames = FRAMES_MIXED,
 	  .write = svg_write },
+	{ .name = "firefox",
+	  .extensions = { ".firefox.json", ".firefox.json.gz" },
+	  .of_stacks = true,
+	  .frames = FRAMES_MIXED,
+	  .write = firefox_write },
 	{ 0 },
 };
 
@@ -110,7 +117,8 @@ struct counting report_counting(const struct report *report, const struct tree *
 	struct counting periods = { event_unit_name(tree->type->unit), 1 };
 	struct amount all = tree->nodes.at[0].total[SIDE_NOW];
 
-	if (report->weight == REPORT_WEIGHT_PERIOD)
+	if (report->weight == REPORT_WEIGHT_PERIOD ||
+	    (report->weight == REPORT_WEIGHT_AUTO && tree->type->unit == UNIT_BYTES))
 		return periods;
 	if (tree->type->is_interval)
 		return (struct counting){ "microseconds", USEC };
@@ -171,6 +179,7 @@ static bool report_write_file(const char *path, unsigned flags, const struct rep
 
 	if (!named.format && path)
 		named.format = format_of_path(path);
+	named.is_gzipped = path && !fnmatch("*.gz", path, FNM_CASEFOLD);
 	return output_open(&output, path, flags, err) &&
 	       report_write_to(output.file, output.name, &named, err) &&
 	       output_commit(&output, err);

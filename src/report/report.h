@@ -21,6 +21,7 @@ struct report {
 	const char *baseline_file;   /* for report_command(), if the baseline is another profile */
 	size_t limit;		     /* of rows; 0 is none */
 	enum report_weight weight;
+	bool is_gzipped; /* where the format has the choice; set from a path that ends in .gz */
 };
 
 struct format {

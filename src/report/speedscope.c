@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* speedscope's own format: a sampled profile for each thread, with one entry for each stack. */
+/* speedscope's own format: a sampled profile for each thread, with its stacks in time order. */
 #include <inttypes.h>
 
 #include "base/buffer.h"
@@ -39,43 +39,55 @@ static void speedscope_write_frames(FILE *out, const struct tree *tree, uint32_t
 	map_deinit(&frames);
 }
 
+static void speedscope_write_stack(FILE *out, const struct tree *tree, uint32_t leaf,
+				   const uint32_t *frame_of)
+{
+	size_t depth = tree->nodes.at[leaf].depth - 1; /* below the group */
+	AUTO_FREE uint32_t *frames = mem_alloc(depth, sizeof(*frames));
+
+	for (size_t i = depth; i--; leaf = tree->nodes.at[leaf].parent)
+		frames[i] = frame_of[tree->nodes.at[leaf].label];
+	for (size_t i = 0; i < depth; i++)
+		fprintf(out, "%c%" PRIu32, i ? ',' : '[', frames[i]);
+	fputc(']', out);
+}
+
 static void speedscope_write_profile(FILE *out, struct counting counting, const struct tree *tree,
 				     uint32_t top, const uint32_t *frame_of)
 {
+	const struct tree_label *label = tree_label_of(tree, top);
 	const char *unit = counting.unit;
-	struct buffer stack = { 0 }, weights = { 0 };
-	VEC(size_t) lengths = { 0 }; /* of `stack`, up to each depth below the group */
+	struct buffer weights = { 0 };
+	struct amount so_far = { 0 };
 	uint64_t sum = 0;
 
 	fputs("{\"type\":\"sampled\",\"name\":", out);
-	speedscope_put(out, table_json_text(tree_label_of(tree, top)->name));
-	fprintf(out, ",\"unit\":\"%s\",\"samples\":[", strstr(unit, "seconds") ? unit : "none");
-	vec_extend(&lengths, 1);
-	for (uint32_t id = top; (id = tree_next(tree, id, true)) && tree->nodes.at[id].depth > 1;) {
-		const struct tree_node *node = &tree->nodes.at[id];
-		uint64_t count = report_count(counting, node->self[SIDE_NOW]);
+	speedscope_put(out, table_json_text(label->name));
+	fprintf(out, ",\"unit\":\"%s\",\"samples\":[",
+		strstr(unit, "seconds") || !strcmp(unit, "bytes") ? unit : "none");
+	vec_for_each(run, &tree->groups.at[label->group].runs) {
+		/* Rounding the sum, and not each run, loses nothing over many short ones. */
+		so_far.samples += run->samples;
+		so_far.weight += run->weight;
 
-		lengths.count = node->depth - 1;
-		stack.count = lengths.at[lengths.count - 1];
-		buffer_printf(&stack, "%s%" PRIu32, stack.count ? "," : "", frame_of[node->label]);
-		vec_push(&lengths, stack.count);
+		uint64_t count = report_count(counting, so_far) - sum;
+
 		if (!count)
 			continue;
-		fprintf(out, "%s\n[%s]", weights.count ? "," : "", buffer_text(&stack));
-		buffer_printf(&weights, "%s%" PRIu64, weights.count ? "," : "", count);
+		fputs(sum ? ",\n" : "\n", out);
+		speedscope_write_stack(out, tree, run->node, frame_of);
+		buffer_printf(&weights, "%s%" PRIu64, sum ? "," : "", count);
 		sum += count;
 	}
 	fprintf(out, "],\n\"weights\":[%s],\"startValue\":0,\"endValue\":%" PRIu64 "}",
 		buffer_text(&weights), sum);
-	vec_free(&stack);
 	vec_free(&weights);
-	vec_free(&lengths);
 }
 
 bool speedscope_write(FILE *out, const struct report *report)
 {
 	struct query query = report_stack_query(report, KEY_THREAD);
-	struct tree *tree = tree_build(&query, 0);
+	struct tree *tree = tree_build(&query, TREE_RUNS);
 
 	if (!tree)
 		return false;

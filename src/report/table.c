@@ -264,6 +264,15 @@ json_t *table_json_text(const char *text)
 	return json_string(printable);
 }
 
+char *table_json_quote(const char *text)
+{
+	json_t *value = table_json_text(text);
+	char *quoted = json_dumps(value, JSON_ENCODE_ANY);
+
+	json_decref(value);
+	return quoted;
+}
+
 json_t *table_json_count(uint64_t count)
 {
 	return count > INT64_MAX ? json_real((double)count) : json_integer((json_int_t)count);

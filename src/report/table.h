@@ -15,6 +15,8 @@ void table_write_csv(FILE *out, const struct sheet *sheet, size_t limit, bool he
 json_t *table_to_json(const struct sheet *sheet, size_t limit);
 /* A new JSON string of the printable form of any text. */
 json_t *table_json_text(const char *text);
+/* The same as JSON text, with its quotes. The caller frees it. */
+char *table_json_quote(const char *text);
 json_t *table_json_count(uint64_t count);
 /* Prints the value and a newline, and releases it. */
 void table_write_json(FILE *out, json_t *value, bool one_line);

@@ -16,7 +16,7 @@ stacks_in() { report --format "$@" | python3 "$ROOT/tests/report/read_export.py"
 
 test_no_format_passes_on_control_bytes() {
 	local format view
-	for format in text csv json folded speedscope svg; do report --format "$format" --by comm,function; done >out
+	for format in text csv json folded speedscope firefox svg; do report --format "$format" --by comm,function; done >out
 	for view in tree callers processes health; do report --view "$view"; done >>out
 	sampletop diff "$SUITE_TMP/data" "$SUITE_TMP/data" >>out
 	iconv -f UTF-8 -t UTF-8 out >/dev/null
@@ -46,9 +46,9 @@ test_folded_quotes_semicolons_and_marks_inlined_calls() {
 	expect_lines out "$top;first;spend_[i] 400000000"
 }
 
-test_speedscope_and_svg_hold_every_stack() {
+test_speedscope_firefox_and_svg_hold_every_stack() {
 	local format
-	for format in speedscope svg; do
+	for format in speedscope firefox svg; do
 		stacks_in "$format" >out
 		expect_lines out "main;$THIRD 100" "main;$SECOND_SHOWN 300" 'main;first 200' 'main;first;spend 400'
 	done
@@ -64,13 +64,28 @@ test_uneven_weights_are_exported_as_the_report_counts_them() {
 	local format
 	compose data 'period 1000' '5 main;light' 'period 995000' '1 main;heavy'
 	report() { sampletop report data "$@"; }
-	for format in folded speedscope svg pprof; do
+	for format in folded speedscope firefox svg pprof; do
 		stacks_in "$format" >out
 		expect_lines out 'main;heavy 995000' 'main;light 5000'
 	done
 	expect_equal "$(report --format speedscope | jq -r '.profiles[0].unit')" nanoseconds
 	stacks_in folded --weight samples >out
 	expect_lines out 'main;heavy 1' 'main;light 5'
+}
+
+test_speedscope_is_in_time_order() {
+	compose data '3 main;b' '2 main;a' 'task 10 11 other' '1 main;c' 'task 10 10 app' '1 main;a' segment '4 main;b'
+	sampletop report data --format speedscope | jq -r '.shared.frames as $frames | .profiles[] |
+		[.samples, .weights] | transpose | map("\($frames[.[0][-1]].name)\(.[1])") | join(" ")' >out
+	expect_lines out 'b3 a3 b4' c1
+}
+
+test_firefox_has_a_track_for_each_thread_with_its_waits() {
+	compose data '2 main;b' segment 'wait 5 main;take' 'task 10 11 other' '1 main;c' 'task 10 10 app' '1 main;a'
+	sampletop report data -o it.firefox.json.GZ
+	zcat <it.firefox.json.GZ | jq -c '.shared.stringArray as $texts | .threads[] | [.name, .tid, .isMainThread,
+		.samples.time, (.markers | [$texts[.name[]], .startTime[], .endTime[], $texts[.data[].function]])]' >out
+	expect_lines out '["app","10",true,[0,1,8],["Wait (lock)",2,7,"take"]]' '["other","11",false,[7],[]]'
 }
 
 test_a_flame_graph_of_several_processes_has_them_as_roots() {

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Each export of a recording with hostile names, read by the program that it is for.
 # needs: golang-go chromium libdevel-nytprof-perl python3-jsonschema
-# needs-npm: speedscope@1.25.0
+# needs-npm: speedscope@1.25.0 @firefox-devtools/profiler-cli@0.10.0
+# needs-conda: nodejs=24
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 # shellcheck source=tests/report/lib.bash
@@ -45,6 +46,40 @@ test_speedscope_fits_its_schema() {
 	tar -xOf "$package" package/dist/release/file-format-schema.json >schema.json
 	report -o a.speedscope.json
 	/usr/bin/python3 -m jsonschema -i a.speedscope.json schema.json
+}
+
+profiler_cli() { PROFILER_CLI_SESSION_DIR=$PWD/sessions "$NODE" package/dist/profiler-cli.js "$@" --session it; }
+
+# firefox_load FILE: the reader's daemon ends with the test
+firefox_load() {
+	local package=$LAB_CACHE/npm/firefox-devtools-profiler-cli-0.10.0.tgz
+	NODE=$LAB_CACHE/conda/nodejs-24/bin/node
+	[[ -e $package && -x $NODE ]] || skip "the Firefox Profiler's reader, or Node.js 24, is not there"
+	tar -xf "$package"
+	# It stops waiting for its daemon after half a second, and the daemon goes on.
+	profiler_cli load "$1" || true
+	wait_for profiler_cli thread select t-0
+}
+
+test_the_firefox_profiler_reads_samples() {
+	report -o a.firefox.json.gz
+	firefox_load a.firefox.json.gz
+	profiler_cli thread functions --json | jq -r '.functions[] | "\(.name) \(.selfSamples) \(.totalSamples)"' |
+		LC_ALL=C sort >out
+	expect_lines out "$THIRD 100 100" "$SECOND_SHOWN 300 300" 'first 200 600' 'main 0 1000' 'spend 400 400'
+}
+
+test_the_firefox_profiler_reads_calls_and_memory() {
+	need_profiling
+	sampletop record -q --calls handle -o run -- "$(workload server)" 20 1 2000 >times
+	sampletop report run -o a.firefox.json
+	firefox_load a.firefox.json
+	profiler_cli thread markers --thread "t-$(jq '[.threads[].markers.length] | index(20)' a.firefox.json)" --json >markers
+	expect_equal "$(jq -c '[.byType[] | .markerName, .count]' markers)" '["handle",20]'
+	profiler_cli marker stack m-1 >stack
+	expect_match 'server!serve$' stack
+	profiler_cli counter list --json >counters
+	expect_equal "$(jq -c '[.counters[] | .name, .unit]' counters)" '["Resident memory","bytes"]'
 }
 
 test_the_svg_zooms_and_searches_in_chromium() {

@@ -49,6 +49,21 @@ def speedscope(data):
             yield [whole["shared"]["frames"][frame]["name"] for frame in stack], weight
 
 
+def firefox(data):
+    whole = json.loads(data)
+    shared = whole["shared"]
+    for samples in (thread["samples"] for thread in whole["threads"]):
+        assert samples["time"] == sorted(samples["time"])
+        weights = samples["weight"] or [1] * samples["length"]
+        for stack, weight in zip(samples["stack"], weights, strict=True):
+            names = []
+            while stack is not None:
+                function = shared["frameTable"]["func"][shared["stackTable"]["frame"][stack]]
+                names.insert(0, shared["stringArray"][shared["funcTable"]["name"][function]])
+                stack = shared["stackTable"]["prefix"][stack]
+            yield names, round(weight * 1e6) if samples["weightType"] == "tracing-ms" else weight
+
+
 def svg(data):
     """Frames come in outline order. The top two rows are the whole and the thread."""
     path, rows = [], []
@@ -71,7 +86,7 @@ def folded(data):
         yield [name.split("_[")[0] for name in stack.split(";")[1:]], int(count)
 
 
-READERS = {"pprof": pprof, "speedscope": speedscope, "svg": svg, "folded": folded}
+READERS = {"pprof": pprof, "speedscope": speedscope, "firefox": firefox, "svg": svg, "folded": folded}
 
 
 def main():
