@@ -8,12 +8,14 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/capture_flags.h"
+#include "cli/push.h"
 #include "cli/watch.h"
 #include "query/site.h"
 #include "report/report.h"
 
 struct record {
 	struct session_options options;
+	struct push push;
 	bool quiet;
 	bool shows_progress;
 	struct map told; /* the hashes of the notices that have been printed */
@@ -60,7 +62,9 @@ static const struct flag_set record_flags = FLAG_SET("Output", record_table);
 /* A job in the background, or one whose screen belongs to `replay -`, must not draw on it. */
 static bool record_may_draw(const struct record *record)
 {
-	return !record->quiet && strcmp(record->options.output, "-") != 0 &&
+	const char *path = record->options.output;
+
+	return !record->quiet && (!path || strcmp(path, "-") != 0) &&
 	       tcgetpgrp(STDERR_FILENO) == getpgrp();
 }
 
@@ -82,23 +86,26 @@ static void record_warn(void *context, const char *notice)
 	error_warn("%s", notice);
 }
 
-static void record_show_progress(void *context, struct session *session)
+static void record_on_pull(void *context, struct session *session)
 {
 	struct record *record = context;
 	uint64_t seconds = session->profile.end / SEC;
 	struct winsize size = { .ws_col = 80 };
 
 	query_notices(&session->profile, record_warn, record);
+	push_advance(&record->push, &session->profile);
 	if (seconds == record->shown || !record_may_draw(record))
 		return;
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
 
-	AUTO_FREE char *line = mem_printf(
-		"sampletop: %s %02u:%02u, %s samples, %s",
-		session->state == SESSION_LIVE ? "recording" : "finishing",
-		(unsigned)(seconds / 60), (unsigned)(seconds % 60),
-		text_count(session->sample_count).text,
-		session_keeps(&record->options) ? "in memory" : text_size(session->file_size).text);
+	AUTO_FREE char *line =
+		mem_printf("sampletop: %s %02u:%02u, %s samples, %s",
+			   session->state == SESSION_LIVE ? "recording" : "finishing",
+			   (unsigned)(seconds / 60), (unsigned)(seconds % 60),
+			   text_count(session->sample_count).text,
+			   session_keeps(&record->options) ? "in memory"
+			   : !session->path		   ? "pushing"
+							   : text_size(session->file_size).text);
 
 	/* The cursor goes back, so that the command's own output writes over it. */
 	fprintf(stderr, "%.*s\033[K\r", size.ws_col ? size.ws_col - 1 : 79, line);
@@ -152,38 +159,49 @@ static int record_session(struct record *record, struct session *session)
 	const struct session_options *options = &record->options;
 	struct error err;
 
+	if (!push_start(&record->push, session, &err))
+		return error_print(&err);
 	if (session->kept_path && !record->quiet)
 		error_warn("kept the earlier recording as %s", session->kept_path);
 	if (!options->target.command && !options->duration && !record->quiet)
 		error_warn("recording %s; Ctrl-C ends it", options->target.name);
 
 	bool ok = watch_session(
-		session, &(struct watcher){ record, record_show_progress, record_on_request },
-		&err);
+		session, &(struct watcher){ record, record_on_pull, record_on_request }, &err);
 
 	query_notices(&session->profile, record_warn, record);
 	record_clear_progress(record);
-	if (ok && !record->quiet)
+	if (ok && !record->quiet && options->output)
 		record_summarise(record, session);
+
+	bool pushed = push_finish(&record->push, &session->profile, record->quiet);
+
 	if (!ok || (session_keeps(&record->options) && !record_save(record, session, &err)))
 		return error_print(&err);
-	return session->command_status;
+	/* With neither a command's status to pass on nor a file, the push is all that there is. */
+	return pushed || options->output || options->target.command ? session->command_status
+								    : EXIT_FAILURE;
 }
 
 static int record_run(struct args *args)
 {
-	struct record record = { .options.output = DEFAULT_FILE };
+	struct record record = { .push = { .warn = record_warn, .context = &record } };
 	struct session_options *options = &record.options;
 	struct session *session = NULL;
 	struct error err;
 
-	if (args_parse(args, (void *[]){ options, options, &record }, &err) &&
+	bool ok = args_parse(args, (void *[]){ options, options, &record, &record.push }, &err);
+
+	if (!options->output && !record.push.url)
+		options->output = DEFAULT_FILE;
+	if (ok && push_prepare(&record.push, options, &err) &&
 	    capture_flags_finish(options, args, &err))
 		session = session_start(options, &err);
 
 	int status = session ? record_session(&record, session) : error_print(&err);
 
 	session_destroy(session);
+	push_deinit(&record.push);
 	map_deinit(&record.told);
 	capture_flags_deinit(options);
 	return status;
@@ -193,8 +211,8 @@ static const struct command command = {
 	.name = "record",
 	.rank = 20,
 	.usage = "[FLAG...] [-- COMMAND...]",
-	.summary = "record a profile to a file",
-	.sets = { &target_flags, &capture_flags, &record_flags },
+	.summary = "record a profile to a file, or push it to a server",
+	.sets = { &target_flags, &capture_flags, &record_flags, &push_flags },
 	.takes_command = true,
 	.run = record_run,
 };
