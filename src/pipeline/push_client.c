@@ -16,12 +16,12 @@
 
 /* With the thirty libraries that it brings, libcurl would slow the start of every other command. */
 #define LIBCURL "libcurl.so.4"
-#define LIBCURL_FUNCTIONS(F)                                                                    \
-	F(easy_init)                                                                            \
-	F(easy_cleanup)                                                                         \
-	F(easy_setopt)                                                                          \
-	F(easy_perform) F(easy_getinfo) F(easy_strerror) F(easy_escape) F(free) F(slist_append) \
-		F(slist_free_all) F(url) F(url_set) F(url_cleanup)
+// clang-format off
+#define LIBCURL_FUNCTIONS(F) \
+	F(easy_init) F(easy_cleanup) F(easy_setopt) F(easy_perform) F(easy_getinfo) \
+	F(easy_strerror) F(easy_escape) F(free) F(slist_append) F(slist_free_all) \
+	F(url) F(url_set) F(url_cleanup)
+// clang-format on
 #define DECLARE(name) __typeof__(curl_##name) *call_##name;
 #define LOAD(name) client->call_##name = dlsym(library, "curl_" #name);
 #define CURL_CALL(client, name, ...) (client)->call_##name(__VA_ARGS__)

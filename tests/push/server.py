@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """server.py [--tls PEM] [ANSWER...]: a stand-in for Pyroscope's /ingest, with its default limits.
 
-The first requests get the ANSWERs: a status, "echo" for a 422 that repeats the request's headers, or
-"hang". In the current folder it writes `url`; `requests`, with a line of JSON for each; and the
+The first requests get the ANSWERs: a status, "echo" for a 422 that repeats the request's headers,
+"hang", or "sink" to take all the rest unread. In the current folder it writes `url`; `requests`, with a line of JSON for each; and the
 bodies that it took, as N.pb.gz.
 """
 
@@ -89,7 +89,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         entry = {"auth": self.headers["Authorization"], "tenant": self.headers["X-Scope-OrgID"]}
-        answer = ANSWERS.pop(0) if ANSWERS else None
+        answer = "200" if ANSWERS == ["sink"] else ANSWERS.pop(0) if ANSWERS else None
         if answer == "hang":
             status, text = 0, ""
         elif answer == "echo":
