@@ -65,6 +65,15 @@ static void inliners_search_unit(struct inliners *inliners, const struct dw_unit
 	}
 }
 
+/* A quick way out for a mistyped name. Compilers keep all but the shortest names in .debug_str. */
+static bool may_have_name(struct dw_object *object, const char *word)
+{
+	struct cursor strings = dw_section_read(&object->sections[DW_STR], 0, UINT64_MAX);
+
+	return strlen(word) < sizeof(uint32_t) || !strings.left ||
+	       memmem(strings.at, strings.left, word, strlen(word));
+}
+
 bool probe_list_inliners(const struct probe_file *file, const struct probe_name *name,
 			 enum name_match least, uint64_t most, struct buffer *text)
 {
@@ -76,6 +85,8 @@ bool probe_list_inliners(const struct probe_file *file, const struct probe_name 
 
 	if (!object)
 		return false;
+	if (object->sections[DW_STR].size <= most && !may_have_name(object, name->word))
+		most = 0;
 	for (uint64_t at = 0; inliners.listed.count <= LISTED_MAX &&
 			      dw_unit_read_header(&unit, object, at) && unit.end <= most;
 	     at = unit.end) {

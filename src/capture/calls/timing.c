@@ -222,22 +222,26 @@ static bool timed_is_placed(struct timed *timed, const struct probe_plan *plan, 
 	return false;
 }
 
+/* What is added to the plan's addresses in a mapping that holds its function. */
+static uint64_t plan_bias(const struct probe_plan *plan, const struct mapping *mapping)
+{
+	return mapping->start - mapping->file_offset + probe_file_offset(plan->file, plan->entry) -
+	       plan->entry;
+}
+
 /* Gives the plan its uprobes, or its breakpoints for a mapping of its file, unless it has them. */
 static bool timing_ensure_placed(struct timing *timing, struct timed *timed,
 				 const struct probe_plan *plan, const struct raw_event *mmap,
 				 struct error *err)
 {
-	pid_t pid = 0;
-	uint64_t bias = 0;
+	bool has_uprobes = timing->prober.has_uprobes;
 
-	if (!timing->prober.has_uprobes) {
-		uint64_t offset = probe_file_offset(plan->file, plan->entry);
+	if (!has_uprobes && !mmap)
+		return true;
 
-		if (!mmap || offset - mmap->mmap.file_offset >= mmap->mmap.length)
-			return true;
-		pid = (pid_t)mmap->pid;
-		bias = mmap->mmap.start + offset - mmap->mmap.file_offset - plan->entry;
-	}
+	pid_t pid = has_uprobes ? 0 : (pid_t)mmap->pid;
+	uint64_t bias = has_uprobes ? 0 : plan_bias(plan, &mmap->mmap);
+
 	return timed_is_placed(timed, plan, pid, bias) ||
 	       timing_place(timing, timed, plan, pid, bias, err);
 }
@@ -280,7 +284,7 @@ static void timing_tell_of_gap(struct timing *timing, struct timed *timed, uint6
 		      timed->name.function);
 }
 
-/* Sets `*plan` if the mapping's file has the function. */
+/* Sets `*plan` if the mapping holds the function. */
 static bool timing_find_plan(struct timing *timing, struct timed *timed,
 			     const struct raw_event *mmap, const struct probe_plan **plan,
 			     struct error *err)
@@ -292,6 +296,9 @@ static bool timing_find_plan(struct timing *timing, struct timed *timed,
 	if (file && !timing_examine(timing, timed, file, &mmap->mmap, err))
 		return false;
 	*plan = timed_find_plan(timed, file);
+	if (*plan &&
+	    probe_file_offset(file, (*plan)->entry) - mmap->mmap.file_offset >= mmap->mmap.length)
+		*plan = NULL;
 	return true;
 }
 
@@ -327,7 +334,7 @@ static bool timed_was_ready(const struct timed *timed, const struct probe_plan *
 		if ((*placement)->plan == plan &&
 		    ((*placement)->prober->has_uprobes ||
 		     (placement_covers(*placement, (pid_t)mmap->pid) &&
-		      plan->entry + (*placement)->bias - mmap->mmap.start < mmap->mmap.length)))
+		      (*placement)->bias == plan_bias(plan, &mmap->mmap))))
 			return true;
 	return false;
 }
