@@ -161,3 +161,9 @@ bool probe_file_is_indirect(const struct probe_file *file, uint64_t address)
 {
 	return has_symbol(file, is_indirect, address);
 }
+
+bool probe_file_is_system_library(const struct probe_file *file)
+{
+	return (text_starts_with(file->path, "/usr/lib") || text_starts_with(file->path, "/lib")) &&
+	       strstr(basename(file->path), ".so");
+}

@@ -38,3 +38,4 @@ uint64_t probe_file_offset(const struct probe_file *file, uint64_t address);
 bool probe_file_loads_code(const struct probe_file *file);
 /* Whether the function at this address is an IFUNC, which only chooses the code that will run. */
 bool probe_file_is_indirect(const struct probe_file *file, uint64_t address);
+bool probe_file_is_system_library(const struct probe_file *file);

@@ -85,7 +85,7 @@ bool probe_list_inliners(const struct probe_file *file, const struct probe_name 
 
 	if (!object)
 		return false;
-	if (object->sections[DW_STR].size <= most && !may_have_name(object, name->word))
+	if (object->sections[DW_STR].extent.size <= most && !may_have_name(object, name->word))
 		most = 0;
 	for (uint64_t at = 0; inliners.listed.count <= LISTED_MAX &&
 			      dw_unit_read_header(&unit, object, at) && unit.end <= most;

@@ -170,7 +170,7 @@ static bool is_source_name(const char *name)
 {
 	static const char *const endings[] = { ".c", ".cc", ".cpp", ".cxx", ".C", ".S" };
 
-	for (size_t i = 0; name && i < ARRAY_SIZE(endings); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
 		if (text_ends_with(name, endings[i]))
 			return true;
 	return false;
@@ -185,9 +185,17 @@ static bool search_wants(const struct probe_search *search, const struct probe_f
 	return !text_starts_with(basename(file->path), "ld-linux");
 }
 
+/* The C library has its own `init`, `parse` and `compare`, which must not hide a program's. */
+static bool search_skips_statics(const struct probe_search *search, const struct probe_file *file)
+{
+	return !search->name->module && !search->takes_internals &&
+	       probe_file_is_system_library(file);
+}
+
 void probe_search_file(struct probe_search *search, struct probe_file *file)
 {
 	const struct probe_name *wanted = search->name;
+	bool skips_statics = search_skips_statics(search, file);
 
 	if (!search_wants(search, file))
 		return;
@@ -197,7 +205,7 @@ void probe_search_file(struct probe_search *search, struct probe_file *file)
 		AUTO_FREE char *name =
 			probe_name_may_match(wanted, symbol) ? function_name(file, entry) : NULL;
 
-		if (!name)
+		if (!name || (skips_statics && entry->rank >= RANK_LOCAL))
 			continue;
 
 		enum name_match match = strcmp(symbol, wanted->function)
@@ -214,8 +222,10 @@ void probe_search_file(struct probe_search *search, struct probe_file *file)
 						 !file->is_go && strstr(symbol, ".part.") });
 	}
 	search_drop_aliases(search);
-	if (wanted->file || is_source_name(wanted->module))
-		search_narrow(search, basename(wanted->file ?: wanted->module));
+	if (wanted->file)
+		search_narrow(search, basename(wanted->file));
+	else if (wanted->module && is_source_name(wanted->module))
+		search_narrow(search, basename(wanted->module));
 }
 
 static void search_add_suggestion(struct probe_search *search, char *name, size_t distance)
@@ -240,6 +250,7 @@ static void search_add_suggestion(struct probe_search *search, char *name, size_
 void probe_search_suggest(struct probe_search *search, struct probe_file *file)
 {
 	bool is_elsewhere = !search_wants(search, file);
+	bool skips_statics = search_skips_statics(search, file);
 
 	if (is_elsewhere && !search->name->module)
 		return;
@@ -251,8 +262,9 @@ void probe_search_suggest(struct probe_search *search, struct probe_file *file)
 		if (distance != SIZE_MAX)
 			search_add_suggestion(
 				search,
-				is_elsewhere ? mem_printf("%s:%s", basename(file->path), name)
-					     : mem_strdup(name),
+				is_elsewhere || (skips_statics && entry->rank >= RANK_LOCAL)
+					? mem_printf("%s:%s", basename(file->path), name)
+					: mem_strdup(name),
 				distance);
 	}
 }

@@ -27,6 +27,7 @@ struct probe_suggestion {
 /* Starts with its name, and zeros. */
 struct probe_search {
 	const struct probe_name *name;
+	bool takes_internals; /* the static functions of system libraries, even without MODULE */
 	enum name_match match;
 	VEC(struct probe_function) found; /* those that match best */
 	VEC(struct probe_suggestion) closest;

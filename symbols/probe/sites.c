@@ -158,7 +158,7 @@ static struct probe_spot spot_at(const struct probe_file *file, uint64_t address
 	size_t size = probe_file_read(file, address, bytes, sizeof(bytes));
 	struct instruction instruction;
 
-	if (ARCH_HOST == ARCH_X86_64)
+	if (file->layout.arch == ARCH_X86_64)
 		return x86_spot(bytes, size, address);
 	instruction_measure(ARCH_HOST, bytes, sizeof(bytes), address, &instruction);
 	return (struct probe_spot){ address, instruction.flow || instruction.is_return };
@@ -258,12 +258,13 @@ static void callers_scan(struct probe_spots *callers, const struct probe_functio
 			 struct code *caller, const uint8_t *bytes, struct range block)
 {
 	const struct architecture *arch = architecture_of(ARCH_HOST);
-	size_t call_size = ARCH_HOST == ARCH_X86_64 ? 5 : 4;
+	bool is_x86 = function->file->layout.arch == ARCH_X86_64;
+	size_t call_size = is_x86 ? 5 : 4;
 
 	for (uint64_t after = block.start; after < block.end; after++) {
 		const uint8_t *before = bytes + (after - block.start);
 
-		if ((ARCH_HOST == ARCH_X86_64 ? before[3] == 0xe8 : after % 4 == 0) &&
+		if ((is_x86 ? before[3] == 0xe8 : after % 4 == 0) &&
 		    probe_function_has(function, arch->call_target(before, after)) &&
 		    is_instruction(caller, after - call_size) && code_holds(caller, after))
 			spots_add(callers, spot_at(function->file, after));

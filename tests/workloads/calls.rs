@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Calls a method of a trait 3 times, and a generic function twice for each of two types.
-use std::hint::black_box;
+// Calls a method of a trait 3 times.
+use std::ptr::read_volatile;
 
 trait Handler {
     fn handle(&self) -> u32;
@@ -11,20 +11,10 @@ struct Server(u32);
 impl Handler for Server {
     #[inline(never)]
     fn handle(&self) -> u32 {
-        black_box(self.0) + 1
+        unsafe { read_volatile(&self.0) }
     }
-}
-
-#[inline(never)]
-fn generic<T>(value: T) -> T {
-    black_box(value)
 }
 
 fn main() {
-    for i in 0..3 {
-        black_box(black_box(&Server(i)).handle());
-    }
-    for i in 0..2 {
-        black_box((generic(i as u8), generic(i as u64)));
-    }
+    println!("{}", (0..3).map(|i| Server(i).handle()).sum::<u32>());
 }

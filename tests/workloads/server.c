@@ -89,7 +89,7 @@ static KEEP void *serve(void *first)
 
 int main(int argc, char **argv)
 {
-	pthread_t workers[64];
+	pthread_t workers[64] = { 0 };
 
 	count = argc > 1 ? atol(argv[1]) : count;
 	threads = argc > 2 ? atol(argv[2]) : threads;

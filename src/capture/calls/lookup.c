@@ -100,11 +100,6 @@ bool lookup_check(struct probe_search *search, struct error *err)
 			 "the one that a profile shows");
 }
 
-static bool is_system_library(const struct probe_file *file)
-{
-	return text_starts_with(file->path, "/usr/lib") || text_starts_with(file->path, "/lib");
-}
-
 static bool lookup_is_only_inlined(const struct lookup *lookup, const struct probe_name *name,
 				   struct error *err)
 {
@@ -112,7 +107,7 @@ static bool lookup_is_only_inlined(const struct lookup *lookup, const struct pro
 		struct buffer text = { 0 };
 
 		if (probe_name_is_in(name, (*file)->path) &&
-		    (name->module || !is_system_library(*file)) &&
+		    (name->module || !probe_file_is_system_library(*file)) &&
 		    probe_list_inliners(*file, name, MATCH_UNQUALIFIED, ALL_DWARF, &text)) {
 			error_set(
 				err,
@@ -156,12 +151,16 @@ bool lookup_function(struct lookup *lookup, struct probe_search *search, struct 
 		return false;
 	vec_for_each(file, lookup->files) {
 		probe_search_suggest(search, *file);
-		if (!stripped && (*file)->is_stripped && !is_system_library(*file) &&
+		if (!stripped && (*file)->is_stripped && !probe_file_is_system_library(*file) &&
 		    probe_name_is_in(name, (*file)->path))
 			stripped = *file;
 	}
 	if (lookup_may_find_later(lookup, name))
 		return true;
+	search->takes_internals = true;
+	lookup_search(lookup, search, 0, lookup->own_count);
+	if (search->found.count)
+		return lookup_check(search, err);
 	buffer_printf(&text, "%s has no such function",
 		      name->module	       ? name->module
 		      : lookup->is_before_exec ? basename(lookup->target->command[0])

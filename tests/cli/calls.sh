@@ -1,0 +1,158 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# --calls, on programs that make known numbers of calls. tests/guest/suites/calls.sh has the rest.
+# needs: g++
+# shellcheck source=tests/calls.bash
+. "$(dirname "$0")/../calls.bash"
+
+test_awkward_shapes_with_uprobes() { check_shapes_with_uprobes --backend perf; }
+test_awkward_shapes_with_breakpoints() { check_shapes_with_breakpoints; }
+
+# The workload's times inside and around each call bound ours, and so their sorted lists do too.
+both_each_request_lies_within_the_servers_own_times() {
+	time_calls handle -- "$(workload server)" 100 2 100
+	mv out measured
+	expect_calls handle=100/0
+	sampletop report calls.data --view longest --format json --limit 0 |
+		jq '.rows[].duration_ns' | sort -n >ours
+	paste <(cut -d' ' -f2 measured | sort -n) ours <(cut -d' ' -f3 measured | sort -n) >all
+	awk 'NF != 3 || $1 > $2 || $2 > $3 { print; bad = 1 } END { exit bad || NR != 100 }' all
+	sampletop report calls.data --event calls --format folded >stacks
+	expect_match ';main;serve;handle ' stacks
+	[ "$(call_column handle probe_cost_ns)" -gt 0 ] || fail "the probes' cost is not shown"
+}
+
+build_plugin() {
+	"${CC:-cc}" -O2 -shared -fPIC -DPLUGIN -o libplugin.so "$ROOT/tests/workloads/calls.c"
+}
+
+both_a_library_that_loads_while_a_command_starts_is_counted_whole() {
+	build_plugin
+	time_calls in_plugin -- "$(workload calls)" load=./libplugin.so untraced plugin
+	expect_calls in_plugin=10/0
+	expect_no_match 'not counted' err
+}
+
+# attach FUNCTIONS: to $TARGET, once that waits; the profiler's pid is then in $PROFILER
+attach() {
+	wait_for has_waited 1
+	spawn "${AS[@]}" "$SUITE_TMP/sampletop" record -e cpu-clock:u -o calls.data --calls "$1" \
+		-p "$TARGET" -- sh -c 'touch attached; until [ -e over ]; do sleep 0.05; done' 2>err 3>&-
+	PROFILER=$!
+	wait_for test -e attached
+}
+
+detach() {
+	touch over
+	wait "$PROFILER"
+}
+
+both_a_running_process_is_timed_also_in_a_library_that_loads_later() {
+	build_plugin
+	start_stepping "$(workload calls)" plain wait plain load=./libplugin.so wait plugin wait plain
+	attach plain,libplugin:in_plugin
+	echo >&3
+	wait_for grep -q 'Calls of in_plugin in the first .* are not counted' err
+	echo >&3
+	wait_for has_waited 3
+	detach
+	echo >&3
+	wait "$TARGET"
+	expect_calls in_plugin=10/0 plain=10/0
+}
+
+test_uprobes_follow_exec_and_leave_no_definition_behind() {
+	use_uprobes
+	spawn "$SUITE_TMP/sampletop" record -q -o calls.data --calls plain -- env "$(workload calls)" \
+		plain fork exec plain
+	wait $!
+	expect_calls plain=30/0
+	mkdir tracefs
+	unshare -m sh -c 'mount -t tracefs tracefs tracefs && cat tracefs/uprobe_events' >defined
+	expect_no_match "sampletop_$!_" defined
+}
+
+test_lost_entries_are_counted_and_spoil_no_other_call() {
+	local calls lost
+	use_uprobes
+	start_stepping taskset -c "$(first_cpu)" "$(workload calls)" wait often wait
+	attach plain
+	kill -STOP "$PROFILER"
+	wait_for is_stopped "$PROFILER"
+	echo >&3
+	wait_for has_waited 2
+	kill -CONT "$PROFILER"
+	detach
+	calls=$(call_column plain calls)
+	lost=$(sampletop report calls.data --view health --format csv |
+		awk -F, '$1 == "Lost probe hits" { print $2 }')
+	[ "$lost" -gt 0 ] || fail "nothing was lost"
+	expect_equal "$((calls + lost))" 2000
+	expect_calls "plain=$calls/0"
+}
+
+is_stopped() { ! grep -h '^State:' /proc/"$1"/task/*/status | grep -qv stopped; }
+
+both_a_function_that_is_called_too_often_is_dropped_and_no_other() {
+	mkfifo -m 666 input
+	spawn "${AS[@]}" "$SUITE_TMP/sampletop" record -e cpu-clock:u -o calls.data \
+		--calls plain,empty -- sh -c "exec $(workload calls) hot plain <input" 2>err
+	exec 3>input
+	wait_for grep -q 'Dropped empty, which is called too often' err
+	exec 3>&-
+	wait $!
+	expect_equal "$(call_column plain calls)" 10
+}
+
+test_exceptions_and_cplusplus_names() {
+	use_uprobes
+	g++ -O2 -o cxx "$ROOT/tests/workloads/calls.cc"
+	time_calls 'Parser::parse(int, const char*), convert<long,short>' --calls thrower,passes_on -- ./cxx
+	expect_calls 'app::Parser::parse(int, char const*) const=3/0' 'app::passes_on(int)=10/5' \
+		'app::thrower(int)=10/5' 'long app::convert<long, short>(short)=2/0'
+	expect_status 1 sampletop record --calls convert -- ./cxx
+	expect_match 'ambiguous; choose among .*app::convert<int, char>' err
+	expect_match 'app::convert<long, short>' err
+}
+
+test_a_name_that_cannot_be_timed_gets_candidates_and_runs_nothing() {
+	expect_status 1 sampletop record --calls handel -- "$(workload server)" 1
+	expect_match 'server has no such function; did you mean handle\?' err
+	expect_no_match . out
+	expect_status 1 sampletop record --calls only_inlined -- "$(workload calls)"
+	expect_match 'only ever inlined, into call_once' err
+	expect_status 1 sampletop record --calls server:malloc -- "$(workload server)"
+	expect_match 'did you mean libc.so.6:malloc' err
+}
+
+test_static_functions_of_one_name_are_told_apart_by_file() {
+	local name
+	use_breakpoints
+	for name in a b; do
+		echo "static __attribute__((noinline)) void init(void) { __asm__(\"nop\"); }
+			void $name(void) { init(); }" >$name.c
+	done
+	echo 'void a(void), b(void); int main(void) { a(); b(); b(); }' >main.c
+	"${CC:-cc}" -o twins a.c b.c main.c
+	expect_status 1 profiler record --calls init -- ./twins
+	expect_match 'choose among init \[a.c\], init \[b.c\]' err
+	time_calls 'twins:init [b.c]' -- ./twins
+	expect_equal "$(call_counts | sed 's/.*=//')" 2/0
+}
+
+test_a_name_that_no_later_library_has_is_told_of_at_the_end() {
+	use_breakpoints
+	time_calls plian -- "$(workload calls)"
+	expect_match 'plian was not timed: .*; did you mean plain\?' err
+}
+
+test_more_functions_than_breakpoints_are_refused() {
+	use_breakpoints
+	expect_status 1 profiler record \
+		--calls plain,recursive,looping,cloned,jumper,tail_caller,many_returns,by_pointer,empty \
+		-- "$(workload calls)"
+	expect_match 'hardware breakpoints.*run with sudo' err
+}
+
+add_tests_of_both_kinds
+run_tests
