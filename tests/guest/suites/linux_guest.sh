@@ -1,52 +1,120 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# A real Linux guest under QEMU and KVM, with its kernel at a random address.
+# A real Linux guest, of the same kernel as its host, with no file or flag that names its symbols.
+# tests/guest/kernels/6.12.sh runs it on 6.12 too.
 # guests: 6.1 sid
+# programs: guest/guest_leaves
 # memory: 1536
-# timeout: 600
+# timeout: 1800
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../../lib.sh"
 # shellcheck source=tests/sheets.bash
 . "$ROOT/tests/sheets.bash"
+# shellcheck source=tests/guest/linux_guest.bash
+. "$ROOT/tests/guest/linux_guest.bash"
 
-# The guest prints its symbols' place, and then reads /dev/urandom, which is work for its kernel.
-make_initramfs() {
-	mkdir -p root/{dev,proc}
-	cp /bin/busybox root
-	cat >root/init <<-'END'
-		#!/busybox sh
-		/busybox mount -t devtmpfs dev /dev
-		/busybox mount -t proc proc /proc
-		/busybox grep -E ' (_stext|_etext|chacha.*|get_random_bytes_user)$' /proc/kallsyms
-		echo working
-		exec /busybox dd if=/dev/urandom of=/dev/null bs=1M
-	END
-	chmod +x root/init
-	(cd root && find . | /bin/busybox cpio -o -H newc) >initramfs
+INNER=/tmp/inner
+RECORD=(sampletop record -q -F 200 --vm inner)
+
+TIME_LIMIT=900 PATIENCE=900
+
+suite_setup() {
+	cd $INNER || return
+	wait_for grep -qs working console
+	linux_guest_kallsyms >kallsyms
 }
 
-test_its_kernels_functions_are_named_on_both_back_ends() {
-	local qemu=${GUEST_QEMU%/bin/*} backend pid
-	insmod "$GUEST_MODULE"
-	modprobe kvm_amd
-	make_initramfs
-	spawn "$GUEST_QEMU" -L "$qemu/share/qemu" -L "$qemu/share/seabios" -accel kvm -cpu host -m 256 \
-		-name guest=inner,debug-threads=on -nodefaults -nic none -display none -no-reboot \
-		-serial file:console -kernel "$GUEST_KERNEL/vmlinuz" -initrd initramfs \
-		-append 'console=ttyS0 quiet panic=-1 tsc=reliable no_timer_check'
-	pid=$!
-	PATIENCE=400 wait_for grep -qs working console
-	grep -aE '^ffff' console >inner.map
-	expect_no_match "^$(awk '$3 == "_stext" { print $1 }' /proc/kallsyms)" inner.map
-	for backend in perf kmod; do
-		sampletop record -q -F 250 --backend $backend --vm inner --duration 4 --guest-symbols inner=inner.map
-		view vms
-		expect_equal "$(cells vms.csv @vm '@kind == "vm"')" "inner ($pid)"
-		expect_match '^chacha' <(cells vms.csv @top_function '@kind == "vcpu" && @vcpu == 0')
-		expect_between "$(total vms.csv @guest_kernel_percent '@kind == "vm"')" 50 100 "the guest kernel's share"
-		expect_between "$(total vms.csv @guest_user_percent '@kind == "vm"')" 0 5 "the guest's user share"
-		expect_between "$(total vms.csv @exits '@kind == "vm"')" 10 1e9 exits
+# check_names KALLSYMS: of the samples in the guest's kernel, prints how many have a name that the
+# file has for their address, how many have another, and how many have none.
+check_names() {
+	"$BUILD/guest/guest_leaves" sampletop.data | sed 's/ / ~ /' | LC_ALL=C sort |
+		LC_ALL=C sort -m -s -k1,1 "$1" - | awk '
+			$2 != "~" { names = ($1 "" == at ? names : " ") $3 " "; at = $1 ""; next }
+			$3 ~ /^\[guest\]/ { none++; next }
+			index(names, " " $3 " ") { right++; next }
+			{ wrong++ }
+			END { print right + 0, wrong + 0, none + 0 }'
+}
+
+functions_are_named() {
+	local right wrong none
+	"${RECORD[@]}" --backend "$1" --duration 6
+	read -r right wrong none < <(check_names $INNER/kallsyms)
+	echo "$right named as in its kallsyms, $wrong otherwise, $none not at all"
+	expect_equal "$wrong" 0
+	expect_between $((100 * right / (right + none))) 99 100 "the percentage that is named"
+	view vms
+	expect_equal "$(cells vms.csv @vm '@kind == "vm"')" "inner ($VMM)"
+	expect_match '^chacha' <(sampletop report --format folded | awk '/chacha/ { print $1 }' | sed 's/.*;//')
+	expect_between "$(total vms.csv @exits '@kind == "vm"')" 1 1e9 exits
+}
+
+test_its_kernels_functions_are_named_through_perf() { functions_are_named perf; }
+test_its_kernels_functions_are_named_through_the_module() { functions_are_named kmod; }
+
+# The nanoseconds that the guest has counted for its reader and its spinner.
+guest_accounts() { sed -n 's/^used \(.*\) \..*/\1/p' $INNER/console | tail -n 1; }
+
+test_statistical_stacks_and_processes() {
+	local reader spinner before after share row all whole
+	read -r _ reader spinner < <(grep -a working $INNER/console | tr -d '\r')
+	read -ra before < <(guest_accounts)
+	"${RECORD[@]}" --backend kmod --guest-stacks --duration 20
+	read -ra after < <(guest_accounts)
+	cp sampletop.data /out/stacks.data
+	sampletop report --view vms | tee vms.txt
+	if [ "$GUEST" = sid ]; then # its KVM gives other modules no registers
+		expect_match 'no callers or process' <(sampletop report --view health)
+		return
+	fi
+
+	view vms
+	expect_equal "$(cells vms.csv @vm "@guest_pid == $reader")" "dd ($reader)"
+	expect_equal "$(cells vms.csv @vm "@guest_pid == $spinner")" "spinner ($spinner)"
+	expect_equal "$(cells vms.csv @top_function "@guest_pid == $spinner")" '[guest user code]'
+	all=$(total vms.csv @samples '@kind == "process"')
+	for row in 0:"$reader" 1:"$spinner"; do
+		share=$((100 * (after[${row%:*}] - before[${row%:*}]) /
+			(after[0] - before[0] + after[1] - before[1])))
+		echo "by the guest's own accounts, pid ${row#*:} has $share%"
+		expect_between "$(total vms.csv "100 * @samples / $all" "@guest_pid == ${row#*:}")" \
+			$((share - 10)) $((share + 10)) "its share of $all samples"
 	done
+
+	sampletop report --guest-process "$reader" --format folded --weight samples |
+		grep -vF '[guest user code]' >stacks
+	all=$(folded_count . stacks)
+	whole=$(folded_count entry_SYSCALL_64 stacks)
+	echo "$whole of the reader's $all kernel stacks reach the system call's entry"
+	expect_between $((100 * whole / all)) 90 100 "that percentage"
+	expect_match "inner[^;]*;dd \($reader\)[^;]*;entry_SYSCALL_64[^;]*;do_syscall_64[^;]*;.*vfs_read" stacks
+
+	expect_between "$(total vms.csv @exit_ns '@kind == "vm"')" 1 1e12 "the time of its exits"
+	expect_match '[a-z]_[a-z]' <(cells vms.csv @top_function '@kind == "exit"')
 }
 
-run_tests
+# This one comes last. A reset clears no memory, so the first kernel is still there when the second one runs.
+test_when_it_is_reset_it_gets_the_new_kernels_names_and_no_stale_ones() {
+	local first second
+	"${RECORD[@]}" -F 50 --backend kmod --call-graph none -- sh -c "
+		sleep 6
+		echo system_reset >$INNER/monitor.in
+		until [ \$(grep -c working $INNER/console) = 2 ]; do sleep 1; done
+		sleep 6"
+	(cd $INNER && linux_guest_kallsyms) >kallsyms
+	read -ra first < <(check_names $INNER/kallsyms)
+	read -ra second < <(check_names kallsyms)
+	echo "named by the first kernel: ${first[0]}; by the second: ${second[0]}; by neither: ${first[2]}"
+	expect_between "${first[0]}" 1 1e9 "the first kernel's samples"
+	expect_between "${second[0]}" 1 1e9 "the second kernel's samples"
+	expect_between $((first[0] + second[0])) $((first[0] + first[1])) 1e9 "the names that are right"
+	expect_match 'VM inner: it rebooted' <(sampletop report --view vms)
+}
+
+insmod "$GUEST_MODULE" && modprobe kvm_amd && mkdir $INNER || exit
+(cd $INNER && linux_guest_run inner pti=on) &
+VMM=$!
+(run_tests)
+status=$?
+kill $VMM
+exit $status
