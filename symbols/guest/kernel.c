@@ -5,6 +5,9 @@
 #include "base/text.h"
 
 #define LINK_ADDRESS (GUEST_IMAGE_AREA + 16 * MIB)
+/* Each second of work is a debt of this many, and work stops while the debt is over the limit. */
+#define WORK_FACTOR 20
+#define DEBT_MAX (10 * SEC)
 
 static bool kernel_check_info(const struct vmcoreinfo *info, struct error *err)
 {
@@ -114,4 +117,20 @@ struct guest_code *guest_kernel_find_code(struct guest_kernel *kernel, uint64_t 
 	}
 	return low && address < kernel->modules.at[low - 1].end ? &kernel->modules.at[low - 1]
 								: NULL;
+}
+
+bool guest_kernel_begin_work(struct guest_kernel *kernel, uint64_t *mark)
+{
+	if (kernel->paid_off_at > clock_now() + DEBT_MAX)
+		return false;
+	*mark = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	return true;
+}
+
+void guest_kernel_end_work(struct guest_kernel *kernel, uint64_t mark)
+{
+	uint64_t now = clock_now();
+
+	kernel->paid_off_at = MAX(kernel->paid_off_at, now) +
+			      WORK_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - mark);
 }

@@ -47,7 +47,9 @@ struct guest_kernel {
 
 	/* tasks.c: the addresses of task_structs, by stack and by top page table */
 	struct map tasks_by_stack, tasks_by_table;
-	uint64_t next_task_walk;
+	uint64_t tasks_read_at;
+
+	uint64_t paid_off_at; /* when the CPU time spent on its lists is a small share again */
 };
 
 static inline struct memory *guest_kernel_memory(struct guest_kernel *kernel)
@@ -68,6 +70,13 @@ void guest_kernel_release(struct guest_kernel *kernel); /* takes NULL */
 bool guest_kernel_could_run(const struct guest_kernel *kernel, uint64_t address);
 /* The code that has the address, or NULL. */
 struct guest_code *guest_kernel_find_code(struct guest_kernel *kernel, uint64_t address);
+
+/*
+ * Work on its lists goes between these two, and only if the first gives true. That keeps a guest
+ * with huge or ever-changing lists to a small share of a CPU.
+ */
+bool guest_kernel_begin_work(struct guest_kernel *kernel, uint64_t *mark);
+void guest_kernel_end_work(struct guest_kernel *kernel, uint64_t mark);
 
 /* clock.c */
 

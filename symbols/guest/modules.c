@@ -197,15 +197,19 @@ static void code_read(struct guest_kernel *kernel, struct guest_code *code)
 void guest_modules_update(struct guest_kernel *kernel, uint64_t address, uint64_t time)
 {
 	struct guest_code *code = guest_kernel_find_code(kernel, address);
+	uint64_t mark;
 
 	if (code == &kernel->image || address < GUEST_IMAGE_AREA || !kernel->ram)
 		return;
+	if (kernel->modules_read_at && (!code || code->is_read) &&
+	    time <= kernel->modules_read_at + (code ? KNOWN_INTERVAL : UNKNOWN_INTERVAL))
+		return;
+	if (!guest_kernel_begin_work(kernel, &mark))
+		return;
 	/* A module's tables are read only straight after the list, while it is surely loaded. */
-	if (!kernel->modules_read_at || (code && !code->is_read) ||
-	    time > kernel->modules_read_at + (code ? KNOWN_INTERVAL : UNKNOWN_INTERVAL)) {
-		modules_list(kernel);
-		code = guest_kernel_find_code(kernel, address);
-	}
+	modules_list(kernel);
+	code = guest_kernel_find_code(kernel, address);
 	if (code && !code->is_read)
 		code_read(kernel, code);
+	guest_kernel_end_work(kernel, mark);
 }

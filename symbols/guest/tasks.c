@@ -10,7 +10,6 @@
 enum {
 	TASKS_MAX = 65536,
 	CPUS_MAX = 4096,
-	WALK_REST = 20, /* times as long as a walk took, before the next */
 };
 
 bool guest_tasks_layout(const struct guest_kernel *kernel, struct guest_task_layout *layout)
@@ -76,15 +75,16 @@ static void tasks_add_idle(struct guest_kernel *kernel)
 	}
 }
 
-/* Makes the index anew, unless it is newer than the sample or was made too lately. */
+/* Makes the index anew, unless it is newer than the sample already. */
 static bool tasks_walk(struct guest_kernel *kernel, uint64_t time)
 {
-	uint64_t began = clock_now();
+	uint64_t mark;
 	size_t budget = TASKS_MAX;
 
-	if (time < kernel->next_task_walk || !kernel->structs.task.is_known ||
-	    !kernel->variables.init_task)
+	if (time < kernel->tasks_read_at || !kernel->structs.task.is_known ||
+	    !kernel->variables.init_task || !guest_kernel_begin_work(kernel, &mark))
 		return false;
+	kernel->tasks_read_at = clock_now();
 	map_deinit(&kernel->tasks_by_stack);
 	map_deinit(&kernel->tasks_by_table);
 	tasks_add_idle(kernel);
@@ -94,7 +94,7 @@ static bool tasks_walk(struct guest_kernel *kernel, uint64_t time)
 
 	while (guest_list_next(&leaders))
 		tasks_add_process(kernel, leaders.node - kernel->structs.task.tasks, &budget);
-	kernel->next_task_walk = began + WALK_REST * (clock_now() - began);
+	guest_kernel_end_work(kernel, mark);
 	return true;
 }
 

@@ -418,10 +418,11 @@ struct guest_vm *guest_vm_create(struct guest_common *common, const struct guest
 	vm->request.pid = first->pid;
 	vm->request.wants_stacks = first->wants_stacks;
 	vm_renew_file(vm);
-	if (!first->is_live) {
-		vm->is_given_up = true;
+	if (!first->is_live)
 		vm_explain(vm, "its memory is not there to be read", USE_A_FILE);
-	}
+	else if (common->symbols->options.arch != ARCH_X86_64)
+		vm_explain(vm, "only x86-64 guests can be read", USE_A_FILE);
+	vm->is_given_up = vm->why;
 	return vm;
 }
 
