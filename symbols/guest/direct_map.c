@@ -25,7 +25,7 @@ static size_t direct_map_list_pages(struct guest_ram *ram, uint64_t start, uint6
 	struct direct_map *self = CONTAINER_OF(ram, struct direct_map, ram);
 	size_t count = 0;
 
-	for (uint64_t page = guest_paging_next(&self->paging, start); page && page < end;
+	for (uint64_t page = guest_paging_next(&self->paging, start, end); page && page < end;
 	     page += GUEST_PAGE)
 		pages[count++] = page;
 	return count;
@@ -69,8 +69,8 @@ static uint64_t direct_map_enter(struct direct_map *self, uint64_t cr3, bool fiv
 	uint64_t start = guest_paging_direct_map(&self->paging);
 
 	/* The user tables of page-table isolation map a few pages of it, but not its first ones. */
-	return start < -HOLE_MAX && guest_paging_next(&self->paging, start) - start < MIB ? start
-											  : 0;
+	return start < -HOLE_MAX && guest_paging_next(&self->paging, start, start + MIB) ? start
+											 : 0;
 }
 
 struct guest_ram *guest_ram_of_vcpu(struct guest_memory *frames, uint64_t cr3, bool five_levels,
@@ -98,9 +98,9 @@ struct guest_ram *guest_ram_of_vcpu(struct guest_memory *frames, uint64_t cr3, b
 	uint64_t end = start + GIB;
 
 	for (unsigned i = 0; i < GIGABYTES_MAX; i++) {
-		uint64_t next = guest_paging_next(&self->paging, end) & -GIB;
+		uint64_t next = guest_paging_next(&self->paging, end, -HOLE_MAX) & -GIB;
 
-		if (next - end >= HOLE_MAX || next >= -HOLE_MAX)
+		if (!next || next - end >= HOLE_MAX)
 			break;
 		if (next != end) {
 			vec_push(&self->ram.extents, (struct guest_extent){ start, end });

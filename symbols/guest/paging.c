@@ -102,11 +102,11 @@ void guest_paging_flush(struct guest_paging *paging)
 	memset(paging->tlb, 0, sizeof(paging->tlb));
 }
 
-uint64_t guest_paging_next(struct guest_paging *paging, uint64_t address)
+uint64_t guest_paging_next(struct guest_paging *paging, uint64_t address, uint64_t end)
 {
 	uint64_t physical, span;
 
-	for (unsigned steps = 0; address && steps < NEXT_STEPS_MAX; steps++) {
+	for (unsigned steps = 0; address && address < end && steps < NEXT_STEPS_MAX; steps++) {
 		if (paging_walk(paging, address, &physical, &span))
 			return address;
 		address = (address & -span) + span;
@@ -118,7 +118,7 @@ uint64_t guest_paging_direct_map(struct guest_paging *paging)
 {
 	uint64_t from = paging->levels == 5 ? DIRECT_MAP_5_LEVELS : DIRECT_MAP_4_LEVELS;
 
-	return guest_paging_next(paging, from) & -GIB;
+	return guest_paging_next(paging, from, UINT64_MAX) & -GIB;
 }
 
 /* Adds a piece that reaches to the guard page above the stack. */

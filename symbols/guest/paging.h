@@ -40,8 +40,8 @@ void guest_paging_flush(struct guest_paging *paging);
 bool guest_paging_translate(struct guest_paging *paging, uint64_t address, uint64_t *physical);
 /* Where Linux maps all of its memory, or 0. */
 uint64_t guest_paging_direct_map(struct guest_paging *paging);
-/* The first mapped page from `address` on, or 0 if a bounded search finds none. */
-uint64_t guest_paging_next(struct guest_paging *paging, uint64_t address);
+/* The first mapped page from `address` to `end`, or 0 if a bounded search finds none. */
+uint64_t guest_paging_next(struct guest_paging *paging, uint64_t address, uint64_t end);
 
 /*
  * For a source that has paused a vCPU in its kernel: copies its stacks into `room` bytes at `into`,

@@ -294,12 +294,10 @@ static void vmm_destroy(struct guest_ram *ram)
 	free(self);
 }
 
-static void vmm_add_mapping(struct vmm *self, const char *line)
+static void vmm_add_mapping(struct vmm *self, const char *line, uint64_t most)
 {
 	char *at;
 	uint64_t start = strtoull(line, &at, 16), end = strtoull(at + (*at == '-'), &at, 16);
-	/* One that is far larger than the host is only reserved, and would take minutes to scan. */
-	uint64_t most = MAX(64 * GIB, 4 * GUEST_PAGE * (uint64_t)get_phys_pages());
 
 	if (text_starts_with(at, " rw-") && end - start >= MAPPING_MIN && end - start <= most &&
 	    self->ram.extents.count < MAPPINGS_MAX)
@@ -315,11 +313,13 @@ static bool vmm_open(struct vmm *self, uint32_t pid, struct error *err)
 	FILE *maps = fopen(path, "re");
 	AUTO_FREE char *line = NULL;
 	size_t size = 0;
+	/* One that is far larger than the host is only reserved, and would take minutes to scan. */
+	uint64_t most = MAX(64 * GIB, 4 * GUEST_PAGE * (uint64_t)get_phys_pages());
 
 	if (!maps)
 		return error_errno(err, "cannot read the VMM's mappings");
 	while (getline(&line, &size, maps) > 0)
-		vmm_add_mapping(self, line);
+		vmm_add_mapping(self, line, most);
 	fclose(maps);
 
 	/* Reading needs more rights than listing does. Where they suffice, this is just EFAULT. */
