@@ -25,6 +25,7 @@
 
 enum {
 	MAPPINGS_MAX = 1024,
+	OVERCOMMIT_MAX = 16,
 	REGIONS_MAX = 256,
 	SURVEY_PAGES = 16384, /* about how many pages a survey reads of one mapping */
 	SURVEY_REST = 200, /* times as long as it took, before a missing address causes another */
@@ -314,7 +315,7 @@ static bool vmm_open(struct vmm *self, uint32_t pid, struct error *err)
 	AUTO_FREE char *line = NULL;
 	size_t size = 0;
 	/* One that is far larger than the host is only reserved, and would take minutes to scan. */
-	uint64_t most = MAX(64 * GIB, 4 * GUEST_PAGE * (uint64_t)get_phys_pages());
+	uint64_t most = OVERCOMMIT_MAX * GUEST_PAGE * (uint64_t)get_phys_pages();
 
 	if (!maps)
 		return error_errno(err, "cannot read the VMM's mappings");

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 
 #include "symbols/guest/guest.h"
 
@@ -565,6 +566,12 @@ static inline void fake_boot(struct fake_guest *guest)
 	fake_write_kallsyms(guest, &info);
 	memcpy(fake_at(guest, guest->vmcoreinfo), info.at, info.count);
 	vec_free(&info);
+}
+
+/* The host is tiny too, so that a search leaves out the sanitizers' huge mappings. */
+long get_phys_pages(void) /* NOLINT(misc-definitions-in-headers) */
+{
+	return 6 * MIB / GUEST_PAGE;
 }
 
 /* Untouched memory for a VMM's mapping, with a gap on each side. It is never unmapped. */

@@ -296,8 +296,13 @@ static void vms_add_processes(struct vms *self, const struct process_totals *vm,
 						  : "[unknown]";
 		struct sheet_row *row = vms_add_row(self, vm, site_hash(name), 1, "process", name);
 
-		if (*process->name)
+		if (*process->name) {
 			row->cells[VMS_GUEST_PID] = cell_count(process->pid);
+			row->narrowing =
+				(struct narrowing){ FILTER_GUEST_PROCESS,
+						    sheet_printf(self->sheet, "%u", process->pid),
+						    name, vm->row.serial };
+		}
 		row->cells[VMS_FUNCTION] = cell_text(self->sheet, process->function);
 		vms_set_samples(self, row->cells, &process->load, &vm->load, SIDE_HOST_KERNEL);
 	}
