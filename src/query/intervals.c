@@ -107,6 +107,8 @@ static uint32_t intervals_kernel_waker(struct scan *scan, uint32_t path)
 		uint32_t site = paths->nodes.at[path].site;
 		const char *name = paths->sites.at[site].function;
 
+		if (paths->sites.at[site].kind != SITE_KERNEL)
+			break;
 		if (scan_hides(scan, site))
 			continue;
 		if (wait_classify(name, true).no_user_stack)
@@ -117,11 +119,12 @@ static uint32_t intervals_kernel_waker(struct scan *scan, uint32_t path)
 	return found;
 }
 
-static uint32_t intervals_waking_site(struct interval_scan *intervals, uint32_t path)
+static uint32_t intervals_waking_site(struct interval_scan *intervals, const struct waker *waker)
 {
+	uint32_t path = waker->path;
 	uint32_t site = intervals_waiting_site(intervals, path);
 
-	if (interval_scan_site(intervals, site)->kind != SITE_KERNEL)
+	if (waker_is_task(waker) && interval_scan_site(intervals, site)->kind != SITE_KERNEL)
 		return site;
 	if (!map_get(&intervals->waker_sites, path))
 		map_put(&intervals->waker_sites, path,
@@ -147,7 +150,7 @@ static void intervals_find_waker(struct interval_scan *intervals, struct whole_i
 				      .segment = segment,
 				      .thread = row->waker,
 				      .path = intervals->scan.path_of[row->stack] };
-	wait->waker.site = intervals_waking_site(intervals, wait->waker.path);
+	wait->waker.site = intervals_waking_site(intervals, &wait->waker);
 }
 
 static void intervals_add_slice(struct interval_scan *intervals, struct open_interval *open,
@@ -454,5 +457,11 @@ const char *intervals_why_no_wakers(const struct profile *profile)
 		return "This run has no waits, and so no wakers. Record with --off-cpu.";
 	if (flags & RUN_IMPORTED)
 		return "Wakers are not read from a perf.data. Record with `sampletop record --off-cpu`.";
-	return "Wakers were not recorded: that needs the module, or root for sched:sched_waking.";
+	/* The back end that could not record them has said why. */
+	vec_for_each(segment, &profile->segments)
+		vec_for_each(notice, &(*segment)->rows.notices)
+			if (text_starts_with(segment_text(*segment, notice->text),
+					     "Wakers are not recorded"))
+				return segment_text(*segment, notice->text);
+	return "Wakers were not recorded: that needs the module, or root and tracefs.";
 }

@@ -132,5 +132,5 @@ static inline const char *interval_kind(const struct whole_interval *interval)
 	return interval->is_call ? "call" : key_wait_name(interval->slice.wait);
 }
 
-/* A sentence that says why the profile has no wakers; or NULL if it has them. */
+/* Why the profile has no wakers, or NULL if it has them. It lasts until the profile changes. */
 const char *intervals_why_no_wakers(const struct profile *profile);

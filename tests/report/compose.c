@@ -10,6 +10,16 @@
  *	task PID TID NAME	the thread of later samples; "10 10 app" at first
  *	cpu N			their CPU; 0 at first
  *	segment			starts a new segment
+ *	events PERIOD		gives the run wakers and every event, with a sample in PERIOD bytes
+ *	waker TID STACK		ends the last wait; a TID of 0 is a timer
+ *	enter STACK		a timed call, which lasts until one of these two:
+ *	return, throw		times it, or leaves it untimed
+ *	probes HITS NAME	the probes of a function, at a microsecond a hit
+ *	lose COUNT CAUSE	that many of an enum loss_cause
+ *	alloc BYTES STACK	allocates, and takes a millisecond
+ *	free BYTES STACK	frees what that stack allocated in this segment, likewise
+ *	vm NAME			makes the next new process a virtual machine
+ *	guest PID NAME		the guest's task in later samples; without NAME, the host's work
  *
  * A stack is "main;work;+helper;libc.so.6!read;[kernel]!sys_read", where + marks an inlined call.
  * Modules [python] and [jit] are a runtime's and generated code. A name may be followed by @ and
@@ -21,6 +31,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/builder.h"
+#include "profile/event_type.h"
 #include "query/site.h"
 #include "recording/writer.h"
 
@@ -30,7 +41,10 @@
 
 enum {
 	CLOCK,
-	OFF_CPU
+	OFF_CPU,
+	CALLS,
+	ALLOC,
+	LIVE,
 };
 
 struct composer {
@@ -40,7 +54,10 @@ struct composer {
 	uint64_t time, busy, period, seed;
 	uint32_t pid, tid;
 	uint16_t cpu;
-	char name[64];
+	char name[64], vm[64], guest[64];
+	uint32_t guest_pid;
+	uint64_t byte_period; /* 0 until the step `events` */
+	VEC(struct sample_row) calls;
 };
 
 static char *unescape(char *name)
@@ -93,11 +110,13 @@ static uint32_t add_thread(struct composer *self)
 
 	if (is_new(self, TABLE_PROCESS, self->pid, &process))
 		ADD(self, TABLE_PROCESS, process_row, .id = process, .pid = self->pid,
-		    .name = TEXT(self, self->name), .serial = self->pid);
-	if (is_new(self, TABLE_THREAD, self->tid, &thread))
+		    .name = TEXT(self, self->name), .serial = self->pid,
+		    .vm = TEXT(self, self->vm));
+	if (is_new(self, TABLE_THREAD, map_mix(self->tid, site_hash(self->guest)), &thread))
 		ADD(self, TABLE_THREAD, thread_row, .id = thread, .process = process,
-		    .tid = self->tid, .name = TEXT(self, self->name),
-		    .serial = 1000000 + self->tid);
+		    .tid = self->tid, .name = TEXT(self, self->name), .serial = 1000000 + self->tid,
+		    .guest_pid = self->guest_pid, .guest_name = TEXT(self, self->guest));
+	*self->vm = '\0';
 	return thread;
 }
 
@@ -151,7 +170,8 @@ static void add_samples(struct composer *self, uint64_t count, uint32_t stack)
 
 	for (; count--; self->time += self->period, self->busy += self->period)
 		ADD(self, TABLE_SAMPLE, sample_row, .time = self->time, .weight = self->period,
-		    .stack = stack, .thread = thread, .cpu = self->cpu);
+		    .stack = stack, .thread = thread, .cpu = self->cpu,
+		    .mode = *self->guest ? MODE_GUEST_KERNEL : MODE_USER);
 }
 
 static void add_random(struct composer *self, uint64_t count, uint64_t depth)
@@ -180,13 +200,65 @@ static void add_wait(struct composer *self, uint64_t length, uint32_t stack)
 	    .thread = add_thread(self), .cpu = self->cpu, .event = OFF_CPU, .wait = WAIT_LOCK);
 }
 
+static void add_waker(struct composer *self, uint32_t tid, uint32_t stack)
+{
+	struct wakeup_row row = { .time = self->time,
+				  .thread = add_thread(self),
+				  .stack = stack,
+				  .cause = tid ? WAKEUP_TASK : WAKEUP_TIMER };
+	uint32_t own = self->tid;
+
+	self->tid = tid;
+	row.waker = tid ? add_thread(self) : 0;
+	self->tid = own;
+	builder_add(&self->builder, TABLE_WAKEUP, &row);
+	self->time += USEC;
+}
+
+static void end_call(struct composer *self, uint8_t flags)
+{
+	if (!self->calls.count)
+		return;
+
+	struct sample_row call = self->calls.at[--self->calls.count];
+
+	call.weight = self->time - call.time;
+	call.time = self->time;
+	call.flags = flags;
+	builder_add(&self->builder, TABLE_SAMPLE, &call);
+	self->time += USEC;
+}
+
+static void change_memory(struct composer *self, uint64_t bytes, uint32_t stack, uint8_t flags)
+{
+	for (unsigned event = flags ? LIVE : ALLOC; event <= LIVE; event++)
+		ADD(self, TABLE_SAMPLE, sample_row, .time = self->time, .weight = bytes,
+		    .stack = stack, .thread = add_thread(self), .event = (uint8_t)event,
+		    .flags = flags);
+	self->time += MSEC;
+}
+
+static void describe_run(struct composer *self)
+{
+	const struct event_type *types[] = { [OFF_CPU] = &event_type_off_cpu,
+					     &event_type_calls,
+					     &event_type_alloc,
+					     &event_type_live };
+
+	ADD(self, TABLE_RUN, run_row, .target = TEXT(self, "app (10)"),
+	    .backend = TEXT(self, "perf"),
+	    .flags = RUN_LAUNCHED | RUN_ENDED | (self->byte_period ? RUN_WAKERS : 0));
+	ADD(self, TABLE_EVENT, event_row, .id = CLOCK, .name = TEXT(self, "cpu-clock"),
+	    .flags = EVENT_TIME, .frequency = 1000);
+	for (uint32_t id = OFF_CPU; self->byte_period && id <= LIVE; id++)
+		ADD(self, TABLE_EVENT, event_row, .id = id, .name = TEXT(self, types[id]->name),
+		    .flags = types[id]->flags, .period = self->byte_period);
+}
+
 static void start_segment(struct composer *self, uint32_t number)
 {
 	builder_init(&self->builder, number, self->time);
-	ADD(self, TABLE_RUN, run_row, .target = TEXT(self, "app (10)"),
-	    .backend = TEXT(self, "perf"), .flags = RUN_LAUNCHED | RUN_ENDED);
-	ADD(self, TABLE_EVENT, event_row, .id = CLOCK, .name = TEXT(self, "cpu-clock"),
-	    .flags = EVENT_TIME, .frequency = 1000);
+	describe_run(self);
 	self->busy = 0;
 }
 
@@ -212,12 +284,52 @@ static uint64_t take_number(char **line)
 	return strtoull(*line, line, 10);
 }
 
+/* The steps about calls, wakers, memory and guests. False if `word` is none of them. */
+static bool take_rarer_step(struct composer *self, const char *word, uint64_t number, char *rest)
+{
+	if (!strcmp(word, "events")) {
+		self->byte_period = number;
+		describe_run(self);
+	} else if (!strcmp(word, "waker")) {
+		add_waker(self, (uint32_t)number, add_stack(self, rest));
+	} else if (!strcmp(word, "enter")) {
+		vec_push(&self->calls, (struct sample_row){ .time = self->time,
+							    .stack = add_stack(self, rest),
+							    .thread = add_thread(self),
+							    .event = CALLS,
+							    .depth = (uint16_t)self->calls.count });
+	} else if (!strcmp(word, "return") || !strcmp(word, "throw")) {
+		end_call(self, *word == 't' ? SAMPLE_UNTIMED : 0);
+	} else if (!strcmp(word, "probes")) {
+		ADD(self, TABLE_PROBE, probe_row, .time = self->time, .span = self->time,
+		    .hits = number, .cost = number * USEC, .function = TEXT(self, rest),
+		    .module = TEXT(self, "/bin/app"));
+	} else if (!strcmp(word, "lose")) {
+		ADD(self, TABLE_LOSS, loss_row, .time = self->time, .count = number,
+		    .cpu = CPU_NONE, .cause = (uint8_t)take_number(&rest));
+	} else if (!strcmp(word, "alloc") || !strcmp(word, "free")) {
+		change_memory(self, number, add_stack(self, rest), *word == 'f' ? SAMPLE_FREED : 0);
+	} else if (!strcmp(word, "vm")) {
+		snprintf(self->vm, sizeof(self->vm), "%s", rest);
+	} else if (!strcmp(word, "guest")) {
+		self->guest_pid = (uint32_t)number;
+		snprintf(self->guest, sizeof(self->guest), "%s", rest);
+	} else {
+		return false;
+	}
+	return true;
+}
+
 static void take_step(struct composer *self, char *line)
 {
 	const char *word = *line > '9' ? strsep(&line, " ") : "";
-	uint64_t number = line ? take_number(&line) : 0;
+	char nothing[] = "";
 
-	if (!line) {
+	line = line ?: nothing;
+
+	uint64_t number = take_number(&line);
+
+	if (!strcmp(word, "segment")) {
 		uint32_t next = self->builder.chunk->segment + 1;
 
 		end_segment(self);
@@ -236,7 +348,7 @@ static void take_step(struct composer *self, char *line)
 		self->pid = (uint32_t)number;
 		self->tid = (uint32_t)take_number(&line);
 		snprintf(self->name, sizeof(self->name), "%s", unescape(text_trim(line)));
-	} else {
+	} else if (!take_rarer_step(self, word, number, text_trim(line))) {
 		add_samples(self, number, add_stack(self, text_trim(line)));
 	}
 }
@@ -261,5 +373,6 @@ int main(int argc, char **argv)
 	bool ok = writer_finish(self.writer, &err);
 
 	writer_close(self.writer);
+	vec_free(&self.calls);
 	return ok ? 0 : error_print(&err);
 }

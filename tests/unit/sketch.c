@@ -2,11 +2,13 @@
 #include "sketch.h"
 
 #include "base/clock.h"
+#include "recording/swap.h"
 #include "unit.h"
 
 static void sketch_describe(struct sketch *sketch)
 {
 	struct builder *builder = &sketch->builder;
+	const struct event_type *own[] = { &event_type_calls, &event_type_alloc, &event_type_live };
 	const struct event_row events[] = {
 		{ SKETCH_CLOCK, builder_text(builder, "cpu-clock"), EVENT_TIME, 0, 1000, 0 },
 		{ SKETCH_OFF_CPU, builder_text(builder, "off-cpu"), EVENT_TIME | EVENT_OFF_CPU, 1,
@@ -19,6 +21,12 @@ static void sketch_describe(struct sketch *sketch)
 				       .flags = sketch->run_flags });
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		builder_add(builder, TABLE_EVENT, &events[i]);
+	for (uint32_t i = 0; sketch->all_events && i < ARRAY_SIZE(own); i++)
+		builder_add(builder, TABLE_EVENT,
+			    &(struct event_row){ .id = SKETCH_CALLS + i,
+						 .name = builder_text(builder, own[i]->name),
+						 .flags = own[i]->flags,
+						 .period = 1 });
 	for (uint32_t i = 1; i <= 2; i++)
 		builder_add(builder, TABLE_PROCESS,
 			    &(struct process_row){ .id = builder_new_id(builder, TABLE_PROCESS),
@@ -154,6 +162,27 @@ void sketch_deinit(struct sketch *sketch)
 {
 	sketch_end_segment(sketch);
 	profile_deinit(&sketch->profile);
+}
+
+void swapped_sketch_init(struct swapped_sketch *copy, const struct profile *profile)
+{
+	struct error err = { 0 };
+
+	*copy = (struct swapped_sketch){ .profile.memory_target = 20 * KIB };
+	vec_for_each(segment, &profile->segments) {
+		struct chunk *chunk = segment_to_chunk(*segment);
+
+		ck_assert_msg(budget_add(&copy->budget, &copy->profile, chunk, &err), "%s",
+			      err.message);
+		chunk_release(chunk);
+	}
+	ck_assert(swap_is_out(copy->profile.segments.at[0]));
+}
+
+void swapped_sketch_deinit(struct swapped_sketch *copy)
+{
+	profile_deinit(&copy->profile);
+	budget_deinit(&copy->budget);
 }
 
 char *sketch_report(struct query query, const char *format, const char *view)

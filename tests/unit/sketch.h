@@ -3,12 +3,17 @@
 #pragma once
 
 #include "profile/builder.h"
+#include "query/scan/budget.h"
 #include "report/report.h"
 
 enum {
 	SKETCH_CLOCK,	/* "cpu-clock" */
 	SKETCH_OFF_CPU, /* "off-cpu" */
 	SKETCH_MEMBER,	/* "instructions", read with SKETCH_CLOCK */
+	/* With `all_events`. */
+	SKETCH_CALLS,
+	SKETCH_ALLOC,
+	SKETCH_LIVE,
 	SKETCH_THREADS = 8,
 };
 
@@ -18,11 +23,12 @@ struct sketch {
 	struct builder builder;
 	struct map modules, frames;
 	uint32_t run_flags;
+	bool all_events;
 	const char *program; /* the path of the default module */
 	uint64_t time;
 };
 
-/* Set `run_flags` and `program` first, if at all. Ends the segment before. */
+/* Set `run_flags`, `all_events` and `program` first, if at all. Ends the segment before. */
 void sketch_start_segment(struct sketch *sketch);
 /*
  * A stack is "main;work;+helper;libc.so.6!read;[kernel]!sys_read", where + marks an inlined call.
@@ -36,6 +42,15 @@ void sketch_add(struct sketch *sketch, const char *stack, struct sample_row samp
 /* Gives the profile what was added since the last call. */
 const struct profile *sketch_flush(struct sketch *sketch);
 void sketch_deinit(struct sketch *sketch);
+
+/* A copy whose segments are swapped out, and whose paths are forgotten after each of them. */
+struct swapped_sketch {
+	struct budget budget;
+	struct profile profile;
+};
+
+void swapped_sketch_init(struct swapped_sketch *copy, const struct profile *profile);
+void swapped_sketch_deinit(struct swapped_sketch *copy);
 
 /* The report in this format and view. The caller frees it. */
 char *sketch_report(struct query query, const char *format, const char *view);

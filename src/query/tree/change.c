@@ -54,6 +54,24 @@ static double change_variance(const struct tree *tree, const struct amount *amou
 	return each * each * samples;
 }
 
+/*
+ * Of the difference. A few calls have too few waits and samples to measure their own variance, so
+ * it is what they would have if they were like the baseline's calls. One sample is never enough.
+ */
+static double change_variance_of_both(const struct tree *tree, const struct amount *amounts,
+				      const struct change *change)
+{
+	double scale = tree->baseline_scale;
+	double variance = change_variance(tree, amounts, SIDE_NOW);
+
+	if (tree->calls[SIDE_BASELINE] && tree->type->is_interval && amounts[SIDE_NOW].samples) {
+		double each = change->after / (double)amounts[SIDE_NOW].samples;
+
+		variance = each * MAX(change->before, each / 4);
+	}
+	return variance + scale * scale * change_variance(tree, amounts, SIDE_BASELINE);
+}
+
 /* A busier machine makes every row slower alike, and so moves no share. */
 static bool change_moves_share(const struct tree *tree, const struct amount *amounts,
 			       const struct change *change)
@@ -119,9 +137,8 @@ struct change change_of(const struct tree *tree, const struct amount *amounts)
 		.points = 100 * (change_share(amounts[SIDE_NOW], whole[SIDE_NOW]) -
 				 change_share(amounts[SIDE_BASELINE], whole[SIDE_BASELINE])),
 	};
-	double least = tree->least_deviations *
-		       sqrt(change_variance(tree, amounts, SIDE_NOW) +
-			    scale * scale * change_variance(tree, amounts, SIDE_BASELINE));
+	double least =
+		tree->least_deviations * sqrt(change_variance_of_both(tree, amounts, &change));
 
 	change.is_real = fabs(change.after - change.before) > least &&
 			 (!change_may_drift(tree) ||

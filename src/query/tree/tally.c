@@ -364,8 +364,8 @@ static void tally_add_interval(struct tally *tally, struct interval_scan *interv
 	uint64_t start = MAX(interval->start, tally->query->filter->from);
 
 	if (has_amount)
-		tally_add_amount(tally, place, interval->slice.wait, MAX(interval->slices, 1),
-				 weight);
+		tally_add_amount(tally, place, interval->slice.wait,
+				 interval->is_call ? 1 : MAX(interval->slices, 1), weight);
 	if (has_amount && tally->trend.count)
 		strip_spread(tree->labels.at[place.label].trend, TREND_STEPS, tally->trend.window,
 			     (struct window){ start, start + interval->weight }, weight);

@@ -94,8 +94,9 @@ static void tree_describe(struct tree *tree, const struct query *query, unsigned
 	tree->has_latency = flags & TREE_RANKING && tree->type->is_interval && !tree->is_wall &&
 			    !query->baseline && !keys_have(&tree->by, KEY_EVENT);
 	tree->byte_period = tree_byte_period(query);
-	if (keys_have(&tree->by, KEY_WAKER))
-		tree->wakers_note = intervals_why_no_wakers(query->profile);
+	if (keys_have(&tree->by, KEY_WAKER) && intervals_why_no_wakers(query->profile))
+		tree->wakers_note =
+			arena_strdup(&tree->arena, intervals_why_no_wakers(query->profile));
 	tree->baseline_scale = 1;
 	tree->cycle_time = tree_cycle_time(tree, query, event);
 	vec_push(&tree->groups, (struct tree_group){ .event = event });

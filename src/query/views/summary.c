@@ -9,6 +9,7 @@
 #include "query/frames.h"
 #include "query/scan/cache.h"
 #include "query/scan/scan.h"
+#include "query/tree/self_time.h"
 #include "query/views/times.h"
 
 /* Less CPU time than either of these may lack samples by chance. */
@@ -146,6 +147,26 @@ static bool summary_count_samples(struct summary *summary, const struct query *q
 	if (summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT)
 		summary_advise(summary, query->profile, scan.paths, &unnamed);
 	return scan_finish(&scan);
+}
+
+/* Each call counts once, whatever its slices, and nested calls add no time. */
+static bool summary_count_calls(struct summary *summary, const struct query *query)
+{
+	CLEANUP(self_times_deinit) struct self_times self_times = { 0 };
+	struct interval_scan intervals;
+
+	interval_scan_init(&intervals, query, INTERVALS_CALLS);
+	for (const struct whole_interval *call; (call = interval_scan_next(&intervals));) {
+		uint32_t root = call->path;
+
+		while (root >= STACK_ROOTS)
+			root = intervals.scan.paths->nodes.at[root].parent;
+		summary->samples++;
+		summary->ends[root]++;
+		summary->weight += self_times_add(&self_times, call);
+	}
+	summary_count_complete(summary);
+	return interval_scan_finish(&intervals);
 }
 
 bool summary_takes_loss(const struct filter *filter, const struct loss_row *loss)
@@ -349,7 +370,8 @@ bool summary_build(struct summary *summary, const struct query *query)
 {
 	*summary = (struct summary){ 0 };
 	summary_describe(summary, query);
-	if (!summary_count_samples(summary, query))
+	if (!(summary->type == &event_type_calls ? summary_count_calls
+						 : summary_count_samples)(summary, query))
 		return false;
 	summary_read(summary, query);
 	if (summary->lost && !summary_count_taken(summary, query))

@@ -185,11 +185,12 @@ static void wakers_add_rows(struct wakers *self, struct sheet *sheet, double lea
 struct sheet *wakers_sheet_of(const struct query *query, uint64_t function_id)
 {
 	struct sheet *sheet = sheet_create(columns, ARRAY_SIZE(columns));
+	const char *why_none = intervals_why_no_wakers(query->profile);
 	struct wakers self = { 0 };
 
-	if ((sheet->empty = intervals_why_no_wakers(query->profile)))
+	sheet->empty = arena_strdup(&sheet->arena, why_none ?: "No wait is in this selection.");
+	if (why_none)
 		return sheet;
-	sheet->empty = "No wait is in this selection.";
 	vec_extend(&self.nodes, 1);
 	interval_scan_init(&self.intervals, query,
 			   INTERVALS_WAITS | INTERVALS_WAKERS |

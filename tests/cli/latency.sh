@@ -1,0 +1,155 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# `report` on recordings with known calls, wakers, allocations and guest processes.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/report/lib.bash
+. "$ROOT/tests/report/lib.bash"
+
+# 200 requests of 2 ms. Two also compute for 30 ms and wait for 50, and one more throws.
+server_steps() {
+	echo 'events 1'
+	for i in $(seq 200); do
+		printf '%s\n' 'enter main;handle' '2 main;handle;parse'
+		if ((i % 100 == 0)); then
+			printf '%s\n' '30 main;handle;rebuild' 'wait 50 main;handle;fetch;libc.so.6!flock' \
+				'waker 11 main;flush;libc.so.6!close' 'alloc 4096 main;handle;rebuild'
+		fi
+		printf '%s\n' return '1 main;log'
+		((i != 150)) || echo segment
+	done
+	printf '%s\n' 'enter main;handle' '9 main;handle;fail' throw 'wait 20 main;nap' \
+		'waker 0 [kernel]!hrtimer_wakeup' 'probes 401 handle' 'probes 0 unused' 'lose 1 7'
+}
+
+suite_setup() {
+	server_steps | "$BUILD/report/compose" "$SUITE_TMP/server.data"
+	compose "$SUITE_TMP/heap.data" 'events 1' 'alloc 1048576 main;leak' 'alloc 8388608 main;hold' \
+		'free 8388608 main;hold' 'alloc 2097152 main;leak' 'alloc 64 main;churn' 'free 64 main;churn'
+}
+
+server() { sampletop report "$SUITE_TMP/server.data" "$@"; }
+heap() { sampletop report "$SUITE_TMP/heap.data" "$@"; }
+
+# rows COLUMN,... COMMAND...: those columns of each row of its JSON, on one line
+rows() { "${@:2}" --format json | jq -r "[.rows[] | [.${1//,/, .}] | join(\" \")] | join(\", \")"; }
+
+test_calls_have_exact_counts_and_percentiles() {
+	server --view calls --format csv >out
+	expect_lines out \
+		function,calls,total_ns,min_ns,p50_ns,p90_ns,p99_ns,max_ns,untimed,open,probe_cost_ns,module \
+		handle,201,562002000,2000000,2000000,2000000,83001000,83001000,1,0,401000,app \
+		unused,0,0,,,,,,0,0,,app
+}
+
+test_a_text_report_shows_calls_with_a_histogram() {
+	expect_status 0 server
+	expect_match '^ +201 +562 ms +2.00 ms +2.00 ms +2.00 ms +83.0 ms +83.0 ms +1 +~401 us +handle$' out
+	expect_match '^ +2 ms to +3 ms  198  #{40}$' out
+	expect_match '^ +50 ms to 100 ms    2  #$' out
+	expect_match '^Samples: +201 of calls.*lost 1$' out
+	expect_match '^Untimed calls have no duration' out
+	expect_match '^Warning: .*probe hits lost' out
+}
+
+test_longest_lists_calls_and_waits_with_stacks_and_wakers() {
+	server --view longest --format csv --limit 3 >out
+	expect_lines out \
+		kind,function,thread,start_ns,duration_ns,incomplete,module,stack,waker,waker_thread,waker_stack,runnable_ns \
+		'call,handle,app (10),297099000,83001000,0,app,"main;handle",,,,' \
+		'call,handle,app (10),678200000,83001000,0,app,"main;handle",,,,' \
+		'lock,fetch,app (10),329099000,50000000,0,app,"main;handle;fetch;flock",flush,app (11),"main;flush;close",0'
+	expect_equal "$(server --view longest --format csv | wc -l)" 204
+	server --view longest >out
+	expect_match '^These are the longest 30 of 203.$' out
+	expect_equal "$(rows function,duration_ns server --view longest -e off-cpu --time 0.35,0.36)" 'fetch 50000000'
+}
+
+test_waits_are_grouped_by_waker() {
+	expect_equal "$(rows waker,self_weight,waits,max_ns server --by waker)" \
+		'flush 100000000 2 50000000, [timer] 20000000 1 20000000'
+	expect_equal "$(rows waker,function server --by waker,function --limit 2)" 'flush fetch, [timer] nap'
+	expect_equal "$(rows waker,depth,thread server --view wakers --limit 2)" 'flush 0 app (11), main 1 app (11)'
+	server --by waker --format folded >out
+	expect_lines out '[timer];main;nap 20000' 'flush;main;handle;fetch;flock 100000'
+}
+
+test_a_run_without_wakers_says_why() {
+	compose old.data 'wait 5 main'
+	sampletop report old.data --by waker >out
+	expect_match ' \[not recorded\]$' out
+	expect_match '^Wakers were not recorded: ' out
+}
+
+test_in_calls_shows_the_cpu_time_and_the_waits_of_slow_calls() {
+	expect_equal "$(rows function,self_weight server --in-calls handle:p99 --limit 3)" \
+		'fetch 100000000, rebuild 60000000, parse 4000000'
+	server --in-calls handle:50ms >out
+	expect_match '^2 calls of handle took at least 50.0 ms, and 166 ms in all. The samples account for 164 ms.$' out
+	expect_match '^61.0% +61.0% +100 ms +lock +app +fetch$' out
+	expect_match '^36.6% +36.6% +60.0 ms +running +app +rebuild$' out
+	server --in-calls handle -e cpu-clock --format folded >out
+	expect_lines out 'app;main;handle;parse 400' 'app;main;handle;rebuild 60'
+	server --in-fast-calls handle:p99 --format folded >out
+	expect_lines out 'app;main;handle;parse 396000'
+	expect_equal "$(rows function,self_weight server --in-calls handle:p99 -e alloc --time 0.5, --limit 1)" 'rebuild 4096'
+}
+
+test_slow_calls_are_compared_with_as_many_fast_ones() {
+	expect_equal "$(rows function,old_weight,new_weight server --in-calls handle:p99 --baseline fast --function parse --limit 1)" \
+		'parse 4000000 4000000'
+	server --in-calls handle:p99 --baseline fast >out
+	expect_match ' slower +app +rebuild$' out
+	expect_match ' slower +app +fetch$' out
+	expect_match ' noise +app +parse$' out
+	expect_match 'scaled from its 198 calls to these 2.$' out
+}
+
+test_mistakes_about_calls_are_named() {
+	refused 1 "no function 'handel' was timed; this profile has handle, unused" server --in-calls handel
+	refused 1 "no timed calls; record with --calls 'f'" heap --in-calls f:p99
+	refused 2 "percentile from p0 to p100 after the colon, not 'p200'" server --in-calls handle:p200
+	refused 2 'needs a limit' server --in-fast-calls handle
+	refused 2 'needs slow calls' server --in-calls handle --baseline fast
+	refused 2 'cannot split live memory' server --in-calls handle -e live
+	refused 2 'peak of live memory' heap --time peak -e alloc
+}
+
+test_health_has_wakers_untimed_calls_and_lost_probe_hits() {
+	server --view health >out
+	expect_match '^Wakers +3 +100.0% ' out
+	expect_match '^Calls of handle +201$' out
+	expect_match '^  untimed +1 +0.5% ' out
+	expect_match '^Lost probe hits +! +1 ' out
+}
+
+test_live_memory_is_the_level_at_the_end_or_at_the_peak() {
+	heap -e live >out
+	expect_match '^100.0% +100.0% +3.0 MiB +app +leak$' out
+	expect_no_match 'churn|hold|few samples' out
+	expect_equal "$(rows function,self_weight heap --time peak --limit 2)" 'hold 8388608, leak 1048576'
+	expect_equal "$(rows function,self_weight heap -e alloc --limit 3)" 'hold 8388608, leak 3145728, churn 64'
+	heap -e live --format folded >out
+	expect_lines out 'app;main;leak 3145728'
+}
+
+test_a_baseline_of_live_memory_is_a_moment() {
+	heap -e live --baseline ,0.0015 >out
+	expect_match '^-8.0 MiB +-100.0% +8.0 MiB +0 B .* less +app +hold$' out
+	expect_match '^\+2.0 MiB +\+200.0% +1.0 MiB +3.0 MiB .* more +app +leak$' out
+}
+
+test_stacks_of_a_vm_start_with_its_guest_processes() {
+	compose vm.data 'task 30 30 sshd' '1 main' 'vm db' 'task 20 21 qemu' '2 kvm_run' \
+		'guest 86 dd' '5 vfs_read' 'guest 87 spin' '3 user'
+	sampletop report vm.data --format folded >out
+	expect_lines out 'db (20);[host];kvm_run 2' 'db (20);dd (86);vfs_read 5' \
+		'db (20);spin (87);user 3' 'sshd;main 1'
+	sampletop report vm.data --format svg >out
+	expect_match '<title>dd \(86\)' out
+	expect_equal "$(sampletop report vm.data --by guest-process --vm db --format csv | cut -d, -f1,2 | xargs)" \
+		'guest-process,self_samples dd (86),5 spin (87),3 ,2'
+	expect_equal "$(rows function sampletop report vm.data --guest-process DD,87)" 'vfs_read, user'
+}
+
+run_tests
