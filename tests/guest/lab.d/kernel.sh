@@ -3,14 +3,14 @@
 # The guests' kernels, and kmod/ built for them. A kernel's cache entry holds vmlinuz, initramfs
 # (without init), lib/modules, and build, the tree that modules are built against.
 
-KERNEL_GUESTS=(6.12 arm64 6.1 6.12-rt sid debug)
+KERNEL_GUESTS=(6.12 arm64 6.1 6.12-rt sid debug xen)
 KERNEL_BOOT_MODULES=(virtio_pci 9pnet_virtio 9p)
 
 # kernel_get GUEST: prints its kernel's folder.
 kernel_get() {
 	case $1 in
 	6.1) cache_get kernel-6.1 kernel_fetch bookworm amd64 amd64 ;;
-	6.12) cache_get kernel-6.12 kernel_fetch bookworm amd64 6.12-amd64 ;;
+	6.12 | xen) cache_get kernel-6.12 kernel_fetch bookworm amd64 6.12-amd64 ;;
 	6.12-rt) cache_get kernel-6.12-rt kernel_fetch bookworm amd64 6.12-rt-amd64 ;;
 	arm64) cache_get kernel-arm64 kernel_fetch bookworm arm64 6.12-arm64 ;;
 	sid) cache_get kernel-sid kernel_fetch_sid ;;

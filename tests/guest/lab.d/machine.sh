@@ -8,6 +8,10 @@ MACHINE_FAST='cryptomgr.notests init_on_alloc=0 rcupdate.rcu_expedited=1 lpj=400
 MACHINE_FAST+=' transparent_hugepage=never'
 # With these features memory is copied and cleared by `rep movsb`, which QEMU does a byte at a time.
 MACHINE_X86_CPU=max,erms=off,fsrm=off,fzrm=off,fsrs=off,fsrc=off
+MACHINE_XEN_CPU=qemu64,+svm,+npt
+# dom0 has the first CPU to itself. Xen neither clears free memory nor guards against speculation.
+MACHINE_XEN='console=com1 dom0_mem=768M,max:768M dom0_max_vcpus=1 dom0_vcpus_pin bootscrub=false'
+MACHINE_XEN+=' spec-ctrl=no xpti=no'
 
 machine_fetch_qemu() {
 	archive_open bookworm-backports amd64
@@ -45,6 +49,15 @@ machine_share() {
 		-device "virtio-9p-pci,fsdev=$1,mount_tag=$1")
 }
 
+# machine_x86 CPU: starts the caller's qemu array.
+machine_x86() {
+	local program
+	program=$(machine_qemu_x86)
+	qemu=(env QEMU_MODULE_DIR="${program%/bin/*}/lib/x86_64-linux-gnu/qemu" "$program"
+		-L "${program%/bin/*}/share/qemu" -L "${program%/bin/*}/share/seabios"
+		-cpu "$1" -smp "${CPUS:-2}")
+}
+
 # machine_watch PID: ends it after $TIMEOUT seconds, and then fails. Where more programs want to
 # run than there are CPUs, a second counts for that much less.
 machine_watch() {
@@ -79,7 +92,7 @@ machine_add_times() {
 # Leaves in OUT: console, output, and status if the job came to its end. Returns QEMU's status,
 # 124 after $TIMEOUT seconds. Reads CPUS, MEMORY, CLOCK and APPEND.
 machine_boot() {
-	local guest=$1 out=$2 kernel root program append qemu pid tail status=0
+	local guest=$1 out=$2 kernel root xen append qemu memory=512 pid tail status=0
 	kernel=$(kernel_get "$guest")
 	root=$(userland_root "$guest")
 	machine_initramfs "$guest" "$out"
@@ -88,11 +101,11 @@ machine_boot() {
 		qemu=(qemu-system-aarch64 -M virt -cpu cortex-a57 -smp "${CPUS:-1}"
 			-icount 'shift=0,sleep=off')
 		append=console=ttyAMA0
+	elif [ "$guest" = xen ]; then
+		machine_x86 "$MACHINE_XEN_CPU"
+		append=console=hvc0 memory=1536
 	else
-		program=$(machine_qemu_x86)
-		qemu=(env QEMU_MODULE_DIR="${program%/bin/*}/lib/x86_64-linux-gnu/qemu" "$program"
-			-L "${program%/bin/*}/share/qemu" -L "${program%/bin/*}/share/seabios"
-			-cpu "$MACHINE_X86_CPU" -smp "${CPUS:-2}")
+		machine_x86 "$MACHINE_X86_CPU"
 		# On a busy host the guest cannot measure its TSC, which is the host's own.
 		append='console=ttyS0 maxcpus=1 noreplace-smp no5lvl tsc=reliable no_timer_check'
 		append+=' tsc_early_khz='
@@ -105,7 +118,15 @@ machine_boot() {
 	fi
 	append+=" $MACHINE_FAST"
 	# The guests of `make check-kernels` keep the thunks that real kernels have.
-	[[ $guest != 6.12 && $guest != arm64 ]] || append+=' mitigations=off'
+	[[ $guest != 6.12 && $guest != arm64 && $guest != xen ]] || append+=' mitigations=off'
+	append+=" loglevel=5 panic=-1 oops=panic ${APPEND:-}"
+	if [ "$guest" = xen ]; then
+		xen=$(xen_get)
+		qemu+=(-kernel "$xen/xen.elf" -append "$MACHINE_XEN"
+			-initrd "${xen//,/,,}/vmlinux ${append//,/,,},${out//,/,,}/initramfs")
+	else
+		qemu+=(-kernel "$kernel/vmlinuz" -initrd "$out/initramfs" -append "$append")
+	fi
 	machine_share root "$root" readonly=on
 	machine_share top "$TOP" readonly=on
 	machine_share build "$(userland_build_dir "$guest")" readonly=on
@@ -115,9 +136,8 @@ machine_boot() {
 
 	: >"$out/output"
 	setpriv --pdeathsig KILL "${qemu[@]}" -accel tcg -nodefaults -nic none \
-		-display none -no-reboot -m "${MEMORY:-512}" -serial "file:$out/console" \
-		-kernel "$kernel/vmlinuz" -initrd "$out/initramfs" \
-		-append "$append loglevel=5 panic=-1 oops=panic ${APPEND:-}" </dev/null 2>"$out/qemu" &
+		-display none -no-reboot -m "${MEMORY:-$memory}" -serial "file:$out/console" \
+		</dev/null 2>"$out/qemu" &
 	pid=$!
 	# shellcheck disable=SC2064 # this pid
 	trap "kill $pid; exit 130" INT TERM HUP

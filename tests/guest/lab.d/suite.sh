@@ -14,6 +14,7 @@ suite_header() {
 suite_list() {
 	local suite want=" ($1|all|x86-64) "
 	[ "$1" != arm64 ] || want=' (arm64|all) '
+	[ "$1" != xen ] || want=' xen '
 	for suite in "$TOP"/tests/guest/suites/*.sh; do
 		[[ ! " $(suite_header "$suite" guests) " =~ $want ]] || echo "$suite"
 	done
@@ -54,13 +55,14 @@ suite_prepare() {
 # suite_boot GUEST NAME COMMAND: prints COMMAND's output. Sets OUT to the folder of the logs, and
 # GUEST_ERROR to what went wrong with the guest itself, if anything.
 suite_boot() {
-	local guest=$1 kernel program qemu='' patience=180 status=0
+	local guest=$1 kernel program qemu='' xen='' patience=180 status=0
 	# An idle guest on the instruction clock skips ahead to its next timer, so any number of its
 	# seconds may pass while the host reads a file for it. Only $TIMEOUT can limit such a guest.
 	[[ ! ${CLOCK:-} && $guest != arm64 ]] || patience=100000000
 	program=$(userland_program "$guest")
 	kernel=$(kernel_get "$guest")
 	[ "$guest" = arm64 ] || qemu=$(machine_qemu_x86)
+	[ "$guest" != xen ] || xen=$(xen_get)
 	OUT=$BUILD/lab/$guest/$2
 	exec 8>"$OUT.lock" # held until the next boot, while the logs are read
 	flock 8
@@ -71,7 +73,7 @@ suite_boot() {
 			LANG C.UTF-8 DEBUGINFOD_URLS '' ONLY "${ONLY:-}" VERBOSE "${VERBOSE:-}" \
 			SAMPLETOP "$program" GUEST "$guest" PATIENCE "$patience" \
 			GUEST_KERNEL "$kernel" GUEST_QEMU "$qemu" MODPROBE_OPTIONS "-d $kernel" \
-			GUEST_MODULES /modules GUEST_MODULE /modules/kmod/sampletop.ko
+			GUEST_MODULES /modules GUEST_MODULE /modules/kmod/sampletop.ko GUEST_XEN "$xen"
 		printf 'cd %q\n%s\n' "$TOP" "$3"
 	} >"$OUT/job"
 	machine_boot "$guest" "$OUT" || status=$?
