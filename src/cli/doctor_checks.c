@@ -81,6 +81,7 @@ const struct doctor_check doctor_checks[] = {
 	{ "module", probe_module, false,
 	  "Stacks over 64 KiB are truncated, and samples cost more" },
 	{ "kvm", probe_kvm, true, "No view of VMs and their exits" },
+	{ "xen", probe_xen, false, "No view of Xen domains" },
 	{ "debuginfo", doctor_check_debuginfo, false,
 	  "No lines or inlined calls in system libraries" },
 	{ "terminal", doctor_check_terminal, false, "A limited screen, or none" },

@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/module/device.h"
+#include "capture/xen/hypervisor.h"
 
 #define LARGE_RING MIB /* sixteen of the largest stacks */
 #define KVM_EXIT_ID "/sys/kernel/tracing/events/kvm/kvm_exit/id"
@@ -225,4 +226,22 @@ struct finding probe_kvm(void)
 	if (refusal)
 		return FINDING_LIMITED(diagnosis_of_perf(refusal));
 	return FINDING_OK("opened the tracepoint of VM exits");
+}
+
+struct finding probe_xen(void)
+{
+	CLEANUP(domain_list_deinit) struct domain_list domains = { 0 };
+	struct error err;
+
+	if (!hypervisor_is_here())
+		return FINDING_LIMITED(diagnosis_make("", "this is not Xen's dom0"));
+
+	struct hypervisor *xen = hypervisor_open(&err);
+
+	if (!xen)
+		return FINDING_LIMITED(diagnosis_from_error(&err));
+	xen->ops->list(xen, &domains);
+	hypervisor_close(xen);
+	return FINDING_OK("Xen's libraries work; domains besides dom0: %zu",
+			  (size_t)sub_or_zero(domains.count, 1));
 }

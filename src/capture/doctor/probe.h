@@ -22,6 +22,7 @@ struct finding {
 struct finding probe_sampling(void);
 struct finding probe_kernel_symbols(void);
 struct finding probe_module(void);
+struct finding probe_xen(void);
 
 /* Call these only if probe_sampling() succeeded: a seccomp filter might kill the caller. */
 struct finding probe_kernel_samples(void);

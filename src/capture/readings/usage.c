@@ -86,6 +86,8 @@ static struct times usage_reported(struct usage *usage)
 {
 	const struct target *target = usage->target;
 
+	if (target_is_domains(target))
+		return (struct times){ .user = target_domains_time(target) };
 	if (target_is_tasks(target))
 		return usage_of_tasks(usage);
 	return target_is_cpus(target) ? usage_of_cpus(usage) : usage_of_cgroup(target->cgroup_fd);

@@ -7,6 +7,7 @@
 #include "capture/doctor/diagnosis.h"
 #include "capture/target/kinds.h"
 #include "capture/vm/vm.h"
+#include "capture/xen/hypervisor.h"
 
 const struct perf_event_attr target_probe = {
 	.type = PERF_TYPE_SOFTWARE,
@@ -33,6 +34,7 @@ const struct target_ops *target_ops(const struct target *target)
 		[TARGET_THREADS] = &target_threads_ops,
 		[TARGET_CPUS] = &target_cpus_ops,
 		[TARGET_CGROUP] = &target_cgroup_ops,
+		[TARGET_DOMAINS] = &target_domains_ops,
 	};
 
 	return kinds[target->kind];
@@ -87,6 +89,10 @@ bool target_resolve(struct target *target, struct error *err)
 	target->cgroup_fd = -1;
 	if (!target_check_cpus(target, err))
 		return false;
+	if (target->vm && (target->xen || hypervisor_is_here())) {
+		target->kind = TARGET_DOMAINS;
+		return target_ops(target)->resolve(target, err);
+	}
 
 	int refusal = diagnosis_try_event(target_probe);
 
@@ -134,6 +140,7 @@ void target_deinit(struct target *target)
 	vec_free(&target->names);
 	vec_free(&target->ids);
 	vec_free(&target->places);
+	hypervisor_close(target->xen);
 	free(target->cgroup_name);
 	free(target->name);
 }

@@ -16,6 +16,7 @@ enum target_kind {
 	TARGET_THREADS,
 	TARGET_CPUS, /* -a and -C */
 	TARGET_CGROUP,
+	TARGET_DOMAINS, /* what --vm means in Xen's dom0 */
 };
 
 /* A first argument for perf_event_open: a thread, a cgroup's descriptor, or -1 for any task. */
@@ -27,7 +28,7 @@ struct target_place {
 struct target {
 	/* From the command line. */
 	enum target_kind kind;
-	struct pid_list ids;   /* processes or threads; a launched command's pid */
+	struct pid_list ids;   /* processes, threads or domains; a launched command's pid */
 	VEC(char *) names;     /* of more processes */
 	bool with_descendants; /* those that exist already */
 	const char *cgroup, *vm;
@@ -39,7 +40,8 @@ struct target {
 	/* From target_resolve(). */
 	VEC(struct target_place) places;
 	int cgroup_fd;
-	char *cgroup_name; /* as /proc/PID/cgroup shows it */
+	char *cgroup_name;	/* as /proc/PID/cgroup shows it */
+	struct hypervisor *xen; /* for domains; a test may set it first */
 	char *name;
 	size_t descendant_count; /* the last of `ids`; the run does not wait for their end */
 	size_t refused_count;	 /* processes found by name or descent that may not be profiled */
@@ -52,6 +54,7 @@ enum target_unit {
 	TARGET_UNIT_THREAD,
 	TARGET_UNIT_CPU,
 	TARGET_UNIT_CGROUP,
+	TARGET_UNIT_DOMAIN, /* it has no places, processes or perf events */
 };
 
 struct target_ops {
@@ -86,6 +89,11 @@ static inline bool target_is_cgroup(const struct target *target)
 	return target_ops(target)->unit == TARGET_UNIT_CGROUP;
 }
 
+static inline bool target_is_domains(const struct target *target)
+{
+	return target_ops(target)->unit == TARGET_UNIT_DOMAIN;
+}
+
 /* Whether its events belong to tasks and are inherited, rather than to CPUs. */
 static inline bool target_is_tasks(const struct target *target)
 {
@@ -116,6 +124,9 @@ bool target_widen(struct target *wide, const struct target *target, struct error
 size_t target_add_new_threads(struct target *target);
 /* Whether all the processes or threads that were attached to have ended. */
 bool target_has_ended(struct target *target);
+/* For domains: whether it has this one, and the CPU time of those that still run. */
+bool target_has_domain(const struct target *target, uint32_t domain);
+uint64_t target_domains_time(const struct target *target);
 void target_deinit(struct target *target);
 
 /*
