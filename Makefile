@@ -52,6 +52,14 @@ $(BUILD)/version: FORCE
 	@mkdir -p $(@D)
 	@[ "$$(cat $@ 2>/dev/null)" = '$(VERSION)' ] || echo '$(VERSION)' >$@
 
+# Xen's libraries are optional, and are loaded at run time. `make XEN_VERSION=` leaves them out.
+XEN_VERSION := $(basename $(shell $(PKG_CONFIG) --modversion xencontrol 2>/dev/null))
+BASE_FLAGS += $(if $(XEN_VERSION),-DXEN_VERSION='"$(XEN_VERSION)"')
+$(BUILD)/obj/src/capture/xen/libraries.o $(BUILD)/san/src/capture/xen/libraries.o: $(BUILD)/xen-version
+$(BUILD)/xen-version: FORCE
+	@mkdir -p $(@D)
+	@[ -e $@ ] && [ "$$(cat $@)" = '$(XEN_VERSION)' ] || echo '$(XEN_VERSION)' >$@
+
 $(BUILD)/san/sampletop: $(SAN_OBJECTS)
 	$(CC) $(SANITIZE_FLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 

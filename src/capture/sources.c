@@ -11,6 +11,7 @@
 #include "capture/calls/source.h"
 #include "capture/module/source.h"
 #include "capture/perf/plan.h"
+#include "capture/xen/source.h"
 
 #define FIRST_READING (100 * MSEC)
 #define POLL_INTERVAL (200 * MSEC)
@@ -34,6 +35,7 @@ static const struct {
 	{ task_source_open, false },	      { vm_source_open, false },
 	{ children_source_open, false },      { memory_source_open, false },
 	{ system_memory_source_open, false },
+	{ xen_source_open, false },
 };
 
 bool sources_add(struct sources *sources, struct source *source, bool drain_only)
@@ -126,6 +128,11 @@ bool sources_open(struct sources *sources, const struct source_setup *given, str
 		.arch = ARCH_HOST,
 		.call_graph = options->call_graph,
 	};
+	if (target_is_domains(target)) {
+		sources->backend = "xen";
+		return sources_add(sources, xen_source_open(&setup, err), false) &&
+		       sources_add(sources, usage_source_open(&setup, err), false);
+	}
 	if (!sources_add(sources, sideband_source_open(&setup, err), true) ||
 	    !sources_add(sources, process_source_open(&setup, err), false) ||
 	    (!options->no_sampling && (!sources_open_calls(sources, &setup, err) ||

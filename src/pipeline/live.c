@@ -269,7 +269,7 @@ static bool live_run(struct live *live, struct error *err)
 
 	uint64_t origin = live->drain.sources.run.origin;
 
-	if (ok && !live->options->capture.no_sampling && !live->options->capture.no_runtimes) {
+	if (ok && live->drain.sources.sampler && !live->options->capture.no_runtimes) {
 		live->python = python_sampler_create(live->symbols);
 		drain_watch_python(&live->drain, live->python, first);
 	}
