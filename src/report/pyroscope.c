@@ -158,10 +158,15 @@ static char *process_service(const char *process)
 	return mem_strdup("unknown");
 }
 
+static const char *group_value(const struct tree_group *group, enum key key)
+{
+	return group->values[key - KEY_PROCESS].text;
+}
+
 static char *group_series(const struct exporter *self, const struct tree_group *group)
 {
-	AUTO_FREE char *cgroup = mem_strdup(group->values[KEY_CGROUP - KEY_PROCESS].text);
-	AUTO_FREE char *vm = task_name(group->values[KEY_VM - KEY_PROCESS].text);
+	AUTO_FREE char *cgroup = mem_strdup(group_value(group, KEY_CGROUP));
+	AUTO_FREE char *vm = task_name(group_value(group, KEY_VM));
 	AUTO_FREE char *container = container_name(cgroup), *service = NULL;
 	char *slash = strrchr(cgroup, '/'), *unit = slash ? slash + 1 : cgroup;
 	bool is_service = text_ends_with(unit, ".service");
@@ -174,7 +179,7 @@ static char *group_series(const struct exporter *self, const struct tree_group *
 		service = mem_strndup(unit,
 				      MIN(strcspn(unit, "@"), strlen(unit) - strlen(".service")));
 	else
-		service = process_service(group->values[KEY_PROCESS - KEY_PROCESS].text);
+		service = process_service(group_value(group, KEY_PROCESS));
 	/* Scopes and instances of units are named by pids or serial numbers, so take their slice.
 	 */
 	if (!container && slash &&

@@ -82,6 +82,7 @@ test_a_full_queue_drops_the_oldest() {
 	compose data "${steps[@]}" 'sleep 15000'
 	kill -STOP $!
 	mkfifo go
+	# shellcheck disable=SC2016 # the inner shell expands them
 	spawn sh -c 'exec "$0" data "$1" 16 <go >out 2>err' "$BUILD/push/replay" "$URL"
 	exec 3>go
 	wait_for grep -q queued out

@@ -71,7 +71,7 @@ test_the_firefox_profiler_reads_samples() {
 
 test_the_firefox_profiler_reads_calls_and_memory() {
 	need_profiling
-	sampletop record -q --calls handle -o run -- "$(workload server)" 20 1 2000 >times
+	sampletop record -q --calls handle -o run -- "$(workload server)" 20 1 2000 >measured
 	sampletop report run -o a.firefox.json
 	firefox_load a.firefox.json
 	profiler_cli thread markers --thread "t-$(jq '[.threads[].markers.length] | index(20)' a.firefox.json)" --json >markers
