@@ -74,10 +74,10 @@ test_the_firefox_profiler_reads_calls_and_memory() {
 	sampletop record -q --calls handle -o run -- "$(workload server)" 20 1 2000 >measured
 	sampletop report run -o a.firefox.json
 	firefox_load a.firefox.json
-	profiler_cli thread markers --thread "t-$(jq '[.threads[].markers.length] | index(20)' a.firefox.json)" --json >markers
-	expect_equal "$(jq -c '[.byType[] | .markerName, .count]' markers)" '["handle",20]'
-	profiler_cli marker stack m-1 >stack
-	expect_match 'server!serve$' stack
+	profiler_cli thread markers --thread "t-$(jq '[.threads[].markers.length] | index(20)' a.firefox.json)" --json >found
+	expect_equal "$(jq -c '[.byType[] | .markerName, .count]' found)" '["handle",20]'
+	profiler_cli marker stack m-1 >out
+	expect_match 'server!serve$' out
 	profiler_cli counter list --json >counters
 	expect_equal "$(jq -c '[.counters[] | .name, .unit]' counters)" '["Resident memory","bytes"]'
 }
