@@ -23,18 +23,17 @@ static size_t whole_pages(size_t size)
 	return roundup(size, page);
 }
 
-/* Ends the pause in which the mapping was made. */
-static void mapping_add(uint64_t left, void *address, size_t size, bool is_counted,
-			const void *caller)
+static void mapping_add(void *address, size_t size, bool is_counted, const void *caller)
 {
-	if (is_counted) {
-		blocks_remove(uncounted_key(address));
-		sampler_count(left, PRELOAD_MAP, address, whole_pages(size), caller);
+	if (next_is_allocator(caller))
+		return;
+	if (!is_counted) {
+		blocks_add(uncounted_key(address));
 		return;
 	}
-	sampler_resume(left);
-	if (!next_is_allocator(caller))
-		blocks_add(uncounted_key(address));
+	blocks_remove(uncounted_key(address));
+	if (sampler_draw_alone(whole_pages(size)))
+		sampler_report(PRELOAD_MAP, address, whole_pages(size), caller);
 }
 
 static void *mapping_create(void *wanted, size_t size, int protection, int flags, int fd,
@@ -44,16 +43,13 @@ static void *mapping_create(void *wanted, size_t size, int protection, int flags
 		return MAP_FAILED;
 
 	uint64_t time = flags & MAP_FIXED && !next_is_allocator(caller) ? sampler_begin_unmap() : 0;
-	uint64_t left = sampler_pause();
 	void *address = next.mmap(wanted, size, protection, flags, fd, offset);
 
-	if (address == MAP_FAILED) {
-		sampler_resume(left);
+	if (address == MAP_FAILED)
 		return address;
-	}
 	sampler_end_free(PRELOAD_UNMAP, address, whole_pages(size), time);
-	mapping_add(left, address, size,
-		    flags & MAP_ANONYMOUS && protection & PROT_WRITE && !next_is_allocator(caller),
+	mapping_add(address, size,
+		    flags & MAP_ANONYMOUS && protection & PROT_WRITE,
 		    caller);
 	return address;
 }
@@ -99,7 +95,6 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 
 	bool was_uncounted = blocks_remove(uncounted_key(old));
 	uint64_t time = next_is_allocator(CALLER) ? 0 : sampler_begin_unmap();
-	uint64_t left = sampler_pause();
 	void *address = next.mremap(old, old_size, size, flags, wanted);
 	/* With an old size of 0 it maps the same shared memory again. */
 	bool old_stays = address == MAP_FAILED || flags & MREMAP_DONTUNMAP || !old_size;
@@ -108,12 +103,10 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 		sampler_end_free(PRELOAD_UNMAP, old, whole_pages(old_size), time);
 	else if (was_uncounted)
 		blocks_add(uncounted_key(old));
-	if (address == MAP_FAILED) {
-		sampler_resume(left);
+	if (address == MAP_FAILED)
 		return address;
-	}
 	if (flags & MREMAP_FIXED)
 		sampler_end_free(PRELOAD_UNMAP, address, whole_pages(size), time);
-	mapping_add(left, address, size, old_size && !was_uncounted, CALLER);
+	mapping_add(address, size, old_size && !was_uncounted, CALLER);
 	return address;
 }

@@ -21,7 +21,8 @@ __thread uint64_t sampler_countdown;
 
 static __thread struct {
 	uint64_t random;
-	uint32_t pid; /* for which `random` was seeded; 0 until the first distance is drawn */
+	uint32_t pid; /* for which `random` was seeded */
+	bool has_drawn; /* or else the count is still the 0 that it starts as */
 } thread;
 
 static atomic_bool has_sampled_mappings;
@@ -84,24 +85,34 @@ SLOW_PATH void sampler_report(enum preload_record_kind kind, const void *block, 
 	shared->lost_samples++;
 }
 
+static uint64_t sampler_distance(struct preload_shared *shared)
+{
+	if (thread.pid != session_pid()) {
+		thread.pid = session_pid();
+		thread.random = random_next(&(uint64_t){ shared->cookie + shared->seeds++ });
+	}
+	return random_distance(&thread.random, shared->interval);
+}
+
 bool sampler_draw(size_t size)
 {
 	struct preload_shared *shared = session_shared();
+	bool was_drawn = thread.has_drawn;
 
 	if (!shared) {
 		sampler_countdown = session_is_pending() ? 0 : UINT64_MAX;
 		return false;
 	}
+	thread.has_drawn = true;
+	sampler_countdown = sampler_distance(shared);
+	return was_drawn || sampler_distance(shared) < size;
+}
 
-	bool is_first = !thread.pid;
+bool sampler_draw_alone(size_t size)
+{
+	struct preload_shared *shared = session_shared();
 
-	if (thread.pid != session_pid()) {
-		thread.pid = session_pid();
-		thread.random = random_next(&(uint64_t){ shared->cookie + shared->seeds++ });
-	}
-	sampler_countdown = random_distance(&thread.random, shared->interval);
-	/* A thread's count starts at 0, which was no draw. */
-	return !is_first || random_distance(&thread.random, shared->interval) < size;
+	return shared && sampler_distance(shared) < size;
 }
 
 uint64_t sampler_begin_free(const void *block)
@@ -144,7 +155,7 @@ static void sampler_forked(void)
 {
 	session_shared();
 	sampler_countdown = 0;
-	thread.pid = 0;
+	thread.has_drawn = false;
 }
 
 static __attribute__((constructor)) void sampler_start(void)

@@ -35,18 +35,20 @@ static inline void sampler_resume(uint64_t left)
 
 /* The count has run out in a block of this size: starts it again, and says whether to report. */
 bool sampler_draw(size_t size);
+/* The same chance, without the count: for mappings, which a signal handler may make in a pause. */
+bool sampler_draw_alone(size_t size);
 /* The block is NULL if the allocation failed. */
 void sampler_report(enum preload_record_kind kind, const void *block, size_t size,
 		    const void *caller);
 
 /* Ends a pause, and counts the block that was allocated in it. Returns the block. */
-static inline void *sampler_count(uint64_t left, enum preload_record_kind kind, void *block,
+static inline void *sampler_count(uint64_t left, void *block,
 				  size_t size, const void *caller)
 {
 	if (LIKELY(size <= left))
 		sampler_resume(left - size);
 	else if (sampler_draw(size))
-		sampler_report(kind, block, size, caller);
+		sampler_report(PRELOAD_ALLOC, block, size, caller);
 	return block;
 }
 
@@ -54,7 +56,7 @@ static inline void *sampler_count(uint64_t left, enum preload_record_kind kind, 
 #define SAMPLER_COUNTED(call, size)                                      \
 	({                                                               \
 		uint64_t left_ = sampler_pause();                        \
-		sampler_count(left_, PRELOAD_ALLOC, call, size, CALLER); \
+		sampler_count(left_, call, size, CALLER); \
 	})
 
 /* Before a block is freed: the time for sampler_end_free() if it was sampled, or else 0. */
@@ -83,5 +85,5 @@ static inline void sampler_free(const void *block)
 			sampler_end_free(PRELOAD_FREE, old, 0, time_);                         \
 		else if (UNLIKELY(time_))                                                      \
 			blocks_add(old);                                                       \
-		sampler_count(left_, PRELOAD_ALLOC, block_, size, CALLER);                     \
+		sampler_count(left_, block_, size, CALLER);                     \
 	})

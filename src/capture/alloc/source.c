@@ -156,7 +156,7 @@ static struct preload_shared *shared_create(const struct capture_options *option
 	shared->interval = options->alloc_interval;
 	shared->pid_namespace = file_inode("/proc/self/ns/pid");
 	shared->time_namespace = file_inode("/proc/self/ns/time");
-	shared->full_rate_rings = FULL_RATE_RINGS_MIN;
+	shared->full_rate_rings = FULL_RATE_RINGS_MAX;
 	if (!options->no_runtimes)
 		library_describe_python(shared);
 	return shared;
