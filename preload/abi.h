@@ -77,6 +77,7 @@ struct preload_shared {
 	_Atomic uint32_t wakeups;  /* a futex: writers raise it to wake the reader */
 	_Atomic uint32_t waiting;  /* a writer waits for `releases` */
 	_Atomic uint32_t gave_up;  /* one has waited in vain, so none waits until there is room */
+	_Atomic uint32_t thinned; /* one has sampled less, since the reader cleared this */
 
 	_Atomic uint64_t seeds; /* random sequences that threads have started */
 	_Atomic uint64_t lost_samples, lost_frees;
@@ -123,15 +124,10 @@ enum preload_stack_end {
 	PRELOAD_STACK_UNREADABLE,
 };
 
-/*
- * Followed by the stack, from its pointer up, and then by nodes to the end of the record.
- *
- * A block passes a draw with probability 1 - exp(-size / interval), or always for an interval of 1.
- * It has passed both of these. The second is 1 unless the rings were filling.
- */
+/* Followed by the stack, from its pointer up, and then by nodes to the end of the record. */
 struct preload_sample {
 	struct preload_record header;
-	uint64_t intervals[2];
+	uint64_t weight; /* the bytes that it stands for */
 	uint32_t stack_words;
 	uint32_t stack_end;
 	uint64_t registers[PRELOAD_REGISTERS];

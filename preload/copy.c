@@ -11,10 +11,20 @@ enum {
 	PAGE = 4096, /* the least on any machine */
 };
 
+static uintptr_t *copier_slot(struct copier *copier, uintptr_t address)
+{
+	return &copier->readable[address / PAGE % (sizeof(copier->readable) / 8)];
+}
+
+void copier_trust(struct copier *copier, uintptr_t address)
+{
+	*copier_slot(copier, address) = address / PAGE * PAGE;
+}
+
 /* The kernel reads the new signal mask before it finds that -1 is no way to change the mask. */
 static bool copier_can_read(struct copier *copier, uintptr_t page)
 {
-	uintptr_t *known = &copier->readable[page / PAGE % (sizeof(copier->readable) / 8)];
+	uintptr_t *known = copier_slot(copier, page);
 
 	if (*known != page && SYSCALL(rt_sigprocmask, -1, page, NULL, 8) == -EINVAL)
 		*known = page;

@@ -13,5 +13,7 @@ struct copier {
 	uintptr_t readable[16];
 };
 
+/* Spares it the test of the page that holds this address. */
+void copier_trust(struct copier *copier, uintptr_t address);
 /* Adds the words at an address, up to the first that cannot be read. Returns how many. */
 uint64_t copier_add(struct copier *copier, uintptr_t address, uint64_t words);

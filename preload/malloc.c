@@ -13,8 +13,9 @@ void free_aligned_sized(void *block, size_t alignment, size_t size);
 
 static SLOW_PATH void *malloc_sampled(size_t size, const void *caller)
 {
-	sampler_pause();
-	return sampler_count(0, next.malloc(size), size, caller);
+	uint64_t left = sampler_pause_at(size);
+
+	return sampler_count(left, next.malloc(size), size, caller);
 }
 
 EXPORT void *malloc(size_t size)

@@ -32,8 +32,8 @@ static void mapping_add(void *address, size_t size, bool is_counted, const void 
 		return;
 	}
 	blocks_remove(uncounted_key(address));
-	if (sampler_draw_alone(whole_pages(size)))
-		sampler_report(PRELOAD_MAP, address, whole_pages(size), caller);
+	size = whole_pages(size);
+	sampler_report(PRELOAD_MAP, address, size, sampler_draw_mapping(size), caller);
 }
 
 static void *mapping_create(void *wanted, size_t size, int protection, int flags, int fd,

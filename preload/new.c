@@ -74,11 +74,10 @@ static SLOW_PATH void *new_sampled(size_t size, size_t second, size_t third,
 				   const struct variant *variant, const void *caller)
 {
 	/* An exception would leave a pause unended, so the count is drawn again first. */
-	bool is_sampled = sampler_draw(size);
+	uint64_t weight = sampler_draw(sampler_pause_at(size), size);
 	void *block = ((new_function *)variant->next)(size, second, third);
 
-	if (is_sampled)
-		sampler_report(PRELOAD_ALLOC, block, size, caller);
+	sampler_report(PRELOAD_ALLOC, block, size, weight, caller);
 	return block;
 }
 

@@ -85,8 +85,13 @@ bool next_find_all(void)
 	FIND(pvalloc);
 	next.loader = next_module_of((const void *)getauxval(AT_BASE));
 	next.allocator = next_module_of(next.malloc);
-	if (code_range_has(next.allocator, dlsym(RTLD_NEXT, "getauxval")))
+
+	struct code_range libc = next_module_of(dlsym(RTLD_NEXT, "getauxval"));
+
+	if (code_range_has(libc, next.malloc))
 		next.allocator = (struct code_range){ 0 };
+	if (!code_range_has(libc, FIND(clock_gettime)))
+		next.clock_gettime = NULL;
 	new_find_operators();
 	errno = number;
 	sampler_resume(left);

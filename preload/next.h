@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <time.h>
 
 #include "preload/base.h"
 
@@ -25,6 +26,8 @@ struct next {
 	void *(*mmap)(void *address, size_t size, int protection, int flags, int fd, off_t offset);
 	int (*munmap)(void *address, size_t size);
 	void *(*mremap)(void *address, size_t old_size, size_t size, int flags, ...);
+	/* NULL unless it is the C library's: another, such as faketime's, may tell another time. */
+	int (*clock_gettime)(clockid_t clock, struct timespec *now);
 
 	/* The library that has malloc, unless that is the C library; and one loaded later. */
 	struct code_range allocator, late_allocator;

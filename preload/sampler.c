@@ -4,9 +4,9 @@
 
 #include <dlfcn.h>
 
+#include "preload/draw.h"
 #include "preload/next.h"
 #include "preload/python.h"
-#include "preload/random.h"
 #include "preload/session.h"
 #include "preload/stack.h"
 
@@ -21,35 +21,34 @@ __thread uint64_t sampler_countdown;
 
 static __thread struct {
 	uint64_t random;
-	uint32_t pid; /* for which `random` was seeded */
-	bool has_drawn; /* or else the count is still the 0 that it starts as */
+	uint32_t pid;  /* for which `random` was seeded */
+	uint64_t rest; /* with sampler_countdown, the struct draw of blocks */
+	struct draw mappings;
 } thread;
 
 static atomic_bool has_sampled_mappings;
 
-/* The interval of a second draw, which doubles with every two rings that are full. */
+/* The threshold of a second draw, which doubles with every two rings that are full. */
 static uint64_t sampler_thinning(const struct writer *writer)
 {
 	const struct preload_shared *shared = writer->shared;
 	uint32_t rings = shared->full_rate_rings;
 
 	if (writer->ring < rings)
-		return 1;
+		return 0;
 	return MAX(shared->interval, THINNING_LEAST) << (1 + (writer->ring - rings) / 2);
 }
 
 /* Its frame must stay as it is from the saving of the registers to the copying of the stack. */
-SLOW_PATH void sampler_report(enum preload_record_kind kind, const void *block, size_t size,
-			      const void *caller)
+SLOW_PATH void sampler_report(enum preload_record_kind kind, const void *block, size_t size, uint64_t weight, const void *caller)
 {
 	struct preload_shared *shared = session_shared();
 
-	if (!shared || !block || next_is_allocator(caller))
+	if (!shared || !block || !weight || next_is_allocator(caller))
 		return;
 
 	struct preload_sample sample = {
 		.header = { .kind = kind, .address = (uintptr_t)block, .size = size },
-		.intervals = { shared->interval },
 	};
 	struct writer writer = { .shared = shared };
 
@@ -58,12 +57,14 @@ SLOW_PATH void sampler_report(enum preload_record_kind kind, const void *block, 
 	struct stack_extent stack = stack_extent_at(sample.registers[PRELOAD_REGISTER_SP]);
 
 	while (writer_begin(&writer, sizeof(sample) / 8 + stack.words, PRELOAD_SAMPLE_RINGS)) {
-		if (!sample.intervals[1]) {
-			sample.intervals[1] = sampler_thinning(&writer);
-			if (random_distance(&thread.random, sample.intervals[1]) >= size) {
-				writer_cancel(&writer);
-				return;
-			}
+		if (!sample.weight) {
+			sample.weight = draw_again(&thread.random, sampler_thinning(&writer), weight);
+			if (sample.weight != weight && !shared->thinned)
+				shared->thinned = true;
+		}
+		if (!sample.weight) {
+			writer_cancel(&writer);
+			return;
 		}
 		sample.header.time = session_time();
 		writer.at += sizeof(sample) / 8;
@@ -85,34 +86,38 @@ SLOW_PATH void sampler_report(enum preload_record_kind kind, const void *block, 
 	shared->lost_samples++;
 }
 
-static uint64_t sampler_distance(struct preload_shared *shared)
+static uint64_t *sampler_random(struct preload_shared *shared)
 {
 	if (thread.pid != session_pid()) {
 		thread.pid = session_pid();
 		thread.random = random_next(&(uint64_t){ shared->cookie + shared->seeds++ });
 	}
-	return random_distance(&thread.random, shared->interval);
+	return &thread.random;
 }
 
-bool sampler_draw(size_t size)
+uint64_t sampler_draw(uint64_t left, size_t size)
 {
 	struct preload_shared *shared = session_shared();
-	bool was_drawn = thread.has_drawn;
+	struct draw draw = { left, thread.rest };
 
 	if (!shared) {
 		sampler_countdown = session_is_pending() ? 0 : UINT64_MAX;
-		return false;
+		return 0;
 	}
-	thread.has_drawn = true;
-	sampler_countdown = sampler_distance(shared);
-	return was_drawn || sampler_distance(shared) < size;
+
+	uint64_t weight = draw_block(&draw, sampler_random(shared), shared->interval, size);
+
+	thread.rest = draw.rest;
+	sampler_countdown = draw.left;
+	return weight;
 }
 
-bool sampler_draw_alone(size_t size)
+uint64_t sampler_draw_mapping(size_t size)
 {
 	struct preload_shared *shared = session_shared();
 
-	return shared && sampler_distance(shared) < size;
+	return shared ? draw_block(&thread.mappings, sampler_random(shared), shared->interval, size)
+		      : 0;
 }
 
 uint64_t sampler_begin_free(const void *block)
@@ -154,8 +159,8 @@ void sampler_end_free(enum preload_record_kind kind, const void *address, size_t
 static void sampler_forked(void)
 {
 	session_shared();
-	sampler_countdown = 0;
-	thread.has_drawn = false;
+	sampler_countdown = thread.rest = 0;
+	thread.mappings = (struct draw){ 0 };
 }
 
 static __attribute__((constructor)) void sampler_start(void)

@@ -3,7 +3,7 @@
  * Chooses the allocations to sample, and reports them and their frees.
  *
  * Each thread counts down the bytes to its next sample, and the block in which the count runs out
- * is sampled. The distances are exponential, so a block's chance depends on its size alone.
+ * is sampled. draw.h has the method.
  */
 #pragma once
 
@@ -12,8 +12,7 @@
 
 extern HIDDEN __thread uint64_t sampler_countdown;
 
-/* For an allocation that calls no other. If this is false, go on as after a sampler_pause() of 0.
- */
+/* For an allocation that calls no other. If this is false, go on with sampler_pause_at(). */
 static inline bool sampler_skips(size_t size)
 {
 	return LIKELY(!__builtin_sub_overflow(sampler_countdown, size, &sampler_countdown));
@@ -28,17 +27,23 @@ static inline uint64_t sampler_pause(void)
 	return left;
 }
 
+/* Undoes a sampler_skips() that was false, and pauses. */
+static inline uint64_t sampler_pause_at(size_t size)
+{
+	return sampler_pause() + size;
+}
+
 static inline void sampler_resume(uint64_t left)
 {
 	sampler_countdown = left;
 }
 
-/* The count has run out in a block of this size: starts it again, and says whether to report. */
-bool sampler_draw(size_t size);
-/* The same chance, without the count: for mappings, which a signal handler may make in a pause. */
-bool sampler_draw_alone(size_t size);
-/* The block is NULL if the allocation failed. */
-void sampler_report(enum preload_record_kind kind, const void *block, size_t size,
+/* Ends a pause, where the count runs out in a block of this size. Returns its weight, or 0. */
+uint64_t sampler_draw(uint64_t left, size_t size);
+/* Mappings have a count of their own, as a signal handler may make one during a pause. */
+uint64_t sampler_draw_mapping(size_t size);
+/* Does nothing for a weight of 0, or for the NULL of an allocation that failed. */
+void sampler_report(enum preload_record_kind kind, const void *block, size_t size, uint64_t weight,
 		    const void *caller);
 
 /* Ends a pause, and counts the block that was allocated in it. Returns the block. */
@@ -47,8 +52,8 @@ static inline void *sampler_count(uint64_t left, void *block,
 {
 	if (LIKELY(size <= left))
 		sampler_resume(left - size);
-	else if (sampler_draw(size))
-		sampler_report(PRELOAD_ALLOC, block, size, caller);
+	else
+		sampler_report(PRELOAD_ALLOC, block, size, sampler_draw(left, size), caller);
 	return block;
 }
 

@@ -10,6 +10,8 @@
 #include <unistd.h>
 #include <fcntl.h>
 
+#include "preload/next.h"
+
 static struct {
 	bool has_tried;
 	struct preload_shared *_Atomic shared;
@@ -154,7 +156,10 @@ uint64_t session_time(void)
 {
 	struct timespec now = { 0 };
 
-	SYSCALL(clock_gettime, CLOCK_MONOTONIC, &now);
+	if (next.clock_gettime)
+		next.clock_gettime(CLOCK_MONOTONIC, &now);
+	else
+		SYSCALL(clock_gettime, CLOCK_MONOTONIC, &now);
 
 	uint64_t time = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 	uint64_t last = session.time;

@@ -36,6 +36,9 @@ void stack_add(struct writer *writer, const struct stack_extent *stack,
 {
 	struct copier copier = { .writer = writer, .is_stable = stack->reaches_top };
 
+	copier_trust(&copier, stack->start);
+	if (stack->reaches_top)
+		copier_trust(&copier, stack->start + 8 * stack->words - 8);
 	sample->stack_words = (uint32_t)copier_add(&copier, stack->start, stack->words);
 	sample->stack_end = sample->stack_words < stack->words ? PRELOAD_STACK_UNREADABLE
 			    : stack->reaches_top	       ? PRELOAD_STACK_TOP

@@ -39,7 +39,7 @@ expect_bytes() {
 	MAPPINGS=(mmap_5p_2p parts_10p_5p reserved_6p_3p mremap_52p_20p file_0_0)
 	THREADS=(shared_192000_0 small_stack_77_77)
 	PROCESSES=(parent_500_500 child_120_120 before_exec_900_0 after_exec_45_45)
-	OPERATORS=(new_36_36 delete_19968_0 after_throw_99_99)
+	OPERATORS=(new_2570_2570 delete_19968_0 after_throw_99_99)
 }
 
 # build_operators OUTPUT [FLAG...]
@@ -56,8 +56,8 @@ expect_python_cache() {
 	sampletop report cache.data --event live --frames runtime --format folded >live
 	sampletop report cache.data --event alloc --frames runtime --format folded >alloc
 	# The dictionary's table, and one of the interpreter's arenas, may come with the blocks.
-	expect_between "$(folded_count '<module>_.j.;serve_.j.;remember_.j. ' live)" 2000500 3200000
-	expect_between "$(folded_count '<module>_.j.;serve_.j.;render_.j. ' alloc)" 10000500 11200000
+	expect_between "$(folded_count '<module>[^;]*;serve_.j.;remember_.j. ' live)" 2000500 3200000
+	expect_between "$(folded_count '<module>[^;]*;serve_.j.;render_.j. ' alloc)" 10000500 11200000
 	expect_between "$(folded_count ';render_' live)" 0 1200000
 	expect_no_match 'not read' alloc
 	first_live_line cache.data >first

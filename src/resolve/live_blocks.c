@@ -2,6 +2,8 @@
 /* The sampled blocks and mappings that are not yet freed, by process, within a limit of memory. */
 #include "resolve/live_blocks.h"
 
+#include "preload/draw.h"
+
 /* Roughly what a process's threads and mappings take, which its blocks keep after it has ended. */
 #define ENDED_PROCESS_SIZE (8 * KIB)
 
@@ -137,14 +139,6 @@ static void heap_unmap(struct live_blocks *live, struct heap *heap, uint64_t sta
 	}
 }
 
-/* Threshold sampling: the weight that a block has if it is kept, or 0. Its mean stays as it was. */
-static uint64_t live_blocks_draw(struct live_blocks *live, uint64_t weight)
-{
-	if (weight >= live->threshold)
-		return weight;
-	return map_mix(++live->random, 0) % live->threshold < weight ? live->threshold : 0;
-}
-
 static void heap_add(struct live_blocks *live, struct heap *heap, uint64_t key,
 		     const struct activity *activity)
 {
@@ -153,7 +147,7 @@ static void heap_add(struct live_blocks *live, struct heap *heap, uint64_t key,
 	struct activity drawn = *activity;
 
 	drawn.event = &event;
-	sample->weight = live_blocks_draw(live, sample->weight);
+	sample->weight = draw_again(&live->random, live->threshold, sample->weight);
 	if (!sample->weight)
 		return;
 
@@ -236,7 +230,7 @@ static size_t live_blocks_size(const struct live_blocks *live)
 static bool interval_thin(struct live_blocks *live, struct interval *interval, uint64_t *total,
 			  const struct activity *activity)
 {
-	uint64_t weight = live_blocks_draw(live, interval->weight);
+	uint64_t weight = draw_again(&live->random, live->threshold, interval->weight);
 
 	if (weight) {
 		*total += weight - interval->weight;

@@ -35,20 +35,14 @@ test_a_leak_a_peak_and_churn_exactly() {
 	expect_equal "$(sed 's/.*;//' leaks.live | xargs)" 'leak 131072'
 }
 
-# expect_estimate FILE FUNCTION BYTES: the count of samples is Poisson's, or varies less, with one
-# for each 512 KiB. The bound is Bernstein's, which chance exceeds once in a million times at most.
+# expect_estimate FILE FUNCTION BYTES: one byte of each 512 KiB is sampled, so in a stretch of
+# allocations only the first and the last sample are left to chance.
 expect_estimate() {
-	# shellcheck disable=SC2046
-	expect_between "$(folded_count ";$2 " "$1")" $(awk -v bytes="$3" 'BEGIN {
-		weight = 524288 + 8192
-		l = log(2 / 1e-6)
-		bound = weight * (l / 3 + sqrt(l * l / 9 + 2 * l * bytes / weight))
-		printf "%.0f %.0f", bytes - bound, bytes + bound
-	}') "$2 in $1"
+	expect_between "$(folded_count ";$2 " "$1")" $(($3 - (1 << 20))) $(($3 + (1 << 20))) "$2"
 }
 
 # All its records fit in the rings that are written at the full rate, even if none is read.
-test_statistical_a_leak_a_peak_and_churn_at_the_default_rate() {
+test_a_leak_a_peak_and_churn_at_the_default_rate() {
 	record_bytes leaks --alloc -- "$(workload leaks)"
 	expect_estimate leaks.alloc leak $((200 << 20))
 	expect_estimate leaks.alloc hold $((100 << 20))
@@ -65,7 +59,7 @@ test_cplusplus() {
 	build_operators operators
 	record_bytes new --alloc=1 -- ./operators
 	expect_bytes new "${OPERATORS[@]}"
-	expect_match ';run;new_36_36 36$' new.alloc
+	expect_match ';run;new_2570_2570 2570$' new.alloc
 }
 
 # check_allocator DEFINE LIBRARY: linked into one program, and in the user's LD_PRELOAD for another

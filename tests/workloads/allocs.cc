@@ -15,16 +15,16 @@ NOINLINE void *kept(void *block)
 	return block;
 }
 
-NOINLINE void new_36_36()
+NOINLINE void new_2570_2570()
 {
 	kept(operator new(1));
 	kept(operator new[](2));
 	kept(operator new(3, std::nothrow));
 	kept(operator new[](4, std::nothrow));
-	kept(operator new(5, wide));
-	kept(operator new[](6, wide));
-	kept(operator new(7, wide, std::nothrow));
-	kept(operator new[](8, wide, std::nothrow));
+	kept(operator new(256, wide));
+	kept(operator new[](512, wide));
+	kept(operator new(768, wide, std::nothrow));
+	kept(operator new[](1024, wide, std::nothrow));
 }
 
 // All are held at once, so that no block takes the address of another and hides a missed free.
@@ -103,7 +103,7 @@ NOINLINE void extensions_7500_4000()
 
 NOINLINE int run()
 {
-	new_36_36();
+	new_2570_2570();
 	delete_19968_0();
 #if defined(JEMALLOC) || defined(TCMALLOC)
 	extensions_7500_4000();

@@ -2,13 +2,10 @@
 /* Turns the records in the library's rings into raw events. */
 #include "capture/alloc/ring.h"
 
-#include <math.h>
-
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "base/map.h"
 
-/* More than any address space holds, and little enough that sums of weights cannot overflow. */
+/* More than any address space holds. */
 #define BLOCK_MAX ((uint64_t)1 << 52)
 
 void alloc_reader_deinit(struct alloc_reader *reader)
@@ -16,29 +13,13 @@ void alloc_reader_deinit(struct alloc_reader *reader)
 	vec_free(&reader->record);
 }
 
-/* The size over the chance of being sampled, rounded at random so that this adds no bias either. */
-static uint64_t sample_weight(struct alloc_reader *reader, const struct preload_sample *sample)
-{
-	double size = (double)sample->header.size, weight = size;
-
-	if (sample->intervals[0] <= 1 && sample->intervals[1] <= 1)
-		return sample->header.size;
-	for (size_t i = 0; i < ARRAY_SIZE(sample->intervals); i++)
-		if (sample->intervals[i] > 1)
-			weight /= -expm1(-size / (double)sample->intervals[i]);
-	reader->random = map_mix(reader->random, sample->header.time);
-	weight += ldexp((double)(reader->random >> 32), -32);
-	return (uint64_t)MIN(weight, (double)BLOCK_MAX);
-}
-
-static bool sample_decode(struct alloc_reader *reader, struct cursor record,
-			  struct raw_sample *sample)
+static bool sample_decode(struct cursor record, struct raw_sample *sample)
 {
 	const struct preload_sample *from = cursor_take(&record, sizeof(*from));
 
-	if (!from || !from->header.size)
+	if (!from || !from->header.size || !from->weight || from->weight > BLOCK_MAX)
 		return false;
-	sample->weight = sample_weight(reader, from);
+	sample->weight = from->weight;
 	sample->registers = from->registers;
 	sample->register_mask = PRELOAD_REGISTER_MASK;
 	sample->stack = cursor_take_array(&record, from->stack_words, 8);
@@ -48,7 +29,6 @@ static bool sample_decode(struct alloc_reader *reader, struct cursor record,
 								    : COPY_END_ABSENT;
 	sample->payload = record.at;
 	sample->payload_size = (uint32_t)record.left;
-	reader->thinned += from->intervals[1] > 1;
 	return !record.failed;
 }
 
@@ -74,7 +54,7 @@ static bool record_add(struct alloc_reader *reader, struct raw_batch *batch, uin
 		return false;
 	if ((pid_t)from->pid <= 0 || (pid_t)from->tid <= 0 || from->size > BLOCK_MAX ||
 	    from->address + from->size < from->address ||
-	    (is_sample && !sample_decode(reader, record, &event.sample)))
+	    (is_sample && !sample_decode(record, &event.sample)))
 		return false;
 	raw_batch_add_copy(batch, &event);
 	return true;

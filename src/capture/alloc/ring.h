@@ -11,8 +11,6 @@ struct alloc_reader {
 	uint8_t event;
 	uint64_t positions[PRELOAD_RINGS]; /* read so far; the shared tails may be held back */
 	VEC(uint64_t) record;
-	uint64_t random;
-	uint64_t thinned; /* samples that passed a second draw */
 	uint64_t damaged; /* times that a ring's unread records made no sense, and were dropped */
 };
 
