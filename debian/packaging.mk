@@ -10,6 +10,7 @@ BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 # The program looks for its library there.
 PRELOADDIR = $(BINDIR)/../lib/sampletop
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 INSTALL ?= install
 
 MAN_PAGES := $(notdir $(wildcard man/*.[1-8]))
@@ -23,11 +24,14 @@ install: all ## install the program, its library, the manual and the completions
 	$(INSTALL) -D -m 644 $(BUILD)/$(PRELOAD) "$(DESTDIR)$(PRELOADDIR)/$(PRELOAD)"
 	$(INSTALL) -D -m 644 src/cli/completion/bash "$(DESTDIR)$(BASHDIR)/sampletop"
 	$(INSTALL) -D -m 644 src/cli/completion/zsh "$(DESTDIR)$(ZSHDIR)/_sampletop"
+	sed 's,@BINDIR@,$(BINDIR),' systemd/sampletop-push.service | \
+		$(INSTALL) -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/sampletop-push.service"
 	$(foreach page,$(MAN_PAGES),$(INSTALL) -D -m 644 man/$(page) $(call man_place,$(page)) &&) :
 
 uninstall: ## remove what install put there
-	rm -fd "$(DESTDIR)$(PRELOADDIR)/$(PRELOAD)" "$(DESTDIR)$(PRELOADDIR)"
+	rm -f "$(DESTDIR)$(PRELOADDIR)/$(PRELOAD)"
 	rm -f "$(DESTDIR)$(BINDIR)/sampletop" "$(DESTDIR)$(BASHDIR)/sampletop" \
+		"$(DESTDIR)$(UNITDIR)/sampletop-push.service" \
 		"$(DESTDIR)$(ZSHDIR)/_sampletop" $(foreach page,$(MAN_PAGES),$(call man_place,$(page)))
 
 # A tarball has no git, so it carries its version and the list of its own files.

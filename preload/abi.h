@@ -77,7 +77,7 @@ struct preload_shared {
 	_Atomic uint32_t wakeups;  /* a futex: writers raise it to wake the reader */
 	_Atomic uint32_t waiting;  /* a writer waits for `releases` */
 	_Atomic uint32_t gave_up;  /* one has waited in vain, so none waits until there is room */
-	_Atomic uint32_t thinned; /* one has sampled less, since the reader cleared this */
+	_Atomic uint32_t thinned;  /* one has sampled less, since the reader cleared this */
 
 	_Atomic uint64_t seeds; /* random sequences that threads have started */
 	_Atomic uint64_t lost_samples, lost_frees;
@@ -141,5 +141,5 @@ struct preload_node {
 };
 
 #define PRELOAD_NODE_OBJECT 0xfffffffeU
-/* The first: the thread's PyThreadState. The others then have its frames and all of their names. */
+/* The first: the thread's PyThreadState, or address 0. The others have its frames and names. */
 #define PRELOAD_NODE_THREAD 0xfffffffdU

@@ -48,9 +48,7 @@ static void *mapping_create(void *wanted, size_t size, int protection, int flags
 	if (address == MAP_FAILED)
 		return address;
 	sampler_end_free(PRELOAD_UNMAP, address, whole_pages(size), time);
-	mapping_add(address, size,
-		    flags & MAP_ANONYMOUS && protection & PROT_WRITE,
-		    caller);
+	mapping_add(address, size, flags & MAP_ANONYMOUS && protection & PROT_WRITE, caller);
 	return address;
 }
 

@@ -168,8 +168,10 @@ static SLOW_PATH void python_walk(struct writer *writer, const uint32_t *offsets
 	/* At its end the interpreter frees the frames of threads that do not hold the GIL. */
 	walk.copier.is_stable = state && PyGILState_Check();
 	sampler_resume(left);
-	if (!state)
+	if (!state) {
+		walk_add_node(&walk, PRELOAD_NODE_THREAD, 0, 0);
 		return;
+	}
 	for (size_t i = 0; i < PRELOAD_PY_FIELDS; i++) {
 		uint32_t at = offsets[i];
 
@@ -180,10 +182,13 @@ static SLOW_PATH void python_walk(struct writer *writer, const uint32_t *offsets
 	walk_add_thread(&walk, state);
 }
 
-void python_add_frames(struct writer *writer)
+void python_add_frames(struct writer *writer, bool in_loader)
 {
 	unsigned minor = python_minor();
 
+	/* It may be moving the thread-local storage in which these versions keep the state. */
+	if (in_loader && minor >= 12)
+		return;
 	if (PyGILState_GetThisThreadState && PyGILState_Check && _PyRuntime &&
 	    minor < PRELOAD_PYTHON_MINORS && writer->shared->python[minor][PRELOAD_PY_THREAD_FRAME])
 		python_walk(writer, writer->shared->python[minor], minor);

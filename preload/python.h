@@ -4,5 +4,6 @@
 
 #include "preload/ring.h"
 
-/* Does nothing unless the thread has a state in an interpreter whose version is known. */
-void python_add_frames(struct writer *writer);
+/* Does nothing without a CPython of a known version. `in_loader` if the dynamic loader allocates.
+ */
+void python_add_frames(struct writer *writer, bool in_loader);

@@ -40,7 +40,8 @@ static uint64_t sampler_thinning(const struct writer *writer)
 }
 
 /* Its frame must stay as it is from the saving of the registers to the copying of the stack. */
-SLOW_PATH void sampler_report(enum preload_record_kind kind, const void *block, size_t size, uint64_t weight, const void *caller)
+SLOW_PATH void sampler_report(enum preload_record_kind kind, const void *block, size_t size,
+			      uint64_t weight, const void *caller)
 {
 	struct preload_shared *shared = session_shared();
 
@@ -58,7 +59,8 @@ SLOW_PATH void sampler_report(enum preload_record_kind kind, const void *block, 
 
 	while (writer_begin(&writer, sizeof(sample) / 8 + stack.words, PRELOAD_SAMPLE_RINGS)) {
 		if (!sample.weight) {
-			sample.weight = draw_again(&thread.random, sampler_thinning(&writer), weight);
+			sample.weight =
+				draw_again(&thread.random, sampler_thinning(&writer), weight);
 			if (sample.weight != weight && !shared->thinned)
 				shared->thinned = true;
 		}
@@ -69,9 +71,7 @@ SLOW_PATH void sampler_report(enum preload_record_kind kind, const void *block, 
 		sample.header.time = session_time();
 		writer.at += sizeof(sample) / 8;
 		stack_add(&writer, &stack, &sample);
-		/* The loader may be moving the thread-local storage in which CPython would look. */
-		if (!code_range_has(next.loader, caller))
-			python_add_frames(&writer);
+		python_add_frames(&writer, code_range_has(next.loader, caller));
 		if (writer.overflowed) {
 			writer_cancel(&writer);
 			continue;

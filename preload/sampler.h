@@ -47,8 +47,7 @@ void sampler_report(enum preload_record_kind kind, const void *block, size_t siz
 		    const void *caller);
 
 /* Ends a pause, and counts the block that was allocated in it. Returns the block. */
-static inline void *sampler_count(uint64_t left, void *block,
-				  size_t size, const void *caller)
+static inline void *sampler_count(uint64_t left, void *block, size_t size, const void *caller)
 {
 	if (LIKELY(size <= left))
 		sampler_resume(left - size);
@@ -58,9 +57,9 @@ static inline void *sampler_count(uint64_t left, void *block,
 }
 
 /* In an exported function: makes the call, which gives a block, and counts that. */
-#define SAMPLER_COUNTED(call, size)                                      \
-	({                                                               \
-		uint64_t left_ = sampler_pause();                        \
+#define SAMPLER_COUNTED(call, size)                       \
+	({                                                \
+		uint64_t left_ = sampler_pause();         \
 		sampler_count(left_, call, size, CALLER); \
 	})
 
@@ -90,5 +89,5 @@ static inline void sampler_free(const void *block)
 			sampler_end_free(PRELOAD_FREE, old, 0, time_);                         \
 		else if (UNLIKELY(time_))                                                      \
 			blocks_add(old);                                                       \
-		sampler_count(left_, block_, size, CALLER);                     \
+		sampler_count(left_, block_, size, CALLER);                                    \
 	})

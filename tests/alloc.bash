@@ -52,12 +52,12 @@ first_live_line() {
 
 # expect_python_cache PYTHON: the line that fills the cache has all of it, and the scratch is freed
 expect_python_cache() {
-	record_bytes cache --alloc=1 -- "$1" -S -I "$ROOT/tests/workloads/cache.py" 500
+	record_bytes cache --alloc=1 -- "$1" -S -I "$ROOT/tests/workloads/cache.py" 1000
 	sampletop report cache.data --event live --frames runtime --format folded >live
 	sampletop report cache.data --event alloc --frames runtime --format folded >alloc
 	# The dictionary's table, and one of the interpreter's arenas, may come with the blocks.
-	expect_between "$(folded_count '<module>[^;]*;serve_.j.;remember_.j. ' live)" 2000500 3200000
-	expect_between "$(folded_count '<module>[^;]*;serve_.j.;render_.j. ' alloc)" 10000500 11200000
+	expect_between "$(folded_count '<module>[^;]*;serve_.j.;remember_.j. ' live)" 4001000 5300000
+	expect_between "$(folded_count '<module>[^;]*;serve_.j.;render_.j. ' alloc)" 20001000 21200000
 	expect_between "$(folded_count ';render_' live)" 0 1200000
 	expect_no_match 'not read' alloc
 	first_live_line cache.data >first
@@ -66,3 +66,17 @@ expect_python_cache() {
 
 # is_stopped PID: every one of its threads is
 is_stopped() { ! grep -q '^State:.[^T]' /proc/"$1"/task/*/status; }
+
+take_ready() { rm ready 2>/dev/null; }
+
+# run_while_stopped PID: stops that sampletop between its command's two handshakes, and waits for it
+run_while_stopped() {
+	wait_for take_ready
+	kill -STOP "$1"
+	wait_for is_stopped "$1"
+	touch go
+	wait_for take_ready
+	kill -CONT "$1"
+	touch go
+	wait "$1"
+}

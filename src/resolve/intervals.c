@@ -172,6 +172,22 @@ void intervals_close(struct intervals *intervals, uint64_t key, struct open_segm
 	intervals_drop(intervals, key);
 }
 
+void intervals_reweigh(struct intervals *intervals, struct interval *interval,
+		       struct open_segment *segment, uint64_t time, uint64_t weight)
+{
+	bool falls = weight < interval->weight;
+
+	if (weight == interval->weight)
+		return;
+
+	struct sample_row row =
+		intervals_row(intervals, interval, segment, time, falls ? SAMPLE_FREED : 0);
+
+	row.weight = falls ? interval->weight - weight : weight - interval->weight;
+	builder_add(&segment->builder, TABLE_SAMPLE, &row);
+	interval->weight = weight;
+}
+
 void intervals_drop(struct intervals *intervals, uint64_t key)
 {
 	intervals_destroy_one(intervals, intervals_find(intervals, key));

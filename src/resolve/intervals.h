@@ -72,6 +72,9 @@ void intervals_slice(struct intervals *intervals, struct interval *interval,
 /* Adds the last slice, which brings its weight to `duration`. In a level, takes its weight away. */
 void intervals_close(struct intervals *intervals, uint64_t key, struct open_segment *segment,
 		     uint64_t time, uint64_t duration);
+/* In a level: changes the interval's weight, with a sample for the difference. */
+void intervals_reweigh(struct intervals *intervals, struct interval *interval,
+		       struct open_segment *segment, uint64_t time, uint64_t weight);
 /* Forgets an interval, and adds nothing. */
 void intervals_drop(struct intervals *intervals, uint64_t key);
 /* At the start of a segment: repeats a level, summed by thread and stack. */

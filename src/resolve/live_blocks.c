@@ -41,26 +41,6 @@ static void live_blocks_forget(struct live_blocks *live, struct heap *heap)
 	heap_destroy(heap);
 }
 
-/* Changes an interval's weight, with a row for the difference. */
-static void interval_reweigh(struct live_blocks *live, struct interval *interval,
-			     const struct activity *activity, uint64_t weight)
-{
-	bool falls = weight < interval->weight;
-	struct sample_row row = {
-		.time = activity->time,
-		.weight = falls ? interval->weight - weight : weight - interval->weight,
-		.stack = intervals_intern(&live->open, interval, activity->segment)->id,
-		.thread = thread_id(interval->thread, activity->segment),
-		.cpu = CPU_NONE,
-		.event = live->open.event,
-		.flags = falls ? SAMPLE_FREED : 0,
-	};
-
-	if (row.weight)
-		builder_add(&activity->segment->builder, TABLE_SAMPLE, &row);
-	interval->weight = weight;
-}
-
 static void heap_free_block(struct live_blocks *live, struct heap *heap, uint64_t key,
 			    const struct activity *activity)
 {
@@ -109,7 +89,7 @@ static void heap_shrink_mapping(struct live_blocks *live, struct heap *heap, uin
 	heap->mapped -= mapping->weight - weight;
 	mapping->detail -= bytes;
 	if (mapping->detail)
-		interval_reweigh(live, mapping, activity, weight);
+		intervals_reweigh(&live->open, mapping, activity->segment, activity->time, weight);
 	else
 		intervals_close(&live->open, key, activity->segment, activity->time, 0);
 }
@@ -234,7 +214,7 @@ static bool interval_thin(struct live_blocks *live, struct interval *interval, u
 
 	if (weight) {
 		*total += weight - interval->weight;
-		interval_reweigh(live, interval, activity, weight);
+		intervals_reweigh(&live->open, interval, activity->segment, activity->time, weight);
 	}
 	return weight;
 }

@@ -94,7 +94,7 @@ test_the_program_runs_on_when_sampletop_is_killed() {
 	# shellcheck disable=SC2016
 	spawn "$SAMPLETOP" record -q --alloc=1 -o killed.data -- \
 		sh -c '"$0" handshake flood processes && "$0" family && touch done' "$(workload allocs)"
-	wait_for rm ready 2>/dev/null
+	wait_for take_ready
 	kill -9 $!
 	touch go
 	wait_for test -e 'done'
@@ -103,14 +103,7 @@ test_the_program_runs_on_when_sampletop_is_killed() {
 test_the_program_does_not_wait_for_a_stopped_sampletop() {
 	spawn "$SAMPLETOP" record -q -F 10 --alloc -o stopped.data -- \
 		"$(workload allocs)" handshake flood handshake
-	wait_for rm ready 2>/dev/null
-	kill -STOP $!
-	wait_for is_stopped $!
-	touch go
-	wait_for rm ready 2>/dev/null
-	kill -CONT $!
-	touch go
-	wait $!
+	run_while_stopped $!
 	report_bytes stopped
 	expect_match 'fewer were sampled. Their weights make up for it' stopped.health
 	expect_no_match big_block stopped.live
@@ -151,7 +144,7 @@ has_drain_thread() { grep -qx drain /proc/"$1"/task/*/comm; }
 test_page_faults_for_a_running_process() {
 	spawn "$(workload allocs)" handshake touch
 	local target=$!
-	wait_for rm ready 2>/dev/null
+	wait_for take_ready
 	spawn "$SAMPLETOP" record -q -F 10 --alloc=1 -o running.data -p "$target"
 	echo $! >profiler.pid
 	wait_for has_drain_thread $!

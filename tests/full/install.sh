@@ -22,9 +22,18 @@ test_install_and_uninstall() {
 		cmp "$page" "$stage/opt/x/share/man/man${page##*.}/${page##*/}"
 	done
 	ls "$stage"/opt/x/share/{bash-completion/completions/sampletop,zsh/site-functions/_sampletop}
-	expect_equal "$(find "$stage/opt/x/share" ! -perm -o=r)" ''
+	expect_match '^ExecStart=/opt/x/bin/sampletop ' "$stage/opt/x/lib/systemd/system/sampletop-push.service"
+	expect_equal "$(find "$stage"/opt/x/{share,lib} ! -perm -o=r)" ''
 	make_here uninstall DESTDIR="$stage" PREFIX=/opt/x
 	expect_equal "$(find "$stage" -type f)" "$stage/opt/x/bin/other"
+}
+
+test_the_installed_program_finds_its_library() {
+	need_profiling
+	ln -s "$SUITE_TMP/prefix/bin/sampletop" link
+	./link record -q --alloc=1 -o it.data -- "$(workload allocs)" family
+	./link report it.data --event live --format folded >live
+	expect_match ';calloc_210_210 210$' live
 }
 
 test_the_usual_variables_reach_the_compiler() {

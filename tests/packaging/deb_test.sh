@@ -22,6 +22,8 @@ test_the_program_profiles_in_a_fresh_root() {
 	add './sampletop_*.deb'
 	inside "sampletop record -- $BUSY; sampletop report --format folded" >folded
 	expect_profile folded
+	inside "sampletop record --alloc=1 -- ls; sampletop report --event alloc --format folded" >folded
+	expect_match '^ls;.* [0-9]+$' folded
 	ls root/usr/share/{man/man1/sampletop.1.gz,bash-completion/completions/sampletop} \
 		root/usr/share/zsh/vendor-completions/_sampletop
 }

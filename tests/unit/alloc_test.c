@@ -123,7 +123,8 @@ TEST(the_reader_survives_damage_to_any_byte_of_a_record)
 		ck_assert_uint_eq(batch->events.count + reader.damaged, 3);
 		ck_assert_uint_eq(batch->events.at[0]->sample.weight, 512);
 		ck_assert_mem_eq(batch->events.at[0]->sample.stack, good.stack, sizeof(good.stack));
-		ck_assert_uint_eq(batch->events.at[batch->events.count - 1]->sample.subject, 0x1000);
+		ck_assert_uint_eq(batch->events.at[batch->events.count - 1]->sample.subject,
+				  0x1000);
 	}
 	raw_batch_destroy(batch);
 	alloc_reader_deinit(&reader);
@@ -158,9 +159,10 @@ static void bench_init(struct bench *bench, size_t memory)
 								      .context = bench,
 								      .emit = bench_emit });
 	raw_batch_add_row(bench->batch, 0, TABLE_RUN, &(struct run_row){ 0 }, NULL);
-	raw_batch_add_row(bench->batch, 0, TABLE_EVENT,
-			  &(struct event_row){ ALLOC, .flags = event_type_alloc.flags, .period = 1 },
-			  (const char *[]){ "alloc" });
+	raw_batch_add_row(
+		bench->batch, 0, TABLE_EVENT,
+		&(struct event_row){ ALLOC, .flags = event_type_alloc.flags, .period = 1 },
+		(const char *[]){ "alloc" });
 	raw_batch_add_row(bench->batch, 0, TABLE_EVENT,
 			  &(struct event_row){ LIVE, .flags = event_type_live.flags, .period = 1 },
 			  (const char *[]){ "live" });

@@ -241,9 +241,10 @@ static void stacks(void)
 	descend(400, too_deep_34_34);
 	mprotect(stack.ss_sp, stack.ss_size, PROT_READ | PROT_WRITE);
 	sigaltstack(&stack, NULL);
-	sigaction(SIGUSR1,
-		  &(struct sigaction){ .sa_handler = alternate_stack_1p_1p, .sa_flags = SA_ONSTACK },
-		  NULL);
+	sigaction(
+		SIGUSR1,
+		&(struct sigaction){ .sa_handler = alternate_stack_1p_1p, .sa_flags = SA_ONSTACK },
+		NULL);
 	raise(SIGUSR1);
 }
 
@@ -342,12 +343,6 @@ static void plugin(void)
 	dlclose(library);
 }
 
-static NOINLINE void many_blocks(void)
-{
-	for (int i = 0; i < 40000; i++)
-		kept(malloc(24));
-}
-
 static NOINLINE void touch_pages(void)
 {
 	char *start = map(NULL, 100, PROT_READ | PROT_WRITE);
@@ -357,13 +352,6 @@ static NOINLINE void touch_pages(void)
 		fault_wait_for_room();
 		*at = 1;
 	}
-}
-
-/* Makes 64 MiB resident behind the library's back. */
-static void own_heap(void)
-{
-	syscall(SYS_mmap, NULL, PAGES(1024), PROT_READ | PROT_WRITE,
-		MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 }
 
 /* Says that it has come this far with the file `ready`, and goes on when there is a file `go`. */
@@ -426,9 +414,7 @@ int main(int argc, char **argv)
 		{ "after-exec", after_exec_45_45 },
 		{ "exits", exits },
 		{ "plugin", plugin },
-		{ "many", many_blocks },
 		{ "touch", touch_pages },
-		{ "own-heap", own_heap },
 		{ "handshake", handshake },
 		{ "scribble", scribble },
 		{ "take", take },

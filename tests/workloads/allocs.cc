@@ -38,7 +38,8 @@ NOINLINE void delete_19968_0()
 		blocks[i] = kept(i < 3	 ? operator new(size)
 				 : i < 6 ? operator new[](size)
 				 : i < 9 ? operator new(size, wide)
-					 : operator new[](size, wide));
+					 :
+					 operator new[](size, wide));
 	}
 	operator delete(blocks[0]);
 	operator delete(blocks[1], 256 * 2);

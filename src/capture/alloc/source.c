@@ -55,7 +55,8 @@ static void alloc_source_tell(struct alloc_source *alloc, struct raw_batch *batc
 				     "Records of frees were lost, so live is too high: it still "
 				     "counts those blocks, which are no leaks. A larger "
 				     "--alloc=BYTES avoids this.");
-	if (atomic_exchange(&shared->thinned, false) && notice_is_due(&alloc->next_thinning_notice, now))
+	if (atomic_exchange(&shared->thinned, false) &&
+	    notice_is_due(&alloc->next_thinning_notice, now))
 		raw_batch_add_notice(
 			batch, now,
 			"sampletop fell behind the program's allocations, so for a time fewer "

@@ -4,13 +4,14 @@
 
 #include "preload/abi.h"
 
-uint64_t python_copy_thread(const void *runs, size_t size)
+bool python_copy_thread(const void *runs, size_t size, uint64_t *state)
 {
 	struct cursor first = cursor_over(runs, size);
 	bool is_thread = cursor_u32(&first) == PRELOAD_NODE_THREAD;
 
 	cursor_take(&first, sizeof(uint32_t));
-	return is_thread ? cursor_u64(&first) : 0;
+	*state = cursor_u64(&first);
+	return is_thread;
 }
 
 static bool runs_find(struct cursor *runs, uint64_t address, void *into, size_t size)

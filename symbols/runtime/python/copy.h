@@ -14,8 +14,8 @@ struct python_copy {
 };
 
 void python_copy_init(struct python_copy *copy, struct memory *live, const void *runs, size_t size);
-/* The PyThreadState that the preloaded library started its copy from; 0 for the module's. */
-uint64_t python_copy_thread(const void *runs, size_t size);
+/* Whether the copy is the preloaded library's, which names its PyThreadState; or 0 for none. */
+bool python_copy_thread(const void *runs, size_t size, uint64_t *state);
 /* False unless the module copied all those bytes. */
 bool python_copy_read(struct python_copy *copy, uint64_t address, void *into, size_t size);
 /* The lists that hold all that reading a thread's frames needs, but for the names and lines. */

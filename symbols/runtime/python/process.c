@@ -334,24 +334,26 @@ struct python_snapshot *python_process_read_copy(struct python_process *process,
 {
 	/* The preloaded library's copy says whose it is. The module's relies on an earlier reading.
 	 */
-	struct python_thread named = { .state = python_copy_thread(sample->payload,
-								   sample->payload_size) };
+	struct python_thread named = { 0 };
+	bool is_named = python_copy_thread(sample->payload, sample->payload_size, &named.state);
 	struct python_thread *thread =
-		named.state ? &named : map_get_pointer(&process->threads, sample->tid);
+		is_named ? &named : map_get_pointer(&process->threads, sample->tid);
 	struct python_pages *pages = &process->pages;
 	struct python_snapshot *snapshot = NULL;
 	struct python_copy copy;
 
-	if (!thread || !thread->state || !sample->payload_size)
+	if (!is_named && (!thread || !thread->state || !sample->payload_size))
 		return NULL;
 	python_copy_init(&copy, pages->memory, sample->payload, sample->payload_size);
 	pages->copy = &copy;
 	pages->memory = &copy.memory;
 	pages->failed = false;
 	process->frames.count = 0;
-	if ((named.state || (field(process, thread->state, PY_THREAD_ID) == thread->id &&
-			     state_runs_code(process, thread->state))) &&
-	    process_walk(process, thread->state, sample->time))
+
+	bool is_current = is_named || (field(process, thread->state, PY_THREAD_ID) == thread->id &&
+				       state_runs_code(process, thread->state));
+
+	if (is_current && (!thread->state || process_walk(process, thread->state, sample->time)))
 		snapshot = thread_snapshot(process, thread, sample->time);
 	pages->copy = NULL;
 	pages->memory = copy.live;

@@ -101,9 +101,10 @@ static void python_attach_to_copy(struct runtime *runtime, const struct unwind_i
 {
 	struct python *python = runtime->state;
 	struct python_copy copy;
+	uint64_t state;
 
 	python_copy_init(&copy, runtime->memory, input->payload, input->payload_size);
-	if (python_copy_thread(input->payload, input->payload_size) &&
+	if (python_copy_thread(input->payload, input->payload_size, &state) &&
 	    python_read_published(&python->binary, &copy.memory) == PYTHON_FOUND)
 		python_process_init(&python->process, &python->binary, runtime->memory,
 				    python_sampler_functions(runtime->module.symbols->python));
