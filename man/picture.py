@@ -21,6 +21,7 @@ SHAPES.update({"━": [(0, 7 / 18, 1, 4 / 18)], "╸": [(0, 7 / 18, 0.5, 4 / 18)
 SHAPES.update({"┌": [(4 / 9, 8 / 18, 5 / 9, 1 / 18), (4 / 9, 0.5, 1 / 9, 0.5)]})
 SHAPES.update({"├": [(4 / 9, 8 / 18, 5 / 9, 1 / 18), DOWN]})
 SHAPES.update({"─": [ACROSS], "│": [DOWN], "┬": [ACROSS, (4 / 9, 0.5, 1 / 9, 0.5)]})
+SHAPES.update({"═": [(0, 6 / 18, 1, 1 / 18), (0, 10 / 18, 1, 1 / 18)], "┃": [(3 / 9, 0, 3 / 9, 1)]})
 
 
 def colour(index):
@@ -82,7 +83,10 @@ def draw_run(row, run, look, paper):
         yield f'<path fill="{back}" d="{rectangle(run[0][0], row, run[-1][0] + 1 - run[0][0], 1)}"/>'
     if shapes:
         yield f'<path {paint} d="{shapes}"/>'
-    paint += ' font-weight="bold"' * bold + ' text-decoration="underline"' * underlined
+    if underlined:
+        line = rectangle(run[0][0], row + 17 / 18, run[-1][0] + 1 - run[0][0], 1 / 18)
+        yield f'<path {paint} d="{line}"/>'
+    paint += ' font-weight="bold"' * bold
     for _, word in itertools.groupby(enumerate(letters), lambda cell: cell[1][0] - cell[0]):
         word = [cell for _, cell in word]
         yield (f'<text x="{word[0][0] * WIDTH}" y="{row * HEIGHT + 14}" {paint}'

@@ -11,7 +11,9 @@
 
 #define EAGER_PAUSE (100 * MSEC)
 #define USUAL_PAUSE SEC
+#define UNWATCHED_PAUSE (2 * SEC)
 #define SLOW_PAUSE (3 * SEC)
+#define ATTENTION (10 * SEC) /* after a key */
 #define TERM_GRACE (2 * SEC)
 
 enum {
@@ -28,7 +30,7 @@ struct loop {
 	uint64_t revision, refreshed_at;
 	enum session_state state;
 	bool command_running;
-	uint64_t opened_at;
+	uint64_t opened_at, pressed_at;
 	bool log_may_differ;
 };
 
@@ -48,7 +50,8 @@ static void pull(struct loop *loop)
 
 /*
  * The time between refreshes. They are frequent while a run is young, and then take 0.5% of a core
- * at most. Where that would make the screen look dead, they may take up to 10%.
+ * at most, or 0.1% while no key is pressed. Where that would make the screen look dead, they may
+ * take up to 10%.
  */
 static uint64_t refresh_pause(const struct loop *loop)
 {
@@ -65,7 +68,11 @@ static uint64_t refresh_pause(const struct loop *loop)
 
 	if (young < USUAL_PAUSE)
 		return MAX(young, 10 * cost);
-	return MAX(CLAMP(200 * cost, USUAL_PAUSE, SLOW_PAUSE), 10 * cost);
+
+	bool is_in_use = loop->pressed_at && loop->refreshed_at < loop->pressed_at + ATTENTION;
+	uint64_t least = is_in_use ? USUAL_PAUSE : CLAMP(1000 * cost, USUAL_PAUSE, UNWATCHED_PAUSE);
+
+	return MAX(CLAMP(200 * cost, least, SLOW_PAUSE), 10 * cost);
 }
 
 /* Nanoseconds until the screen should take in what has changed by itself; or UINT64_MAX. */
@@ -115,6 +122,7 @@ static void run(struct loop *loop)
 		if (terminal_read(screen->terminal, &press)) {
 			if (changed)
 				screen_compose(screen);
+			loop->pressed_at = clock_now();
 			screen_press(screen, press);
 			screen_update(screen);
 			changed = true;

@@ -4,26 +4,16 @@
 # shellcheck source=tests/screen/driver.bash
 . "$(dirname "$0")/../screen/driver.bash"
 
-EXPECTED=$ROOT/tests/screen/expected
-
 suite_setup() {
 	make_fixture "$SUITE_TMP/host.data"
 	WAITS=1 make_fixture "$SUITE_TMP/waits.data"
 	SEGMENT=1 make_fixture "$SUITE_TMP/seconds.data"
 }
 
-# expect_screen NAME KEY...: the screen after those keys is the stored one
-expect_screen() {
-	local stored=$EXPECTED/$1.txt
-	press "${@:2}"
-	[ -z "${REWRITE:-}" ] || cp screen "$stored"
-	diff -u "$stored" screen || fail "If that is meant, run: make screens"
-}
-
 expect_every_view() {
 	local tab=0 view
 	open_replay "$1" "$2"
-	for view in functions tree flame processes cpus vms counters health; do
+	for view in functions tree flame processes cpus vms counters health timeline; do
 		expect_screen "$view-$1" $((++tab))
 	done
 	expect_screen "help-$1" 1 '?'
@@ -48,7 +38,10 @@ test_waits_come_first_and_are_as_expected() {
 	press e
 	expect_top_row scan_headers
 	press e
-	expect_top_row 'lock .*flush_log'
+	expect_shown 'wall  '
+	expect_shown 'running .*scan_headers'
+	press e
+	expect_top_row '100\.0% .*lock .*flush_log'
 }
 
 test_the_callers_of_a_wait_start_outside_the_kernel() {
@@ -65,7 +58,7 @@ test_waits_without_stacks_are_listed_by_thread() {
 	expect_not_shown '\[no stack\]'
 	press e
 	expect_top_row scan_headers
-	press e
+	press e e
 	expect_shown 'the rows are threads'
 	press Enter
 	expect_shown 'all › thread logger'

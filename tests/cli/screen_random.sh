@@ -20,6 +20,11 @@ test_in_a_replay() {
 	TERM=xterm-256color monkey 900 replay host.data
 }
 
+test_with_waits_calls_and_memory() {
+	"$BUILD/screen/scenes" stall stall.data
+	TERM=xterm-256color monkey 700 replay stall.data
+}
+
 test_in_a_diff_of_many_cpus_in_ascii() {
 	make_fixture old.data 2 1
 	make_fixture new.data 40 1 20

@@ -83,3 +83,13 @@ expect_top_row() {
 
 # expect_selected REGEX: the highlighted row
 expect_selected() { expect_match "$1" selected; }
+
+EXPECTED=$ROOT/tests/screen/expected
+
+# expect_screen NAME KEY...: the screen after those keys is the stored one
+expect_screen() {
+	local stored=$EXPECTED/$1.txt
+	press "${@:2}"
+	[ -z "${REWRITE:-}" ] || cp screen "$stored"
+	diff -u "$stored" screen || fail "If that is meant, run: make screens"
+}

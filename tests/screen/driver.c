@@ -12,7 +12,8 @@
  *
  * The end of the input is a SIGTERM. What the program sends to its terminal goes to the file
  * `sent`. With LIVE=1, a recording arrives as time passes, like a live run. With SLOW=1, each
- * reading of the CPU clock finds 30 ms more, so that all work looks long.
+ * reading of the CPU clock finds 30 ms more, so that all work looks long. The functions that
+ * a live screen asks to time go to the file `timed`.
  */
 #include <curses.h>
 #include <fcntl.h>
@@ -109,6 +110,16 @@ static void playback_stop(struct session *session)
 	session->state = SESSION_ENDED;
 }
 
+static void playback_time_calls(struct session *session UNUSED, const char *function)
+{
+	FILE *timed = fopen("timed", "ae");
+
+	if (!timed)
+		abort();
+	fprintf(timed, "%s\n", function);
+	fclose(timed);
+}
+
 static void playback_destroy(struct session *session UNUSED)
 {
 	session_destroy(driver.playback->recording);
@@ -120,6 +131,7 @@ struct session *fake_open(const char *path, const struct replay_options *options
 {
 	static const struct session_ops ops = { .pull = playback_pull,
 						.stop = playback_stop,
+						.time_calls = playback_time_calls,
 						.destroy = playback_destroy };
 	struct session *session = real_open(path, options, err);
 

@@ -263,8 +263,9 @@ static void add_readings(struct fixture *self, uint64_t second)
 		    ran[thread] / 10, ran[thread] / 20, thread);
 	ADD(self, TABLE_USAGE, usage_row, time, SEC, all * 9 / 10, all / 10, 9 * MSEC, 40 * MIB);
 	ADD(self, TABLE_VM_EXIT, vm_exit_row, .time = time, .span = SEC);
-	ADD(self, TABLE_VM_EXIT, vm_exit_row, time, SEC, 1200, VCPU0, TEXT(self, "EPT_VIOLATION"));
-	ADD(self, TABLE_VM_EXIT, vm_exit_row, time, SEC, 250, VCPU1, TEXT(self, "HLT"));
+	ADD(self, TABLE_VM_EXIT, vm_exit_row, time, SEC, 1200, VCPU0,
+	    .reason = TEXT(self, "EPT_VIOLATION"));
+	ADD(self, TABLE_VM_EXIT, vm_exit_row, time, SEC, 250, VCPU1, .reason = TEXT(self, "HLT"));
 }
 
 static void add_second(struct fixture *self, uint64_t second)

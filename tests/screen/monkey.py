@@ -7,7 +7,7 @@ import random
 import sys
 
 MOVES = ["\033O" + key for key in "AABBBBCCDDHF"] + ["\033[5~", "\033[6~", "\033[Z", "\t"]
-KEYS = list("12345678111223\r\r\r\x7f\x7f\033/NfdDesSmmuir*[[[]]+-tnpb aao?hjklgG\x0c\x15\x17é文") + MOVES
+KEYS = list("1234567890111223999000vzWWTcCMP,.\r\r\r\x7f\x7f\033/NfdDesSmmuir*[[[]]+-tnpb aao?hjklgG\x0c\x15\x17é文") + MOVES
 # One piece each, so that no random letter can become part of a file's name.
 BURSTS = ["/a\r", "/(\r", "/^.*e\r", "x\r\033", "x\t\t\r\033", "x\t\t\t\t\t\t\r\033", "w"]
 SIZES = [(80, 24), (80, 24), (250, 70), (120, 40), (1, 1), (2, 50), (300, 2)]

@@ -17,4 +17,4 @@ $(BUILD)/screen/driver: $(BUILD)/san/tests/screen/driver.o $(SAN_OBJECTS)
 	$(CC) $(SANITIZE_FLAGS) $(LDFLAGS) $(DRIVER_WRAPS:%=-Wl,--wrap=%) -o $@ $^ $(LIBS)
 
 screens: $(BUILD)/san/sampletop $(SCREEN_PROGRAMS) ## rewrite the tests' expected screens and the manual's key list
-	@REWRITE=1 BUILD=$(BUILD) ONLY=as_expected tests/run tests/cli/screen.sh
+	@REWRITE=1 BUILD=$(BUILD) ONLY=as_expected tests/run tests/cli/screen.sh tests/cli/screen_time.sh

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What a key does when the view has no use for it. */
 #include "base/clock.h"
+#include "ui/frame/calls.h"
 #include "ui/frame/peak.h"
 #include "ui/frame/screen.h"
 
@@ -16,10 +17,10 @@ static void pause_or_play(struct ui_state *ui)
 		time_window_play(time_window, clock_now());
 }
 
-static void find_peak(struct screen *screen)
+static void find_peak(struct screen *screen, void (*select)(struct ui_state *ui))
 {
 	screen_work(screen, "Searching");
-	peak_select(&screen->ui);
+	select(&screen->ui);
 	screen_work(screen, NULL);
 }
 
@@ -47,7 +48,10 @@ static bool act_on_time(struct screen *screen, enum action action)
 		time_window_now(time_window);
 		break;
 	case ACTION_PEAK:
-		find_peak(screen);
+		find_peak(screen, peak_select);
+		break;
+	case ACTION_MEMORY_PEAK:
+		find_peak(screen, peak_select_memory);
 		break;
 	default:
 		return false;
@@ -65,22 +69,37 @@ static void switch_baseline(struct ui_state *ui)
 			"This window is the baseline. Move with [ and ] to compare another; b ends it.");
 }
 
+/* An event's place in the cycle. Waits come last, so that one key leads from them to CPU time. */
+static uint32_t event_rank(const struct profile *profile, uint32_t event)
+{
+	const struct event_type *type = event_type_of(query_event_row(profile, event).flags);
+
+	if (event == EVENT_WALL)
+		return event;
+	return event + EVENTS_MAX * (type == &event_type_off_cpu ? 2 : !type->on_cpu);
+}
+
 static void next_event(struct ui_state *ui)
 {
 	struct query query = ui_state_query(ui);
-	uint64_t sampled = query_sampled_events(query.profile);
-	uint32_t current = query_event(&query);
+	const struct profile *profile = query.profile;
+	uint64_t events = query_sampled_events(profile) | (uint64_t)query_has_wall(profile)
+								  << EVENT_WALL;
+	uint32_t current = event_rank(profile, query_event(&query)), nearest = UINT32_MAX;
 
-	for (uint32_t step = 1; step < EVENTS_MAX; step++) {
-		uint32_t event = (current + step) % EVENTS_MAX;
+	for (uint32_t event = 0; event < EVENTS_MAX; event++) {
+		/* It wraps around, so lower ranks are the furthest. */
+		uint32_t distance = event_rank(profile, event) - current - 1;
 
-		if (sampled >> event & 1) {
+		if (events >> event & 1 && distance < nearest) {
+			nearest = distance;
 			ui->filter.event = event + 1;
 			ui->stale = true;
-			return;
 		}
 	}
-	ui_state_say(ui, STYLE_PLAIN, "No other event has samples. Add one with -e or --off-cpu.");
+	if (nearest == UINT32_MAX)
+		ui_state_say(ui, STYLE_PLAIN,
+			     "No other event has samples. Add one with -e or --off-cpu.");
 }
 
 static void next_frames(struct ui_state *ui)
@@ -150,6 +169,17 @@ static bool act_on_selection(struct ui_state *ui, enum action action)
 	case ACTION_BASELINE:
 		switch_baseline(ui);
 		break;
+	case ACTION_MEMORY:
+		ui->shows_memory = !ui->shows_memory;
+		ui->stale = true;
+		break;
+	case ACTION_TIME_CALLS:
+		calls_switch_timing(ui);
+		break;
+	case ACTION_SLOW_CALLS:
+	case ACTION_COMPARE_CALLS:
+		calls_select_slow(ui, action == ACTION_COMPARE_CALLS);
+		break;
 	case ACTION_UNITS:
 		ui->amounts = !ui->amounts;
 		break;
@@ -163,7 +193,7 @@ static bool act_on_views(struct screen *screen, const struct input *input)
 {
 	switch (input->action) {
 	case ACTION_VIEW:
-		screen_show_tab(screen, (size_t)(input->press.key - '1'));
+		screen_show_tab(screen, (size_t)(input->press.key - '0') + VIEW_TABS - 1);
 		break;
 	case ACTION_NEXT_VIEW:
 		screen_show_tab(screen, screen->tab + 1);
@@ -303,6 +333,9 @@ void screen_press(struct screen *screen, struct press press)
 
 	if (press.key == PRESS_HANGUP)
 		screen->done = true;
+	/* The timeline's query depends on the width. */
+	if (press.key == PRESS_RESIZE && !screen->cancelled)
+		ui->view_stale = true;
 	if (input.action == ACTION_SUSPEND)
 		terminal_suspend(screen->terminal);
 	if (press.key == PRESS_HANGUP || press.key == PRESS_RESIZE ||
@@ -320,6 +353,10 @@ void screen_press(struct screen *screen, struct press press)
 	screen->routine = false;
 	if (!answer(screen, press))
 		dispatch(screen, input);
+	for (size_t tab = 0; tab < VIEW_TABS; tab++)
+		if (view_tabs[tab] == ui->wanted)
+			screen_show_tab(screen, tab);
+	ui->wanted = NULL;
 	if (was_routine)
 		screen_refresh(screen);
 }

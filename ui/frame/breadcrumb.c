@@ -19,6 +19,8 @@ static char *crumb_text(const struct ui_state *ui, size_t index)
 		return mem_printf("/%s", ui->search.text);
 	case STEP_BASELINE:
 		return mem_printf("against %s", time_window_range(ui->baseline_window).text);
+	case STEP_FAST_BASELINE:
+		return mem_strdup("against the fast calls");
 	default:
 		for (size_t i = 0; i < index; i++)
 			term += ui->history.at[i] == STEP_TERM;

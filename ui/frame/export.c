@@ -26,7 +26,7 @@ static void describe(struct export *export, const struct ui_state *ui)
 	struct report *report = &export->report;
 	bool compares =
 		report->view->per_event && (!report->format->of_stacks || report->format->compares);
-	bool is_compared = ui->has_baseline || ui->old;
+	bool is_compared = ui->has_baseline || ui->against_fast || ui->old;
 
 	report->query.baseline = export->has_baseline && compares ? &export->baseline : NULL;
 	free(export->command);
@@ -68,6 +68,8 @@ void export_open(struct export *export, struct ui_state *ui, const struct ui_vie
 	filter_copy(&export->filter, query.filter);
 	filter_copy(&export->baseline, query.baseline ?: query.filter);
 	export->filter.event = query_event(&query) + 1;
+	if (view->own_event)
+		export->filter.event = ui_state_find_event(ui, view->own_event(state));
 	if (ui_state_is_live(ui))
 		export->filter.to = MAX(time_window_get(&ui->time_window).to, 1);
 	query.filter = &export->filter;

@@ -43,11 +43,31 @@ static const char *hint_text(const struct binding *binding, const struct ui_stat
 		return ui->session->log.count ? binding->hint : NULL;
 	case ACTION_NEXT:
 		return ui->search.text || binding->scope != SCOPE_FLAME ? binding->hint : NULL;
+	case ACTION_MARK:
+		return ui->is_marking ? "end selection" : binding->hint;
+	case ACTION_WAKER:
+		return ui->has_waker ? binding->hint : NULL;
+	case ACTION_TIME_CALLS:
+		return ui->session->state == SESSION_LIVE ? binding->hint : NULL;
+	case ACTION_SLOW_CALLS:
+	case ACTION_COMPARE_CALLS:
+		return ui->has_calls ? binding->hint : NULL;
+	case ACTION_MEMORY:
+		return ui->shows_memory ? "activity" : binding->hint;
+	case ACTION_MEMORY_PEAK:
+		return ui->shows_memory || ui->is_level ? binding->hint : NULL;
 	case ACTION_SWAP:
-		return ui->has_baseline || ui->old ? binding->hint : NULL;
+		return ui->has_baseline || ui->against_fast || ui->old ? binding->hint : NULL;
 	default:
 		return binding->hint;
 	}
+}
+
+/* Keys that the first views have shown already. */
+static bool is_general(enum action action)
+{
+	return action == ACTION_SEARCH || action == ACTION_PAUSE || action == ACTION_EVENT ||
+	       action == ACTION_ANNOTATE || action == ACTION_SAVE;
 }
 
 static void collect(struct hints *hints, enum scope scope, const struct ui_state *ui)
@@ -60,6 +80,15 @@ static void collect(struct hints *hints, enum scope scope, const struct ui_state
 		if (scope != SCOPE_FUNCTIONS &&
 		    (binding->action == ACTION_SAVE || binding->action == ACTION_ANNOTATE))
 			hint.spare = 2;
+		if (scope == SCOPE_TIMELINE && binding->action == ACTION_NARROW)
+			hint = (struct hint){ .text = "zoom" };
+		else if (scope == SCOPE_TIMELINE && (binding->action == ACTION_SLOW_CALLS ||
+						     binding->action == ACTION_COMPARE_CALLS))
+			hint.spare += 4;
+		else if (scope == SCOPE_LATENCY && binding->action == ACTION_LEFT)
+			hint.text = NULL;
+		else if (scope & (SCOPE_TIMELINE | SCOPE_LATENCY) && is_general(binding->action))
+			hint.spare += 3;
 		if (binding->hint_keys)
 			snprintf(hint.keys.text, sizeof(hint.keys.text), "%s", binding->hint_keys);
 		if (binding->scope & scope && hint.text)

@@ -204,6 +204,11 @@ static void draw_strip_line(struct header *header, const struct ui_state *ui, st
 	else
 		add(&facts, STYLE_BOLD, 0, "%s, %s", time_window_label(time_window).text,
 		    text_duration(header->summary.elapsed).text);
+	if (ui->shows_memory && !header->strip.memory.known)
+		add(&facts, STYLE_WARNING, 0, "no memory readings");
+	else if (ui->shows_memory)
+		add(&facts, STYLE_JIT, 0, "memory to %s",
+		    text_size(header->strip.memory.most).text);
 	if (with_times)
 		add_times(&facts, &header->summary);
 	pen_skip(&pen, 1);
@@ -233,14 +238,32 @@ static void draw_warnings(struct facts *warnings, struct pen pen)
 	}
 }
 
+/* Chooses the fullest titles that fit, and says whether each tab has room for a margin. */
+static bool fit_tabs(const char **titles, size_t current, int room)
+{
+	int needed = 1;
+
+	for (size_t tab = 0; tab < VIEW_TABS; tab++) {
+		titles[tab] = view_tabs[tab]->title;
+		needed += 3 + (int)strlen(titles[tab]);
+	}
+	if (needed + VIEW_TABS - 1 <= room)
+		return true;
+	for (size_t tab = 0; tab < VIEW_TABS && needed > room; tab++) {
+		if (tab == current || !view_tabs[tab]->short_title)
+			continue;
+		titles[tab] = view_tabs[tab]->short_title;
+		needed -= (int)(strlen(view_tabs[tab]->title) - strlen(titles[tab]));
+	}
+	for (size_t tab = 0; tab < VIEW_TABS && needed > room; tab++)
+		titles[tab] = tab == current ? titles[tab] : NULL;
+	return false;
+}
+
 static void draw_tabs(struct header *header, struct pen pen, size_t current, bool covered)
 {
-	int needed = 0;
-
-	for (size_t tab = 0; tab < VIEW_TABS; tab++)
-		needed += 4 + (int)strlen(view_tabs[tab]->title);
-
-	bool titles = needed <= pen_room(&pen);
+	const char *titles[VIEW_TABS];
+	bool has_margins = fit_tabs(titles, current, pen_room(&pen));
 	/* Where nothing can be highlighted, brackets still show the place. */
 	bool plain = !pen.theme->colours;
 
@@ -249,11 +272,13 @@ static void draw_tabs(struct header *header, struct pen pen, size_t current, boo
 		int x = pen.x;
 
 		pen.selected = here && !covered;
-		pen_printf(&pen, STYLE_KEY, "%s%zu", here && plain ? "[" : " ", tab + 1);
-		if (titles || here)
-			pen_printf(&pen, here ? STYLE_BOLD : STYLE_PLAIN, " %s",
-				   view_tabs[tab]->title);
-		pen_text(&pen, STYLE_KEY, here && plain ? "]" : " ");
+		if (has_margins || tab != current + 1)
+			pen_text(&pen, STYLE_KEY, here && plain ? "[" : " ");
+		pen_printf(&pen, STYLE_KEY, "%c", view_tab_key(tab));
+		if (titles[tab])
+			pen_printf(&pen, here ? STYLE_BOLD : STYLE_PLAIN, " %s", titles[tab]);
+		if (has_margins || here)
+			pen_text(&pen, STYLE_KEY, here && plain ? "]" : " ");
 		header->tabs[tab] = (struct area){ pen.theme, x, pen.y, pen.x - x, 1 };
 	}
 }
@@ -285,8 +310,8 @@ void header_draw(struct header *header, const struct ui_state *ui, struct area *
 
 bool header_act(struct header *header, struct ui_state *ui, struct input *input)
 {
-	for (int tab = 0; tab < VIEW_TABS && input->action == ACTION_CLICK; tab++)
+	for (size_t tab = 0; tab < VIEW_TABS && input->action == ACTION_CLICK; tab++)
 		if (area_holds(&header->tabs[tab], input->press.x, input->press.y))
-			*input = (struct input){ ACTION_VIEW, { .key = '1' + tab } };
+			*input = (struct input){ ACTION_VIEW, { .key = view_tab_key(tab) } };
 	return strip_act(&header->strip, ui, input);
 }

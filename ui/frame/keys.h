@@ -15,6 +15,8 @@ enum action {
 	ACTION_PAGE_DOWN,
 	ACTION_FIRST,
 	ACTION_LAST,
+	ACTION_PREVIOUS_SPAN,
+	ACTION_NEXT_SPAN,
 	ACTION_CLICK,
 	ACTION_RELEASE,
 	ACTION_WHEEL_UP,
@@ -37,6 +39,12 @@ enum action {
 	ACTION_EVENT,
 	ACTION_FRAMES,
 	ACTION_LIBRARIES,
+	ACTION_MARK,
+	ACTION_FIT,
+	ACTION_WAKER,
+	ACTION_TIME_CALLS,
+	ACTION_SLOW_CALLS,
+	ACTION_COMPARE_CALLS,
 
 	ACTION_SORT,
 	ACTION_REVERSE,
@@ -47,6 +55,7 @@ enum action {
 	ACTION_OPEN_ALL,
 	ACTION_SWAP,
 	ACTION_SYNTAX,
+	ACTION_STACK,
 
 	ACTION_PAUSE,
 	ACTION_EARLIER,
@@ -57,6 +66,8 @@ enum action {
 	ACTION_NOW,
 	ACTION_PEAK,
 	ACTION_BASELINE,
+	ACTION_MEMORY,
+	ACTION_MEMORY_PEAK,
 
 	ACTION_SAVE,
 	ACTION_EXPORT,
@@ -76,12 +87,14 @@ enum scope {
 	SCOPE_FLAT_SHEET = 1 << 5,    /* one whose rows never open */
 	SCOPE_ANNOTATION = 1 << 6,
 	SCOPE_TEXT = 1 << 7, /* the help and the log */
+	SCOPE_TIMELINE = 1 << 8,
+	SCOPE_LATENCY = 1 << 9,
 };
 
 struct binding {
 	const char *section; /* on the first binding under each heading of the help */
 	enum action action;
-	int keys[8];
+	int keys[10];
 	unsigned scope;
 	const char *help;
 

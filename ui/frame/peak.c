@@ -2,7 +2,9 @@
 #include "ui/frame/peak.h"
 
 #include "base/clock.h"
+#include "query/level.h"
 #include "query/views/summary.h"
+#include "ui/widgets/strip.h"
 
 /* A shorter part holds too few samples to tell a peak from chance. */
 #define MIN_PART (20 * MSEC)
@@ -77,4 +79,40 @@ void peak_select(struct ui_state *ui)
 	time_window_select(&ui->time_window,
 			   (struct window){ extent.from + mul_div(length, peak.first, count),
 					    extent.from + mul_div(length, peak.end, count) });
+}
+
+/* The end of the first part of the run in which resident memory was highest. */
+static uint64_t resident_peak(const struct query *query, struct window extent, uint64_t *bytes)
+{
+	uint64_t length = sub_or_zero(extent.to, extent.from);
+	size_t count = CLAMP(length / MIN_PART, 1, MAX_PARTS), part = 0;
+	AUTO_FREE uint64_t *levels = mem_alloc(count, sizeof(*levels));
+
+	*bytes = resident_build(query, extent, levels, count).most;
+	while (part + 1 < count && levels[part] < *bytes)
+		part++;
+	return extent.from + mul_div(length, part + 1, count);
+}
+
+void peak_select_memory(struct ui_state *ui)
+{
+	struct query query = ui_state_query(ui);
+	uint64_t time = 0, bytes = 0;
+
+	if (!ui->is_level)
+		time = resident_peak(&query, ui->time_window.extent, &bytes);
+	else if (level_peak(&query, &time, &bytes))
+		time++;
+	else
+		return;
+	if (!bytes) {
+		ui_state_say(ui, STYLE_PLAIN, "No memory was recorded for this selection.");
+		return;
+	}
+	ui->time_window.to = time;
+	ui->time_window.playing = false;
+	ui->shows_memory |= !ui->is_level;
+	ui_state_say(ui, STYLE_PLAIN, "The window now ends at the peak: %s %s at %s.",
+		     text_size(bytes).text, ui->is_level ? "live" : "resident",
+		     time_window_clock(time, 3).text);
 }

@@ -3,14 +3,15 @@
 
 #include "base/clock.h"
 #include "query/scan/scan.h"
+#include "ui/frame/calls.h"
 #include "ui/frame/footer.h"
 
 #define WORK_UNNOTICED (20 * MSEC)
 #define WORK_REDRAWN (100 * MSEC)
 
 const struct ui_view *const view_tabs[VIEW_TABS] = {
-	&functions_view, &tree_view, &flame_view,    &processes_view,
-	&cpus_view,	 &vms_view,  &counters_view, &health_view,
+	&functions_view, &tree_view,	 &flame_view,  &processes_view, &cpus_view,
+	&vms_view,	 &counters_view, &health_view, &timeline_view,	&latency_view,
 };
 
 static struct shown shown_open(const struct ui_view *view)
@@ -89,6 +90,7 @@ static void enter(struct screen *screen)
 	struct shown *shown = screen_shown(screen);
 
 	screen->ui.shown = shown->view;
+	screen->ui.has_waker = false;
 	if (shown->view->enter)
 		shown->view->enter(shown->state, &screen->ui);
 	screen->ui.view_stale = true;
@@ -146,6 +148,8 @@ static bool update(struct screen *screen)
 
 	/* Even a view alone sees the profile as it is now, so the header has to follow. */
 	ui_state_follow(ui);
+	calls_say_notice(ui);
+	ui->width = terminal_area(screen->terminal).width;
 	if (!header_update(&screen->header, ui))
 		return false;
 	return !shown->view->update || shown->view->update(shown->state, ui);
@@ -178,19 +182,29 @@ static bool is_left_alone(void *context, UNUSED double done)
 
 void screen_prepare(struct screen *screen)
 {
+	struct filter filter = { .frames = screen->ui.filter.frames };
 	struct query query = { .profile = &screen->ui.session->profile,
-			       .filter = &(struct filter){ 0 },
+			       .filter = &filter,
 			       .progress = is_left_alone,
 			       .progress_context = screen };
 
-	screen->prepared = screen->prepared || scan_prepare(&query);
+	if (screen->prepared || !scan_prepare(&query))
+		return;
+	for (struct shown *tab = screen->tabs; tab < screen->tabs + VIEW_TABS; tab++)
+		if (tab->view->prepare && !tab->view->prepare(tab->state, &query))
+			return;
+	screen->prepared = true;
+}
+
+static int message_rows(const struct ui_state *ui, struct area body)
+{
+	return area_paragraph((struct area){ .theme = body.theme, .width = body.width - 4 },
+			      STYLE_PLAIN, ui->message);
 }
 
 static void draw_message(const struct ui_state *ui, struct area body)
 {
-	struct area measure = { .theme = body.theme, .width = body.width - 4 };
-	struct area area =
-		area_take_bottom(&body, area_paragraph(measure, STYLE_PLAIN, ui->message));
+	struct area area = area_take_bottom(&body, message_rows(ui, body));
 
 	area_clear(area);
 	for (int row = 0; row < area.height; row++) {
@@ -199,7 +213,7 @@ static void draw_message(const struct ui_state *ui, struct area body)
 		pen_text(&pen, STYLE_KEY, " ┃");
 	}
 	area_take_left(&area, 3);
-	area_paragraph(area_take_left(&area, measure.width), ui->message_style, ui->message);
+	area_paragraph(area_take_left(&area, body.width - 4), ui->message_style, ui->message);
 }
 
 static void draw_last_line(struct screen *screen, struct pen pen)
@@ -226,10 +240,16 @@ void screen_compose(struct screen *screen)
 	terminal_erase(screen->terminal);
 	draw_last_line(screen, area_pen(area_take_bottom(&body, 1), 0));
 	header_draw(&screen->header, &screen->ui, &body, screen->tab, screen->over.view);
+
+	struct area view = body;
+
+	/* Here the last rows are the pane, which the message is about. */
+	if (shown->view->scope & (SCOPE_TIMELINE | SCOPE_LATENCY))
+		area_take_bottom(&view, message_rows(&screen->ui, body));
 	if (screen->cancelled)
 		area_explain(body, "Cancelled. Esc steps back, and Ctrl-L starts the work again.");
 	else
-		shown->view->draw(shown->state, &screen->ui, body);
+		shown->view->draw(shown->state, &screen->ui, view);
 	if (screen->asking == ASKING_EXPORT)
 		export_draw(&screen->export, body);
 	if (*screen->ui.message)

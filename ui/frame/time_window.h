@@ -32,6 +32,10 @@ void time_window_select(struct time_window *time_window, struct window window);
 void time_window_move(struct time_window *time_window, int direction);
 /* To the next round width: wider for 1, narrower for -1. */
 void time_window_resize(struct time_window *time_window, int direction);
+/* The same, but the time stays where it is on the screen. */
+void time_window_zoom(struct time_window *time_window, int direction, uint64_t time);
+/* Moves it by that many nanoseconds, as far as the extent allows. */
+void time_window_shift(struct time_window *time_window, int64_t distance);
 /* Moves its middle to a time. */
 void time_window_centre(struct time_window *time_window, uint64_t time);
 
@@ -40,8 +44,12 @@ void time_window_play(struct time_window *time_window, uint64_t clock);
 /* Moves a playing window as far as the clock has, and stops at the end. */
 void time_window_advance(struct time_window *time_window, uint64_t clock);
 
-/* "00:42", "1:02:03"; with `decimals` digits of the second. */
+/* "00:42", "1:02:03"; with up to six digits of the second. */
 struct short_text time_window_clock(uint64_t time, int decimals);
+/* The digits that tell apart times which lie that far from each other. */
+int time_window_decimals(uint64_t distance);
+/* The least round length of time that is over `limit`; or UINT64_MAX. */
+uint64_t time_window_round_above(uint64_t limit);
 /* "00:12.5–00:13.0" */
 struct short_text time_window_range(struct window window);
 /* "whole run", "last 10 s", or the range. */

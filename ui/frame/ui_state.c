@@ -4,8 +4,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "query/frames.h"
 #include "query/site.h"
+
+/* By this long after a time, every row about it has come. */
+#define SETTLED (5 * SEC)
 
 /* Adds a step that occurs at most once, or removes it. */
 static void set_step(struct ui_state *ui, enum step step, bool present)
@@ -48,6 +52,7 @@ void ui_state_init(struct ui_state *ui, struct session *session, const struct se
 void ui_state_deinit(struct ui_state *ui)
 {
 	filter_deinit(&ui->filter);
+	filter_deinit(&ui->fast);
 	search_set(&ui->search, "");
 	ui_state_point(ui, NULL, NULL);
 	vec_free(&ui->history);
@@ -61,18 +66,28 @@ void ui_state_follow(struct ui_state *ui)
 	time_window_follow(&ui->time_window, (struct window){ profile->start, profile->end });
 	ui->has_runtime = frames_have_runtime(profile, NULL) ||
 			  (ui->old && frames_have_runtime(&ui->old->profile, NULL));
+	ui->has_calls = ui_state_find_event(ui, &event_type_calls);
+	ui->has_waits = ui_state_find_event(ui, &event_type_off_cpu);
 	ui->has_other_events = sampled & (sampled - 1);
-	for (uint32_t event = 0; event < EVENTS_MAX && !ui->has_waits; event++) {
+	for (uint32_t event = 0; event < EVENTS_MAX && !ui->filter.event; event++) {
 		const struct event_type *type =
 			event_type_of(query_event_row(profile, event).flags);
 
-		ui->has_waits = type == &event_type_off_cpu;
 		/* Whoever asked for such an event wants to see it first. */
-		if (type->greeting && !ui->filter.event && event && !ui->old) {
+		if (type->greeting && event && !ui->old) {
 			ui->filter.event = event + 1;
 			ui_state_say(ui, STYLE_PLAIN, "%s", type->greeting);
 		}
 	}
+	ui->is_level =
+		query_event_type(&(struct query){ .profile = profile, .filter = &ui->filter })
+			->is_level;
+}
+
+uint32_t ui_state_find_event(const struct ui_state *ui, const struct event_type *type)
+{
+	return (uint32_t)__builtin_ffsll(
+		(long long)query_events_of_type(&ui->session->profile, type));
 }
 
 bool ui_state_is_live(const struct ui_state *ui)
@@ -124,7 +139,11 @@ struct query ui_state_query(struct ui_state *ui)
 					 .baseline_profile = ui->old ? &ui->old->profile : NULL },
 			FRAMES_MIXED);
 	ui->baseline = ui->filter;
-	if (ui->has_baseline) {
+	if (ui->against_fast) {
+		filter_deinit(&ui->fast);
+		ui->fast = filter_of_fast_calls(&ui->filter);
+		query.baseline = &ui->fast;
+	} else if (ui->has_baseline) {
 		ui->baseline.from = ui->baseline_window.from;
 		ui->baseline.to = MAX(ui->baseline_window.to, 1);
 		query.baseline = &ui->baseline;
@@ -144,13 +163,36 @@ uint64_t ui_state_filter_id(const struct ui_state *ui)
 	return id;
 }
 
+/* Changes with the rows that the filter's window can hold. Those of the past only get better names.
+ */
+static uint64_t data_id(const struct profile *profile, const struct filter *filter)
+{
+	uint64_t id = profile->evicted_below;
+
+	if (!filter->to || filter->to + SETTLED > profile->end ||
+	    filter_has(filter, FILTER_IN_CALLS))
+		return profile->revision;
+	vec_for_each(segment, &profile->segments)
+		if ((*segment)->start <= filter->to && (*segment)->end >= filter->from)
+			id = map_mix(id, (*segment)->names_revision);
+	return id;
+}
+
 uint64_t ui_state_query_id(const struct ui_state *ui, const struct query *query)
 {
 	const struct filter *baseline = query->baseline ?: &(struct filter){ .from = UINT64_MAX };
 	const uint64_t parts[] = {
-		query->profile->revision, query->filter->from, query->filter->to,
-		baseline->from,		  baseline->to,	       query->by.count,
-		query->by.at[0],	  query->bottom_up,    query->fold_recursion,
+		data_id(query->profile, query->filter),
+		query->baseline ? data_id(query->profile, baseline) : 0,
+		query->filter->from,
+		query->filter->to,
+		baseline->from,
+		baseline->to,
+		query->by.count,
+		query->by.at[0],
+		query->bottom_up,
+		query->fold_recursion,
+		ui->against_fast,
 	};
 	uint64_t id = ui_state_filter_id(ui);
 
@@ -168,6 +210,19 @@ bool ui_state_narrow(struct ui_state *ui, const struct narrowing *narrowing)
 	return true;
 }
 
+void ui_state_narrow_to_row(struct ui_state *ui, const struct narrowing *narrowing)
+{
+	if (narrowing->kind == FILTER_NONE) {
+		ui_state_say(ui, STYLE_PLAIN, "This row cannot be used as a filter.");
+		return;
+	}
+	ui_state_search(ui, "");
+	ui_state_narrow(ui, narrowing);
+	ui_state_say(
+		ui, STYLE_PLAIN,
+		"Every view is now filtered to this row. Press 1 for its functions, or Esc to undo.");
+}
+
 void ui_state_search(struct ui_state *ui, const char *text)
 {
 	search_set(&ui->search, text);
@@ -179,6 +234,16 @@ void ui_state_set_baseline(struct ui_state *ui, bool has_baseline)
 	ui->has_baseline = has_baseline;
 	ui->baseline_window = time_window_get(&ui->time_window);
 	set_step(ui, STEP_BASELINE, has_baseline);
+	ui->against_fast &= !has_baseline;
+	set_step(ui, STEP_FAST_BASELINE, ui->against_fast);
+}
+
+void ui_state_set_fast_baseline(struct ui_state *ui, bool against_fast)
+{
+	ui->against_fast = against_fast;
+	set_step(ui, STEP_FAST_BASELINE, against_fast);
+	ui->has_baseline &= !against_fast;
+	set_step(ui, STEP_BASELINE, ui->has_baseline);
 }
 
 void ui_state_time_changed(struct ui_state *ui)
@@ -202,6 +267,9 @@ bool ui_state_back(struct ui_state *ui)
 		break;
 	case STEP_BASELINE:
 		ui->has_baseline = false;
+		break;
+	case STEP_FAST_BASELINE:
+		ui->against_fast = false;
 		break;
 	}
 	ui->stale = true;

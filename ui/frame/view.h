@@ -11,7 +11,8 @@
 
 struct ui_view {
 	const char *title;
-	const char *about; /* how to read it, for the help */
+	const char *short_title; /* for a narrow row of tabs, if it differs */
+	const char *about;	 /* how to read it, for the help */
 	enum scope scope;
 	size_t state_size;
 
@@ -25,8 +26,12 @@ struct ui_view {
 	void (*enter)(void *state, struct ui_state *ui);
 	/* False if the query was cancelled. It then keeps what it had. */
 	bool (*update)(void *state, struct ui_state *ui);
+	/* Uses idle time to make a later update faster. False if the query was cancelled. */
+	bool (*prepare)(void *state, const struct query *query);
 	/* Adds its grouping and direction to a query, and names the `report --view` to match. */
 	const char *(*shape)(const void *state, struct query *query);
+	/* The event that it shows, whichever is selected. */
+	const struct event_type *(*own_event)(const void *state);
 	void (*deinit)(void *state);
 };
 
@@ -38,10 +43,17 @@ struct ui_view {
 /* The tabs. */
 extern const struct ui_view functions_view, tree_view, flame_view;
 extern const struct ui_view processes_view, cpus_view, vms_view, counters_view, health_view;
+extern const struct ui_view timeline_view, latency_view;
 
 enum {
-	VIEW_TABS = 8
+	VIEW_TABS = 10
 };
+
+/* The tenth tab has the key 0. */
+static inline int view_tab_key(size_t tab)
+{
+	return '0' + (int)((tab + 1) % 10);
+}
 
 extern const struct ui_view *const view_tabs[VIEW_TABS];
 

@@ -132,6 +132,10 @@ struct terminal *terminal_open(struct error *err)
 	leaveok(stdscr, true);
 	presses_enable();
 	theme_init(&terminal->theme);
+	/* Until it has been through this once, ncurses makes a write() for each move of the cursor.
+	 */
+	endwin();
+	refresh();
 	return terminal;
 }
 

@@ -10,6 +10,8 @@ enum {
 	OWN = -1, /* the terminal's own colour */
 	INK = 16, /* black, which no palette changes */
 	PAPER = 231,
+	LEAST_PAIRS = 64, /* of colours, which every colour terminal has */
+	BASIC_SERIES = 6,
 };
 
 struct look {
@@ -64,7 +66,23 @@ static const struct box_look {
 	{ { 153, 117, 33 }, COLOR_WHITE, COLOR_BLUE, 0 },
 };
 
-_Static_assert(ARRAY_SIZE(boxes) * THEME_SHADES == STYLES - STYLE_BOX_USER, "a look for each box");
+_Static_assert(ARRAY_SIZE(boxes) * THEME_SHADES == STYLE_SERIES - STYLE_BOX_USER,
+	       "a look for each box");
+
+static struct look series_look(size_t index, bool fills, int colours)
+{
+	static const short full[THEME_SERIES + 1] = { 74, 107, 215, 140, 73, 185, 175, 137, 246 };
+	static const short basic[BASIC_SERIES] = { COLOR_CYAN,	  COLOR_GREEN, COLOR_YELLOW,
+						   COLOR_MAGENTA, COLOR_BLUE,  COLOR_RED };
+	short colour = index < BASIC_SERIES ? basic[index] : fills ? COLOR_WHITE : OWN;
+
+	if (colours == 256)
+		colour = full[index];
+	if (!fills || !colours)
+		return (struct look){ colour, OWN, 0 };
+	/* The line keeps the fills of neighbouring rows apart. */
+	return (struct look){ colours == 256 ? INK : COLOR_BLACK, colour, A_UNDERLINE };
+}
 
 static struct look look_of(enum style style, int colours)
 {
@@ -73,6 +91,9 @@ static struct look look_of(enum style style, int colours)
 			return (struct look){ .attributes = texts[style].plain };
 		return colours == 256 ? texts[style].full : texts[style].basic;
 	}
+	if (style >= STYLE_SERIES)
+		return series_look((style - STYLE_SERIES) % (THEME_SERIES + 1),
+				   style >= STYLE_SERIES_FILL, colours);
 
 	const struct box_look *box = &boxes[(style - STYLE_BOX_USER) / THEME_SHADES];
 
@@ -87,28 +108,45 @@ static int start_colours(void)
 	const char *refusal = getenv("NO_COLOR");
 
 	if ((refusal && *refusal) || !has_colors() || start_color() == ERR ||
-	    use_default_colors() == ERR || COLORS < 8 || COLOR_PAIRS <= STYLES)
+	    use_default_colors() == ERR || COLORS < 8 || COLOR_PAIRS < LEAST_PAIRS)
 		return 0;
 	/* Direct-colour terminals have no palette above the first eight. */
-	return COLORS == 256 ? 256 : 8;
+	return COLORS == 256 && COLOR_PAIRS > STYLES ? 256 : 8;
+}
+
+/* Pairs of colours are scarce, so fills share them. A text style's pair is its own number. */
+static int first_alike(int style, int colours)
+{
+	struct look look = look_of(style, colours);
+
+	for (int other = STYLE_BOX_USER; other < style; other++)
+		if (look_of(other, colours).front == look.front &&
+		    look_of(other, colours).back == look.back)
+			return other;
+	return style;
 }
 
 void theme_init(struct theme *theme)
 {
 	theme->unicode = !strcmp(nl_langinfo(CODESET), "UTF-8");
 	theme->colours = start_colours();
-	for (int style = 0; style < STYLES; style++) {
+	theme->series = theme->colours == 8 ? BASIC_SERIES : THEME_SERIES;
+	for (int style = 0, pairs = 0; style < STYLES; style++) {
 		struct look look = look_of(style, theme->colours);
+		int same = first_alike(style, theme->colours);
 
 		theme->attributes[style] = look.attributes;
-		if (theme->colours && style != STYLE_PLAIN)
-			init_pair((short)style, look.front, look.back);
+		if (!theme->colours)
+			continue;
+		theme->pairs[style] = (short)(same < style ? theme->pairs[same] : pairs++);
+		if (same == style && style != STYLE_PLAIN)
+			init_pair(theme->pairs[style], look.front, look.back);
 	}
 }
 
 void theme_use(const struct theme *theme, enum style style)
 {
-	wattr_set(stdscr, theme->attributes[style], (short)(theme->colours ? style : 0), NULL);
+	wattr_set(stdscr, theme->attributes[style], theme->pairs[style], NULL);
 }
 
 enum style theme_heat(double share)

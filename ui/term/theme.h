@@ -8,7 +8,8 @@
 #include "base/macros.h"
 
 enum {
-	THEME_SHADES = 3
+	THEME_SHADES = 3,
+	THEME_SERIES = 8,
 };
 
 enum style {
@@ -49,13 +50,20 @@ enum style {
 	STYLE_BOX_MATCH = STYLE_BOX_NEUTRAL + THEME_SHADES,
 	STYLE_BOX_MORE = STYLE_BOX_MATCH + THEME_SHADES,
 	STYLE_BOX_LESS = STYLE_BOX_MORE + THEME_SHADES,
-	STYLES = STYLE_BOX_LESS + THEME_SHADES
+
+	/* Colours that tell things apart, as text and as a fill. The last of each is for the rest.
+	 */
+	STYLE_SERIES = STYLE_BOX_LESS + THEME_SHADES,
+	STYLE_SERIES_FILL = STYLE_SERIES + THEME_SERIES + 1,
+	STYLES = STYLE_SERIES_FILL + THEME_SERIES + 1
 };
 
 struct theme {
 	bool unicode;
-	int colours; /* 256, 8 or 0 */
+	int colours;   /* 256, 8 or 0 */
+	size_t series; /* how many of those look different */
 	unsigned attributes[STYLES];
+	short pairs[STYLES];
 };
 
 /* Needs an open terminal. */

@@ -112,11 +112,6 @@ static double percent_of_all(const struct tree *tree, uint64_t weight, enum side
 	return cell_percent(weight, amount_active(tree->nodes.at[0].total[side])).number;
 }
 
-static struct short_text amount_text(const struct tree *tree, uint64_t weight)
-{
-	return tree->type->unit == UNIT_NANOSECONDS ? text_duration(weight) : text_count(weight);
-}
-
 static void draw_details(const struct flame *flame, uint32_t index, struct pen pen)
 {
 	const struct tree *tree = flame->stacks.tree;
@@ -126,11 +121,11 @@ static void draw_details(const struct flame *flame, uint32_t index, struct pen p
 		 before = amount_active(node->total[SIDE_BASELINE]);
 
 	pen_printf(&pen, STYLE_BOLD, " %.1f%%", percent_of_all(tree, total, SIDE_NOW));
-	pen_printf(&pen, STYLE_PLAIN, " %s", amount_text(tree, total).text);
+	pen_printf(&pen, STYLE_PLAIN, " %s", unit_text(tree->type->unit, total).text);
 	if (tree->has_baseline)
 		pen_printf(&pen, STYLE_PLAIN, ", was %.1f%% %s",
 			   percent_of_all(tree, before, SIDE_BASELINE),
-			   amount_text(tree, before).text);
+			   unit_text(tree->type->unit, before).text);
 	else
 		pen_printf(&pen, STYLE_PLAIN, ", self %.1f%%",
 			   percent_of_all(tree, amount_active(node->self[SIDE_NOW]), SIDE_NOW));

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The Functions view: the ranking, with the callers and callees of the selected row. */
+#include "query/intervals.h"
 #include "query/tree/tables.h"
+#include "query/views/latency.h"
 #include "ui/widgets/grid.h"
 #include "ui/views/heaviest.h"
 #include "ui/widgets/name.h"
@@ -26,8 +28,9 @@ struct functions {
 	struct area areas[PANES];
 	enum pane pane;
 	enum key key;
-	bool by_thread; /* in place of `key`, because the waits have no stacks */
-	uint64_t neighbours_of;
+	bool by_thread;	 /* in place of `key`, because the waits have no stacks */
+	bool has_wakers; /* they stand in place of the callees, which for a wait say little */
+	uint64_t neighbours_of, wakers_for;
 	VEC(uint64_t) visited; /* rows that were left through a caller or callee */
 };
 
@@ -69,7 +72,10 @@ static void follow(struct functions *functions, struct ui_state *ui, bool tree_i
 
 		grid->bare = true;
 		grid->pinned &= !has_moved;
-		grid_set(grid, pane_sheet(functions->tree, id, pane), NULL);
+		if (pane == PANE_CALLEES && functions->has_wakers)
+			ui->view_stale = true;
+		else
+			grid_set(grid, pane_sheet(functions->tree, id, pane), NULL);
 	}
 	functions->neighbours_of = id;
 	set_pane(functions, functions->pane);
@@ -86,6 +92,23 @@ static bool lacks_stacks(const struct tree *tree)
 	return tree->type->is_interval && tree->nodes.at[0].child;
 }
 
+static bool find_wakers(struct functions *functions, const struct query *query)
+{
+	uint64_t id = map_mix(functions->built_for, functions->neighbours_of);
+
+	if (!functions->has_wakers || id == functions->wakers_for)
+		return true;
+
+	struct sheet *sheet = wakers_sheet_of(query, functions->neighbours_of);
+
+	if (!sheet)
+		return false;
+	sheet->empty = "none";
+	grid_set(&functions->grids[PANE_CALLEES], sheet, NULL);
+	functions->wakers_for = id;
+	return true;
+}
+
 static bool update(void *state, struct ui_state *ui)
 {
 	struct functions *functions = state;
@@ -98,7 +121,7 @@ static bool update(void *state, struct ui_state *ui)
 	if (functions->built_for == id) {
 		grid_search(&functions->grids[PANE_TABLE], &ui->search);
 		follow(functions, ui, false);
-		return true;
+		return find_wakers(functions, &query);
 	}
 
 	struct tree *tree = tree_build(&query, TREE_RANKING);
@@ -120,10 +143,14 @@ static bool update(void *state, struct ui_state *ui)
 	functions->tree = tree;
 	functions->built_for = id;
 	functions->by_thread = by_thread;
+	functions->has_wakers = tree->type == &event_type_off_cpu && !by_thread &&
+				functions->key == KEY_FUNCTION &&
+				!intervals_why_no_wakers(query.profile);
+	functions->wakers_for = 0;
 	functions->grids[PANE_TABLE].scales_bars = true;
 	grid_set(&functions->grids[PANE_TABLE], sheet, &ui->search);
 	follow(functions, ui, true);
-	return true;
+	return find_wakers(functions, &query);
 }
 
 static void enter(void *state, struct ui_state *ui)
@@ -145,7 +172,8 @@ static void draw_pane(struct functions *functions, const struct ui_state *ui, en
 	const struct sheet_row *row = grid_row(&functions->grids[PANE_TABLE]);
 
 	pen_text(&pen, STYLE_FAINT, area.x ? "──" : " ─");
-	pen_text(&pen, functions->pane == pane ? STYLE_KEY : STYLE_HEADING, titles[pane]);
+	pen_text(&pen, functions->pane == pane ? STYLE_KEY : STYLE_HEADING,
+		 pane == PANE_CALLEES && functions->has_wakers ? " wakers " : titles[pane]);
 	if (row->function && functions->key == KEY_FUNCTION && pen_room(&pen) > 12) {
 		pen_text(&pen, STYLE_DIM, "of ");
 		name_draw(&pen, STYLE_DIM, row->function, 3);
@@ -347,8 +375,9 @@ static void deinit(void *state)
 
 const struct ui_view functions_view = {
 	TAB_VIEW("Functions", SCOPE_FUNCTIONS, struct functions),
+	.short_title = "Funcs",
 	.about =
 		"Self is the time in a function's own code, and Total adds all that it called. "
 		"Trend is its own time across the window. Left and Right lead into its callers and "
-		"callees, where Enter goes to one. [i] marks a function that was inlined.",
+		"callees, where Enter goes to one. [i] marks a function that was inlined. For waits, the wakers stand in place of the callees.",
 };

@@ -100,19 +100,6 @@ static void draw(void *state, struct ui_state *ui, struct area area)
 		grid_draw_details(&tab->grid, ui, details);
 }
 
-static void narrow(struct ui_state *ui, const struct sheet_row *row)
-{
-	if (row->narrowing.kind == FILTER_NONE) {
-		ui_state_say(ui, STYLE_PLAIN, "This row cannot be used as a filter.");
-		return;
-	}
-	ui_state_search(ui, "");
-	ui_state_narrow(ui, &row->narrowing);
-	ui_state_say(
-		ui, STYLE_PLAIN,
-		"Every view is now filtered to this row. Press 1 for its functions, or Esc to undo.");
-}
-
 static bool act(void *state, struct ui_state *ui, const struct input *input)
 {
 	struct tab *tab = state;
@@ -128,7 +115,7 @@ static bool act(void *state, struct ui_state *ui, const struct input *input)
 	enum grid_outcome outcome = grid_act(&tab->grid, ui, input);
 
 	if (outcome == GRID_ACTIVATED)
-		narrow(ui, grid_row(&tab->grid));
+		ui_state_narrow_to_row(ui, &grid_row(&tab->grid)->narrowing);
 	return outcome != GRID_IGNORED;
 }
 
@@ -141,8 +128,9 @@ static void deinit(void *state)
 
 const struct ui_view processes_view = {
 	TAB_VIEW("Processes", SCOPE_GROUPED_SHEET, struct tab),
+	.short_title = "Procs",
 	.about =
-		"Each process with the time that it ran, waited for a CPU and was blocked. It opens "
+		"Each process with the time that it ran, waited for a CPU and was blocked, and its resident memory. It opens "
 		"into its threads, and keeps its row when it ends. The key m arranges them as a tree, "
 		"by name, by cgroup or by thread.",
 };
@@ -155,12 +143,14 @@ const struct ui_view cpus_view = {
 
 const struct ui_view vms_view = {
 	TAB_VIEW("VMs", SCOPE_SHEET, struct tab),
-	.about = "Each KVM guest: its time in the guest, in the host's kernel and in the VMM, its "
-		 "wait for a CPU, and its exits. It opens into vCPUs.",
+	.about =
+		"Each KVM guest or Xen domain: its time in the guest, in the host's kernel and in "
+		"the VMM, its wait for a CPU, and its exits. It opens into vCPUs, and with --guest-stacks into the guest's processes.",
 };
 
 const struct ui_view counters_view = {
 	TAB_VIEW("Counters", SCOPE_GROUPED_SHEET, struct tab),
+	.short_title = "Ctrs",
 	.about =
 		"Events that are counted beside the samples, in the groups that the kernel schedules "
 		"together. ~ marks an estimate, scaled up from the time that its group ran. The key m "

@@ -19,7 +19,8 @@ static enum style figure_style(const struct grid *grid, const struct sheet_colum
 {
 	if (!cell->set || column->type == CELL_ID)
 		return STYLE_PLAIN;
-	if (column->type == CELL_CHANGE || column->type == CELL_DURATION_CHANGE)
+	if (column->type == CELL_CHANGE || column->type == CELL_DURATION_CHANGE ||
+	    column->type == CELL_SIZE_CHANGE)
 		return cell->number > 0 ? STYLE_MORE : cell->number < 0 ? STYLE_LESS : STYLE_DIM;
 	if (column->flags & COLUMN_BAR)
 		return (grid->bars_are_loads ? theme_load : theme_heat)(cell->number / 100);

@@ -12,12 +12,32 @@ enum {
 	BRACKETS = 2,
 };
 
+struct level_scale level_scale_of(const uint64_t *levels, size_t count)
+{
+	struct level_scale scale = { UINT64_MAX, 0 };
+
+	for (size_t i = 0; i < count; i++)
+		scale = (struct level_scale){ MIN(scale.floor, levels[i]),
+					      MAX(scale.most, levels[i]) };
+	/* A small change stays small. */
+	scale.floor = MIN(scale.floor, scale.most - scale.most / 4);
+	return scale;
+}
+
+double level_height(struct level_scale scale, uint64_t level)
+{
+	if (!level)
+		return 0;
+	return (1 + 6 * (double)(level - scale.floor) / (double)MAX(scale.most - scale.floor, 1)) /
+	       7;
+}
+
 static struct window choose_span(const struct time_window *time_window)
 {
 	struct window extent = time_window->extent;
-	uint64_t length = mul_div(time_window->width, MAX_WINDOWS, 1);
+	uint64_t length = mul_div(MAX(time_window->width, MIN_PART), MAX_WINDOWS, 1);
 
-	if (!length || length >= sub_or_zero(extent.to, extent.from))
+	if (!time_window->width || length >= sub_or_zero(extent.to, extent.from))
 		return extent;
 
 	/* It moves in steps, so that the window is seen to travel along it. */
@@ -28,20 +48,35 @@ static struct window choose_span(const struct time_window *time_window)
 	return (struct window){ to - length, to };
 }
 
+struct memory_series resident_build(const struct query *query, struct window span, uint64_t *levels,
+				    size_t count)
+{
+	struct filter filter = *query->filter;
+	struct query spanned = *query;
+
+	filter.from = span.from;
+	filter.to = MAX(span.to, 1);
+	spanned.filter = &filter;
+	return memory_series_build(&spanned, levels, count);
+}
+
 bool strip_update(struct strip *strip, struct ui_state *ui)
 {
 	struct query query = ui_state_query(ui);
 	struct window span = choose_span(&ui->time_window);
 	size_t count = CLAMP(sub_or_zero(span.to, span.from) / MIN_PART, 1, STRIP_PARTS);
 	uint64_t id = map_mix(map_mix(ui_state_filter_id(ui), query.profile->revision),
-			      map_mix(span.from, span.to));
+			      map_mix(span.from, span.to << 1 | ui->shows_memory));
 	uint64_t weights[STRIP_PARTS] = { 0 };
 
 	if (id == strip->built_for)
 		return true;
-	if (span.to > span.from && !activity_build(&query, span, weights, count))
+	if (ui->shows_memory)
+		strip->memory = resident_build(&query, span, weights, count);
+	else if (span.to > span.from && !activity_build(&query, span, weights, count))
 		return false;
 	memcpy(strip->weights, weights, sizeof(weights));
+	strip->is_level = ui->shows_memory || ui->is_level;
 	strip->span = span;
 	strip->count = count;
 	strip->built_for = id;
@@ -57,6 +92,19 @@ static double column_weight(const struct strip *strip, int column, int columns)
 	for (size_t i = (size_t)from; i < strip->count && (double)i < to; i++)
 		sum += (double)strip->weights[i] * (MIN((double)i + 1, to) - MAX((double)i, from));
 	return sum;
+}
+
+/* From 0 to 1. `greatest` is that of column_weight(). */
+static double column_height(const struct strip *strip, int column, int columns, double greatest,
+			    struct level_scale scale)
+{
+	size_t first = (size_t)column * strip->count / (size_t)columns;
+	size_t end = MAX((size_t)(column + 1) * strip->count / (size_t)columns, first + 1);
+
+	if (strip->is_level)
+		return level_height(scale,
+				    level_scale_of(strip->weights + first, end - first).most);
+	return greatest > 0 ? column_weight(strip, column, columns) / greatest : 0;
 }
 
 struct cells {
@@ -93,21 +141,23 @@ void strip_draw(struct strip *strip, const struct ui_state *ui, struct pen pen)
 
 	struct cells window = window_cells(strip, time_window_get(&ui->time_window), count);
 	struct cells baseline = window_cells(strip, ui->baseline_window, count);
+	struct level_scale scale = level_scale_of(strip->weights, strip->count);
+	enum style inside = strip->is_level ? STYLE_JIT : STYLE_ACCENT;
 
 	if (!window.end)
 		window.end = count;
 	for (int column = 0; column < count; column++)
 		greatest = MAX(greatest, column_weight(strip, column, count));
 	for (int column = 0; column < count; column++) {
-		double weight = column_weight(strip, column, count);
-		enum style style = holds(window, column) ? STYLE_ACCENT : STYLE_DIM;
+		double height = column_height(strip, column, count, greatest, scale);
+		enum style style = holds(window, column) ? inside : STYLE_DIM;
 
 		if (ui->has_baseline && holds(baseline, column) && !holds(window, column))
 			style = STYLE_WARM;
 		if (column == window.first)
 			pen_text(&pen, STYLE_BOLD, "[");
-		if (weight > 0)
-			pen_level(&pen, style, weight / greatest);
+		if (height > 0)
+			pen_level(&pen, style, height);
 		else
 			pen_text(&pen, STYLE_DIM, "·");
 		if (column + 1 == window.end)

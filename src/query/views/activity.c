@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The strip under the header: the weight of the selected samples through time. */
+#include "query/level.h"
 #include "query/scan/scan.h"
 #include "query/views/summary.h"
 
@@ -12,6 +13,8 @@ bool activity_build(const struct query *query, struct window span, uint64_t *wei
 	memset(weights, 0, count * sizeof(*weights));
 	if (!count || span.to <= span.from)
 		return true;
+	if (query_event_type(query)->is_level)
+		return level_series(query, span, weights, count);
 	filter.from = span.from;
 	filter.to = span.to;
 	spanned.filter = &filter;
