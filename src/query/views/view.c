@@ -5,6 +5,7 @@
 #include "query/health/health.h"
 #include "query/views/latency.h"
 #include "query/views/readings.h"
+#include "query/timeline/timeline.h"
 #include "query/tree/tables.h"
 
 static struct sheet *view_functions(const struct query *query)
@@ -52,6 +53,7 @@ const struct view views[] = {
 	{ .name = "counters", .build = counters_sheet },
 	{ .name = "health", .build = health_sheet },
 	{ .name = "memory", .build = memory_sheet },
+	{ .name = "timeline", .build = timeline_sheet },
 	{ 0 },
 };
 
