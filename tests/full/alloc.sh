@@ -55,9 +55,10 @@ test_a_program_with_address_sanitizer() {
 }
 
 test_jemalloc_in_a_plugin() {
-	build_operators plugin.so -shared -fPIC -DJEMALLOC -l:libjemalloc.so.2
-	PLUGIN=$PWD/plugin.so record_bytes late --alloc=1 -- "$(workload allocs)" plugin
-	expect_bytes late "${OPERATORS[@]}"
+	build_operators plugin.so -shared -fPIC -DJEMALLOC -DLOADED_LATE -l:libjemalloc.so.2
+	GLIBC_TUNABLES=glibc.rtld.optional_static_tls=16384 PLUGIN=$PWD/plugin.so \
+		record_bytes late --alloc=1 -- "$(workload allocs)" plugin
+	expect_bytes late "${OPERATORS[@]}" extensions_7500_4000
 }
 
 test_a_32_bit_program() {

@@ -84,7 +84,11 @@ NOINLINE void extensions_7500_4000()
 {
 	kept(rallocx(mallocx(500, 0), 4000, 0));
 	dallocx(mallocx(1000, 0), 0);
+#ifdef LOADED_LATE // then malloc() is still the C library's
+	sdallocx(mallocx(2000, 0), 2000, 0);
+#else
 	sdallocx(kept(malloc(2000)), 2000, 0);
+#endif
 }
 #elif defined(TCMALLOC)
 extern "C" void *tc_malloc(std::size_t size);

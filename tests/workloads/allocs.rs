@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Rust's default allocator. Functions are named as in allocs.c.
-use std::hint::black_box;
+
+// The compiler must not know where a value came from, or that it goes unused.
+fn black_box<T>(value: T) -> T {
+    let copy = unsafe { std::ptr::read_volatile(&value) };
+
+    std::mem::forget(value);
+    copy
+}
 
 #[repr(align(256))]
 struct Wide(#[allow(dead_code)] [u8; 512]);
