@@ -14,6 +14,7 @@
 
 enum {
 	TABLE_ENTRIES = 512,
+	BATCH_PARTS = 256,
 	NEXT_STEPS_MAX = 8 * TABLE_ENTRIES,
 };
 
@@ -59,31 +60,48 @@ bool guest_paging_translate(struct guest_paging *paging, uint64_t address, uint6
 	return true;
 }
 
-static bool paging_read_range(struct guest_paging *paging, const struct memory_range *range)
+/* The physical range that the rest of `range` starts with. A long one goes by huge pages. */
+static bool paging_find_part(struct guest_paging *paging, const struct memory_range *range,
+			     size_t done, struct memory_range *part)
 {
-	for (uint64_t done = 0, part, physical, span; done < range->size; done += part) {
-		uint64_t address = range->address + done, left = range->size - done;
+	uint64_t address = range->address + done, left = range->size - done, span = GUEST_PAGE;
+	bool found = left > GUEST_PAGE ? paging_walk(paging, address, &part->address, &span)
+				       : guest_paging_translate(paging, address, &part->address);
 
-		/* A long read goes by huge pages, where there are any. */
-		span = GUEST_PAGE;
-		if (left > GUEST_PAGE ? !paging_walk(paging, address, &physical, &span)
-				      : !guest_paging_translate(paging, address, &physical))
-			return false;
-		part = MIN(left, span - address % span);
-		if (!memory_read(paging->frames, physical, (char *)range->into + done, part))
-			return false;
-	}
-	return true;
+	part->into = (char *)range->into + done;
+	part->size = MIN(left, span - address % span);
+	return found;
 }
 
+/* Passes the parts on in batches, since each call to a hypervisor is slow. */
 static size_t paging_read(struct memory *memory, const struct memory_range *ranges, size_t count)
 {
 	struct guest_paging *paging = CONTAINER_OF(memory, struct guest_paging, memory);
-	size_t done = 0;
+	struct memory_range parts[BATCH_PARTS];
+	size_t owners[BATCH_PARTS], index = 0, done = 0;
 
-	while (done < count && paging_read_range(paging, &ranges[done]))
-		done++;
-	return done;
+	while (index < count) {
+		size_t gathered = 0;
+
+		while (index < count && gathered < BATCH_PARTS) {
+			if (done == ranges[index].size) {
+				index++;
+				done = 0;
+			} else if (paging_find_part(paging, &ranges[index], done,
+						    &parts[gathered])) {
+				owners[gathered] = index;
+				done += parts[gathered++].size;
+			} else {
+				count = index;
+			}
+		}
+
+		size_t got = gathered ? paging->frames->read(paging->frames, parts, gathered) : 0;
+
+		if (got < gathered)
+			return owners[got];
+	}
+	return count;
 }
 
 bool guest_paging_init(struct guest_paging *paging, struct memory *frames, uint64_t cr3,
