@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/version.h"
+#include "symbols/kernel/kallsyms.h"
 
 #define FILE_NAME "kallsyms"
 
@@ -31,21 +32,32 @@ struct header {
 	uint64_t sizes[PARTS];
 };
 
-/* The first lines differ once addresses are hidden from this user, and cost little to print. */
+static bool shows_an_address(char *text)
+{
+	struct kallsyms_line parsed;
+
+	for (char *line; (line = strsep(&text, "\n"));)
+		if (kallsyms_parse(line, &parsed))
+			return true;
+	return false;
+}
+
+/* The first lines cost little to print. */
 uint64_t kernel_cache_key(int kallsyms)
 {
 	AUTO_FREE char *boot = file_read_text("/proc/sys/kernel/random/boot_id");
-	char lines[KEY_BYTES];
+	char lines[KEY_BYTES + 1] = { 0 };
 	struct statfs system;
 
 	if (!boot || fstatfs(kallsyms, &system) || system.f_type != PROC_SUPER_MAGIC ||
-	    pread(kallsyms, lines, sizeof(lines), 0) != sizeof(lines))
+	    pread(kallsyms, lines, KEY_BYTES, 0) != KEY_BYTES)
 		return 0;
 
 	uint64_t key = XXH3_64bits_withSeed(sampletop_version, strlen(sampletop_version), FORMAT);
 
 	key = XXH3_64bits_withSeed(boot, strlen(boot), key);
-	return XXH3_64bits_withSeed(lines, sizeof(lines), key) | 1;
+	key = XXH3_64bits_withSeed(lines, KEY_BYTES, key);
+	return shows_an_address(lines) ? key | 1 : 0;
 }
 
 static bool is_ours(int fd, struct stat *status, mode_t forbidden)

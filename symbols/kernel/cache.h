@@ -13,7 +13,7 @@ struct kernel_image {
 	uint64_t text, stext, etext; /* the symbols _text, _stext and _etext */
 };
 
-/* Identifies this boot, and what the open /proc/kallsyms shows of it; or is 0. */
+/* Identifies this boot, from the open /proc/kallsyms. It is 0 if that hides its addresses. */
 uint64_t kernel_cache_key(int kallsyms);
 /* False, with the image untouched, unless a whole, private file has that key. */
 bool kernel_cache_load(struct kernel_image *image, uint64_t key);

@@ -118,13 +118,23 @@ static void kernel_load_running(struct kernel *kernel)
 			      "/proc/kallsyms hides its addresses: run with sudo");
 }
 
+/* For the running build, /proc/kallsyms comes before perf's copy because it can be cached. */
+static int kernel_open_recorded(const struct kernel *kernel)
+{
+	int running = kernel->anchor && !kernel->is_other_build ? path_open("/proc/kallsyms") : -1;
+	int copy = kernel_cache_key(running)
+			   ? -1
+			   : locate_in_perf_cache(kernel->core->build_id, "kallsyms");
+
+	if (copy < 0)
+		return running;
+	file_close_at(&running);
+	return copy;
+}
+
 static void kernel_load_recorded(struct kernel *kernel)
 {
-	int fd = locate_in_perf_cache(kernel->core->build_id, "kallsyms");
-
-	if (fd < 0 && kernel->anchor && !kernel->is_other_build)
-		fd = path_open("/proc/kallsyms");
-	kernel_read_image(kernel, fd, &(struct kernel_extents){ 0 });
+	kernel_read_image(kernel, kernel_open_recorded(kernel), &(struct kernel_extents){ 0 });
 	/* Without a build id, the size of the code tells builds apart. */
 	if (!*kernel->core->build_id)
 		kernel->is_other_build =
