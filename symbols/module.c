@@ -95,6 +95,16 @@ struct symbol module_symbol(struct module *module, uint64_t offset)
 	return module_present(module, module->ops->symbol(module, offset));
 }
 
+uint64_t module_function_key(struct module *module, uint64_t offset)
+{
+	if (module->info.kind != MODULE_FILE)
+		return 0;
+
+	struct symbol symbol = module->ops->symbol(module, offset);
+
+	return map_mix(map_mix(symbol.start, symbol.size), (uintptr_t)symbol.name);
+}
+
 struct symbol module_function(struct module *module, uint64_t offset,
 			      struct declaration *declaration)
 {

@@ -91,6 +91,8 @@ struct symbol module_symbol(struct module *module, uint64_t offset);
  */
 struct symbol module_function(struct module *module, uint64_t offset,
 			      struct declaration *declaration);
+/* The same for all offsets that share the answer above for good, and cheaper to get; or 0. */
+uint64_t module_function_key(struct module *module, uint64_t offset);
 /* The enum function_flag of a native function, by the name that module_function() gave. */
 unsigned module_function_flags(struct module *module, const char *function);
 

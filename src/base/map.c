@@ -23,7 +23,7 @@ static void map_grow(struct map *map)
 	struct map old = *map;
 
 	map->capacity = old.capacity ? old.capacity * 2 : 16;
-	map->slots = mem_alloc(map->capacity, sizeof(*map->slots));
+	map->slots = mem_alloc_dense(map->capacity, sizeof(*map->slots));
 	map_for_each(slot, &old)
 		*map_find(map, slot->key) = *slot;
 	free(old.slots);

@@ -7,10 +7,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "base/file.h"
 #include "base/error.h"
+
+#define HUGE_PAGE (2 * MIB)
 
 static void *mem_check(void *memory)
 {
@@ -23,6 +26,19 @@ static void *mem_check(void *memory)
 void *mem_alloc(size_t count, size_t size)
 {
 	return mem_check(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *mem_alloc_dense(size_t count, size_t size)
+{
+	size_t bytes;
+
+	if (__builtin_mul_overflow(count, size, &bytes) || !bytes || bytes % HUGE_PAGE)
+		return mem_alloc(count, size);
+
+	void *memory = mem_check(aligned_alloc(HUGE_PAGE, bytes));
+
+	madvise(memory, bytes, MADV_HUGEPAGE);
+	return memset(memory, 0, bytes);
 }
 
 void *mem_resize(void *old, size_t count, size_t size)

@@ -10,6 +10,8 @@
 
 /* Zeroed memory for `count` items. */
 void *mem_alloc(size_t count, size_t size) MEM_FRESH;
+/* The same for a table that is used all over: a large one gets huge pages where it can. */
+void *mem_alloc_dense(size_t count, size_t size) MEM_FRESH;
 void *mem_resize(void *old, size_t count, size_t size) MEM_FRESH;
 void *mem_copy(const void *bytes, size_t size) MEM_FRESH;
 char *mem_strdup(const char *text) MEM_FRESH;

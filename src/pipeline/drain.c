@@ -123,9 +123,10 @@ static void *drain_run(void *data)
 		drain_open_files(drain, batch, first);
 		frame_readers_step(&drain->frame_readers, sources, batch, first);
 
-		bool asks = request.since;
+		/* The mere poll of the target brings nothing that the screen waits for. */
+		bool asks = request.read || request.changes.count || request.blocked.count;
 
-		if (asks)
+		if (request.since)
 			readings_ask(&drain->readings, &request);
 		awaits_readings |= asks;
 		if (now - sent < drain_patience(drain, batch, awaits_readings, tick) &&

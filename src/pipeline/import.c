@@ -12,12 +12,15 @@
 /* Reading debug info costs nearly the same for few frames as for many, so they go in batches. */
 #define NAME_INTERVAL (2 * SEC)
 #define DOWNLOAD_POLL_MS 50
+/* Each chunk wakes the thread that takes it. */
+#define BATCHES_A_CHUNK 16
 
 struct import {
 	struct input *input;
 	struct replay_options options;
 	struct perfdata_source *source;
 	struct raw_batch *batch, *spare;
+	uint64_t batches;
 	bool has_ended;
 
 	struct symbols *symbols;
@@ -145,7 +148,8 @@ static enum input_status import_read(struct import *import, struct error *err)
 	import->batch = import->spare ? import->spare : raw_batch_create();
 	import->spare = import->batch->next;
 	import->has_ended = status == INPUT_END;
-	resolver_flush(import->resolver);
+	if (status != INPUT_READY || import->batches++ % BATCHES_A_CHUNK == 0)
+		resolver_flush(import->resolver);
 	if (import->has_ended || import->behind || clock_now() - import->named > NAME_INTERVAL)
 		import_name(import);
 	return status == INPUT_WAIT && !import->chunks.count ? INPUT_WAIT : INPUT_READY;

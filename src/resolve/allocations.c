@@ -182,7 +182,7 @@ static void allocations_add_sample(const struct activity *activity)
 	struct sample_row row = {
 		.time = activity->time,
 		.weight = activity->event->sample.weight,
-		.stack = trace_intern(activity->trace, activity->segment, &thread->memo),
+		.stack = trace_intern(activity->trace, activity->segment),
 		.thread = thread_id(thread, activity->segment),
 		.cpu = activity->event->cpu,
 		.event = activity->event->sample.event,

@@ -63,5 +63,5 @@ uint32_t guests_stack_at(struct guests *guests, struct thread *vcpu, struct open
 				       .ip = event->row.guest_ip };
 
 	guests_trace_at(guests, vcpu->process, sample, &guests->trace);
-	return trace_intern(&guests->trace, segment, &vcpu->memo);
+	return trace_intern(&guests->trace, segment);
 }

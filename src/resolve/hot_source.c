@@ -16,6 +16,10 @@ enum {
 	/* A function is hot once it is on this many stacks, and on one in HOT_ONE_IN. */
 	HOT_SAMPLES = 5,
 	HOT_ONE_IN = 200,
+	/* After this many samples in a segment, one native stack in SPARSE_ONE_IN stands for all.
+	 */
+	SPARSE_FROM = 50000,
+	SPARSE_ONE_IN = 8,
 	LOOKUPS_MAX = 16384, /* in a function: each byte of a small one, and a stride in others */
 	LINES_MAX = 100000,  /* in a job, and in a segment */
 };
@@ -69,9 +73,10 @@ static void request_runtime_function(struct hot_source *source, struct open_segm
 }
 
 static void count_function(struct hot_source *source, struct open_segment *segment,
-			   const struct trace_step *step, pid_t pid, struct map *requested)
+			   struct module *module, uint32_t id, unsigned weight, pid_t pid,
+			   struct map *requested)
 {
-	struct open_segment_frame *frame = &segment->frames.at[step->id];
+	struct open_segment_frame *frame = &segment->frames.at[id];
 
 	if (frame->function >= source->functions.count)
 		vec_extend(&source->functions, frame->function + 1 - source->functions.count);
@@ -79,28 +84,30 @@ static void count_function(struct hot_source *source, struct open_segment *segme
 	struct function_heat *heat = &source->functions.at[frame->function];
 
 	if (heat->requested && requested && !frame->asked_source &&
-	    module_info(step->frame.module)->kind == MODULE_RUNTIME)
-		request_runtime_frame(source, segment, step->frame.module, frame, requested);
+	    module_info(module)->kind == MODULE_RUNTIME)
+		request_runtime_frame(source, segment, module, frame, requested);
 	if (heat->requested || heat->last_sample == source->samples)
 		return;
 	heat->last_sample = source->samples;
-	heat->samples++;
+
+	bool is_first = !heat->samples;
+
+	heat->samples += weight;
 	heat->requested =
 		heat->samples >= HOT_SAMPLES && heat->samples >= source->samples / HOT_ONE_IN;
-	if (heat->samples > 1 && !heat->requested)
+	if (!is_first && !heat->requested)
 		return;
 
-	const struct module_info *info = module_info(step->frame.module);
+	const struct module_info *info = module_info(module);
 	struct open_segment_module *owner =
-		map_get_pointer(&segment->module_index, (uintptr_t)step->frame.module);
+		map_get_pointer(&segment->module_index, (uintptr_t)module);
 	uint64_t key = map_mix(map_mix(info->serial, frame->start), TABLE_SOURCE);
 
 	if (!owner || (info->kind != MODULE_FILE && info->kind != MODULE_RUNTIME))
 		return;
 	note_user(segment, owner, pid);
 	if (heat->requested && requested && info->kind == MODULE_RUNTIME)
-		request_runtime_function(source, segment, step->frame.module, frame->function,
-					 requested);
+		request_runtime_function(source, segment, module, frame->function, requested);
 	if (!heat->requested || !requested || !frame->size || map_get(requested, key))
 		return;
 	map_put(requested, key, 1);
@@ -109,13 +116,20 @@ static void count_function(struct hot_source *source, struct open_segment *segme
 }
 
 void hot_source_count(struct hot_source *source, struct open_segment *segment,
-		      const struct trace_memo *stack, pid_t pid, struct map *requested)
+		      const struct trace *trace, uint32_t stack, pid_t pid, struct map *requested)
 {
 	if (segment->no_lines)
 		return;
 	source->samples++;
-	vec_for_each(step, &stack->steps)
-		count_function(source, segment, step, pid, requested);
+
+	bool is_sparse = source->samples > SPARSE_FROM && !(trace->flags & UNWIND_READS_PROCESS);
+
+	if (is_sparse && map_mix(source->samples, 0) % SPARSE_ONE_IN)
+		return;
+	for (size_t i = trace->frames.count; i--; stack = segment->stacks.at[stack].parent)
+		count_function(source, segment, trace->frames.at[i].module,
+			       segment->stacks.at[stack].frame, is_sparse ? SPARSE_ONE_IN : 1, pid,
+			       requested);
 }
 
 void hot_source_deinit(struct hot_source *source)

@@ -16,7 +16,7 @@ struct hot_source;
 struct open_segment;
 struct open_segment_module;
 struct runtime_place;
-struct trace_memo;
+struct trace;
 
 struct source_request {
 	struct hot_source *source;
@@ -56,7 +56,7 @@ struct source_job {
  * already, or is NULL.
  */
 void hot_source_count(struct hot_source *source, struct open_segment *segment,
-		      const struct trace_memo *stack, pid_t pid, struct map *requested);
+		      const struct trace *trace, uint32_t stack, pid_t pid, struct map *requested);
 void hot_source_deinit(struct hot_source *source);
 
 /* Moves the segment's requests into the job. */

@@ -65,7 +65,6 @@ void intervals_deinit(struct intervals *intervals)
 		intervals_destroy_one(intervals, slot->pointer);
 	map_deinit(&intervals->open);
 	map_deinit(&intervals->stacks);
-	vec_free(&intervals->memo.steps);
 }
 
 void intervals_see_event(struct intervals *intervals, const struct event_type *type,
@@ -77,15 +76,14 @@ void intervals_see_event(struct intervals *intervals, const struct event_type *t
 	intervals->event = (uint8_t)row->id;
 }
 
-const struct held_stack *intervals_intern(struct intervals *intervals, struct interval *interval,
-					  struct open_segment *segment)
+const struct held_stack *intervals_intern(struct interval *interval, struct open_segment *segment)
 {
 	struct held_stack *stack = interval->stack;
 
 	if (stack->segment != segment->number + 1) {
 		stack->segment = segment->number + 1;
-		stack->id = trace_intern(&stack->trace, segment, &intervals->memo);
-		stack->wait = trace_class(&intervals->memo, segment).wait;
+		stack->id = trace_intern(&stack->trace, segment);
+		stack->wait = trace_class(segment, stack->id).wait;
 	}
 	return stack;
 }
@@ -96,7 +94,7 @@ static struct sample_row intervals_row(struct intervals *intervals, struct inter
 	struct sample_row row = {
 		.time = time,
 		.weight = interval->weight,
-		.stack = intervals_intern(intervals, interval, segment)->id,
+		.stack = intervals_intern(interval, segment)->id,
 		.thread = thread_id(interval->thread, segment),
 		.cpu = interval->cpu,
 		.event = intervals->event,

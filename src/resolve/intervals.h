@@ -45,7 +45,6 @@ struct intervals {
 	struct map open;   /* by key */
 	struct map stacks; /* by hash */
 	size_t size;	   /* about the bytes that all of it takes */
-	struct trace_memo memo;
 };
 
 void intervals_deinit(struct intervals *intervals);
@@ -64,8 +63,7 @@ struct interval *intervals_open(struct intervals *intervals, uint64_t key,
 void intervals_set_stack(struct intervals *intervals, struct interval *interval,
 			 const struct trace *trace);
 /* The stack, with its id and kind of wait valid in this segment. */
-const struct held_stack *intervals_intern(struct intervals *intervals, struct interval *interval,
-					  struct open_segment *segment);
+const struct held_stack *intervals_intern(struct interval *interval, struct open_segment *segment);
 /* Adds what the interval has lasted so far, so that one that never ends shows too. */
 void intervals_slice(struct intervals *intervals, struct interval *interval,
 		     struct open_segment *segment, uint64_t time);

@@ -12,6 +12,7 @@ struct open_segment *open_segment_create(uint32_t number, uint64_t start, bool n
 	segment->number = number;
 	segment->no_lines = no_lines;
 	vec_extend(&segment->frames, schemas[TABLE_FRAME].reserved);
+	vec_extend(&segment->stacks, schemas[TABLE_STACK].reserved);
 	return segment;
 }
 
@@ -22,6 +23,7 @@ void open_segment_destroy(struct open_segment *segment)
 
 		module_release(module->module);
 		map_deinit(&module->frames);
+		map_deinit(&module->named);
 		vec_free(&module->want_lines);
 		vec_free(&module->want_code);
 		vec_free(&module->provisional);
@@ -30,6 +32,7 @@ void open_segment_destroy(struct open_segment *segment)
 	vec_free(&segment->modules);
 	vec_free(&segment->frames);
 	vec_free(&segment->stacks);
+	vec_free(&segment->hashes);
 	map_deinit(&segment->module_index);
 	hot_source_deinit(&segment->hot_source);
 	builder_deinit(&segment->builder);
@@ -122,6 +125,37 @@ static bool open_segment_name_frame(struct open_segment *segment,
 	return symbol.provisional;
 }
 
+/* Demangling costs more than the rest of a frame, so one of the same function is copied if known.
+ */
+static bool open_segment_copy_name(struct open_segment *segment, struct open_segment_module *module,
+				   uint32_t id)
+{
+	struct open_segment_frame *frame = &segment->frames.at[id];
+	uint64_t key = module_function_key(module->module, frame->offset);
+	uint64_t first = map_get(&module->named, key);
+
+	if (!first) {
+		if (key)
+			map_put(&module->named, key, id);
+		return false;
+	}
+
+	const struct open_segment_frame *named = &segment->frames.at[first];
+
+	*frame = (struct open_segment_frame){ .offset = frame->offset,
+					      .start = named->start,
+					      .size = named->size,
+					      .function = named->function,
+					      .name = named->name,
+					      .flags = named->flags,
+					      .class = named->class };
+	open_segment_set_location(
+		segment, module, id,
+		builder_location(&segment->builder,
+				 &(struct location_row){ .function = frame->function }));
+	return true;
+}
+
 /* A runtime's frame comes with its lines and inlined calls. False for any other frame. */
 static bool open_segment_name_runtime_frame(struct open_segment *segment,
 					    struct open_segment_module *module, uint32_t id)
@@ -161,7 +195,8 @@ uint32_t open_segment_frame(struct open_segment *segment, struct frame frame)
 	vec_push(&segment->frames, (struct open_segment_frame){ .offset = frame.offset });
 	if (open_segment_name_runtime_frame(segment, module, id))
 		return id;
-	if (open_segment_name_frame(segment, module, id))
+	if (!open_segment_copy_name(segment, module, id) &&
+	    open_segment_name_frame(segment, module, id))
 		vec_push(&module->provisional, id);
 	if (!segment->no_lines && module->row.kind == MODULE_FILE &&
 	    !(module->row.flags & MODULE_UNREADABLE))
@@ -169,9 +204,10 @@ uint32_t open_segment_frame(struct open_segment *segment, struct frame frame)
 	return id;
 }
 
-void open_segment_note_leaf(struct open_segment *segment, struct frame frame, uint32_t id,
+void open_segment_note_leaf(struct open_segment *segment, struct frame frame, uint32_t stack,
 			    struct map *coded)
 {
+	uint32_t id = segment->stacks.at[stack].frame;
 	struct open_segment_frame *known = &segment->frames.at[id];
 
 	if (known->was_leaf || segment->no_lines)

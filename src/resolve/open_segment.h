@@ -26,6 +26,7 @@ struct open_segment_module {
 	struct module *module; /* held */
 	struct module_row row;
 	struct map frames; /* offset to id */
+	struct map named;  /* module_function_key() to the id of the first frame in that function */
 	/* Lists of frame ids. */
 	VEC(uint32_t) want_lines, want_code, provisional;
 };
@@ -35,6 +36,7 @@ struct open_segment {
 	uint32_t number;
 	VEC(struct open_segment_frame) frames; /* by id */
 	VEC(struct stack_row) stacks;	       /* by id: those that trace_intern() added */
+	VEC(uint64_t) hashes;		       /* for trace_intern() to work in */
 	VEC(struct open_segment_module *) modules;
 	struct map module_index; /* struct module * to struct open_segment_module * */
 	struct hot_source hot_source;
@@ -47,8 +49,9 @@ void open_segment_destroy(struct open_segment *segment);
 
 /* The frame's id. A new frame is named from its symbol table. */
 uint32_t open_segment_frame(struct open_segment *segment, struct frame frame);
-/* Asks for the code of the frame's function, unless `coded` has it, and adds it to that set. */
-void open_segment_note_leaf(struct open_segment *segment, struct frame frame, uint32_t id,
+/* Asks for the code of the function of `frame`, the stack's leaf, unless `coded` has it, and adds
+ * it to that set. */
+void open_segment_note_leaf(struct open_segment *segment, struct frame frame, uint32_t stack,
 			    struct map *coded);
 /* Sends the frame's row again. */
 void open_segment_set_location(struct open_segment *segment,

@@ -16,6 +16,7 @@ enum {
 	WORKER_SHARE = 128, /* the fewest samples that are worth waking a thread for */
 	PENDING_MAX = 4096,
 	WORKERS_MAX = 64,
+	PREFETCH_AHEAD = 4,
 };
 
 #define REVIEW_INTERVAL SEC
@@ -168,30 +169,29 @@ static void resolver_add_sample(struct resolver *resolver, struct pending *pendi
 	const struct raw_sample *sample = &pending->event->sample;
 	struct open_segment *segment = resolver->segments.current;
 	struct thread *thread = pending->thread;
+	const struct trace *trace = &pending->trace;
 	struct sample_row row = {
 		.time = resolver->time,
 		.weight = sample->weight,
-		.stack = trace_intern(&pending->trace, segment, &thread->memo),
+		.stack = trace_intern(trace, segment),
 		.cpu = pending->event->cpu,
 		.event = sample->event,
 		.mode = mode,
-		.flags = pending->trace.flags & UNWIND_HOLDS_GIL ? SAMPLE_HOLDS_GIL : 0,
+		.flags = trace->flags & UNWIND_HOLDS_GIL ? SAMPLE_HOLDS_GIL : 0,
 	};
 
-	if (mode == MODE_KERNEL && trace_class(&thread->memo, segment).interrupt)
+	if (mode == MODE_KERNEL && trace_class(segment, row.stack).interrupt)
 		row.mode = MODE_INTERRUPT;
 	/* Tasks outside our pid namespace are pid 0 too, but they have a user part. */
 	if (resolver->options.drop_idle && !pending->event->pid && row.mode == MODE_KERNEL &&
 	    !sample->registers && !sample->user_count)
 		return;
-	if (thread->memo.steps.count) {
-		const struct trace_step *leaf =
-			&thread->memo.steps.at[thread->memo.steps.count - 1];
-
-		open_segment_note_leaf(segment, leaf->frame, leaf->id, &resolver->segments.coded);
-	}
+	if (trace->frames.count)
+		open_segment_note_leaf(segment, trace->frames.at[trace->frames.count - 1],
+				       row.stack, &resolver->segments.coded);
 	if (resolver->options.is_live)
-		hot_source_count(&segment->hot_source, segment, &thread->memo, pending->event->pid,
+		hot_source_count(&segment->hot_source, segment, trace, row.stack,
+				 pending->event->pid,
 				 resolver->options.keep_source ? &resolver->segments.coded : NULL);
 	waits_contradict(&resolver->waits, segment, thread->row.tid, resolver->time);
 	thread_set_vcpu(thread, segment, sample->vcpu);
@@ -266,6 +266,9 @@ static void resolver_settle(struct resolver *resolver)
 	for (size_t i = 0; i < resolver->pending_count; i++) {
 		if (i % 16 == 0 && open_segments_is_full(&resolver->segments))
 			resolver_turn(resolver);
+		if (i + PREFETCH_AHEAD < resolver->pending_count)
+			trace_prefetch(&resolver->pending[i + PREFETCH_AHEAD].trace,
+				       resolver->segments.current);
 		resolver_settle_one(resolver, &resolver->pending[i]);
 	}
 	resolver->pending_count = 0;

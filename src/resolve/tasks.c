@@ -125,7 +125,6 @@ static void thread_destroy(struct tasks *tasks, struct thread *thread)
 
 	if (map_get_pointer(&tasks->threads, thread->row.tid) == thread)
 		map_remove(&tasks->threads, thread->row.tid);
-	vec_free(&thread->memo.steps);
 	map_deinit(&thread->guest_rows);
 	free(thread->name);
 	free(thread);

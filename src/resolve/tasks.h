@@ -20,7 +20,6 @@ struct thread {
 	bool sampled; /* under this row, which must therefore keep its name */
 	char *name;
 	struct process *process;
-	struct trace_memo memo;
 	size_t holders;	       /* open intervals; it does not expire while there are any */
 	struct map guest_rows; /* ids in `guest_segment`, by a hash of the guest task */
 	uint32_t guest_segment;

@@ -56,6 +56,16 @@ static struct unwind_result trace_walk(struct unwinder *unwinder, enum arch arch
 	return result;
 }
 
+/* The segment holds its frames' modules, so within it their pointers identify them. */
+static uint64_t stack_hash(uint64_t parent, struct frame frame)
+{
+	unsigned __int128 product =
+		(unsigned __int128)(parent ^ frame.offset ^ 0xd6e8feb86659fd93) *
+		((uintptr_t)frame.module ^ 0x9e3779b97f4a7c15);
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 void trace_unwind(struct trace *trace, struct unwinder *unwinder, enum arch arch,
 		  struct space *space, const struct raw_event *event)
 {
@@ -66,8 +76,15 @@ void trace_unwind(struct trace *trace, struct unwinder *unwinder, enum arch arch
 	trace->flags = result.flags;
 	trace->frames.count = result.count;
 	vec_reserve(&trace->frames, result.count);
-	for (size_t i = 0; i < result.count; i++)
-		trace->frames.at[i] = result.frames[result.count - 1 - i];
+
+	struct frame *frames = trace->frames.at;
+	uint64_t hash = map_mix(result.end, 0);
+
+	for (size_t i = 0; i < result.count; i++) {
+		frames[i] = result.frames[result.count - 1 - i];
+		hash = stack_hash(hash, frames[i]);
+	}
+	trace->hint = hash;
 }
 
 /* During exec and exit the user registers describe memory that is gone. */
@@ -135,86 +152,61 @@ void trace_finish(struct trace *trace, struct symbols *symbols, struct space *sp
 		vec_push(&trace->frames, space_frame(space, sample->ip, event->time));
 }
 
-/* The segment holds its frames' modules, so within it their pointers identify them. */
-static uint64_t stack_hash(uint64_t parent, struct frame frame)
+void trace_prefetch(const struct trace *trace, const struct open_segment *segment)
 {
-	uint64_t hash =
-		(parent ^ map_mix((uintptr_t)frame.module, frame.offset)) * 0x9e3779b97f4a7c15;
+	const struct map *stacks = &segment->builder.stacks;
 
-	return hash ^ hash >> 32;
+	if (stacks->count)
+		__builtin_prefetch(&stacks->slots[map_home(stacks, trace->hint)]);
 }
 
-/*
- * Finds the longest part of the stack that the segment has, beyond the first `shared` steps. Fills
- * in the ids of its steps, and returns its length. This takes one lookup for each frame that is
- * new.
- */
-static size_t steps_find(struct trace_step *steps, size_t shared, size_t count,
-			 const struct open_segment *segment)
+static uint32_t stack_add(struct open_segment *segment, uint64_t hash, uint32_t parent,
+			  struct frame frame)
 {
-	uint32_t stack = 0;
+	uint32_t id = open_segment_frame(segment, frame);
+	uint32_t stack = builder_hashed_stack(&segment->builder, hash, parent, id);
 
-	while (count > shared &&
-	       !(stack = (uint32_t)map_get(&segment->builder.stacks, steps[count - 1].hash)))
-		count--;
-	for (size_t i = count; i-- > shared; stack = segment->stacks.at[stack].parent) {
-		steps[i].stack = stack;
-		steps[i].id = segment->stacks.at[stack].frame;
+	if (stack >= segment->stacks.count) {
+		vec_extend(&segment->stacks, stack + 1 - segment->stacks.count);
+		segment->stacks.at[stack] = (struct stack_row){ parent, id };
 	}
-	return count;
+	return stack;
 }
 
-static void step_add(struct trace_step *step, uint32_t parent, struct open_segment *segment)
-{
-	step->id = open_segment_frame(segment, step->frame);
-	step->stack = builder_hashed_stack(&segment->builder, step->hash, parent, step->id);
-	if (step->stack < segment->stacks.count)
-		return;
-	vec_extend(&segment->stacks, step->stack + 1 - segment->stacks.count);
-	segment->stacks.at[step->stack] = (struct stack_row){ parent, step->id };
-}
-
-uint32_t trace_intern(const struct trace *trace, struct open_segment *segment,
-		      struct trace_memo *memo)
+/* A known stack takes one lookup. For a new one, the search goes outwards to a part that is known.
+ */
+uint32_t trace_intern(const struct trace *trace, struct open_segment *segment)
 {
 	const struct frame *frames = trace->frames.at;
-	size_t count = trace->frames.count, shared = 0, comparable = 0;
+	size_t count = trace->frames.count, known = count;
+	uint64_t hash = map_mix(trace->end, 0);
+	uint32_t stack = 0;
 
-	if (memo->segment == segment->number + 1 && memo->end == trace->end)
-		comparable = MIN(count, memo->steps.count);
-	memo->segment = segment->number + 1;
-	memo->end = trace->end;
-	memo->steps.count = count;
-	vec_reserve(&memo->steps, count);
+	vec_reserve(&segment->hashes, count);
 
-	struct trace_step *steps = memo->steps.at;
+	uint64_t *hashes = segment->hashes.at;
 
-	while (shared < comparable && steps[shared].frame.offset == frames[shared].offset &&
-	       steps[shared].frame.module == frames[shared].module)
-		shared++;
-
-	uint64_t hash = shared ? steps[shared - 1].hash : trace->end;
-
-	for (size_t i = shared; i < count; i++) {
-		hash = stack_hash(hash, frames[i]);
-		steps[i].frame = frames[i];
-		steps[i].hash = hash;
-	}
-	for (size_t i = steps_find(steps, shared, count, segment); i < count; i++)
-		step_add(&steps[i], i ? steps[i - 1].stack : trace->end, segment);
-	return count ? steps[count - 1].stack : trace->end;
+	for (size_t i = 0; i < count; i++)
+		hashes[i] = hash = stack_hash(hash, frames[i]);
+	while (known && !(stack = (uint32_t)map_get(&segment->builder.stacks, hashes[known - 1])))
+		known--;
+	if (!known)
+		stack = trace->end;
+	for (size_t i = known; i < count; i++)
+		stack = stack_add(segment, hashes[i], stack, frames[i]);
+	return stack;
 }
 
-struct function_class trace_class(const struct trace_memo *memo, const struct open_segment *segment)
+struct function_class trace_class(const struct open_segment *segment, uint32_t stack)
 {
 	struct function_class class = { 0 };
 
-	vec_for_each(step, &memo->steps) {
-		const struct function_class *own = &segment->frames.at[step->id].class;
+	for (const struct stack_row *row; (row = &segment->stacks.at[stack])->frame;
+	     stack = row->parent) {
+		const struct function_class *own = &segment->frames.at[row->frame].class;
 
 		class.interrupt |= own->interrupt;
-		if (own->wait)
-			class.wait = own->wait;
+		class.wait = class.wait ?: own->wait;
 	}
 	return class;
 }

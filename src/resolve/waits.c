@@ -25,12 +25,12 @@ static enum raw_state wait_state(const struct interval *wait)
 	return (enum raw_state)(wait->detail & ~WOKEN);
 }
 
-static void waits_classify(struct waits *waits, struct interval *wait, struct open_segment *segment)
+static void waits_classify(struct interval *wait, struct open_segment *segment)
 {
 	if (wait_state(wait) == RAW_STATE_RUNNABLE)
 		wait->wait = WAIT_CPU;
 	if (wait->wait <= WAIT_UNKNOWN)
-		wait->wait = intervals_intern(&waits->open, wait, segment)->wait;
+		wait->wait = intervals_intern(wait, segment)->wait;
 	if (!wait->wait)
 		wait->wait = wait_state(wait) == RAW_STATE_IO ? WAIT_IO : WAIT_UNKNOWN;
 }
@@ -60,7 +60,7 @@ static void waits_add_waker(struct waits *waits, struct interval *wait,
 	if (row.cause == WAKEUP_TASK && wakeup->thread->row.tid)
 		row.waker = thread_id(wakeup->thread, segment);
 	if (wakeup->stack->trace.frames.count)
-		row.stack = intervals_intern(&waits->early, wakeup, segment)->id;
+		row.stack = intervals_intern(wakeup, segment)->id;
 	builder_add(&segment->builder, TABLE_WAKEUP, &row);
 	wait->detail |= WOKEN;
 	intervals_drop(&waits->early, tid);
@@ -89,7 +89,7 @@ void waits_end(struct waits *waits, struct open_segment *segment, uint32_t tid, 
 	if (waits_was_woken_early(waits, wait, time))
 		waits_add_waker(waits, wait, segment, time);
 	waits_forget_early(waits, tid);
-	waits_classify(waits, wait, segment);
+	waits_classify(wait, segment);
 	intervals_close(&waits->open, tid, segment, time, wait->weight + time - wait->since);
 }
 
@@ -177,7 +177,7 @@ void waits_slice(struct waits *waits, struct open_segment *segment, uint64_t tim
 		if (wait->thread->row.end) {
 			vec_push(&ended, (uint32_t)slot->key);
 		} else if (time > wait->since) {
-			waits_classify(waits, wait, segment);
+			waits_classify(wait, segment);
 			intervals_slice(&waits->open, wait, segment, time);
 		}
 	}

@@ -57,11 +57,15 @@ static void index_init(struct name_index *index, const struct symtab *table)
 				      { 0 } };
 	for (uint32_t i = 0; i < count; i++) {
 		const char *name = symtab_name(table, &entries[i]);
-		size_t length = strlen(name);
 
-		index->hashes[i] = hash_name(name, length);
+		index->hashes[i] = hash_name(name, strlen(name));
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		const char *name = symtab_name(table, &entries[i]);
+		uint32_t *slot = index_slot(index, name, strlen(name), index->hashes[i]);
 
-		uint32_t *slot = index_slot(index, name, length, index->hashes[i]);
+		__builtin_prefetch(
+			&index->slots[index->hashes[MIN(i + 16, count - 1)] & index->mask]);
 
 		*slot = *slot ?: i + 1;
 		index->first[i] = *slot - 1;

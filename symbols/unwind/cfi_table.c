@@ -3,11 +3,10 @@
 
 #include <dwarf.h>
 
-#include "base/map.h"
-
 /* Nearly every entry is shorter, and then takes one read. */
 #define USUAL_ENTRY_SIZE 256
 #define ENTRY_SIZE_MAX (2 * MIB)
+#define KEPT_MAX (4 * MIB)
 
 struct header {
 	uint8_t version, pointer_encoding, count_encoding, row_encoding;
@@ -57,45 +56,55 @@ bool cfi_table_init(struct cfi_table *table, struct cfi_reader reader, uint64_t 
 
 void cfi_table_deinit(struct cfi_table *table)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(table->cies); i++)
-		vec_free(&table->cies[i].bytes);
 	vec_free(&table->rows);
-	vec_free(&table->fde);
+	vec_free(&table->entries);
+	map_deinit(&table->places);
 	vec_free(&table->section);
 }
 
-/* Leaves `into` empty if no whole entry is there. */
-static void table_read_entry(const struct cfi_table *table, uint64_t address, struct buffer *into)
+/* Adds the entry to those that are kept, and returns its size; or 0 if no whole one is there. */
+static size_t table_read_entry(struct cfi_table *table, uint64_t address)
 {
+	struct buffer *kept = &table->entries;
 	struct entry_head head;
 
-	into->count = 0;
-	vec_reserve(into, USUAL_ENTRY_SIZE);
+	vec_reserve(kept, kept->count + USUAL_ENTRY_SIZE);
 
-	size_t got = table->reader.read(table->reader.context, address, into->at, USUAL_ENTRY_SIZE);
+	size_t got = table->reader.read(table->reader.context, address, kept->at + kept->count,
+					USUAL_ENTRY_SIZE);
 
 	if (got < sizeof(head))
-		return;
-	memcpy(&head, into->at, sizeof(head));
+		return 0;
+	memcpy(&head, kept->at + kept->count, sizeof(head));
 
 	size_t size = sizeof(head.length) + (size_t)head.length;
 
 	if (size < sizeof(head) || size > ENTRY_SIZE_MAX)
-		return;
-	vec_reserve(into, size);
-	if (size <= got || table_read(table, address + got, into->at + got, size - got))
-		into->count = size;
+		return 0;
+	vec_reserve(kept, kept->count + size);
+	if (size > got &&
+	    !table_read(table, address + got, kept->at + kept->count + got, size - got))
+		return 0;
+	kept->count += size;
+	return size;
 }
 
-static const struct buffer *table_cie(struct cfi_table *table, uint64_t address)
-{
-	size_t slot = map_mix(address, 0) % ARRAY_SIZE(table->cies);
+/* Where an entry is among those that are kept. Its size is 0 if it cannot be read. */
+struct place {
+	uint32_t at, size;
+};
 
-	if (table->cies[slot].address != address) {
-		table->cies[slot].address = address;
-		table_read_entry(table, address, &table->cies[slot].bytes);
+static struct place table_entry(struct cfi_table *table, uint64_t address)
+{
+	uint64_t place = map_get(&table->places, address), at = table->entries.count;
+
+	if (!place) {
+		size_t size = table_read_entry(table, address);
+
+		place = size ? at << 32 | size : 0;
+		map_put(&table->places, address, place);
 	}
-	return &table->cies[slot].bytes;
+	return (struct place){ (uint32_t)(place >> 32), (uint32_t)place };
 }
 
 /* The address of the FDE, or 0. */
@@ -104,32 +113,39 @@ static uint64_t table_search(const struct cfi_table *table, uint64_t address)
 	int64_t wanted = (int64_t)(address - table->address);
 	const struct cfi_table_row *row = table->rows.at;
 
-	for (size_t left = table->rows.count; left > 1; left -= left / 2)
+	for (size_t left = table->rows.count; left > 1; left -= left / 2) {
+		__builtin_prefetch(row + left / 4);
+		__builtin_prefetch(row + left / 2 + left / 4);
 		row += row[left / 2].start <= wanted ? left / 2 : 0;
+	}
 	return row->start <= wanted ? table->address + (uint64_t)row->entry : 0;
 }
 
 struct cfi_bytes cfi_table_fetch(struct cfi_table *table, uint64_t address)
 {
-	uint64_t fde = table_search(table, address);
+	uint64_t fde_address = table_search(table, address);
+	struct buffer *section = &table->section;
 	struct entry_head head;
 
-	if (fde)
-		table_read_entry(table, fde, &table->fde);
-	if (!fde || !table->fde.count)
-		return (struct cfi_bytes){ 0 };
-	memcpy(&head, table->fde.at, sizeof(head));
+	if (table->entries.count > KEPT_MAX) {
+		table->entries.count = 0;
+		map_deinit(&table->places);
+	}
 
-	const struct buffer *cie = table_cie(table, fde + sizeof(head.length) - head.to_cie);
+	struct place fde = fde_address ? table_entry(table, fde_address) : (struct place){ 0 };
 
-	if (!cie->count)
+	if (!fde.size)
 		return (struct cfi_bytes){ 0 };
+	memcpy(&head, table->entries.at + fde.at, sizeof(head));
+
+	struct place cie = table_entry(table, fde_address + sizeof(head.length) - head.to_cie);
+
 	/* The CIE moves up to the FDE, whose addresses are relative to its own place. */
-	head.to_cie = (uint32_t)(cie->count + sizeof(head.length));
-	memcpy(table->fde.at, &head, sizeof(head));
-	table->section.count = 0;
-	buffer_add(&table->section, cie->at, cie->count);
-	buffer_add(&table->section, table->fde.at, table->fde.count);
-	return (struct cfi_bytes){ (uint8_t *)table->section.at, table->section.count,
-				   fde - cie->count, .is_eh_frame = true };
+	head.to_cie = cie.size + (uint32_t)sizeof(head.length);
+	section->count = 0;
+	buffer_add(section, table->entries.at + cie.at, cie.size);
+	buffer_add(section, table->entries.at + fde.at, fde.size);
+	memcpy(section->at + cie.size, &head, sizeof(head));
+	return (struct cfi_bytes){ (uint8_t *)section->at, section->count, fde_address - cie.size,
+				   .is_eh_frame = true };
 }

@@ -2,6 +2,7 @@
 /* The search table in .eh_frame_hdr, by which a large .eh_frame is read one function at a time. */
 #pragma once
 
+#include "base/map.h"
 #include "symbols/unwind/cfi_entries.h"
 
 /* Copies the bytes at a link-time address, and returns how many there were. */
@@ -18,12 +19,9 @@ struct cfi_table {
 	struct cfi_reader reader;
 	uint64_t address;
 	VEC(struct cfi_table_row) rows;
-	/* Functions share a few CIEs. */
-	struct {
-		uint64_t address;
-		struct buffer bytes;
-	} cies[8];
-	struct buffer fde, section;
+	struct buffer entries; /* those read so far */
+	struct map places;     /* by an entry's address: its place there << 32 | its size */
+	struct buffer section;
 };
 
 /* False, with nothing to free, unless the header has a sorted table in the usual encoding. */
