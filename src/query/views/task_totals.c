@@ -416,8 +416,7 @@ bool task_totals_collect(struct task_totals *totals, const struct query *query)
 		(struct task_totals){ .window = query_window(query),
 				      .weighs_time = type->on_cpu && type->unit == UNIT_NANOSECONDS,
 				      .times_are_wider = filter_has(filter, FILTER_CPU) ||
-							 filter_has(filter, FILTER_FUNCTION) ||
-							 filter_has(filter, FILTER_MODULE) ||
+							 filter_picks_samples(filter) ||
 							 filter_has(filter, FILTER_WAIT) };
 	if (time_rate_choose_event(query, &event))
 		collector.rate = time_rate_of(query, event);
