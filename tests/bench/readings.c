@@ -61,6 +61,7 @@ int main(int argc, char **argv)
 		if (pid < 0)
 			return 1;
 		vec_push(&target.ids, pid);
+		vec_push(&target.places, (struct target_place){ pid, pid });
 	}
 
 	struct source *tasks = task_source_open(&setup, &err);
@@ -72,7 +73,10 @@ int main(int argc, char **argv)
 
 	uint64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID), cost = 0;
 
+	raw_batch_reset(batch);
 	memory->ops->start(memory, batch, clock_now(), &err);
+	if (batch->events.count != target.ids.count)
+		return 1;
 	printf("%.3f ", (double)(clock_read(CLOCK_THREAD_CPUTIME_ID) - before) / MSEC);
 	sleep(1);
 	for (int i = 0; i < WARM_UP; i++)
