@@ -2,7 +2,7 @@
 /*
  * A mapping costs several hypercalls, so a large read maps its frames together, and small ones,
  * such as a walk of page tables, share a cache. Xen cannot free a destroyed domain while a frame of
- * it is mapped, so a thread empties that cache every second.
+ * it is mapped, so each second a thread drops the frames that were not used, and now and then all.
  */
 #include "capture/xen/memory.h"
 
@@ -16,6 +16,7 @@ enum {
 	CACHE_SLOTS = 1024,
 	BATCH_LEAST = 8, /* pages */
 	BATCH_MOST = 256,
+	FULL_SWEEP_SECONDS = 5,
 };
 
 /* The part of a range that lies in one frame. */
@@ -32,7 +33,8 @@ struct batch {
 
 struct slot {
 	uint64_t frame;
-	void *page; /* or NULL */
+	void *page;    /* or NULL */
+	bool was_used; /* since the last sweep */
 };
 
 struct domain_memory {
@@ -60,11 +62,12 @@ static const char *cache_page(struct domain_memory *self, uint64_t frame)
 	struct slot *slot = &self->cache[frame % CACHE_SLOTS];
 	int error = 0;
 
+	slot->was_used = true;
 	if (slot->page && slot->frame == frame)
 		return slot->page;
 	slot_empty(self, slot);
-	*slot = (struct slot){ frame,
-			       self->xen->ops->map(self->xen, self->domain, &frame, &error, 1) };
+	slot->frame = frame;
+	slot->page = self->xen->ops->map(self->xen, self->domain, &frame, &error, 1);
 	if (error)
 		slot_empty(self, slot);
 	return slot->page;
@@ -136,16 +139,17 @@ static void *domain_memory_sweep(void *data)
 	struct domain_memory *self = data;
 
 	pthread_mutex_lock(&self->lock);
-	for (bool last = false; !last;) {
+	for (unsigned round = 1; !self->is_closed; round++) {
 		uint64_t until = clock_now() + SEC;
 
-		if (!self->is_closed)
-			pthread_cond_clockwait(
-				&self->closing, &self->lock, CLOCK_MONOTONIC,
-				&(struct timespec){ (time_t)(until / SEC), (long)(until % SEC) });
-		last = self->is_closed;
-		for (size_t i = 0; i < CACHE_SLOTS; i++)
-			slot_empty(self, &self->cache[i]);
+		pthread_cond_clockwait(
+			&self->closing, &self->lock, CLOCK_MONOTONIC,
+			&(struct timespec){ (time_t)(until / SEC), (long)(until % SEC) });
+		for (struct slot *slot = self->cache; slot < self->cache + CACHE_SLOTS; slot++) {
+			if (!slot->was_used || round % FULL_SWEEP_SECONDS == 0)
+				slot_empty(self, slot);
+			slot->was_used = false;
+		}
 	}
 	pthread_mutex_unlock(&self->lock);
 	return NULL;
@@ -160,6 +164,8 @@ static void domain_memory_destroy(struct guest_memory *guest)
 	pthread_cond_signal(&self->closing);
 	pthread_mutex_unlock(&self->lock);
 	pthread_join(self->sweeper, NULL);
+	for (size_t i = 0; i < CACHE_SLOTS; i++)
+		slot_empty(self, &self->cache[i]);
 	hypervisor_close(self->xen);
 	free(self);
 }

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -59,6 +60,8 @@ static void pauser_detach(char *name, size_t size)
 		return;
 	write_text("/proc/self/oom_score_adj", "-1000");
 	write_text("/sys/fs/cgroup/cgroup.procs", "0");
+	/* A domain should not wait for other work of dom0. */
+	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
 }
 
 static void job_run(struct job *job, struct hypervisor *xen, struct guest_memory *memory)

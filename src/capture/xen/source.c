@@ -210,15 +210,14 @@ static void vcpu_add_reading(struct domain *domain, size_t index, struct raw_bat
 {
 	struct vcpu *vcpu = &domain->vcpus.at[index];
 	uint64_t span = sub_or_zero(now, domain->read_at), ran = vcpu->cpu_time - vcpu->read_time;
-	uint64_t polls = vcpu->polled_runnable + vcpu->polled_blocked,
-		 rest = sub_or_zero(span, ran);
-	struct task_time_row row = { .span = span,
-				     .user = ran,
-				     .runnable = polls ? mul_div(rest, vcpu->polled_runnable, polls)
-						       : rest * vcpu->was_runnable };
-	struct vm_exit_row pauses = { .span = span,
-				      .count = vcpu->pauses,
-				      .duration = vcpu->paused };
+	uint64_t polls = vcpu->polled_runnable + vcpu->polled_blocked;
+	/* A pause is timed from outside, and so a little too long. The vCPU wanted to run in it. */
+	uint64_t paused = MIN(vcpu->paused, sub_or_zero(span, ran));
+	uint64_t rest = sub_or_zero(span, ran + paused);
+	uint64_t runnable =
+		polls ? mul_div(rest, vcpu->polled_runnable, polls) : rest * vcpu->was_runnable;
+	struct task_time_row row = { .span = span, .user = ran, .runnable = paused + runnable };
+	struct vm_exit_row pauses = { .span = span, .count = vcpu->pauses, .duration = paused };
 
 	event_set_vcpu(raw_batch_add_row(batch, now, TABLE_TASK_TIME, &row, NULL), domain, index);
 	if (pauses.count)
