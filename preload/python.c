@@ -6,6 +6,8 @@
  */
 #include "preload/python.h"
 
+#include <fcntl.h>
+
 #include "preload/copy.h"
 #include "preload/sampler.h"
 
@@ -21,6 +23,8 @@ enum {
 /* These are NULL unless the program, or a library that it was linked with, is CPython. */
 WEAK void *PyGILState_GetThisThreadState(void);
 WEAK int PyGILState_Check(void);
+WEAK int Py_IsFinalizing(void); /* from 3.13 */
+WEAK int _Py_IsFinalizing(void);
 extern WEAK const uint64_t PyCode_Type[], _PyRuntime[];
 extern WEAK const unsigned long Py_Version; /* from 3.11 */
 extern WEAK const char PyIter_Send[];	    /* from 3.10 */
@@ -39,6 +43,32 @@ static unsigned python_minor(void)
 	if (&Py_Version)
 		return Py_Version >> 16 & 0xff;
 	return PyIter_Send ? 10 : PyCMethod_New ? 9 : 0;
+}
+
+static SLOW_PATH bool program_is_python(void)
+{
+	static const char wanted[] = "python";
+	char path[512] = { 0 };
+	long size = SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof(path)), at = size;
+
+	while (at > 0 && path[at - 1] != '/')
+		at--;
+	for (size_t i = 0; i < sizeof(wanted) - 1; i++, at++)
+		if (at >= size || path[at] != wanted[i])
+			return false;
+	return true;
+}
+
+bool python_is_exiting(void)
+{
+	static _Atomic int is_python = -1;
+	int (*is_finalizing)(void) = Py_IsFinalizing ?: _Py_IsFinalizing;
+
+	if (!is_finalizing || !is_finalizing())
+		return false;
+	if (is_python < 0)
+		is_python = program_is_python();
+	return is_python;
 }
 
 /* The word that holds an address; 0 if it cannot be read. */

@@ -28,6 +28,12 @@ static __thread struct {
 
 static atomic_bool has_sampled_mappings;
 
+/* NULL once there is nothing more to report. */
+static struct preload_shared *sampler_shared(void)
+{
+	return python_is_exiting() ? NULL : session_shared();
+}
+
 /* The threshold of a second draw, which doubles with every two rings that are full. */
 static uint64_t sampler_thinning(const struct writer *writer)
 {
@@ -43,7 +49,7 @@ static uint64_t sampler_thinning(const struct writer *writer)
 SLOW_PATH void sampler_report(enum preload_record_kind kind, const void *block, size_t size,
 			      uint64_t weight, const void *caller)
 {
-	struct preload_shared *shared = session_shared();
+	struct preload_shared *shared = sampler_shared();
 
 	if (!shared || !block || !weight || next_is_allocator(caller))
 		return;
@@ -122,14 +128,14 @@ uint64_t sampler_draw_mapping(size_t size)
 
 uint64_t sampler_begin_free(const void *block)
 {
-	return (blocks_remove(block) || blocks_is_unknown(block)) && session_shared()
+	return (blocks_remove(block) || blocks_is_unknown(block)) && sampler_shared()
 		       ? session_time()
 		       : 0;
 }
 
 uint64_t sampler_begin_unmap(void)
 {
-	return has_sampled_mappings && session_shared() ? session_time() : 0;
+	return has_sampled_mappings && sampler_shared() ? session_time() : 0;
 }
 
 static bool sampler_write(struct preload_shared *shared, struct preload_record record)

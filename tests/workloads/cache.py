@@ -20,8 +20,3 @@ def serve(number):
 
 for request in range(int(sys.argv[1])):
     serve(request)
-sys.stdout.flush()
-# Without this, the interpreter would free the cache as it ends.
-import os
-
-os._exit(0)
