@@ -25,7 +25,7 @@ test_stacks_are_whole_and_end_in_the_caller() {
 	expect_match '^allocs;[^[]*;small_stack_77_77 77$' "$SUITE_TMP/all.alloc"
 	expect_match '^allocs;_start;.*(;descend){201};deep_33_33 33$' "$SUITE_TMP/all.alloc"
 	expect_match '^allocs;\[[^;]*\](;descend)+;too_deep_34_34 34$' "$SUITE_TMP/all.alloc"
-	expect_no_match 'missing|were lost|fell behind the' "$SUITE_TMP/all.health"
+	expect_no_match 'The allocations of|frees were lost|fewer were sampled' "$SUITE_TMP/all.health"
 }
 
 test_a_leak_a_peak_and_churn_exactly() {

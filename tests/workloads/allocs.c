@@ -346,13 +346,18 @@ static void plugin(void)
 
 static NOINLINE void touch_pages(void)
 {
-	char *start = map(NULL, 100, PROT_READ | PROT_WRITE);
+	FAULT(100);
+}
 
-	madvise(start, PAGES(100), MADV_NOHUGEPAGE);
-	for (volatile char *at = start; at < start + PAGES(100); at += PAGES(1)) {
-		fault_wait_for_room();
-		*at = 1;
-	}
+static void nothing(void)
+{
+}
+
+/* The stack is touched first, so that none of its faults falls to the function. */
+static void touch(void)
+{
+	descend(16, nothing);
+	touch_pages();
 }
 
 /* Says that it has come this far with the file `ready`, and goes on when there is a file `go`. */
@@ -415,7 +420,7 @@ int main(int argc, char **argv)
 		{ "after-exec", after_exec_45_45 },
 		{ "exits", exits },
 		{ "plugin", plugin },
-		{ "touch", touch_pages },
+		{ "touch", touch },
 		{ "handshake", handshake },
 		{ "scribble", scribble },
 		{ "take", take },
