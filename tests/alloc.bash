@@ -53,13 +53,13 @@ first_live_line() {
 # expect_python_cache PYTHON: the line that fills the cache has all of it, and the scratch is freed
 expect_python_cache() {
 	record_bytes cache --alloc=1 -- "$1" -S -I "$ROOT/tests/workloads/cache.py" 1000
-	sampletop report cache.data --event live --frames runtime --format folded >live
-	sampletop report cache.data --event alloc --frames runtime --format folded >alloc
+	sampletop report cache.data --event live --frames runtime --format folded >kept
+	sampletop report cache.data --event alloc --frames runtime --format folded >made
 	# The dictionary's table, and one of the interpreter's arenas, may come with the blocks.
-	expect_between "$(folded_count '<module>[^;]*;serve_.j.;remember_.j. ' live)" 4001000 5300000
-	expect_between "$(folded_count '<module>[^;]*;serve_.j.;render_.j. ' alloc)" 20001000 21200000
-	expect_between "$(folded_count ';render_' live)" 0 1200000
-	expect_no_match 'not read' alloc
+	expect_between "$(folded_count '<module>[^;]*;serve_.j.;remember_.j. ' kept)" 4001000 5300000
+	expect_between "$(folded_count '<module>[^;]*;serve_.j.;render_.j. ' made)" 20001000 21200000
+	expect_between "$(folded_count ';render_' kept)" 0 1200000
+	expect_no_match 'not read' made
 	first_live_line cache.data >first
 	expect_match 'cache\.py:14\b' first
 }

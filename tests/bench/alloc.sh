@@ -13,7 +13,7 @@ slowdown() { "$@" 2>log | awk '$1 == "took" { print 100 * ($2 / $3 - 1) }'; }
 
 # error_of FUNCTION MIB: in percent
 error_of() {
-	awk -v got="$(folded_count ";$1 " folded)" -v want=$(($2 << 20)) \
+	awk -v got="$(folded_count ";$1 " stacks)" -v want=$(($2 << 20)) \
 		'BEGIN { print 100 * sqrt((got / want - 1) ^ 2) }'
 }
 
@@ -25,7 +25,7 @@ for _ in $(rounds); do
 			note "heaptrack-$kind" "$(slowdown heaptrack -o theirs "$allocator" "$kind" 1)"
 	done
 	"$SAMPLETOP" record -q --alloc -o leaks.data -- "$leaks" 2>log
-	"$SAMPLETOP" report leaks.data --event alloc --format folded >folded
+	"$SAMPLETOP" report leaks.data --event alloc --format folded >stacks
 	note leak "$(error_of leak 200)"
 	note hold "$(error_of hold 100)"
 	note churn "$(error_of churn 4096)"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # --alloc: the preloaded library, and the events alloc and live.
-# needs: libjemalloc2 libtcmalloc-minimal4 libc6-dev
+# needs: libjemalloc2 libtcmalloc-minimal4
 # shellcheck source=tests/alloc.bash
 . "$(dirname "$0")/../alloc.bash"
 

@@ -32,8 +32,8 @@ test_the_installed_program_finds_its_library() {
 	need_profiling
 	ln -s "$SUITE_TMP/prefix/bin/sampletop" link
 	./link record -q --alloc=1 -o it.data -- "$(workload allocs)" family
-	./link report it.data --event live --format folded >live
-	expect_match ';calloc_210_210 210$' live
+	./link report it.data --event live --format folded >kept
+	expect_match ';calloc_210_210 210$' kept
 }
 
 test_the_usual_variables_reach_the_compiler() {

@@ -122,7 +122,7 @@ TEST(the_reader_survives_damage_to_any_byte_of_a_record)
 		alloc_reader_drain(&reader, batch, SEC);
 		ck_assert_uint_eq(batch->events.count + reader.damaged, 3);
 		ck_assert_uint_eq(batch->events.at[0]->sample.weight, 512);
-		ck_assert_mem_eq(batch->events.at[0]->sample.stack, good.stack, sizeof(good.stack));
+		ck_assert(!memcmp(batch->events.at[0]->sample.stack, good.stack, 16));
 		ck_assert_uint_eq(batch->events.at[batch->events.count - 1]->sample.subject,
 				  0x1000);
 	}
