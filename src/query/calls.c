@@ -166,13 +166,20 @@ static struct timed_function *call_table_find_probed(struct call_table *table,
 static void call_table_add_probes(struct call_table *table, const struct filter *filter,
 				  const struct segment *segment)
 {
+	CLEANUP(map_deinit) struct map places = { 0 };
+
 	vec_for_each(row, &segment->rows.probes) {
+		uint64_t key = (uint64_t)row->function << 32 | row->module;
+		size_t place = map_get(&places, key);
 		struct timed_function *function =
-			call_table_find_probed(table, filter, segment_text(segment, row->function),
-					       segment_text(segment, row->module));
+			place ? &table->functions.at[place - 1]
+			      : call_table_find_probed(table, filter,
+						       segment_text(segment, row->function),
+						       segment_text(segment, row->module));
 
 		if (!function)
 			continue;
+		map_put(&places, key, (size_t)(function - table->functions.at) + 1);
 		function->probe_hits += times_part(filter, row->hits, row->time, row->span);
 		function->probe_cost += times_part(filter, row->cost, row->time, row->span);
 		if (row->problem)

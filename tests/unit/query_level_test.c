@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Live memory against a list of blocks, each with the times of its allocation and its free. */
 #include "query/level.h"
+#include "query/scan/steps.h"
+#include "query/tree/tables.h"
 #include "query/views/summary.h"
 #include "sketch.h"
 #include "unit.h"
@@ -96,6 +98,29 @@ static void heap_check_history(const struct heap *heap, const struct query *quer
 	ck_assert_mem_eq(series, wanted, sizeof(series));
 }
 
+static void heap_check_trends(const struct heap *heap, struct query query, bool odd_threads)
+{
+	query.extras.trends = true;
+
+	AUTO_TREE tree = tree_build(&query, TREE_RANKING);
+	AUTO_SHEET sheet = ranking_sheet(tree);
+	struct steps steps = { .window = query_window(&query), .count = TREND_STEPS };
+
+	vec_for_each(label, &tree->labels) {
+		if (label->role == LABEL_CODE)
+			ck_assert_int_eq(!sketch_row(sheet, label->name),
+					 !label->total[SIDE_NOW].weight);
+		for (uint32_t name = 0; name < NAMES; name++)
+			for (size_t step = 0;
+			     !strcmp(label->name, names[name]) && step < TREND_STEPS; step++)
+				ck_assert_uint_eq(
+					label->trend[step],
+					heap_level(heap,
+						   sub_or_zero(steps_edge(&steps, step + 1), 1),
+						   odd_threads, name));
+	}
+}
+
 static void heap_check(struct heap *heap, const struct profile *profile)
 {
 	for (unsigned i = 0; i < 12; i++) {
@@ -119,6 +144,7 @@ static void heap_check(struct heap *heap, const struct profile *profile)
 					? sketch_cell(sheet, names[name], "self_weight").count
 					: 0,
 				heap_level(heap, time, !(i % 3), name));
+		heap_check_trends(heap, query, !(i % 3));
 		if (i < 2)
 			heap_check_history(heap, &query, !(i % 3));
 	}

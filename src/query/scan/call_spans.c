@@ -12,11 +12,11 @@ enum {
 struct span {
 	uint64_t start, duration;
 	uint16_t depth;
-	bool is_timed; /* or else `duration` is a lower bound */
 };
 
 struct thread_spans {
 	VEC(struct span) spans; /* in order of time */
+	bool out_of_order;	/* while they are gathered: an open call may come late */
 	size_t last_found;
 	const struct segment *segment; /* with a row of the thread */
 	uint32_t row;
@@ -24,8 +24,7 @@ struct thread_spans {
 
 struct gathering {
 	struct call_spans *result;
-	const struct call_choice *choice;
-	VEC(uint8_t) verdicts; /* by site */
+	const struct filter_term *term;
 	VEC(uint64_t) durations;
 };
 
@@ -34,25 +33,46 @@ static bool span_holds(const struct span *span, uint64_t time)
 	return time >= span->start && time - span->start <= span->duration;
 }
 
-static bool gathering_wants(struct gathering *gathering, const struct interval_scan *intervals,
-			    uint32_t id)
+/* Passes on every call of the term's function, except the untimed ones. False if cancelled. */
+static bool gathering_run(struct gathering *gathering, const struct query *query,
+			  void (*add)(struct gathering *, const struct whole_interval *))
 {
-	const struct site *site = interval_scan_site(intervals, id);
+	const char *name = filter_term_calls(gathering->term)->function;
+	VEC(uint8_t) verdicts = { 0 }; /* by site */
+	struct interval_scan intervals;
+	struct query all = *query;
 
-	vec_extend(&gathering->verdicts, sub_or_zero(id + 1, gathering->verdicts.count));
-	if (!gathering->verdicts.at[id])
-		gathering->verdicts.at[id] =
-			call_name_matches(gathering->choice->function, site->function, site->module)
-				? VERDICT_YES
-				: VERDICT_NO;
-	return gathering->verdicts.at[id] == VERDICT_YES;
+	all.filter = &(struct filter){ 0 };
+	interval_scan_init(&intervals, &all, INTERVALS_CALLS);
+	for (const struct whole_interval *call; (call = interval_scan_next(&intervals));) {
+		const struct site *site = interval_scan_site(&intervals, call->site);
+
+		vec_extend(&verdicts, sub_or_zero(call->site + 1, verdicts.count));
+		if (!verdicts.at[call->site])
+			verdicts.at[call->site] =
+				call_name_matches(name, site->function, site->module) ? VERDICT_YES
+										      : VERDICT_NO;
+		if (verdicts.at[call->site] == VERDICT_NO)
+			continue;
+		gathering->result->is_known = true;
+		if (!call->is_untimed)
+			add(gathering, call);
+	}
+	vec_free(&verdicts);
+	return interval_scan_finish(&intervals);
 }
 
-static void gathering_add(struct gathering *gathering, const struct whole_interval *call)
+static void gathering_add_duration(struct gathering *gathering, const struct whole_interval *call)
+{
+	if (interval_is_timed(call))
+		vec_push(&gathering->durations, call->duration);
+}
+
+static void gathering_add_span(struct gathering *gathering, const struct whole_interval *call)
 {
 	struct thread_spans *thread = map_get_pointer(&gathering->result->threads, call->serial);
-	struct span span = { call->start, call->duration, call->slice.depth,
-			     interval_is_timed(call) };
+	struct span span = { call->start, call->duration, call->slice.depth };
+	bool is_slow = call->duration >= gathering->result->limit;
 
 	if (!thread) {
 		thread = mem_new(struct thread_spans);
@@ -60,8 +80,6 @@ static void gathering_add(struct gathering *gathering, const struct whole_interv
 	}
 	thread->segment = call->segment;
 	thread->row = call->slice.thread;
-	if (span.is_timed && gathering->choice->is_percentile)
-		vec_push(&gathering->durations, span.duration);
 	/* It replaces the recursive calls that it made, which came just before it. */
 	for (; thread->spans.count; thread->spans.count--) {
 		const struct span *last = &thread->spans.at[thread->spans.count - 1];
@@ -70,6 +88,11 @@ static void gathering_add(struct gathering *gathering, const struct whole_interv
 		    !span_holds(&span, last->start + last->duration / 2))
 			break;
 	}
+	if (gathering->term->kind == FILTER_IN_CALLS ? !is_slow
+						     : is_slow || !interval_is_timed(call))
+		return;
+	thread->out_of_order |=
+		thread->spans.count && thread->spans.at[thread->spans.count - 1].start > span.start;
 	vec_push(&thread->spans, span);
 }
 
@@ -78,56 +101,31 @@ static int span_compare(const void *left, const void *right)
 	return COMPARE(((const struct span *)left)->start, ((const struct span *)right)->start);
 }
 
-static void thread_spans_select(struct thread_spans *thread, uint64_t limit, bool fast)
-{
-	struct span *spans = thread->spans.at;
-	bool in_order = true;
-	size_t kept = 0;
-
-	for (size_t i = 0; i < thread->spans.count; i++) {
-		if (fast ? spans[i].duration >= limit || !spans[i].is_timed
-			 : spans[i].duration < limit)
-			continue;
-		in_order &= !kept || spans[kept - 1].start <= spans[i].start;
-		spans[kept++] = spans[i];
-	}
-	thread->spans.count = kept;
-	thread->spans.at = mem_resize(spans, thread->spans.capacity = kept + 1, sizeof(*spans));
-	if (!in_order)
-		vec_sort(&thread->spans, span_compare);
-}
-
+/* A percentile takes a pass of its own, so that only the selected calls are ever held. */
 static bool call_spans_fill(struct call_spans *spans, const struct query *query,
 			    const struct filter_term *term)
 {
 	const struct call_choice *choice = filter_term_calls(term);
-	struct gathering gathering = { .result = spans, .choice = choice };
-	struct interval_scan intervals;
-	struct query all = *query;
+	struct gathering gathering = { .result = spans, .term = term };
+	bool finished =
+		!choice->is_percentile || gathering_run(&gathering, query, gathering_add_duration);
 
-	all.filter = &(struct filter){ 0 };
-	interval_scan_init(&intervals, &all, INTERVALS_CALLS);
-	for (const struct whole_interval *call; (call = interval_scan_next(&intervals));) {
-		if (!gathering_wants(&gathering, &intervals, call->site))
-			continue;
-		spans->is_known = true;
-		if (!call->is_untimed)
-			gathering_add(&gathering, call);
-	}
 	if (!choice->is_percentile)
 		spans->limit = choice->limit;
 	else if (gathering.durations.count)
 		spans->limit = percentile_of(gathering.durations.at, gathering.durations.count,
 					     (uint32_t)choice->limit);
+	vec_free(&gathering.durations);
+	if (!finished || !gathering_run(&gathering, query, gathering_add_span))
+		return false;
 	map_for_each(slot, &spans->threads) {
 		struct thread_spans *thread = slot->pointer;
 
-		thread_spans_select(thread, spans->limit, term->kind == FILTER_IN_FAST_CALLS);
+		if (thread->out_of_order)
+			vec_sort(&thread->spans, span_compare);
 		spans->size += sizeof(*thread) + thread->spans.capacity * sizeof(struct span);
 	}
-	vec_free(&gathering.verdicts);
-	vec_free(&gathering.durations);
-	return interval_scan_finish(&intervals);
+	return true;
 }
 
 void call_spans_release(struct call_spans *spans)
@@ -197,7 +195,7 @@ struct call_spans *call_spans_get(const struct query *query, const struct filter
 	return spans;
 }
 
-/* How many of the spans start by then. Times come nearly in order, so the last answer is tried. */
+/* How many of the spans start by then. Times come nearly in order, so the last answer helps. */
 static size_t thread_spans_seek(struct thread_spans *thread, uint64_t time)
 {
 	const struct span *spans = thread->spans.at;
@@ -205,8 +203,8 @@ static size_t thread_spans_seek(struct thread_spans *thread, uint64_t time)
 
 	if (low && spans[low - 1].start > time)
 		low = 0;
-	else if (low < high && spans[low].start > time)
-		return low;
+	else if (low + 1 < high && spans[low + 1].start > time)
+		high = low + 1;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 

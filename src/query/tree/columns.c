@@ -174,7 +174,7 @@ static void columns_add_shares(struct layout *layout)
 			      CELL_TEXT, 0, 2);
 	if (tree->has_latency)
 		columns_add_latency(layout);
-	if (tree->extras.trends && !tree->type->is_level)
+	if (tree->extras.trends)
 		columns_human(layout, FIGURE_TREND, 0, "trend", "Trend", CELL_TREND, 0, 20);
 }
 

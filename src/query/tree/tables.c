@@ -70,6 +70,10 @@ static bool ranking_lists(const struct layout *layout, const struct tree_label *
 
 	if (keys_have_frames(&tree->by) ? label->role < LABEL_CODE : label->role != LABEL_GROUP)
 		return false;
+	/* Its trend has added what was live only earlier. */
+	if (tree->type->is_level && !label->total[SIDE_NOW].weight &&
+	    !label->total[SIDE_BASELINE].weight)
+		return false;
 	return amount_reaches(label->total[SIDE_NOW], whole, least_percent) ||
 	       amount_reaches(label->total[SIDE_BASELINE], whole, least_percent);
 }

@@ -194,6 +194,14 @@ static struct placing tally_place(struct tally *tally, const struct group_member
 	return (struct placing){ group, node, tree->nodes.at[ranked].label, idle };
 }
 
+static struct placing tally_place_sample(struct tally *tally, const struct sample_row *sample)
+{
+	const struct scan *scan = tally->scan;
+
+	return tally_place(tally, &(struct group_member){ scan->segment, sample, "[running]", 0 },
+			   tally->has_frames ? scan->path_of[sample->stack] : 0);
+}
+
 static void tally_add_run(struct tally *tally, struct placing place, struct amount amount)
 {
 	struct tree_group *group = &tally->tree->groups.at[place.group];
@@ -227,9 +235,7 @@ static void tally_add(struct tally *tally, const struct sample_row *sample)
 		return;
 
 	struct scan *scan = tally->scan;
-	struct group_member member = { scan->segment, sample, "[running]", 0 };
-	struct placing place =
-		tally_place(tally, &member, tally->has_frames ? scan->path_of[sample->stack] : 0);
+	struct placing place = tally_place_sample(tally, sample);
 	struct tree_label *label = &tally->tree->labels.at[place.label];
 
 	if (tally->member_of[sample->event]) {
@@ -338,12 +344,43 @@ static bool tally_scan_samples(struct tally *tally, unsigned flags, uint64_t *wh
 	scan_init(tally->scan = &scan, tally->query, flags);
 	*whole &= scan.events;
 	scan.events &= ~*whole;
-	scan.steps = tally->trend;
+	if (!tally->tree->type->is_level)
+		scan.steps = tally->trend;
 	while (scan_next_segment(&scan))
 		tally_segment(tally);
 	tally_flush_sums(tally);
 	tally->scan = NULL;
 	return scan_finish(&scan);
+}
+
+/* A level's trend is its value at the end of each step. */
+static bool tally_scan_levels(struct tally *tally, unsigned flags, struct steps steps)
+{
+	struct filter filter = *tally->query->filter;
+	struct query query = *tally->query;
+	struct scan scan;
+	bool finished = true;
+
+	query.filter = &filter;
+	for (size_t step = 0; finished && step < steps.count; step++) {
+		filter.to = step + 1 < steps.count ? MAX(steps_edge(&steps, step + 1), 1)
+						   : tally->query->filter->to;
+		scan_init(tally->scan = &scan, &query, flags);
+		if (scan_trim_paths(&scan))
+			tally_forget_paths(tally);
+		while (scan_next_segment(&scan)) {
+			tally_see_paths(tally);
+			for (const struct sample_row *sample;
+			     (sample = scan_next(&scan)) && tally_make_room(tally);) {
+				uint32_t label = tally_place_sample(tally, sample).label;
+
+				tally->tree->labels.at[label].trend[step] += scan.weight;
+			}
+		}
+		tally->scan = NULL;
+		finished = scan_finish(&scan);
+	}
+	return finished;
 }
 
 static void tally_add_interval(struct tally *tally, struct interval_scan *intervals,
@@ -541,6 +578,8 @@ bool tally_samples(struct grower *grower, const struct query *query, enum side s
 	tally_set_bounds(&tally, tree_flags & TREE_RANKING);
 	if (!tally_scan_samples(&tally, flags, &whole) ||
 	    !tally_scan_intervals(&tally, flags, whole))
+		return false;
+	if (tree->type->is_level && !tally_scan_levels(&tally, flags, tally.trend))
 		return false;
 	tally_set_latency(&tally);
 	groups_name(&tally.groups, query->profile);

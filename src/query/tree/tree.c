@@ -294,6 +294,15 @@ static bool tree_refuse(struct tree *tree, const struct query *query)
 	return true;
 }
 
+static bool tree_is_empty(const struct tree *tree)
+{
+	const struct tree_node *root = &tree->nodes.at[0];
+
+	if (tree->type->is_level)
+		return !root->total[SIDE_NOW].weight && !root->total[SIDE_BASELINE].weight;
+	return !root->child && !tree->no_calls;
+}
+
 static const struct function_names *names_of(const struct profile *profile)
 {
 	const struct paths *paths = cache_paths(profile, false);
@@ -320,7 +329,7 @@ struct tree *tree_build(const struct query *query, unsigned flags)
 		tree_destroy(tree);
 		return NULL;
 	}
-	if (!tree->nodes.at[0].child && !tree->no_calls && !tree->too_large)
+	if (tree_is_empty(tree) && !tree->too_large)
 		tree->empty = tree_why_empty(tree, query);
 	return tree;
 }
