@@ -138,7 +138,7 @@ static bool filter_flags_choose_event(struct filter_settings *settings,
 		name = event_type_live.name;
 	if (name)
 		return query_choose_event(profile, name, &settings->filter, err);
-	if (filter_calls_term(&settings->filter) && query_has_wall(profile))
+	if (!settings->no_wall && filter_calls_term(&settings->filter) && query_has_wall(profile))
 		settings->filter.event = EVENT_WALL + 1;
 	return true;
 }

@@ -11,6 +11,7 @@
 struct filter_settings {
 	struct filter filter;
 	const char *event; /* the name given, which only a profile can turn into filter.event */
+	bool no_wall;	   /* --in-calls does not make that the default event */
 	bool at_peak;	   /* --time peak */
 };
 

@@ -187,10 +187,12 @@ bool report_flags_finish(struct report_settings *settings, struct error *err)
 void report_flags_take_event(struct report_settings *settings, struct filter_settings *filters)
 {
 	const struct keys *by = &settings->report.query.by;
+	const struct view *view = settings->report.view;
 
 	if (!filters->event && keys_have(by, KEY_WAKER) && !keys_have(by, KEY_EVENT))
 		filters->event = event_type_off_cpu.name;
 	settings->event = filters->event;
+	filters->no_wall = keys_have(by, KEY_EVENT) || (view && !view->per_event);
 }
 
 bool report_flags_check_comparison(const struct report_settings *settings, struct error *err)

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "profile/domain.h"
 #include "query/query.h"
 #include "query/site.h"
 
@@ -206,10 +207,23 @@ static struct key_value key_of_number(enum filter_kind kind, uint32_t number, st
 	return key_of_text(kind, text, arena);
 }
 
+static char *key_task_text(enum filter_kind kind, const char *name, uint32_t id)
+{
+	if (kind == FILTER_GUEST_PROCESS || !pid_is_domain(id))
+		return mem_printf("%s (%" PRIu32 ")", name, id);
+
+	uint32_t domain = domain_of_pid(id);
+
+	if (kind != FILTER_TID)
+		return mem_printf("%s (domain %" PRIu32 ")", name, domain);
+	return mem_printf("%s (domain %" PRIu32 ", vCPU %" PRIu32 ")", name, domain,
+			  id - domain_tid(domain, 0));
+}
+
 static struct key_value key_of_task(enum filter_kind kind, const char *name, uint32_t id,
 				    uint64_t serial, struct arena *arena)
 {
-	AUTO_FREE char *text = mem_printf("%s (%" PRIu32 ")", key_or_unknown(name), id);
+	AUTO_FREE char *text = key_task_text(kind, key_or_unknown(name), id);
 	struct key_value value = key_of_number(kind, id, arena);
 
 	value.text = value.narrowing.label = arena_strdup(arena, text);

@@ -90,6 +90,7 @@ test_in_calls_shows_the_cpu_time_and_the_waits_of_slow_calls() {
 	expect_match '^36.6% +36.6% +60.0 ms +running +app +rebuild$' out
 	server --in-calls handle -e cpu-clock --format folded >out
 	expect_lines out 'app;main;handle;parse 400' 'app;main;handle;rebuild 60'
+	expect_equal "$(server --in-calls handle --view cpus --format json | jq -r .event)" cpu-clock
 	server --in-fast-calls handle:p99 --format folded >out
 	expect_lines out 'app;main;handle;parse 396000'
 	expect_equal "$(rows function,self_weight server --in-calls handle:p99 -e alloc --time 0.5, --limit 1)" 'rebuild 4096'
@@ -126,6 +127,7 @@ test_health_has_wakers_untimed_calls_and_lost_probe_hits() {
 test_live_memory_is_the_level_at_the_end_or_at_the_peak() {
 	heap -e live >out
 	expect_match '^100.0% +100.0% +3.0 MiB +app +leak$' out
+	expect_match '^The peak was 9.0 MiB, at 0.001 s; --time peak shows it.$' out
 	expect_no_match 'churn|hold|few samples' out
 	expect_equal "$(rows function,self_weight heap --time peak --limit 2)" 'hold 8388608, leak 1048576'
 	expect_equal "$(rows function,self_weight heap -e alloc --limit 3)" 'hold 8388608, leak 3145728, churn 64'
@@ -150,6 +152,12 @@ test_stacks_of_a_vm_start_with_its_guest_processes() {
 	expect_equal "$(sampletop report vm.data --by guest-process --vm db --format csv | cut -d, -f1,2 | xargs)" \
 		'guest-process,self_samples dd (86),5 spin (87),3 ,2'
 	expect_equal "$(rows function sampletop report vm.data --guest-process DD,87)" 'vfs_read, user'
+}
+
+test_a_xen_domain_is_named_by_its_own_id() {
+	compose xen.data 'task 1073750016 1073750017 web' '1 main'
+	expect_equal "$(rows process,thread sampletop report xen.data --by process,thread)" \
+		'web (domain 1) web (domain 1, vCPU 1)'
 }
 
 run_tests

@@ -13,7 +13,8 @@ static const struct {
 				.detail =
 					"The outer frames were in a damaged part of the recording." },
 	[STACK_END_NOT_ASKED] = { .name = "no call graph",
-				  .detail = "None was recorded; guests never have one." },
+				  .detail =
+					  "None was recorded; a guest has one only with --guest-stacks." },
 	[STACK_END_UNCHECKED] = { .name = "frame pointers only",
 				  .detail =
 					  "Callers may be missing; --call-graph dwarf finds them." },

@@ -33,16 +33,19 @@ static void health_add_samples(struct checks *checks)
 	bool measured = summary->is_exact;
 	uint64_t samples = summary_real_samples(summary);
 	bool few = samples < SUMMARY_FEW_SAMPLES && !measured;
+	const char *remedy = summary->type->unit == UNIT_BYTES
+				     ? "give --alloc a smaller number of bytes"
+				     : "run longer, or raise -F";
 	const char *detail = summary->type->accuracy ?: "Every allocation was recorded.";
 
 	/* Two standard deviations of a share of 10%. */
 	if (!measured && samples >= 40)
-		detail = sheet_printf(checks->sheet,
-				      "%sA 10%% share has a margin of error of %#.2g points.",
-				      few ? "Too few: run longer, or raise -F. " : "",
-				      60 / sqrt((double)samples));
+		detail = sheet_printf(
+			checks->sheet, "%sA 10%% share has a margin of error of %#.2g points.",
+			few ? sheet_printf(checks->sheet, "Too few: %s. ", remedy) : "",
+			60 / sqrt((double)samples));
 	else if (!measured && samples)
-		detail = "Too few to draw conclusions: run longer, or raise -F.";
+		detail = sheet_printf(checks->sheet, "Too few to draw conclusions: %s.", remedy);
 	else if (!measured)
 		detail = "None yet: the target has hardly run, or no sample passes the filters.";
 	checks_add(checks, 0,
@@ -50,7 +53,7 @@ static void health_add_samples(struct checks *checks)
 				   .detail = detail,
 				   .type = CELL_COUNT,
 				   .value = cell_count(samples),
-				   .warns = few });
+				   .warns = few && !summary->type->is_level });
 }
 
 /* Counts only the samples of the time that has readings, since the newest are ahead of those. */

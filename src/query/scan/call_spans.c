@@ -225,10 +225,14 @@ bool call_spans_hold(const struct call_spans *spans, uint64_t serial, uint64_t t
 	       thread->spans.at[started - 1].depth <= depth;
 }
 
-struct call_sum call_spans_sum(const struct call_spans *spans, const struct filter *filter)
+bool call_spans_sum(const struct query *query, struct call_sum *sum)
 {
-	struct call_sum sum = { 0 };
+	const struct filter *filter = query->filter;
+	struct call_spans *spans = call_spans_get(query, filter_calls_term(filter));
 
+	if (!spans)
+		return false;
+	*sum = (struct call_sum){ .limit = spans->limit };
 	map_for_each(slot, &spans->threads) {
 		const struct thread_spans *thread = slot->pointer;
 
@@ -238,9 +242,10 @@ struct call_sum call_spans_sum(const struct call_spans *spans, const struct filt
 			uint64_t time = filter_overlap(filter, span->start + span->duration,
 						       span->duration);
 
-			sum.calls += time || filter_takes_time(filter, span->start);
-			sum.time += time;
+			sum->calls += time || filter_takes_time(filter, span->start);
+			sum->time += time;
 		}
 	}
-	return sum;
+	call_spans_release(spans);
+	return true;
 }

@@ -28,11 +28,14 @@ bool call_spans_hold(const struct call_spans *spans, uint64_t serial, uint64_t t
 		     uint16_t depth);
 
 struct call_sum {
-	uint64_t calls, time;
+	uint64_t calls, time, limit;
 };
 
-/* Of the calls in the filter's window and threads; their time is cut to the window. */
-struct call_sum call_spans_sum(const struct call_spans *spans, const struct filter *filter);
+/*
+ * Of the calls that the query's newest term about them selects, in its window and threads. Their
+ * time is cut to the window. False if cancelled.
+ */
+bool call_spans_sum(const struct query *query, struct call_sum *sum);
 
 /* For the cache, which holds a list of them. */
 void call_spans_drop_list(struct call_spans **list);

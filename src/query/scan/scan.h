@@ -50,6 +50,12 @@ enum verdict {
 	VERDICT_YES
 };
 
+struct site_verdict {
+	bool known, hidden;
+	bool in_module; /* it passes every FILTER_MODULE and FILTER_FILE term */
+	uint32_t holds; /* as in `path_holds` */
+};
+
 struct scan {
 	const struct segment *segment;
 	uint64_t weight;  /* of the last sample; a slice's is cut to the window */

@@ -118,10 +118,8 @@ static void tables_note_idle(struct sheet *sheet, const struct tree *tree)
 
 static void tables_add_notes(struct sheet *sheet, const struct tree *tree)
 {
-	if (tree->calls_note)
-		sheet_note(sheet, "%s", tree->calls_note);
-	if (tree->wakers_note)
-		sheet_note(sheet, "%s", tree->wakers_note);
+	vec_for_each(note, &tree->notes)
+		sheet_note(sheet, "%s", *note);
 	tables_note_idle(sheet, tree);
 	tables_note_comparison(sheet, tree);
 }

@@ -1,45 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/tree/tally.h"
 
-#include "query/distribution.h"
-#include "query/intervals.h"
-#include "query/tree/groups.h"
-#include "query/tree/self_time.h"
+#include "query/tree/tally_state.h"
 #include "query/tree/totals.h"
-
-struct tally {
-	struct grower *grower;
-	struct tree *tree;
-	const struct query *query;
-	enum side side;
-	struct scan *scan;
-	struct steps trend; /* with no count if there is none */
-	struct waiters waiters;
-	bool has_frames, has_groups;
-	bool ranks_waiters,
-		ends_at_waiters; /* a wait's label, and also its node, is its caller's */
-	bool by_function, merges_repeats, folds;
-	int8_t member_of[EVENTS_MAX]; /* the event's place in a label's members, plus 1 */
-
-	struct groups groups;
-	bool keeps_runs;
-	size_t runs;
-	VEC(struct distribution) durations; /* by label */
-
-	/* Nodes by path and labels by site, plus 1. With groups, the maps hold them. */
-	VEC(uint32_t) node_of, label_of;
-	struct map group_nodes, group_labels;
-	VEC(uint32_t) descent;
-	size_t calls; /* followed so far */
-	/* With more nodes than these, a tree for the table is collapsed, and any other refused. */
-	size_t most_nodes, most_labels;
-	bool collapses;
-
-	/* Sums by path for one step of the trend, and the paths that have one. */
-	VEC(struct amount) sums;
-	VEC(uint32_t) summed;
-	size_t step;
-};
 
 static uint32_t tally_label(struct tally *tally, uint32_t group, uint32_t site)
 {
@@ -149,8 +112,7 @@ static void tally_forget_nodes(struct tally *tally)
 	map_deinit(&tally->group_nodes);
 }
 
-/* Call it only while no node's number is held. False once the tree has been found too large. */
-static inline bool tally_make_room(struct tally *tally)
+bool tally_make_room(struct tally *tally)
 {
 	struct tree *tree = tally->tree;
 	bool is_full = tree->nodes.count - tree->groups.count + tally->runs / 4 > tally->most_nodes;
@@ -165,14 +127,7 @@ static inline bool tally_make_room(struct tally *tally)
 	return true;
 }
 
-/* Where a sample counts: its node, and the label whose self amount it is. */
-struct placing {
-	uint32_t group, node, label;
-	bool is_idle;
-};
-
-static struct placing tally_place(struct tally *tally, const struct group_member *member,
-				  uint32_t path)
+struct placing tally_place(struct tally *tally, const struct group_member *member, uint32_t path)
 {
 	struct tree *tree = tally->tree;
 	uint32_t group = tally->has_groups ? groups_find(&tally->groups, member) : 0;
@@ -194,7 +149,7 @@ static struct placing tally_place(struct tally *tally, const struct group_member
 	return (struct placing){ group, node, tree->nodes.at[ranked].label, idle };
 }
 
-static struct placing tally_place_sample(struct tally *tally, const struct sample_row *sample)
+struct placing tally_place_sample(struct tally *tally, const struct sample_row *sample)
 {
 	const struct scan *scan = tally->scan;
 
@@ -214,8 +169,8 @@ static void tally_add_run(struct tally *tally, struct placing place, struct amou
 	group->runs.at[group->runs.count - 1].weight += amount.weight;
 }
 
-static void tally_add_amount(struct tally *tally, struct placing place, enum wait_kind wait,
-			     uint64_t samples, uint64_t weight)
+void tally_add_amount(struct tally *tally, struct placing place, enum wait_kind wait,
+		      uint64_t samples, uint64_t weight)
 {
 	struct tree_label *label = &tally->tree->labels.at[place.label];
 	struct amount amount = { samples, weight, place.is_idle ? weight : 0 };
@@ -297,8 +252,7 @@ static void tally_sum_segment(struct tally *tally)
 	}
 }
 
-/* Makes room to cache the node of each path, and the label of each site. */
-static void tally_see_paths(struct tally *tally)
+void tally_see_paths(struct tally *tally)
 {
 	const struct paths *paths = tally->scan->paths;
 
@@ -309,8 +263,7 @@ static void tally_see_paths(struct tally *tally)
 	vec_extend(&tally->label_of, paths->sites.count - tally->label_of.count);
 }
 
-/* For when the paths have been numbered anew. */
-static void tally_forget_paths(struct tally *tally)
+void tally_forget_paths(struct tally *tally)
 {
 	tally_forget_nodes(tally);
 	tally->node_of.count = tally->sums.count = tally->waiters.by_path.count = 0;
@@ -351,124 +304,6 @@ static bool tally_scan_samples(struct tally *tally, unsigned flags, uint64_t *wh
 	tally_flush_sums(tally);
 	tally->scan = NULL;
 	return scan_finish(&scan);
-}
-
-/* A level's trend is its value at the end of each step. */
-static bool tally_scan_levels(struct tally *tally, unsigned flags, struct steps steps)
-{
-	struct filter filter = *tally->query->filter;
-	struct query query = *tally->query;
-	struct scan scan;
-	bool finished = true;
-
-	query.filter = &filter;
-	for (size_t step = 0; finished && step < steps.count; step++) {
-		filter.to = step + 1 < steps.count ? MAX(steps_edge(&steps, step + 1), 1)
-						   : tally->query->filter->to;
-		scan_init(tally->scan = &scan, &query, flags);
-		if (scan_trim_paths(&scan))
-			tally_forget_paths(tally);
-		while (scan_next_segment(&scan)) {
-			tally_see_paths(tally);
-			for (const struct sample_row *sample;
-			     (sample = scan_next(&scan)) && tally_make_room(tally);) {
-				uint32_t label = tally_place_sample(tally, sample).label;
-
-				tally->tree->labels.at[label].trend[step] += scan.weight;
-			}
-		}
-		tally->scan = NULL;
-		finished = scan_finish(&scan);
-	}
-	return finished;
-}
-
-static void tally_add_interval(struct tally *tally, struct interval_scan *intervals,
-			       const struct whole_interval *interval, uint64_t weight,
-			       bool has_amount)
-{
-	struct tree *tree = tally->tree;
-	struct group_member member = { interval->segment, &interval->slice, "[running]", 0 };
-
-	if (keys_have(&tree->by, KEY_WAKER) && !interval->is_call) {
-		member.waker = interval_scan_waker_name(intervals, interval);
-		if (waker_is_task(&interval->waker))
-			member.waker_id =
-				interval_scan_site(intervals, interval->waker.site)->function_id;
-	}
-
-	struct placing place = tally_place(tally, &member, interval->path);
-	uint64_t start = MAX(interval->start, tally->query->filter->from);
-
-	if (has_amount)
-		tally_add_amount(tally, place, interval->slice.wait,
-				 interval->is_call ? 1 : MAX(interval->slices, 1), weight);
-	if (has_amount && tally->trend.count)
-		strip_spread(tree->labels.at[place.label].trend, TREND_STEPS, tally->trend.window,
-			     (struct window){ start, start + interval->weight }, weight);
-	if (!tree->has_latency || interval->is_untimed)
-		return;
-	if (place.label >= tally->durations.count)
-		vec_extend(&tally->durations, tree->labels.count - tally->durations.count);
-	distribution_add(&tally->durations.at[place.label], interval->weight);
-}
-
-/*
- * Adds the amounts of the `whole` events, and the durations for the latency. A wait's waker is
- * known only at its end, and a call's time includes that of the calls in it, so neither can go by
- * slices.
- */
-static bool tally_scan_intervals(struct tally *tally, unsigned scan_flags, uint64_t whole)
-{
-	const struct profile *profile = tally->query->profile;
-	uint64_t events = whole | (tally->tree->has_latency ? query_event_bits(tally->query) : 0);
-	CLEANUP(self_times_deinit) struct self_times self_times = { 0 };
-	struct interval_scan intervals;
-	size_t trims = 0;
-
-	if (!events)
-		return true;
-	interval_scan_init(
-		&intervals, tally->query,
-		(events & query_events_of_type(profile, &event_type_off_cpu) ? INTERVALS_WAITS
-									     : 0) |
-			(events & query_events_of_type(profile, &event_type_calls) ? INTERVALS_CALLS
-										   : 0) |
-			(keys_have(&tally->tree->by, KEY_WAKER) ? INTERVALS_WAKERS : 0) |
-			(scan_flags & SCAN_LINES ? INTERVALS_LINES : 0));
-	tally->scan = &intervals.scan;
-	tally_forget_paths(tally);
-	tally->label_of.count = 0;
-	map_deinit(&tally->group_labels);
-	for (const struct whole_interval *one;
-	     (one = interval_scan_next(&intervals)) && tally_make_room(tally);) {
-		if (trims != intervals.trims)
-			tally_forget_paths(tally);
-		trims = intervals.trims;
-		tally_see_paths(tally);
-		tally_add_interval(tally, &intervals, one,
-				   one->is_call ? self_times_add(&self_times, one) : one->weight,
-				   whole >> one->slice.event & 1);
-	}
-	tally->scan = NULL;
-	return interval_scan_finish(&intervals);
-}
-
-static void tally_set_latency(struct tally *tally)
-{
-	for (size_t i = 0; i < tally->durations.count; i++) {
-		struct distribution *durations = &tally->durations.at[i];
-
-		if (!durations->count)
-			continue;
-
-		struct latency latency = { durations->count, distribution_percentile(durations, 50),
-					   distribution_percentile(durations, 99),
-					   cell_count(durations->greatest) };
-
-		tally->tree->labels.at[i].latency =
-			arena_copy(&tally->tree->arena, &latency, sizeof(latency));
-	}
 }
 
 /* The tree's maps, its spare room and the segment being read take the rest of the memory. */
@@ -581,7 +416,6 @@ bool tally_samples(struct grower *grower, const struct query *query, enum side s
 		return false;
 	if (tree->type->is_level && !tally_scan_levels(&tally, flags, tally.trend))
 		return false;
-	tally_set_latency(&tally);
 	groups_name(&tally.groups, query->profile);
 	return true;
 }

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/tree/tree.h"
 
-#include "base/buffer.h"
-#include "query/intervals.h"
 #include "query/scan/cache.h"
 #include "query/scan/call_spans.h"
+#include "query/scan/scan.h"
 #include "query/tree/change.h"
 #include "query/tree/invert.h"
+#include "query/tree/notes.h"
 #include "query/tree/tally.h"
 #include "query/views/time_rate.h"
 #include "query/tree/totals.h"
@@ -94,65 +94,9 @@ static void tree_describe(struct tree *tree, const struct query *query, unsigned
 	tree->has_latency = flags & TREE_RANKING && tree->type->is_interval && !tree->is_wall &&
 			    !query->baseline && !keys_have(&tree->by, KEY_EVENT);
 	tree->byte_period = tree_byte_period(query);
-	if (keys_have(&tree->by, KEY_WAKER) && intervals_why_no_wakers(query->profile))
-		tree->wakers_note =
-			arena_strdup(&tree->arena, intervals_why_no_wakers(query->profile));
 	tree->baseline_scale = 1;
 	tree->cycle_time = tree_cycle_time(tree, query, event);
 	vec_push(&tree->groups, (struct tree_group){ .event = event });
-}
-
-/* Of the calls that the filter's newest term about them selects. False if cancelled. */
-static bool tree_sum_calls(const struct query *query, struct call_sum *sum, uint64_t *limit)
-{
-	struct call_spans *spans = call_spans_get(query, filter_calls_term(query->filter));
-
-	if (!spans)
-		return false;
-	*sum = call_spans_sum(spans, query->filter);
-	*limit = spans->limit;
-	call_spans_release(spans);
-	return true;
-}
-
-static const char *tree_why_calls_are_longer(const struct tree *tree, const struct query *query)
-{
-	if (!tree->is_wall && query_has_wall(query->profile))
-		return "; the event wall adds their waits";
-	if (!tree->is_wall)
-		return "; record with --off-cpu to see their waits";
-	return query_run(query->profile).flags & RUN_NO_KERNEL ? "; the kernel was not sampled"
-							       : "";
-}
-
-/* Says which calls are selected, and how much of their time the samples explain. */
-static bool tree_describe_calls(struct tree *tree, const struct query *query)
-{
-	const struct filter_term *term = filter_calls_term(query->filter);
-	uint64_t weight = tree->nodes.at[0].total[SIDE_NOW].weight, limit;
-	struct buffer note = { 0 };
-	struct call_sum sum;
-
-	if (!term || tree->type->is_level)
-		return true;
-	if (!tree_sum_calls(query, &sum, &limit))
-		return false;
-	buffer_printf(&note, "%s call%s of %s took ", text_count(sum.calls).text,
-		      sum.calls == 1 ? "" : "s", filter_term_calls(term)->function);
-	if (filter_term_calls(term)->has_limit)
-		buffer_printf(&note, "%s %s, and ",
-			      term->kind == FILTER_IN_CALLS ? "at least" : "under",
-			      text_duration(limit).text);
-	buffer_printf(&note, "%s in all.", text_duration(sum.time).text);
-	if (sum.calls &&
-	    (tree->is_wall || (tree->type->on_cpu && tree->type->unit == UNIT_NANOSECONDS)) &&
-	    !filter_picks_stacks(query->filter) && !filter_has(query->filter, FILTER_WAIT))
-		buffer_printf(&note, " The samples account for %s%s.", text_duration(weight).text,
-			      weight < sum.time / 4 * 3 ? tree_why_calls_are_longer(tree, query)
-							: "");
-	tree->calls_note = arena_strdup(&tree->arena, buffer_text(&note));
-	vec_free(&note);
-	return true;
 }
 
 /* Two sets of calls are compared call for call, and two windows second for second. */
@@ -160,13 +104,13 @@ static bool tree_scale_baseline(struct tree *tree, const struct query *query,
 				const struct query *baseline)
 {
 	const struct window *windows = tree->windows;
-	uint64_t now = windows[SIDE_NOW].to - windows[SIDE_NOW].from, limit;
+	uint64_t now = windows[SIDE_NOW].to - windows[SIDE_NOW].from;
 	uint64_t before = windows[SIDE_BASELINE].to - windows[SIDE_BASELINE].from;
 	struct call_sum sums[SIDES];
 
 	if (filter_calls_term(query->filter) && filter_calls_term(baseline->filter)) {
-		if (!tree_sum_calls(query, &sums[SIDE_NOW], &limit) ||
-		    !tree_sum_calls(baseline, &sums[SIDE_BASELINE], &limit))
+		if (!call_spans_sum(query, &sums[SIDE_NOW]) ||
+		    !call_spans_sum(baseline, &sums[SIDE_BASELINE]))
 			return false;
 		now = tree->calls[SIDE_NOW] = sums[SIDE_NOW].calls;
 		before = tree->calls[SIDE_BASELINE] = sums[SIDE_BASELINE].calls;
@@ -258,7 +202,7 @@ static bool tree_fill(struct grower *grower, const struct query *query, unsigned
 	if (tree->no_calls)
 		totals_collapse(grower);
 	totals_sum(tree);
-	if (!query_go_on(query, 1) || !tree_describe_calls(tree, query))
+	if (!query_go_on(query, 1) || !notes_add(tree, query))
 		return false;
 	if (tree->has_baseline)
 		change_set_limits(tree, query);
@@ -343,6 +287,7 @@ void tree_destroy(struct tree *tree)
 	tree_free_runs(tree);
 	vec_free(&tree->groups);
 	vec_free(&tree->member_names);
+	vec_free(&tree->notes);
 	arena_deinit(&tree->arena);
 	free(tree);
 }

@@ -112,9 +112,9 @@ struct tree {
 	/* The CPU times, if the table has a row for kernel time that was not sampled. */
 	uint64_t unsampled_kernel, user_time;
 	size_t idle_threads;
-	uint64_t calls[SIDES]; /* those that a term about calls selects, if both sides have one */
-	const char *calls_note, *wakers_note; /* which calls those are; why there are no wakers */
-	const char *empty;		      /* why it has no samples, if so */
+	uint64_t calls[SIDES];	 /* those that a term about calls selects, if both sides have one */
+	VEC(const char *) notes; /* about the selection, for every sheet that is read off it */
+	const char *empty;	 /* why it has no samples, if so */
 	/* Set in a tree for the table whose nodes of code were dropped to save memory: says so. */
 	const char *no_calls;
 	bool too_large; /* for the profile's memory_limit, so it is empty */

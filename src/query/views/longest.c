@@ -117,7 +117,7 @@ static struct stack_texts longest_write_stack(struct longest *self, uint32_t pat
 		if (site == own)
 			first_caller = MIN(first_caller, names.count);
 	}
-	if (stack_end_is_cut(path))
+	if (names.count && stack_end_is_cut(path))
 		vec_push(&names, "[truncated]");
 	for (size_t i = names.count; i--;)
 		buffer_printf(&whole, "%s%s", names.at[i], i ? ";" : "");

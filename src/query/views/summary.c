@@ -194,6 +194,12 @@ static void summary_read_segment(struct summary *summary, const struct filter *f
 	}
 }
 
+/* Xen gives a domain's time as one figure, and nothing about its waits. */
+static bool summary_is_of_domain(const struct summary *summary)
+{
+	return !strcmp(summary->backend, "xen");
+}
+
 static void summary_read(struct summary *summary, const struct query *query)
 {
 	struct times times = times_of(query);
@@ -224,7 +230,8 @@ static void summary_read(struct summary *summary, const struct query *query)
 	summary->times_are_estimates = times.estimated > busy / 100;
 	summary->unsampled_kernel = summary->run_flags & RUN_NO_KERNEL ? times.kernel : 0;
 	summary->cores_busy = (double)busy / (double)span;
-	summary->mostly_blocked = !(summary->run_flags & (RUN_SYSTEM_WIDE | RUN_BUSY_CHILDREN)) &&
+	summary->mostly_blocked = !summary_is_of_domain(summary) &&
+				  !(summary->run_flags & (RUN_SYSTEM_WIDE | RUN_BUSY_CHILDREN)) &&
 				  !filter_picks_tasks(query->filter) &&
 				  !filter_calls_term(query->filter) && span >= 200 * MSEC &&
 				  busy < span / 2 && busy + times_runnable(query) < span / 2;
@@ -360,7 +367,7 @@ static void summary_add_warnings(struct summary *summary)
 		summary_warn(summary, "%.0f%% in the kernel, not sampled",
 			     100.0 * (double)summary->unsampled_kernel / (double)cpu_time);
 	if (summary->samples && summary_real_samples(summary) < SUMMARY_FEW_SAMPLES &&
-	    !summary->is_exact)
+	    !summary->is_exact && !summary->type->is_level)
 		summary_warn(summary, "few samples");
 	if (summary_costs_much(summary))
 		summary_warn(summary, "high cost");
@@ -389,10 +396,13 @@ char *summary_times(const struct summary *summary)
 		return mem_strdup("");
 
 	const char *mark = summary->times_are_estimates ? "~" : "";
+	int digits = summary->cores_busy < 0.095 ? 2 : 1;
 
-	return mem_printf("%.*f cores busy: %s%s user, %s%s kernel%s",
-			  summary->cores_busy < 0.095 ? 2 : 1, summary->cores_busy, mark,
-			  text_duration(summary->user).text, mark,
+	if (summary_is_of_domain(summary))
+		return mem_printf("%.*f cores busy: %s%s in the guest", digits, summary->cores_busy,
+				  mark, text_duration(summary->user + summary->kernel).text);
+	return mem_printf("%.*f cores busy: %s%s user, %s%s kernel%s", digits, summary->cores_busy,
+			  mark, text_duration(summary->user).text, mark,
 			  text_duration(summary->kernel).text,
 			  summary->mostly_blocked ? ", mostly blocked" : "");
 }
