@@ -62,7 +62,9 @@ test_a_build_of_5000_processes_is_as_expected() {
 	expect_shown 'CPUs busy.* serial '
 	expect_shown 'Without --off-cpu'
 	expect_screen build-zoomed z
-	press m
+	press / m a k e Enter
+	expect_not_shown 'make ×'
+	press Escape m
 	expect_shown '^ cc1 \([0-9]+\)'
 }
 

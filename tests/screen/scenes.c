@@ -223,8 +223,13 @@ static void play_job(struct scene *self, uint32_t pid, const char *name, uint64_
 
 	if (end <= self->from || start >= self->to)
 		return;
-	add_thread(self, add_process(self, pid, name, start, end <= self->to ? end : 0), pid, name,
-		   start, end <= self->to ? end : 0);
+
+	uint64_t known_end = end <= self->to ? end : 0;
+	uint32_t process = add_process(self, pid, name, start, known_end);
+
+	/* Before exec it had its parent's name, in a row that never ends. */
+	add_thread(self, process, pid, "make", start, 0);
+	add_thread(self, process, pid, name, start, known_end);
 	if (!strcmp(name, "cc1"))
 		for (uint64_t i = 0; i < 3; i++)
 			run_until(self, start + length * (2 * i + 1) / 5, phases[i]);

@@ -24,7 +24,8 @@ void calls_switch_timing(struct ui_state *ui)
 
 	ui->has_asked_for_calls = true;
 	session_time_calls(ui->session, name);
-	ui_state_say(ui, STYLE_PLAIN, "Switching the timing of %.200s. View 0 lists its calls.",
+	ui_state_say(ui, STYLE_PLAIN,
+		     "Asked to start or stop timing %.200s. View 0 lists its calls.",
 		     cursor->function);
 }
 
@@ -93,6 +94,6 @@ void calls_select_slow(struct ui_state *ui, bool against_fast)
 	ui_state_say(
 		ui, STYLE_PLAIN, "%s",
 		ui->against_fast
-			? "This is how a slow call differs from a fast one, on average."
+			? "New is the slow calls, and Old is as many of the others."
 			: "This is what happened in the slowest 1% of the calls. C compares them with the rest.");
 }

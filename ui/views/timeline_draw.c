@@ -6,7 +6,7 @@
 #include "ui/widgets/moment_pane.h"
 #include "ui/widgets/strip.h"
 
-/* A column is serial if the threads that ran in it add up to about one. */
+/* A column is serial if the threads that ran or could have run in it add up to about one. */
 #define SERIAL_LEAST 0.25
 #define SERIAL_MOST 1.3
 #define PARALLEL 1.6
@@ -74,10 +74,16 @@ static double threads_running(const struct timeline *timeline, size_t column)
 	return (double)timeline->running[column] / (double)timeline->step;
 }
 
+static double threads_ready(const struct timeline *timeline, size_t column)
+{
+	return threads_running(timeline, column) +
+	       (double)timeline->runnable[column] / (double)timeline->step;
+}
+
 static bool is_serial(const struct timeline *timeline, size_t column)
 {
-	return column < timeline->columns && threads_running(timeline, column) >= SERIAL_LEAST &&
-	       threads_running(timeline, column) <= SERIAL_MOST;
+	return column < timeline->columns && threads_ready(timeline, column) >= SERIAL_LEAST &&
+	       threads_ready(timeline, column) <= SERIAL_MOST;
 }
 
 /* How many threads ran at once. Among many short tasks, the serial stretches are named. */
@@ -86,6 +92,7 @@ static void draw_running(const struct timeline_tab *tab, struct area *area)
 	static const char word[] = " serial ";
 	const struct timeline *timeline = tab->timeline;
 	struct short_text value;
+	bool shows_serial = false;
 	double most = 1;
 
 	snprintf(value.text, sizeof(value.text), "%.1f",
@@ -93,11 +100,11 @@ static void draw_running(const struct timeline_tab *tab, struct area *area)
 
 	struct pen pen = take_row(area, "CPUs busy", value.text);
 
-	for (size_t column = 0; column < timeline->columns; column++)
+	for (size_t column = 0; column < timeline->columns; column++) {
 		most = MAX(most, threads_running(timeline, column));
-
-	bool shows_serial = tab->by == LANES_BY_NAME && most >= PARALLEL;
-
+		shows_serial |=
+			tab->by == LANES_BY_NAME && threads_ready(timeline, column) >= PARALLEL;
+	}
 	for (size_t column = 0, stretch = 0; column < timeline->columns; column++) {
 		stretch = shows_serial && is_serial(timeline, column) ? stretch + 1 : 0;
 		pen_level(&pen, stretch ? STYLE_HOT : STYLE_ACCENT,

@@ -7,12 +7,12 @@
 #include "ui/frame/ui_state.h"
 
 enum {
-	STRIP_PARTS = 1024
+	STRIP_PARTS = 320
 };
 
 struct strip {
 	struct window span;
-	uint64_t weights[STRIP_PARTS]; /* finer than any screen, so that a resize needs no query */
+	uint64_t weights[STRIP_PARTS]; /* so that a resize needs no query; more would be slow */
 	size_t count;
 	bool is_level; /* the weights are bytes held at the time, not amounts in it */
 	struct memory_series memory;

@@ -27,6 +27,7 @@ void timeline_destroy(struct timeline *timeline)
 	map_deinit(&timeline->places);
 	arena_deinit(&timeline->arena);
 	free(timeline->running);
+	free(timeline->runnable);
 	free(timeline);
 }
 
@@ -54,7 +55,7 @@ static void set_name(struct timeline *timeline, const char **name, const char *t
 
 /* A thread goes by its last name, so a process that has run exec goes by its program's. */
 static uint32_t add_thread(struct timeline *timeline, const struct segment *segment,
-			   const struct thread_row *row)
+			   const struct thread_row *row, uint64_t end)
 {
 	const struct process_row *process = &segment->rows.processes.at[row->process];
 	size_t place = map_get(&timeline->places, row->serial);
@@ -70,7 +71,7 @@ static uint32_t add_thread(struct timeline *timeline, const struct segment *segm
 	thread->tid = row->tid;
 	thread->pid = process->pid;
 	thread->start = row->start;
-	thread->end = MAX(thread->end, row->end);
+	thread->end = MAX(thread->end, end);
 	set_name(timeline, &thread->name, segment_text(segment, row->name));
 	set_name(timeline, &thread->process_name, segment_text(segment, process->name));
 	return (uint32_t)place;
@@ -80,15 +81,21 @@ static void add_threads(struct building *building, const struct filter *filter,
 			const struct segment *segment)
 {
 	struct window window = building->timeline->window;
+	CLEANUP(map_deinit) struct map ends = { 0 };
 
+	/* Of the rows of one thread, only the last has its end. */
+	vec_for_each(row, &segment->rows.threads)
+		if (row->end)
+			map_put(&ends, row->serial, row->end);
 	building->places.count = 0;
 	vec_extend(&building->places, segment->rows.threads.count);
 	for (uint32_t id = 1; id < segment->rows.threads.count; id++) {
 		const struct thread_row *row = &segment->rows.threads.at[id];
+		uint64_t end = map_get(&ends, row->serial);
 
-		if (row->start < window.to && (!row->end || row->end >= window.from) &&
+		if (row->start < window.to && (!end || end >= window.from) &&
 		    filter_takes_thread(filter, segment, id))
-			building->places.at[id] = add_thread(building->timeline, segment, row);
+			building->places.at[id] = add_thread(building->timeline, segment, row, end);
 	}
 }
 
@@ -134,13 +141,13 @@ static void take_wakeups(struct building *building, const struct segment *segmen
 	}
 }
 
-static void add_running(struct timeline *timeline, const struct span *span)
+static void spread(const struct timeline *timeline, const struct span *span, uint64_t *times)
 {
 	size_t first = timeline_column(timeline, span->from);
 	size_t last = MAX(timeline_column(timeline, sub_or_zero(span->to, 1)), first);
 
 	for (size_t column = first; column <= last; column++)
-		timeline->running[column] += span->time / (last - first + 1);
+		times[column] += span->time / (last - first + 1);
 }
 
 static void finish_thread(struct building *building, struct timeline_thread *thread,
@@ -153,10 +160,12 @@ static void finish_thread(struct building *building, struct timeline_thread *thr
 		vec_for_each(span, &thread->levels[level].spans) {
 			active = (struct window){ MIN(active.from, span->from),
 						  MAX(active.to, span->to) };
+			if (span->state == WAIT_CPU)
+				spread(building->timeline, span, building->timeline->runnable);
 			if (span->state != SPAN_RUNNING)
 				continue;
 			thread->running += span->time;
-			add_running(building->timeline, span);
+			spread(building->timeline, span, building->timeline->running);
 		}
 	}
 	if (active.to)
@@ -228,7 +237,7 @@ struct timeline *timeline_build(const struct query *query, size_t columns,
 		.events = span_events_of(query),
 		.labels = &overviews->labels,
 		.running = mem_alloc(columns, sizeof(uint64_t)),
-		.has_wakers = query_run(query->profile).flags & RUN_WAKERS,
+		.runnable = mem_alloc(columns, sizeof(uint64_t)),
 	};
 	vec_for_each(segment, &query->profile->segments)
 		vec_for_each(thread, &(*segment)->rows.threads)

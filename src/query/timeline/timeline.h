@@ -24,9 +24,8 @@ struct timeline {
 	const struct span_labels *labels;
 
 	VEC(struct timeline_thread) threads; /* all that pass the filter and live in the window */
-	uint64_t *running;		     /* by column: the time of all threads */
-	bool has_wakers;
-	size_t ended; /* the threads of the whole profile that have ended */
+	uint64_t *running, *runnable;	     /* by column: the time of all threads */
+	size_t ended;			     /* the threads of the whole profile that have ended */
 
 	struct map places; /* by serial: a place in `threads`, plus 1 */
 	struct arena arena;
