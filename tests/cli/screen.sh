@@ -353,7 +353,7 @@ test_flags_open_as_steps_that_esc_takes_back() {
 test_an_event_that_the_old_recording_lacks_is_said_to_be_so() {
 	open_screen 120 30 diff "$SUITE_TMP/host.data" "$SUITE_TMP/waits.data"
 	expect_shown Verdict
-	press e
+	press e e
 	expect_shown 'old recording has no off-cpu'
 }
 

@@ -86,6 +86,14 @@ test_one_key_follows_the_chain_of_wakers_and_esc_comes_back() {
 	expect_shown 'whole run'
 }
 
+test_a_chain_ends_at_a_waker_that_did_not_wait() {
+	open_stall
+	press 0 m m / '^load' Enter W
+	expect_shown 'first \(102\) woke it in compute\. The chain ends here'
+	expect_selected 'first \(102\)'
+	expect_shown 'woken by first \(102\) +write ‹ compute ‹ work'
+}
+
 test_a_waker_that_the_filters_leave_out_is_named() {
 	open_stall
 	press 0 m m Enter Enter W

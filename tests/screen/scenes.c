@@ -149,6 +149,9 @@ static void play_requests(struct scene *self)
 		run_until(self, start + 2, HANDLE ";parse");
 		if (start % 2000 == 1000) {
 			run_until(self, start + 12, HANDLE ";rebuild_cache");
+			if (start == 1000)
+				wake(self, start + 14, self->thread + 2,
+				     "2clone3;work;compute;2write");
 			wait_until(self, start + 14, WAIT_IO, HANDLE ";load;2read;3io_schedule");
 		}
 		run_until(self, self->now + 2, HANDLE ";render");

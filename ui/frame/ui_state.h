@@ -28,6 +28,7 @@ struct place {
 	uint64_t time, serial; /* the serial is a thread's */
 	unsigned level;	       /* as in query/timeline/spans.h */
 	unsigned states; /* if not 0, it is about what had one of these at exactly that time */
+	uint64_t waiter; /* if not 0, the thread wakes this one then, and it is about that wait */
 };
 
 /* What another view asks the timeline to show, and what Esc there returns to. */

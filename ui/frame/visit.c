@@ -12,7 +12,7 @@ struct place visit_place(const struct moment *moment)
 
 	return (struct place){ moment->when.from + (to - moment->when.from) / 2, moment->serial,
 			       moment->level,
-			       1U << moment->state | (moment->waker.name ? 1U << WAIT_CPU : 0) };
+			       1U << moment->state | (moment->waker.name ? 1U << WAIT_CPU : 0), 0 };
 }
 
 void visit_fit_window(struct ui_state *ui, struct window when, bool is_sample)
@@ -83,7 +83,7 @@ bool visit_find_waker(struct ui_state *ui, const struct moment *wait, struct pla
 			     wait->waker.thread, wait->waker.name);
 	} else {
 		*place = (struct place){ sub_or_zero(wait->waker.time, 1), wait->waker.serial, 0,
-					 1U << SPAN_RUNNING };
+					 MOMENT_WAITS, wait->serial };
 		ui_state_say(ui, STYLE_PLAIN,
 			     "%.100s woke it in %.200s. The chain ends here: that thread had no "
 			     "long wait meanwhile.",

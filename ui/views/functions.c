@@ -104,6 +104,10 @@ static bool find_wakers(struct functions *functions, const struct query *query)
 	if (!sheet)
 		return false;
 	sheet->empty = "none";
+	/* The pane is short, so the callers of one waker must not crowd out the others. */
+	vec_for_each(row, &sheet->rows)
+		if (row != sheet->rows.at && !(*row)->depth)
+			sheet->rows.at[0]->flags &= ~ROW_OPEN;
 	grid_set(&functions->grids[PANE_CALLEES], sheet, NULL);
 	functions->wakers_for = id;
 	return true;

@@ -113,7 +113,7 @@ static struct moment_search choose_search(const struct timeline_tab *tab)
 	const struct lane_cell *cell = &tab->cells[column];
 
 	if (cursor->states)
-		return (struct moment_search){ cursor->serial,
+		return (struct moment_search){ cursor->waiter ?: cursor->serial,
 					       { cursor->time, cursor->time + 1 },
 					       cursor->states,
 					       cursor->level,

@@ -174,10 +174,10 @@ static void draw_legends(const struct timeline_tab *tab, struct area area)
 	struct pen pen = area_pen(area, 1);
 
 	palette_draw_functions(&tab->palette, tab->timeline, area_pen(area, 0));
+	if (tab->timeline->events.waits >= 0)
+		palette_draw_states(&tab->palette, &pen);
 	if (caveat)
 		pen_printf(&pen, STYLE_DIM, " %s", caveat);
-	else
-		palette_draw_states(&tab->palette, pen);
 }
 
 static const char *why_no_moment(const struct timeline_tab *tab)

@@ -132,20 +132,20 @@ static void draw_meaning(struct pen *pen, enum style style, const char *glyph, c
 	pen_skip(pen, 1);
 }
 
-void palette_draw_states(const struct palette *palette, struct pen pen)
+void palette_draw_states(const struct palette *palette, struct pen *pen)
 {
 	static const uint8_t order[] = { WAIT_CPU,  WAIT_LOCK,	  WAIT_IO,  WAIT_SLEEP,
 					 WAIT_POLL, WAIT_UNKNOWN, SPAN_CALL };
 
 	for (const uint8_t *state = order; state < order + ARRAY_SIZE(order); state++)
 		if (palette->states >> *state & 1)
-			draw_meaning(&pen, looks[*state].style, looks[*state].glyph,
+			draw_meaning(pen, looks[*state].style, looks[*state].glyph,
 				     *state == WAIT_UNKNOWN ? "other wait"
 							    : span_state_name(*state));
 	if (palette->has_wakeups)
-		draw_meaning(&pen, STYLE_BOLD, "↑", "wakes a thread");
+		draw_meaning(pen, STYLE_BOLD, "↑", "wakes a thread");
 	if (palette->has_gaps)
-		draw_meaning(&pen, STYLE_FAINT, "·", "unknown");
+		draw_meaning(pen, STYLE_FAINT, "·", "unknown");
 }
 
 static bool ends_sample(const struct lane_cell *cell, const struct timeline *timeline)

@@ -18,7 +18,7 @@ void palette_choose(struct palette *palette, const struct theme *theme,
 		    const struct lane_cell *cells, size_t count);
 void palette_draw_functions(const struct palette *palette, const struct timeline *timeline,
 			    struct pen pen);
-void palette_draw_states(const struct palette *palette, struct pen pen);
+void palette_draw_states(const struct palette *palette, struct pen *pen);
 
 /* The pen has a column for each cell. */
 void lane_draw(const struct lane *lane, const struct lane_cell *cells,

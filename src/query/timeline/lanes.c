@@ -64,7 +64,7 @@ static struct narrowing task_narrowing(struct lanes *lanes, enum filter_kind kin
 				       uint32_t id, uint64_t serial)
 {
 	return (struct narrowing){ kind, keep(lanes, mem_printf("%u", id)),
-				   keep(lanes, mem_printf("%s (%u)", name, id)), serial };
+				   span_task_title(&lanes->arena, name, id), serial };
 }
 
 static struct lane *add_lane(struct lanes *lanes, struct lane lane, const struct member *members)
@@ -206,12 +206,15 @@ void lanes_arrange(struct lanes *lanes, const struct timeline *timeline, enum la
 {
 	AUTO_FREE struct member *members = mem_alloc(timeline->threads.count + 1, sizeof(*members));
 	bool are_many = timeline->threads.count > FEW_THREADS;
+	/* With waits recorded, a thread that has no span is no part of the target: it only woke
+	 * one. */
+	bool lists_all = !are_many && timeline->events.waits < 0;
 	size_t count = 0;
 
 	lanes->all.count = lanes->members.count = 0;
 	arena_reset(&lanes->arena, 0);
 	vec_for_each(thread, &timeline->threads)
-		if (!are_many || thread->active.to || thread->serial == kept)
+		if (lists_all || thread->active.to || thread->serial == kept)
 			members[count++] =
 				(struct member){ thread,
 						 by == LANES_BY_NAME ? site_hash(thread->name)

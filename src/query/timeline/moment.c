@@ -19,9 +19,8 @@ void moment_deinit(struct moment *moment)
 static const char *thread_name(struct moment *moment, const struct segment *segment, uint32_t id)
 {
 	const struct thread_row *row = &segment->rows.threads.at[id];
-	AUTO_FREE char *name = mem_printf("%s (%u)", segment_text(segment, row->name), row->tid);
 
-	return arena_strdup(&moment->arena, name);
+	return span_task_title(&moment->arena, segment_text(segment, row->name), row->tid);
 }
 
 static void copy_stack(struct moment *moment, struct moment_stack *stack, struct scan *scan,

@@ -69,7 +69,7 @@ static struct thread_spans *thread_of(struct listing *listing, const struct samp
 		map_put(&listing->places, row->serial, *place);
 	}
 	listing->threads.at[*place - 1].name =
-		sheet_printf(listing->sheet, "%s (%u)", segment_text(segment, row->name), row->tid);
+		span_task_title(&listing->sheet->arena, segment_text(segment, row->name), row->tid);
 	return &listing->threads.at[*place - 1];
 }
 

@@ -2,6 +2,7 @@
 #include "query/timeline/spans.h"
 
 #include "base/clock.h"
+#include "profile/domain.h"
 #include "query/views/time_rate.h"
 
 /* The length of a sample of an event that does not measure time, such as a page fault. */
@@ -35,6 +36,15 @@ static uint32_t span_labels_add(struct span_labels *labels, const struct site *s
 	return id;
 }
 
+const char *span_task_title(struct arena *arena, const char *name, uint32_t id)
+{
+	AUTO_FREE char *title = pid_is_domain(id)
+					? mem_printf("%s (domain %u)", name, domain_of_pid(id))
+					: mem_printf("%s (%u)", name, id);
+
+	return arena_strdup(arena, title);
+}
+
 const char *span_state_name(unsigned state)
 {
 	switch (state) {
@@ -65,12 +75,14 @@ struct span_events span_events_of(const struct query *query)
 		else if (row.name && type->on_cpu)
 			events.running = event;
 	}
-	if (!time_rate_choose_event(query, &clock))
+	if (time_rate_choose_event(query, &clock))
+		events.running = (int)clock;
+	if (events.running < 0 ||
+	    !event_name_counts_time(query_event_name(query->profile, (uint32_t)events.running)))
 		return events;
 
-	struct event_row row = query_event_row(query->profile, clock);
+	struct event_row row = query_event_row(query->profile, (uint32_t)events.running);
 
-	events.running = (int)clock;
 	if (row.frequency)
 		events.period = SEC / row.frequency;
 	else if (row.flags & EVENT_TIME)

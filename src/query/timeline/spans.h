@@ -75,6 +75,8 @@ bool span_reader_finish(struct span_reader *reader);
 bool span_reader_enter(struct span_reader *reader, size_t index);
 void span_reader_read(struct span_reader *reader, span_sink *sink, void *context);
 
+/* "logger (413)", for a thread or a process. It lasts as long as the arena. */
+const char *span_task_title(struct arena *arena, const char *name, uint32_t id);
 /* "running", "runnable", "call", or the kind of wait. */
 const char *span_state_name(unsigned state);
 
