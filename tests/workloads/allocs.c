@@ -265,7 +265,7 @@ static void signals(void)
 {
 	struct itimerval often = { { 0, 200 }, { 0, 200 } };
 
-	signal(SIGALRM, handler_50p_0);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = handler_50p_0 }, NULL);
 	setitimer(ITIMER_REAL, &often, NULL);
 	for (int i = 0; i < 2000; i++)
 		free(kept(malloc(8)));
