@@ -223,6 +223,7 @@ void report_flags_set_memory(struct replay_options *options, size_t memory, bool
 	size_t usual = on_screen ? MAX(available / 4, SESSION_MEMORY) : SESSION_MEMORY;
 
 	mem_stay_compact();
+	options->sample_memory = on_screen && !memory ? SESSION_MEMORY / 8 / files : 0;
 	options->memory_limit = memory ? MIN(memory, available) : available;
 	options->memory_target = MIN(memory ? memory : usual, available / 2) / files;
 }

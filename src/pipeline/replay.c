@@ -10,14 +10,20 @@
 #include "pipeline/session.h"
 #include "base/thread.h"
 #include "query/scan/budget.h"
+#include "query/scan/cache.h"
 #include "recording/reader.h"
+#include "recording/sample_file.h"
 
 #define READ_AHEAD (4 * MIB)
+/* Each mapping costs a system call in every scan, and a process can have only so many. */
+#define MAPPED_LEAST (256 * KIB)
 #define PULL_TIME (20 * MSEC)
 
 struct replay {
 	struct session session;
 	struct budget budget;
+	struct sample_file sample_file;
+	size_t sample_memory; /* as in the options; 0 once the file has failed */
 	struct handoff handoff;
 	struct thread_handle thread;
 	uint64_t size; /* of a file, when it was opened */
@@ -58,6 +64,26 @@ static void *replay_run(void *data)
 	return NULL;
 }
 
+/* Moves samples to the file, but for those of the newest segments. */
+static void replay_move_samples(struct replay *replay)
+{
+	const struct profile *profile = &replay->session.profile;
+	size_t newer = 0;
+
+	for (size_t i = profile->segments.count; replay->sample_memory && i--;) {
+		struct segment *segment = profile->segments.at[i];
+		size_t size = segment->rows.samples.count * sizeof(struct sample_row);
+
+		if (newer > replay->sample_memory && size >= MAPPED_LEAST &&
+		    !segment->mapped_bytes && !segment->swapped.file) {
+			cache_of(segment); /* it reads them all */
+			if (!sample_file_take(&replay->sample_file, segment))
+				replay->sample_memory = 0;
+		}
+		newer += size;
+	}
+}
+
 static bool replay_pull(struct session *session, struct error *err)
 {
 	struct replay *replay = CONTAINER_OF(session, struct replay, session);
@@ -66,12 +92,15 @@ static bool replay_pull(struct session *session, struct error *err)
 	struct chunk *chunk;
 
 	while ((chunk = handoff_take(&replay->handoff, &news))) {
+		size_t segments = session->profile.segments.count;
 		bool ok = budget_add(&replay->budget, &session->profile, chunk, err);
 
 		chunk_release(chunk);
 		if (!ok)
 			return error_set(err, "cannot read %s: %s", replay->input.name,
 					 err->message);
+		if (session->profile.segments.count > segments)
+			replay_move_samples(replay);
 		if (clock_now() > until)
 			break;
 	}
@@ -103,6 +132,7 @@ static void replay_destroy(struct session *session)
 	if (replay->import)
 		import_destroy(replay->import);
 	budget_deinit(&replay->budget);
+	sample_file_deinit(&replay->sample_file);
 	handoff_deinit(&replay->handoff);
 	input_close(&replay->input);
 	free(replay);
@@ -169,6 +199,7 @@ struct session *session_open(const char *path, const struct replay_options *opti
 	bool ok = handoff_init(&replay->handoff, err);
 
 	replay->handoff.most_bytes = READ_AHEAD;
+	replay->sample_memory = options->sample_memory;
 	replay->session = (struct session){ .ops = &replay_ops,
 					    .profile = { .memory_target = options->memory_target,
 							 .memory_limit = options->memory_limit },

@@ -81,10 +81,11 @@ bool session_add_guests(struct symbols *symbols, const char *const *files, size_
 struct session *session_start(struct session_options *options, struct error *err);
 
 struct replay_options {
-	bool follow;	   /* wait for more of a file that is still being written */
-	bool no_lines;	   /* perf.data: skip debug info */
-	bool no_arguments; /* perf.data: leave out its command line */
-	const char *event; /* perf.data: if it names one core type's event, that is not merged */
+	bool follow;	      /* wait for more of a file that is still being written */
+	bool no_lines;	      /* perf.data: skip debug info */
+	bool no_arguments;    /* perf.data: leave out its command line */
+	const char *event;    /* perf.data: if it names one core type's event, that is not merged */
+	size_t sample_memory; /* older samples than fit in this go to a sample_file; 0 for none */
 	size_t memory_target, memory_limit; /* as in struct profile */
 	/* Unless `to` is 0, the segments that these times do not need may be left out. */
 	uint64_t from, to;

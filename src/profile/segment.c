@@ -2,6 +2,8 @@
 /* Checks a chunk's references, and copies it into its segment. */
 #include "profile/segment.h"
 
+#include <sys/mman.h>
+
 struct segment *segment_create(uint32_t number)
 {
 	struct segment *segment = mem_new(struct segment);
@@ -17,6 +19,10 @@ void segment_destroy(struct segment *segment)
 {
 	if (segment->cache)
 		segment->cache_destroy(segment->cache);
+	if (segment->mapped_bytes) {
+		munmap(segment->rows.samples.at, segment->mapped_bytes);
+		segment->rows.samples.at = NULL;
+	}
 	tables_deinit(&segment->rows);
 	segment_forget_swap(segment);
 	free(segment);
@@ -26,8 +32,20 @@ size_t segment_size(const struct segment *segment)
 {
 	const struct swapped *swapped = &segment->swapped;
 
-	return sizeof(*segment) + tables_size(&segment->rows) + segment->cache_size +
-	       swapped->text.capacity + swapped->text_places.capacity * sizeof(struct map_slot);
+	return sizeof(*segment) + tables_size(&segment->rows) - segment->mapped_bytes +
+	       segment->cache_size + swapped->text.capacity +
+	       swapped->text_places.capacity * sizeof(struct map_slot);
+}
+
+void segment_unmap_samples(struct segment *segment)
+{
+	struct sample_row *mapped = segment->rows.samples.at;
+
+	if (!segment->mapped_bytes)
+		return;
+	segment->rows.samples.at = mem_copy(mapped, segment->mapped_bytes);
+	munmap(mapped, segment->mapped_bytes);
+	segment->mapped_bytes = 0;
 }
 
 void segment_forget_swap(struct segment *segment)
@@ -171,6 +189,8 @@ bool segment_add(struct segment *segment, const struct chunk *chunk, size_t *gap
 	if (!segment_check(segment, chunk, sizes, err) ||
 	    !segment_check_limits(segment, chunk, sizes, gap_allowance, err))
 		return false;
+	if (chunk->rows.samples.count)
+		segment_unmap_samples(segment);
 	segment->start = segment->revision++ ? MIN(segment->start, chunk->start) : chunk->start;
 	segment->end = MAX(segment->end, chunk->end);
 	for (enum table_id id = 0; id < TABLES; id++)

@@ -28,6 +28,8 @@ struct segment {
 	uint64_t names_revision; /* rises when a frame, thread or process is replaced */
 	union tables rows;
 	struct swapped swapped;
+	size_t mapped_bytes; /* of its samples, if they are in a file: see recording/sample_file.h
+			      */
 
 	/* Whatever query/ has worked out from the rows; freed with the segment. */
 	void *cache;
@@ -39,6 +41,8 @@ struct segment *segment_create(uint32_t number);
 void segment_destroy(struct segment *segment);
 /* Its bytes in memory, with its cache. */
 size_t segment_size(const struct segment *segment);
+/* Copies samples that are mapped from a file back into memory. */
+void segment_unmap_samples(struct segment *segment);
 /* For swap_in(). */
 void segment_forget_swap(struct segment *segment);
 /*

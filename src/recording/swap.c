@@ -2,6 +2,7 @@
 /* In the file, a segment is a run of compressed pieces, each after its size. */
 #include "recording/swap.h"
 
+#include <sys/mman.h>
 #include <xxhash.h>
 
 #include "base/file.h"
@@ -131,6 +132,7 @@ bool swap_out(struct swap *swap, struct segment *segment, struct error *err)
 	struct chunk rest = { 0 };
 	uint64_t from = swap->size;
 
+	segment_unmap_samples(segment);
 	for (size_t i = 0; i < ARRAY_SIZE(swapped_tables); i++)
 		rest.rows.by_id[swapped_tables[i]] = segment->rows.by_id[swapped_tables[i]];
 	for (bool more = true; more;) {
@@ -216,4 +218,6 @@ void swap_unpin(const struct segment *segment)
 	owner->swapped.pins--;
 	if (swap_is_out(owner))
 		swap_free_tables(owner);
+	if (owner->mapped_bytes && !owner->swapped.pins)
+		madvise(owner->rows.samples.at, owner->mapped_bytes, MADV_DONTNEED);
 }
