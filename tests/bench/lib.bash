@@ -40,6 +40,9 @@ row() {
 		tee -a "${BENCH_TABLE:-/dev/null}"
 }
 
+# by_workload WORKLOAD FOR_PYTHON FOR_CLANG
+by_workload() { if [ "$1" = python ]; then echo "$2"; else echo "$3"; fi; }
+
 # skip_row MEASURE REASON
 skip_row() { printf '%s\t\t%s\t\t\tskipped\n' "$1" "$2" | tee -a "${BENCH_TABLE:-/dev/null}"; }
 
@@ -100,8 +103,8 @@ tape_of() {
 	stop_work
 }
 
-# samples_in RECORDING
-samples_in() { sampletop report "$1" --format folded | awk '{ n += $NF } END { print n }'; }
+# samples_in RECORDING [FLAG...]
+samples_in() { sampletop report "$@" --format folded | awk '{ n += $NF } END { print n }'; }
 
 # Sets PERF to a command for sid's perf, else for this machine's, and PERF_NAME to its version.
 # With neither, PERF is empty.

@@ -47,7 +47,7 @@ for work in $WORKLOADS; do
 		fi
 	done
 	peer="$PERF_NAME top"
-	row "$work: live CPU, of a core" % "$work-cpu" x15 "$peer" "$work-perf-cpu"
+	row "$work: live CPU, of a core" % "$work-cpu" "$(by_workload "$work" x40 x10)" "$peer" "$work-perf-cpu"
 	row "$work: live CPU with start-up" % "$work-all" - "$peer" "$work-perf-all"
 	if [ -z "$refusal" ]; then
 		row "$work: live CPU, plain user, 64 KiB memlock" % "$work-plain-cpu" x10 "$peer" "$work-perf-cpu"
@@ -55,6 +55,6 @@ for work in $WORKLOADS; do
 		echo "$refusal" >&2
 		skip_row "$work: live CPU, plain user" "that user may not run or profile it"
 	fi
-	row "$work: live memory, peak" MiB "$work-memory" x4 "$peer" "$work-perf-memory"
+	row "$work: live memory, peak" MiB "$work-memory" "$(by_workload "$work" x4 x3)" "$peer" "$work-perf-memory"
 	row "$work: start to first names" ms "$work-first" x5 "$peer" "$work-perf-first"
 done

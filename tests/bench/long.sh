@@ -30,7 +30,7 @@ for _ in $(rounds); do
 done
 row "10 million samples: first screen" ms first '<=1000'
 row "10 million samples: slowest of ${#keys[@]} keys" ms key '<=50'
-row "10 million samples: replay's memory" MiB peak -
+row "10 million samples: replay's memory" MiB peak '<=256'
 row "10 million samples: report's CPU" ms report -
 row "10 million against 1 million: report's CPU" times time '<=10'
 row "10 million against 1 million: report's memory" times memory '<=10'

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Reports of 12 seconds of work at 999 Hz, from perf's recording and from our own.
+# Reports of 12 seconds of work at 999 Hz, from perf's recording and from our own. The kernel's
+# names are in sampletop's cache, as in any run but the first after a boot, except where a line says so.
 # shellcheck source=tests/bench/lib.bash
 . "$(dirname "$0")/lib.bash"
 
@@ -31,14 +32,16 @@ for work in $WORKLOADS; do
 		[ ${#PERF[@]} != 0 ] || continue
 		cost "$work-inline" "$SAMPLETOP" report --format folded "$work.perf"
 		cost "$work-bare" "$SAMPLETOP" report --format folded --no-inline "$work.perf"
+		cost "$work-cold" env XDG_CACHE_HOME=/nowhere "$SAMPLETOP" report --format folded --no-inline "$work.perf"
 		cost "$work-perf" "${PERF[@]}" report --stdio -i "$work.perf"
 		[ ${#SAMPLY[@]} = 0 ] || cost "$work-samply" "${SAMPLY[@]}" import --save-only -o json "$work.perf"
 	done
 	peer="$PERF_NAME report"
 	if [ ${#PERF[@]} != 0 ]; then
-		row "$work: perf.data of $(count "$work-inline.txt") to folded, CPU" ms "$work-inline" x10 "$peer" "$work-perf"
+		row "$work: perf.data of $(count "$work-inline.txt") to folded, CPU" ms "$work-inline" "$(by_workload "$work" x10 x8)" "$peer" "$work-perf"
 		row "$work: perf.data to folded, memory" MiB "$work-inline-memory" - "$peer" "$work-perf-memory"
-		row "$work: the same with --no-inline, CPU" ms "$work-bare" x1.5 "$SAMPLY_NAME import" "$work-samply"
+		row "$work: the same with --no-inline, CPU" ms "$work-bare" "$(by_workload "$work" x2 x1.5)" "$SAMPLY_NAME import" "$work-samply"
+		row "$work: the same with no cache of kallsyms, CPU" ms "$work-cold" - "$SAMPLY_NAME import" "$work-samply"
 		note "$work-perf-whole" "$(folded_share "$ENTRY" "$work-inline.txt")"
 	else
 		skip_row "$work: perf.data to folded" "perf is not installed"

@@ -9,5 +9,5 @@ for work in $WORKLOADS; do
 	for _ in $(rounds); do
 		note "$work" "$("$SIMULATOR" feed "$TAPE" 1000000) / 1000"
 	done
-	row "$work: samples a second on one core" thousand "$work" "$([ "$work" = python ] && echo '>=300' || echo -)"
+	row "$work: samples a second on one core" thousand "$work" ">=$(by_workload "$work" 700 300)"
 done
