@@ -10,6 +10,8 @@ enum {
 	/* They hold the return address into the outermost frame, and the registers saved with it.
 	 */
 	PROOF_BYTES = 128,
+	FORGET_ONE_IN =
+		2048, /* samples: how often the deepest stack is taken to be a quarter less */
 	MARGIN = 256, /* kept above the top */
 };
 
@@ -40,8 +42,12 @@ void stack_tops_note(struct stack_tops *tops, const struct raw_event *event, siz
 		return;
 
 	uint64_t proof = top_proof(event, start + used, used) | can_wait;
+	uint64_t deepest = atomic_load_explicit(&top->deepest, memory_order_relaxed);
 
-	/* A store would take the cache line from the CPU that drains. */
+	/* Each store takes the cache line from the CPU that drains, so there are few. */
+	if (used > deepest || map_mix(event->time, 0) % FORGET_ONE_IN == 0)
+		atomic_store_explicit(&top->deepest, MAX(used, deepest / 4 * 3),
+				      memory_order_relaxed);
 	if (atomic_load_explicit(&top->proof, memory_order_relaxed) == proof)
 		return;
 	atomic_store_explicit(&top->address, start + used, memory_order_relaxed);
@@ -63,5 +69,6 @@ bool stack_tops_trim(const struct stack_tops *tops, struct raw_event *event)
 		sample->stack_size = (uint32_t)(used + MARGIN);
 		sample->copy_end = COPY_END_TOP;
 	}
-	return proof & 1;
+	return proof & 1 &&
+	       used <= atomic_load_explicit(&top->deepest, memory_order_relaxed) / 8 * 9;
 }

@@ -16,6 +16,7 @@ struct stack_tops {
 	struct stack_top {
 		_Atomic uint64_t address;
 		_Atomic uint64_t proof; /* a hash of the bytes below it, with `can_wait` in bit 0 */
+		_Atomic uint64_t deepest; /* the most bytes that its stacks have used lately */
 	} by_thread[4096];
 };
 
@@ -27,6 +28,7 @@ void stack_tops_note(struct stack_tops *tops, const struct raw_event *event, siz
 		     bool can_wait);
 /*
  * Shortens the sample's stack if the noted top is in it, with the same bytes. Returns whether it is
- * thus known to be whole, and can wait.
+ * thus known to be whole, and can wait. One that is deeper than the last cannot, since the size of
+ * the copies may have to grow.
  */
 bool stack_tops_trim(const struct stack_tops *tops, struct raw_event *event);

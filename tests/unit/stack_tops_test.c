@@ -32,11 +32,11 @@ static struct raw_event sample_of(uint32_t tid, size_t from, size_t to)
 static void note_top(bool can_wait)
 {
 	uint64_t seed = 1;
-	struct raw_event event = sample_of(TID, 1000, sizeof(memory));
+	struct raw_event event = sample_of(TID, 200, sizeof(memory));
 
 	for (size_t i = 0; i < sizeof(memory); i++)
 		memory[i] = (uint8_t)unit_random(&seed);
-	stack_tops_note(&tops, &event, TOP - 1000, can_wait);
+	stack_tops_note(&tops, &event, TOP - 200, can_wait);
 }
 
 static void assert_kept(struct raw_event event, size_t size, bool can_wait)
@@ -62,6 +62,16 @@ TEST(a_stack_of_any_depth_ends_just_above_the_noted_top)
 	assert_kept(sample_of(TID, 0, 8192), KEPT, true);
 	assert_kept(sample_of(TID, 2000, 8192), KEPT - 2000, true);
 	assert_kept(sample_of(TID, 0, TOP + 8), TOP + 8, true);
+}
+
+TEST(a_stack_that_is_much_deeper_than_the_last_cannot_wait)
+{
+	struct raw_event shallow = sample_of(TID, 2000, sizeof(memory));
+
+	tops = (struct stack_tops){ 0 };
+	stack_tops_note(&tops, &shallow, TOP - 2000, true);
+	assert_kept(sample_of(TID, 1900, 8192), KEPT - 1900, true);
+	assert_kept(sample_of(TID, 1800, 8192), KEPT - 1800, false);
 }
 
 TEST(a_copy_that_lacks_the_top_is_kept_and_cannot_wait)
