@@ -106,6 +106,7 @@ static bool call_table_count(struct call_table *table, const struct query *query
 	VEC(struct distribution) durations = { 0 };
 	struct interval_scan intervals;
 
+	vec_reserve(&table->functions, 1);
 	interval_scan_init(&intervals, query, INTERVALS_CALLS);
 	for (const struct whole_interval *call; (call = interval_scan_next(&intervals));) {
 		const struct site *site = interval_scan_site(&intervals, call->site);

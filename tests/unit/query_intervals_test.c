@@ -306,7 +306,7 @@ static void check_calls(struct model *model, const struct selection *selection)
 {
 	AUTO_SHEET sheet = calls_sheet(&selection->query);
 
-	for (uint8_t name = 0; name < NAMES; name++) {
+	for (unsigned name = 0; name < NAMES; name++) {
 		uint64_t calls = 0, total = 0;
 
 		model->values.count = 0;
@@ -350,7 +350,7 @@ static void check_tables(struct model *model, struct selection *selection)
 	AUTO_SHEET waits = table_of(selection, SKETCH_OFF_CPU, KEY_FUNCTION);
 	AUTO_SHEET wall = table_of(selection, EVENT_WALL, KEY_FUNCTION);
 
-	for (uint8_t name = 0; name < NAMES; name++) {
+	for (unsigned name = 0; name < NAMES; name++) {
 		uint64_t blocked = 0, running = 0;
 
 		model->values.count = 0;
