@@ -104,7 +104,7 @@ tape_of() {
 }
 
 # samples_in RECORDING [FLAG...]
-samples_in() { sampletop report "$@" --format folded | awk '{ n += $NF } END { print n }'; }
+samples_in() { sampletop report "$@" --format folded --weight samples | awk '{ n += $NF } END { print n }'; }
 
 # Sets PERF to a command for sid's perf, else for this machine's, and PERF_NAME to its version.
 # With neither, PERF is empty.
