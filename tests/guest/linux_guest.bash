@@ -4,7 +4,7 @@
 # /dev/urandom, which is work for the kernel, and `spinner` spins in user mode at a lower priority.
 
 # The guest leaves its /proc/kallsyms in memory that it has reserved, as the console is too slow.
-# Each second it prints the nanoseconds that its scheduler has given to the two.
+# Each second it logs the nanoseconds that its scheduler has given to the two.
 linux_guest_initramfs() {
 	mkdir -p root/{dev,proc}
 	cp /bin/busybox root
@@ -19,12 +19,12 @@ linux_guest_initramfs() {
 		reader=$!
 		(printf spinner >/proc/self/comm; while :; do :; done) &
 		/busybox renice 3 $!
-		echo "working $reader $!"
+		echo "<0>working $reader $! ." >/dev/kmsg
 		while :; do
 			read -r read _ </proc/$reader/schedstat
 			read -r spun _ </proc/$!/schedstat
-			echo "used $read $spun ."
-			read -rt 1 _
+			echo "<0>used $read $spun ." >/dev/kmsg
+			/busybox sleep 1
 		done
 	END
 	chmod +x root/init
@@ -43,7 +43,7 @@ linux_guest_run() {
 		-name "guest=$1,debug-threads=on" -nodefaults -nic none -display none \
 		-serial file:console -monitor pipe:monitor -kernel "$GUEST_KERNEL/vmlinuz" -initrd initramfs \
 		-append "console=ttyS0 quiet tsc=reliable no_timer_check cryptomgr.notests \
-			memmap=16M\$64M iomem=relaxed ${2:-}"
+			memmap=16M\$64M iomem=relaxed printk.devkmsg=on ${2:-}"
 }
 
 # Its functions, in the order of their addresses.

@@ -59,6 +59,7 @@ static struct frame take_at(uint64_t time, uint64_t ip, const struct raw_guest *
 	sample.ip = ip;
 	sample.state = state;
 	symbols_trace_guest(symbols, &sample, &trace);
+	sample.state = NULL;
 	return (struct frame){ trace.module, ip };
 }
 

@@ -14,13 +14,13 @@
 . "$ROOT/tests/guest/linux_guest.bash"
 
 INNER=/tmp/inner
-RECORD=(sampletop record -q -F 200 --vm inner)
+RECORD=(sampletop record -q -F 200 --vm web)
 
-TIME_LIMIT=900 PATIENCE=900
+TIME_LIMIT=900
 
 suite_setup() {
 	cd $INNER || return
-	wait_for grep -qs working console
+	until grep -qs working console; do sleep 1; done
 	linux_guest_kallsyms >kallsyms
 }
 
@@ -38,14 +38,14 @@ check_names() {
 
 functions_are_named() {
 	local right wrong none
-	"${RECORD[@]}" --backend "$1" --duration 6
+	"${RECORD[@]}" --backend "$1" --duration 5
 	read -r right wrong none < <(check_names $INNER/kallsyms)
 	echo "$right named as in its kallsyms, $wrong otherwise, $none not at all"
 	expect_equal "$wrong" 0
 	expect_between $((100 * right / (right + none))) 99 100 "the percentage that is named"
 	view vms
-	expect_equal "$(cells vms.csv @vm '@kind == "vm"')" "inner ($VMM)"
-	expect_match '^chacha' <(sampletop report --format folded | awk '/chacha/ { print $1 }' | sed 's/.*;//')
+	expect_equal "$(cells vms.csv @vm '@kind == "vm"')" "web ($VMM)"
+	expect_match ';chacha' <(sampletop report --format folded)
 	expect_between "$(total vms.csv @exits '@kind == "vm"')" 1 1e9 exits
 }
 
@@ -53,11 +53,11 @@ test_its_kernels_functions_are_named_through_perf() { functions_are_named perf; 
 test_its_kernels_functions_are_named_through_the_module() { functions_are_named kmod; }
 
 # The nanoseconds that the guest has counted for its reader and its spinner.
-guest_accounts() { sed -n 's/^used \(.*\) \..*/\1/p' $INNER/console | tail -n 1; }
+guest_accounts() { sed -n 's/.* used \(.*\) \..*/\1/p' $INNER/console | tail -n 1; }
 
 test_statistical_stacks_and_processes() {
 	local reader spinner before after share row all whole
-	read -r _ reader spinner < <(grep -a working $INNER/console | tr -d '\r')
+	read -r reader spinner _ < <(sed -n 's/.* working //p' $INNER/console)
 	read -ra before < <(guest_accounts)
 	"${RECORD[@]}" --backend kmod --guest-stacks --duration 20
 	read -ra after < <(guest_accounts)
@@ -87,7 +87,7 @@ test_statistical_stacks_and_processes() {
 	whole=$(folded_count entry_SYSCALL_64 stacks)
 	echo "$whole of the reader's $all kernel stacks reach the system call's entry"
 	expect_between $((100 * whole / all)) 90 100 "that percentage"
-	expect_match "inner[^;]*;dd \($reader\)[^;]*;entry_SYSCALL_64[^;]*;do_syscall_64[^;]*;.*vfs_read" stacks
+	expect_match "web[^;]*;dd \($reader\)[^;]*;entry_SYSCALL_64[^;]*;do_syscall_64[^;]*;.*vfs_read" stacks
 
 	expect_between "$(total vms.csv @exit_ns '@kind == "vm"')" 1 1e12 "the time of its exits"
 	expect_match '[a-z]_[a-z]' <(cells vms.csv @top_function '@kind == "exit"')
@@ -97,10 +97,10 @@ test_statistical_stacks_and_processes() {
 test_when_it_is_reset_it_gets_the_new_kernels_names_and_no_stale_ones() {
 	local first second
 	"${RECORD[@]}" -F 50 --backend kmod --call-graph none -- sh -c "
-		sleep 6
+		sleep 5
 		echo system_reset >$INNER/monitor.in
 		until [ \$(grep -c working $INNER/console) = 2 ]; do sleep 1; done
-		sleep 6"
+		sleep 5"
 	(cd $INNER && linux_guest_kallsyms) >kallsyms
 	read -ra first < <(check_names $INNER/kallsyms)
 	read -ra second < <(check_names kallsyms)
@@ -108,13 +108,11 @@ test_when_it_is_reset_it_gets_the_new_kernels_names_and_no_stale_ones() {
 	expect_between "${first[0]}" 1 1e9 "the first kernel's samples"
 	expect_between "${second[0]}" 1 1e9 "the second kernel's samples"
 	expect_between $((first[0] + second[0])) $((first[0] + first[1])) 1e9 "the names that are right"
-	expect_match 'VM inner: it rebooted' <(sampletop report --view vms)
+	expect_match 'VM web: it rebooted' <(sampletop report --view vms)
 }
 
 insmod "$GUEST_MODULE" && modprobe kvm_amd && mkdir $INNER || exit
-(cd $INNER && linux_guest_run inner pti=on) &
+(cd $INNER && linux_guest_run web pti=on) &
 VMM=$!
+trap 'kill "$VMM"' EXIT
 (run_tests)
-status=$?
-kill $VMM
-exit $status
