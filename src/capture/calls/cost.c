@@ -75,7 +75,7 @@ static bool define_trials(struct uprobes *uprobes, struct perf_event_attr *attr,
 	*attr = (struct perf_event_attr){ 0 };
 	return uprobes_define(uprobes, file,
 			      &(struct probe_spots){ .at = spots, .count = ARRAY_SIZE(spots) },
-			      attr, err);
+			      true, attr, err);
 }
 
 static int open_on_this_thread(const struct perf_event_attr *attr)

@@ -20,11 +20,13 @@ bool placement_covers(const struct placement *placement, pid_t pid)
 	return placement->prober->has_uprobes || map_get(&placement->pids, (uint64_t)pid);
 }
 
-static bool refusal(struct error *err)
+static bool refusal(const struct prober *prober, struct error *err)
 {
 	if (errno == ENOSPC)
-		return error_set(err, "the hardware breakpoints are all in use; time fewer "
-				      "functions, or run with sudo to use uprobes");
+		return error_set(err,
+				 "the hardware breakpoints are all in use; time fewer "
+				 "functions, or %s",
+				 prober->remedy);
 	if (errno == EINVAL || errno == EOPNOTSUPP || errno > EHWPOISON)
 		return error_set(err, "the kernel cannot probe one of its instructions");
 	return diagnosis_perf_refused(errno, err);
@@ -78,11 +80,11 @@ static bool placement_add(struct placement *placement, struct perf_event_attr at
 	vec_push(&placement->probes, probe);
 	if (!target_is_tasks(target))
 		return probes_open(&prober->probes, probe, target->places.at[0], false) ||
-		       refusal(err);
+		       refusal(prober, err);
 	/* Of a process that has gained privileges, the events have gone too. */
 	map_for_each(process, placement_pids(placement))
 		if (!probe_open_in_process(prober, probe, (pid_t)process->key) && errno != EACCES)
-			return refusal(err);
+			return refusal(prober, err);
 	return true;
 }
 
@@ -103,7 +105,7 @@ static bool placement_add_spots(struct placement *placement, const struct probe_
 			return false;
 	}
 	return !prober->has_uprobes || !spots->count ||
-	       (uprobes_define(&prober->uprobes, file, spots, &attr, err) &&
+	       (uprobes_define(&prober->uprobes, file, spots, false, &attr, err) &&
 		placement_add(placement, attr, site, cost, err));
 }
 

@@ -33,9 +33,7 @@ bool probe_plan_init(struct probe_plan *plan, const struct probe_function *funct
 	size_t needed = probe_plan_count(plan) - sites->of[SITE_RETURN].count;
 
 	if (needed >= most)
-		return error_set(err,
-				 "it needs %zu hardware breakpoints, and %zu %s left for it; time "
-				 "fewer functions, or run with sudo to use uprobes",
+		return error_set(err, "it needs %zu hardware breakpoints, and %zu %s left for it",
 				 needed + 1, most, most == 1 ? "is" : "are");
 	probe_sites_add_callers(sites, function, MIN(most - needed, CALLERS_MAX));
 	if (sites->has_other_returns && !sites->of[SITE_CALLER].count)

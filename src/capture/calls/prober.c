@@ -26,6 +26,7 @@ void prober_deinit(struct prober *prober)
 	uprobes_deinit(&prober->uprobes);
 	map_deinit(&prober->processes);
 	map_deinit(&prober->threads);
+	free(prober->remedy);
 }
 
 bool prober_prepare(struct prober *prober, struct error *err)
@@ -36,14 +37,19 @@ bool prober_prepare(struct prober *prober, struct error *err)
 		return false;
 	uprobes_deinit(&prober->uprobes);
 	prober->has_uprobes =
-		uprobes_init(&prober->uprobes) &&
+		uprobes_init(&prober->uprobes, err) &&
 		probe_costs_measure(&prober->costs, &prober->probes, &prober->uprobes, err);
 	if (!prober->has_uprobes) {
+		free(prober->remedy);
+		prober->remedy = geteuid() ? mem_strdup("run with sudo to use uprobes")
+					   : mem_printf("make uprobes work (%s)", err->message);
 		if (!target_is_tasks(prober->probes.target))
-			return error_set(err, "on whole CPUs that needs uprobes; run with sudo, or "
-					      "choose processes with -p");
+			return error_set(
+				err,
+				"breakpoints cannot cover whole CPUs; choose processes with -p, or %s",
+				prober->remedy);
 		if (!probe_costs_measure(&prober->costs, &prober->probes, NULL, err))
-			return error_set(err, "%s; run with sudo to use uprobes", err->message);
+			return error_set(err, "%s; %s", err->message, prober->remedy);
 		prober->breakpoints = probe_count_breakpoints();
 	}
 	prober->is_prepared = true;

@@ -15,6 +15,7 @@ struct prober {
 	/* From prober_prepare(). */
 	bool is_prepared, has_uprobes;
 	struct uprobes uprobes;
+	char *remedy;	    /* without uprobes: how to get them */
 	size_t breakpoints; /* that a thread can have */
 	struct probe_costs costs;
 };

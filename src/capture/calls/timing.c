@@ -177,7 +177,8 @@ static bool timing_plan(struct timing *timing, struct timed *timed, struct error
 
 		vec_push(&timed->plans, plan);
 		if (!probe_plan_init(plan, function, most, err))
-			return false;
+			return error_set(err, "%s; time fewer functions, or %s", err->message,
+					 timing->prober.remedy);
 		timed->breakpoints =
 			plan->learns || timing->prober.has_uprobes ? most : probe_plan_count(plan);
 	}
@@ -272,15 +273,16 @@ static bool timing_examine(struct timing *timing, struct timed *timed, struct pr
 
 static void timing_tell_of_gap(struct timing *timing, struct timed *timed, uint64_t since)
 {
+	const char *remedy = timing->prober.has_uprobes ? NULL : timing->prober.remedy;
+
 	if (timed->told_of_gap)
 		return;
 	timed->told_of_gap = true;
 	timing_notice(timing,
 		      "Calls of %s in the first %s after %s was loaded are not counted. To count "
-		      "them, %s --calls %s:%s.",
+		      "them, %s%suse --calls %s:%s.",
 		      timed->function, text_duration(sub_or_zero(clock_now(), since)).text,
-		      basename(timed->module),
-		      timing->prober.has_uprobes ? "use" : "run with sudo and", timed->module,
+		      basename(timed->module), remedy ?: "", remedy ? ", and " : "", timed->module,
 		      timed->name.function);
 }
 

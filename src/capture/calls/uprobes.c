@@ -61,14 +61,16 @@ static void uprobes_remove_stale(const struct uprobes *uprobes)
 	}
 }
 
-bool uprobes_init(struct uprobes *uprobes)
+bool uprobes_init(struct uprobes *uprobes, struct error *err)
 {
-	*uprobes = (struct uprobes){ .tracefs = tracefs_open() };
+	*uprobes = (struct uprobes){ .tracefs = tracefs_open(), .definitions = -1 };
+	if (uprobes->tracefs < 0)
+		return error_errno(err, "tracefs cannot be mounted");
 	/* Never O_TRUNC, which would remove the definitions of every program. */
 	uprobes->definitions =
 		openat(uprobes->tracefs, "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
 	if (uprobes->definitions < 0)
-		return false;
+		return error_errno(err, "uprobe_events cannot be opened");
 	/* The time tells apart the sampletops of several pid namespaces. */
 	snprintf(uprobes->group, sizeof(uprobes->group), GROUP_PREFIX "%d_%" PRIx64, getpid(),
 		 clock_now());
@@ -107,7 +109,7 @@ static void *holder_open(void *data)
 }
 
 bool uprobes_define(struct uprobes *uprobes, const struct probe_file *file,
-		    const struct probe_spots *spots, struct perf_event_attr *attr,
+		    const struct probe_spots *spots, bool is_for_us, struct perf_event_attr *attr,
 		    struct error *err)
 {
 	size_t number = uprobes->holders.count;
@@ -124,12 +126,15 @@ bool uprobes_define(struct uprobes *uprobes, const struct probe_file *file,
 	attr->config = (uint64_t)file_read_number(0, "/proc/self/fd/%d/events/%s/probe%zu/id",
 						  uprobes->tracefs, uprobes->group, number);
 
-	/* With enable_on_exec, the kernel puts no probes into this process. */
+	/*
+	 * With enable_on_exec, the kernel puts no probes into this process; nor would it for
+	 * another event of ours, while the holder's thread is still ending.
+	 */
 	struct holder holder = { .attr = { .size = sizeof(*attr),
 					   .type = attr->type,
 					   .config = attr->config,
 					   .disabled = 1,
-					   .enable_on_exec = 1 } };
+					   .enable_on_exec = !is_for_us } };
 
 	if (!thread_start(&thread, "holder", holder_open, &holder, err))
 		return false;

@@ -19,10 +19,13 @@ struct uprobes {
 };
 
 /* False if this user or kernel cannot have them. Call uprobes_deinit() anyway. */
-bool uprobes_init(struct uprobes *uprobes);
+bool uprobes_init(struct uprobes *uprobes, struct error *err);
 /* Every event that was opened on them must be closed. It takes some 50 ms a definition. */
 void uprobes_deinit(struct uprobes *uprobes);
-/* Defines one event for all these places in a file, and sets the type and config of `attr`. */
+/*
+ * Defines one event for all these places in a file, and sets the type and config of `attr`.
+ * `is_for_us` if it will be opened on this process.
+ */
 bool uprobes_define(struct uprobes *uprobes, const struct probe_file *file,
-		    const struct probe_spots *spots, struct perf_event_attr *attr,
+		    const struct probe_spots *spots, bool is_for_us, struct perf_event_attr *attr,
 		    struct error *err);
