@@ -144,24 +144,16 @@ static struct probe_spot x86_spot(const uint8_t *bytes, size_t size, uint64_t ad
 	       (bytes[at] == 0xf0 ||
 		(encoding.scheme >= X86_VEX && !x86_encoding_is_apx(&encoding))))
 		at += encoding.size;
-
-	uint8_t opcode = encoding.map ? 0 : encoding.opcode;
-
-	return (struct probe_spot){ address + at, (opcode & 0xf8) == 0x50 || opcode == 0x90 ||
-							  opcode == 0xe8 || opcode == 0xe9 ||
-							  opcode == 0xeb || opcode >> 4 == 7 };
+	return (struct probe_spot){ address + at };
 }
 
 static struct probe_spot spot_at(const struct probe_file *file, uint64_t address)
 {
 	uint8_t bytes[SPOT_BYTES] = { 0 };
 	size_t size = probe_file_read(file, address, bytes, sizeof(bytes));
-	struct instruction instruction;
 
-	if (file->layout.arch == ARCH_X86_64)
-		return x86_spot(bytes, size, address);
-	instruction_measure(ARCH_HOST, bytes, sizeof(bytes), address, &instruction);
-	return (struct probe_spot){ address, instruction.flow || instruction.is_return };
+	return file->layout.arch == ARCH_X86_64 ? x86_spot(bytes, size, address)
+						: (struct probe_spot){ address };
 }
 
 static bool spots_have(const struct probe_spots *spots, uint64_t address)

@@ -25,7 +25,6 @@ static inline bool probe_site_is_entry(enum probe_site site)
 
 struct probe_spot {
 	uint64_t address; /* at link time */
-	bool is_emulated; /* a uprobe there needs no single step, and so costs less */
 };
 
 struct probe_spots {

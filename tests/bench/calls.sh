@@ -16,7 +16,7 @@ column() { sampletop report calls.data --view calls --format json | jq ".rows[0]
 
 # measure KIND [WRAPPER...]
 measure() {
-	local kind=$1 own percent
+	local kind=$1 own percent cost
 	shift
 	for _ in $(rounds); do
 		rm -f calls.data
@@ -26,13 +26,13 @@ measure() {
 			own=$(cut -d' ' -f2 requests | percentile $percent)
 			note "$kind-p$percent" "100 * sqrt(($(column "p${percent}_ns") / $own - 1) ^ 2)"
 		done
-		note "$kind-cost" "$(awk '{ print $3 - $2 }' requests | percentile 50) / 1000"
+		cost=$(awk '{ print $3 - $2 }' requests | percentile 50)
+		note "$kind-cost" "$cost / 1000"
 		note "$kind-shown" "$(column probe_cost_ns) / 2000 / 1000"
 
-		# Its calls take 10 us, so that handle() is dropped.
+		# Its calls take 10 us, so handle() is dropped. Those before that pay for the probes.
 		"$@" ../sampletop record -q -o calls.data --calls handle -- "$server" 150000 1 10 >requests
-		note "$kind-often" "$(awk '{ around += $3; inside += $2 }
-			END { print 100 * (around / inside - 1) }' requests)"
+		note "$kind-often" "100 * $(column calls) * $cost / (150000 * $(cut -d' ' -f2 requests | percentile 50))"
 	done
 	row "$kind: p50, off the server's own" % "$kind-p50" '<=10'
 	row "$kind: p99, off the server's own" % "$kind-p99" '<=10'

@@ -154,5 +154,20 @@ test_more_functions_than_breakpoints_are_refused() {
 	expect_match 'hardware breakpoints.*run with sudo' err
 }
 
+test_a_key_starts_and_stops_the_timing_of_the_selected_function() {
+	use_breakpoints
+	need tmux
+	term_start 120 30 "${AS[*]} $SUITE_TMP/sampletop -e page-faults:u -c 1 -- $(workload calls) paging"
+	term_wait '[5-9][0-9]\.[0-9]% .* touch_page'
+	term_keys Home
+	term_keys T
+	term_wait 'Timing each call of touch_page'
+	term_keys 0
+	term_wait '^.? *[1-9][0-9,]* .* touch_page'
+	term_keys T
+	term_wait 'Stopped timing touch_page'
+	term_keys q
+}
+
 add_tests_of_both_kinds
 run_tests

@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <ucontext.h>
@@ -143,6 +144,19 @@ static void run_coroutines(void)
 	swapcontext(&contexts[0], &contexts[1]);
 }
 
+static KEEP void touch_page(volatile char *page)
+{
+	*page = 1;
+}
+
+static void fault_for_ever(void)
+{
+	char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	for (; !madvise(page, 1, MADV_DONTNEED); usleep(20000))
+		touch_page(page);
+}
+
 /* One loops back to its first instruction, and the other has five returns. */
 void looping(long times);
 void many_returns(long which);
@@ -251,6 +265,8 @@ static void *run(void *steps)
 		} else if (!strcmp(*step, "untraced")) {
 			if (is_traced())
 				exit(1);
+		} else if (!strcmp(*step, "paging")) {
+			fault_for_ever();
 		} else if (!strcmp(*step, "often")) {
 			for (int i = 0; i < 2000; i++)
 				plain();

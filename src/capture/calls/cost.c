@@ -16,66 +16,65 @@ enum {
 	BREAKPOINTS_MAX = 16
 };
 
-/* A uprobe has to single-step the first instruction of one, and emulates that of the other. */
-void sampletop_stepped_trial(void);
-void sampletop_emulated_trial(void);
+/*
+ * A uprobe has to single-step its first instruction. Some instructions are emulated, which costs
+ * less, but then a real hit finds the caches colder than a trial does.
+ */
+__attribute__((visibility("hidden"))) void sampletop_trial(void);
 
 #ifdef __aarch64__
-#define STEPPED "mov x9, x10"
-#define EMULATED "b 1f"
+#define MOVE "mov x9, x10\n"
 #else
-#define STEPPED "mov %rdi, %rax"
-#define EMULATED "jmp 1f"
+#define MOVE "mov %rdi, %rax\n"
 #endif
-#define TRIAL(name, first)                                                                   \
-	".pushsection .text\n.balign 16\n.hidden " name "\n.type " name ", %function\n" name \
-	":\n" first "\n1: ret\n.size " name ", . - " name "\n.popsection\n"
 
-__asm__(TRIAL("sampletop_stepped_trial", STEPPED) TRIAL("sampletop_emulated_trial", EMULATED));
+__asm__(".pushsection .text\n"
+	".balign 16\n"
+	".globl sampletop_trial\n"
+	".hidden sampletop_trial\n"
+	".type sampletop_trial, %function\n"
+	"sampletop_trial:\n" MOVE "ret\n"
+	".size sampletop_trial, . - sampletop_trial\n"
+	".popsection\n");
 
 static int compare_times(const void *a, const void *b)
 {
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static uint64_t time_trials(bool is_stepped)
+static uint64_t time_trials(void)
 {
 	uint64_t times[TRIALS];
 
 	for (size_t i = 0; i < TRIALS; i++) {
 		uint64_t start = clock_now();
 
-		if (is_stepped)
-			sampletop_stepped_trial();
-		else
-			sampletop_emulated_trial();
+		sampletop_trial();
 		times[i] = clock_now() - start;
 	}
 	qsort(times, TRIALS, sizeof(*times), compare_times);
 	return times[TRIALS / 2];
 }
 
-static bool define_trials(struct uprobes *uprobes, struct perf_event_attr *attr, struct error *err)
+static bool define_trial(struct uprobes *uprobes, struct perf_event_attr *attr, struct error *err)
 {
 	CLEANUP(code_maps_deinit) struct code_maps maps;
 	CLEANUP(code_files_deinit) struct code_files files = { 0 };
 
 	code_maps_init(&maps, getpid());
 
-	const struct raw_event *mmap = code_maps_find(&maps, (uintptr_t)sampletop_stepped_trial);
+	const struct raw_event *mmap = code_maps_find(&maps, (uintptr_t)sampletop_trial);
 	const struct probe_file *file = mmap ? code_files_add_mapped(&files, mmap) : NULL;
 
 	if (!file)
 		return error_set(err, "sampletop cannot read its own program");
 
 	uint64_t bias = layout_bias(&file->layout, &mmap->mmap, NULL);
-	struct probe_spot spots[] = { { .address = (uintptr_t)sampletop_stepped_trial - bias },
-				      { .address = (uintptr_t)sampletop_emulated_trial - bias } };
+	struct probe_spot spot = { (uintptr_t)sampletop_trial - bias };
 
 	*attr = (struct perf_event_attr){ 0 };
-	return uprobes_define(uprobes, file,
-			      &(struct probe_spots){ .at = spots, .count = ARRAY_SIZE(spots) },
-			      true, attr, err);
+	return uprobes_define(uprobes, file, &(struct probe_spots){ .at = &spot, .count = 1 }, true,
+			      attr, err);
 }
 
 static int open_on_this_thread(const struct perf_event_attr *attr)
@@ -83,13 +82,13 @@ static int open_on_this_thread(const struct perf_event_attr *attr)
 	return (int)syscall(SYS_perf_event_open, attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-bool probe_costs_measure(struct probe_costs *costs, const struct probes *probes,
-			 struct uprobes *uprobes, struct error *err)
+bool probe_cost_measure(uint64_t *cost, const struct probes *probes, struct uprobes *uprobes,
+			struct error *err)
 {
-	struct perf_event_attr attr = probe_breakpoint((uintptr_t)sampletop_stepped_trial);
-	uint64_t bare = time_trials(true), count_and_lost[2] = { 0 };
+	struct perf_event_attr attr = probe_breakpoint((uintptr_t)sampletop_trial);
+	uint64_t bare = time_trials(), count_and_lost[2] = { 0 };
 
-	if (uprobes && !define_trials(uprobes, &attr, err))
+	if (uprobes && !define_trial(uprobes, &attr, err))
 		return false;
 	probes_complete_attr(probes, RING_ENTRIES, &attr);
 
@@ -98,15 +97,14 @@ bool probe_costs_measure(struct probe_costs *costs, const struct probes *probes,
 	if (fd < 0)
 		return error_errno(err, "the kernel refuses %s",
 				   uprobes ? "uprobes" : "breakpoints");
-	costs->stepped = sub_or_zero(time_trials(true), bare);
-	costs->emulated = uprobes ? sub_or_zero(time_trials(false), bare) : costs->stepped;
+	*cost = sub_or_zero(time_trials(), bare);
 	return (read(fd, count_and_lost, sizeof(count_and_lost)) > 0 && count_and_lost[0]) ||
 	       error_set(err, "%s never fire on this machine", uprobes ? "uprobes" : "breakpoints");
 }
 
 unsigned probe_count_breakpoints(void)
 {
-	struct perf_event_attr attr = probe_breakpoint((uintptr_t)sampletop_stepped_trial);
+	struct perf_event_attr attr = probe_breakpoint((uintptr_t)sampletop_trial);
 	int fds[BREAKPOINTS_MAX];
 	unsigned count = 0;
 

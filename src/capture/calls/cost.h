@@ -5,14 +5,9 @@
 #include "capture/calls/probes.h"
 #include "capture/calls/uprobes.h"
 
-/* Nanoseconds a hit. */
-struct probe_costs {
-	uint64_t stepped, emulated; /* see struct probe_spot; the same for breakpoints */
-};
-
-/* Of uprobes, or for NULL of breakpoints. False if they do not work here. */
-bool probe_costs_measure(struct probe_costs *costs, const struct probes *probes,
-			 struct uprobes *uprobes, struct error *err);
+/* Nanoseconds a hit of a uprobe, or for NULL of a breakpoint. False if they do not work here. */
+bool probe_cost_measure(uint64_t *cost, const struct probes *probes, struct uprobes *uprobes,
+			struct error *err);
 /* How many execute breakpoints a thread can have. */
 unsigned probe_count_breakpoints(void);
 

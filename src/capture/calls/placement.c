@@ -57,7 +57,7 @@ static bool probe_open_in_process(struct prober *prober, struct probe *probe, pi
 }
 
 static bool placement_add(struct placement *placement, struct perf_event_attr attr,
-			  enum probe_site site, uint64_t cost, struct error *err)
+			  enum probe_site site, struct error *err)
 {
 	struct prober *prober = placement->prober;
 	const struct target *target = prober->probes.target;
@@ -72,11 +72,11 @@ static bool placement_add(struct placement *placement, struct perf_event_attr at
 			(plan->file->is_go ? HIT_GOROUTINE : 0),
 		.learns = learns,
 		.is_urgent = learns && !plan->sites.of[SITE_CALLER].count,
-		.cost = cost,
+		.cost = prober->cost,
 	};
 	/* A wake-up costs about as much as a trap. */
 	if (probe->is_urgent)
-		probe->cost += prober->costs.stepped;
+		probe->cost += prober->cost;
 	vec_push(&placement->probes, probe);
 	if (!target_is_tasks(target))
 		return probes_open(&prober->probes, probe, target->places.at[0], false) ||
@@ -94,19 +94,16 @@ static bool placement_add_spots(struct placement *placement, const struct probe_
 {
 	struct prober *prober = placement->prober;
 	struct perf_event_attr attr = { 0 };
-	uint64_t cost = prober->costs.emulated;
 
 	vec_for_each(spot, spots) {
-		if (!spot->is_emulated)
-			cost = prober->costs.stepped;
 		if (!prober->has_uprobes &&
 		    !placement_add(placement, probe_breakpoint(spot->address + placement->bias),
-				   site, cost, err))
+				   site, err))
 			return false;
 	}
 	return !prober->has_uprobes || !spots->count ||
 	       (uprobes_define(&prober->uprobes, file, spots, false, &attr, err) &&
-		placement_add(placement, attr, site, cost, err));
+		placement_add(placement, attr, site, err));
 }
 
 static uint64_t caller_key(const struct probe_file *file, uint64_t address)

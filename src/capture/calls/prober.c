@@ -38,7 +38,7 @@ bool prober_prepare(struct prober *prober, struct error *err)
 	uprobes_deinit(&prober->uprobes);
 	prober->has_uprobes =
 		uprobes_init(&prober->uprobes, err) &&
-		probe_costs_measure(&prober->costs, &prober->probes, &prober->uprobes, err);
+		probe_cost_measure(&prober->cost, &prober->probes, &prober->uprobes, err);
 	if (!prober->has_uprobes) {
 		free(prober->remedy);
 		prober->remedy = geteuid() ? mem_strdup("run with sudo to use uprobes")
@@ -48,7 +48,7 @@ bool prober_prepare(struct prober *prober, struct error *err)
 				err,
 				"breakpoints cannot cover whole CPUs; choose processes with -p, or %s",
 				prober->remedy);
-		if (!probe_costs_measure(&prober->costs, &prober->probes, NULL, err))
+		if (!probe_cost_measure(&prober->cost, &prober->probes, NULL, err))
 			return error_set(err, "%s; %s", err->message, prober->remedy);
 		prober->breakpoints = probe_count_breakpoints();
 	}

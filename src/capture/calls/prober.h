@@ -17,7 +17,7 @@ struct prober {
 	struct uprobes uprobes;
 	char *remedy;	    /* without uprobes: how to get them */
 	size_t breakpoints; /* that a thread can have */
-	struct probe_costs costs;
+	uint64_t cost;	    /* of one hit */
 };
 
 void prober_init(struct prober *prober, const struct source_setup *setup);
