@@ -15,10 +15,10 @@ for _ in $(rounds); do
 	meter "${steps[@]}" -- "$SAMPLETOP" replay 10.data
 	for ((i = 2; i < ${#WALL[@]}; i += 3)); do
 		awk "BEGIN { print ${WALL[i + 1]} - ${WALL[i - 1]}, ${CPU[i + 1]} - ${CPU[i - 1]} }"
-	done >times
-	[ -z "${VERBOSE:-}" ] || paste <(printf '%s\n' "${keys[@]}") times >&2
-	note slowest "1000 * $(sort -g times | awk 'END { print $1 }')"
-	note median "1000 * $(sort -g times | awk '{ time[NR] = $1 } END { print time[int((NR + 1) / 2)] }')"
+	done >latencies
+	[ -z "${VERBOSE:-}" ] || paste <(printf '%s\n' "${keys[@]}") latencies >&2
+	note slowest "1000 * $(sort -g latencies | awk 'END { print $1 }')"
+	note median "1000 * $(sort -g latencies | awk '{ time[NR] = $1 } END { print time[int((NR + 1) / 2)] }')"
 	note peak "${PEAK[-1]}"
 done
 row "10 million samples: slowest of ${#keys[@]} timeline keys" ms slowest '<=50'

@@ -47,6 +47,10 @@ test_statistical_every_view_is_live() {
 	term_wait 'task-clock +~?[0-9]'
 	term_keys 8
 	term_wait 'Complete stacks'
+	term_keys 9
+	term_wait 'Without --off-cpu, a gap'
+	term_keys 0
+	term_wait 'Nothing is timed'
 	term_keys w
 	term_wait 'Saved sampletop\.data'
 	sampletop report sampletop.data --format folded >stacks

@@ -70,6 +70,9 @@ int main(void)
 {
 	pthread_t workers[2];
 
+	/* The profiler reads debug info first, and would compete for the CPUs. */
+	for (int i = 0; i < 60; i++)
+		usleep(50000);
 	for (int i = 0; i < 2; i++) {
 		pthread_create(&workers[i], NULL, serve, NULL);
 		usleep(10000);

@@ -80,8 +80,7 @@ static struct look series_look(size_t index, bool fills, int colours)
 		colour = full[index];
 	if (!fills || !colours)
 		return (struct look){ colour, OWN, 0 };
-	/* The line keeps the fills of neighbouring rows apart. */
-	return (struct look){ colours == 256 ? INK : COLOR_BLACK, colour, A_UNDERLINE };
+	return (struct look){ colours == 256 ? INK : COLOR_BLACK, colour, 0 };
 }
 
 static struct look look_of(enum style style, int colours)

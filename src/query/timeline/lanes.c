@@ -152,7 +152,7 @@ static void add_name(struct lanes *lanes, struct member *members, size_t count, 
 	struct lane lane = { .kind = LANE_SUM,
 			     .title = keep(lanes, mem_printf("%s ×%zu", name, count)),
 			     .count = count,
-			     .narrowing = { FILTER_COMM, name } };
+			     .narrowing = { .kind = FILTER_COMM, .value = name } };
 
 	if (count == 1) {
 		add_thread(lanes, members, 0);

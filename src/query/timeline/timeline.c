@@ -195,7 +195,8 @@ static bool timeline_fill(struct timeline *timeline, const struct query *query,
 			  struct overviews *overviews)
 {
 	const struct profile *profile = query->profile;
-	struct building building = { timeline, .bins = { timeline->window, timeline->step } };
+	struct building building = { timeline, .bins = { .window = timeline->window,
+							 .step = timeline->step } };
 	bool is_large = has_many_samples(query), has_all_wakeups = true;
 	struct span_reader reader;
 
