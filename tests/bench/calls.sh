@@ -29,6 +29,8 @@ measure() {
 		cost=$(awk '{ print $3 - $2 }' requests | percentile 50)
 		note "$kind-cost" "$cost / 1000"
 		note "$kind-shown" "$(column probe_cost_ns) / 2000 / 1000"
+		sampletop report calls.data --in-calls handle:p99 --format folded >slow
+		note "$kind-slow" "$(folded_share ';rebuild_cache' slow)"
 
 		# Its calls take 10 us, so handle() is dropped. Those before that pay for the probes.
 		"$@" ../sampletop record -q -o calls.data --calls handle -- "$server" 150000 1 10 >requests
@@ -36,6 +38,7 @@ measure() {
 	done
 	row "$kind: p50, off the server's own" % "$kind-p50" '<=10'
 	row "$kind: p99, off the server's own" % "$kind-p99" '<=10'
+	row "$kind: the slow path's share of --in-calls handle:p99" % "$kind-slow" '>=50'
 	row "$kind: cost of a timed call" us "$kind-cost" -
 	row "$kind: that cost as sampletop shows it" us "$kind-shown" -
 	row "$kind: slowdown by a function that is called too often" % "$kind-often" '<=10'
