@@ -2,11 +2,13 @@
 /*
  * toyvm MODES SECONDS [WORD...]: the smallest x86-64 KVM guest that is worth profiling. Each letter
  * of MODES is a vCPU. `u` spins in user mode. `k` runs rounds in the guest's kernel: 300 million
- * instructions in guest_hot(), 100 million in guest_cold(), and one exit for I/O. Other words are
+ * instructions in guest_hot(), 100 million in guest_cold(), and one exit for I/O. A round of `p`
+ * is five exits from guest_port(), with a pause of 10 ms after all but the last. Other words are
  * for whoever reads its arguments. It prints "ready" once the vCPUs exist.
  *
  * With `once` for SECONDS, it waits for a line of input, runs one round on each vCPU, prints
- * "done", and ends at the next line.
+ * "done", and ends at the next line. After "done" come the nanoseconds that a `p` paused for, and
+ * that its round took.
  *
  * toyvm symbols: prints the guest's symbols, as its /proc/kallsyms would.
  */
@@ -24,6 +26,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "kvm.h"
 
 /* All its memory is one large page, which is mapped both at 0 and here. */
@@ -36,22 +39,25 @@ enum {
 	STACKS = 0x100000
 };
 
-extern const char guest_main[], guest_hot[], guest_cold[], guest_user[], guest_end[];
+extern const char guest_main[], guest_hot[], guest_cold[], guest_port[], guest_user[], guest_end[];
 
 __asm__(".pushsection .rodata\n"
 	"guest_main: call guest_hot; call guest_cold; out %al, $0x10; jmp guest_main\n"
 	"guest_hot:  mov $6000000, %ecx; 1: " NOPS "dec %ecx; jnz 1b; ret\n"
 	"guest_cold: mov $2000000, %ecx; 1: " NOPS "dec %ecx; jnz 1b; ret\n"
+	"guest_port: out %al, $0x11; jmp guest_port\n"
 	"guest_user: " NOPS "jmp guest_user\n"
 	"guest_end:\n"
 	".popsection");
 
 struct vcpu {
 	int fd;
+	char mode;
 	struct kvm_run *run;
 };
 
 static bool runs_once;
+static uint64_t pauses_took, round_took;
 static pthread_barrier_t round_edge;
 
 static uint64_t address_of(const char *label)
@@ -74,13 +80,28 @@ static void memory_create(int vm)
 						       .userspace_addr = (uintptr_t)memory });
 }
 
-static void vcpu_run_round(const struct vcpu *vcpu)
+static void vcpu_run_to_exit(const struct vcpu *vcpu)
 {
 	while (ioctl(vcpu->fd, KVM_RUN, 0))
 		if (errno != EINTR)
 			err(1, "KVM_RUN");
 	if (vcpu->run->exit_reason != KVM_EXIT_IO)
 		errx(1, "the guest stopped for reason %u", vcpu->run->exit_reason);
+}
+
+static void vcpu_run_round(const struct vcpu *vcpu)
+{
+	uint64_t began = clock_now();
+
+	vcpu_run_to_exit(vcpu);
+	for (int i = 0; vcpu->mode == 'p' && i < 4; i++) {
+		uint64_t paused = clock_now();
+
+		usleep(10000);
+		pauses_took += clock_now() - paused;
+		vcpu_run_to_exit(vcpu);
+		round_took = clock_now() - began;
+	}
 }
 
 static void *vcpu_run(void *vcpu)
@@ -95,11 +116,14 @@ static void *vcpu_run(void *vcpu)
 	return NULL;
 }
 
-static void vcpu_start(int kvm, int vm, uintptr_t number, int is_user)
+static void vcpu_start(int kvm, int vm, uintptr_t number, char mode)
 {
+	bool is_user = mode == 'u';
+	uint64_t start = address_of(is_user ? guest_user : mode == 'p' ? guest_port : guest_main);
 	struct vcpu *vcpu = malloc(sizeof(*vcpu));
 	pthread_t thread;
 
+	vcpu->mode = mode;
 	vcpu->fd = vcpu_create(kvm, vm, number);
 	vcpu->run = mmap(NULL, (size_t)checked(kvm, KVM_GET_VCPU_MMAP_SIZE, NULL),
 			 PROT_READ | PROT_WRITE, MAP_SHARED, vcpu->fd, 0);
@@ -108,7 +132,7 @@ static void vcpu_start(int kvm, int vm, uintptr_t number, int is_user)
 
 	checked(vcpu->fd, KVM_SET_SREGS, &state);
 	checked(vcpu->fd, KVM_SET_REGS,
-		&(struct kvm_regs){ .rip = is_user ? address_of(guest_user) : KERNEL_BASE + CODE,
+		&(struct kvm_regs){ .rip = is_user ? start : KERNEL_BASE + start,
 				    .rsp = STACKS + 0x1000 * number,
 				    .rflags = 2 });
 	pthread_create(&thread, NULL, vcpu_run, vcpu);
@@ -121,7 +145,7 @@ static void run_once(void)
 	(void)!fgets(line, sizeof(line), stdin);
 	pthread_barrier_wait(&round_edge);
 	pthread_barrier_wait(&round_edge);
-	puts("done");
+	printf("done %lu %lu\n", pauses_took, round_took);
 	fflush(stdout);
 	(void)!fgets(line, sizeof(line), stdin);
 }
@@ -134,6 +158,7 @@ int main(int argc, char **argv)
 		PRINT_SYMBOL(guest_main);
 		PRINT_SYMBOL(guest_hot);
 		PRINT_SYMBOL(guest_cold);
+		PRINT_SYMBOL(guest_port);
 		PRINT_SYMBOL(guest_user);
 		return 0;
 	}
@@ -146,7 +171,7 @@ int main(int argc, char **argv)
 	pthread_barrier_init(&round_edge, NULL, (unsigned)strlen(argv[1]) + 1);
 	memory_create(vm);
 	for (uintptr_t number = 0; argv[1][number]; number++)
-		vcpu_start(kvm, vm, number, argv[1][number] == 'u');
+		vcpu_start(kvm, vm, number, argv[1][number]);
 	puts("ready");
 	fflush(stdout);
 	if (runs_once)

@@ -6,16 +6,20 @@
  *   pipe      await_byte() is woken by a child's send_byte()
  *   loopback  the same, over TCP
  *   timer     nap() is woken by a timer, which interrupts a child's spin()
+ *   interrupt await_samples() is woken by another kind of interrupt, likewise
  *   read      await_byte() reads its input
  *   write     send_byte() writes to its output, from a thread named "courier"
- *   file PATH read_file() waits for the device that holds the file, while a child spins
  */
 #include <arpa/inet.h>
 #include <err.h>
-#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -46,14 +50,21 @@ static NOINLINE void await_byte(int fd)
 		err(1, "read");
 }
 
-static NOINLINE void read_file(const char *path)
+/* The kernel wakes the reader of a ring from an interrupt that it sends to itself. */
+static NOINLINE void await_samples(pid_t child)
 {
-	static char page[4096] __attribute__((aligned(4096)));
-	int fd = open(path, O_RDONLY | O_DIRECT);
+	struct perf_event_attr attr = { .size = sizeof(attr),
+					.type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_CPU_CLOCK,
+					.sample_period = PAUSE_US * 1000ULL,
+					.wakeup_events = 1 };
+	struct pollfd ring = { .fd = (int)syscall(SYS_perf_event_open, &attr, child, -1, -1, 0),
+			       .events = POLLIN };
 
-	if (read(fd, page, sizeof(page)) <= 0)
-		err(1, "%s", path);
-	close(fd);
+	if (mmap(NULL, 2 * (size_t)getpagesize(), PROT_READ, MAP_SHARED, ring.fd, 0) == MAP_FAILED)
+		err(1, "perf_event_open");
+	for (int i = 0; i < ROUNDS; i++)
+		poll(&ring, 1, -1);
 }
 
 static NOINLINE void spin(void)
@@ -103,18 +114,16 @@ static void exchange(int ends[2])
 	wait(NULL);
 }
 
-static void beside_a_spinner(const char *path)
+static void beside_a_spinner(bool naps)
 {
 	pid_t child = fork();
 
 	if (!child)
 		spin();
-	for (int i = 0; i < ROUNDS; i++) {
-		if (path)
-			read_file(path);
-		else
-			nap();
-	}
+	if (!naps)
+		await_samples(child);
+	for (int i = 0; naps && i < ROUNDS; i++)
+		nap();
 	kill(child, SIGKILL);
 	wait(NULL);
 }
@@ -130,15 +139,15 @@ int main(int argc, char **argv)
 	} else if (!strcmp(name, "loopback")) {
 		connect_on_loopback(ends);
 		exchange(ends);
-	} else if (!strcmp(name, "timer") || !strcmp(name, "file")) {
-		beside_a_spinner(argv[2]);
+	} else if (!strcmp(name, "timer") || !strcmp(name, "interrupt")) {
+		beside_a_spinner(!strcmp(name, "timer"));
 	} else if (!strcmp(name, "read")) {
 		await_all(ends[0]);
 	} else if (!strcmp(name, "write")) {
 		pthread_create(&courier, NULL, send_all, &ends[1]);
 		pthread_join(courier, NULL);
 	} else {
-		errx(2, "usage: waking pipe|loopback|timer|read|write|file PATH");
+		errx(2, "usage: waking pipe|loopback|timer|interrupt|read|write");
 	}
 	return 0;
 }

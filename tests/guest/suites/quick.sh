@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The main cases of the module and of KVM guests, for `make check`. The other suites go deeper.
-# programs: guest/known guest/toyvm
+# programs: guest/known guest/toyvm guest/guest_state workloads/convoy
 # clock: instructions
 # cpus: 1
 # shellcheck source=tests/lib.sh
@@ -10,6 +10,8 @@
 . "$ROOT/tests/sheets.bash"
 # shellcheck source=tests/guest/known.bash
 . "$ROOT/tests/guest/known.bash"
+# shellcheck source=tests/guest/wakers.bash
+. "$ROOT/tests/guest/wakers.bash"
 
 suite_setup() { insmod "$GUEST_MODULE"; }
 
@@ -29,6 +31,14 @@ test_the_module_copies_large_stacks_whole() {
 	sampletop record -q --backend kmod -e cpu-clock:u -c 5000000 -- "$KNOWN" stacks 5000000 4
 	sampletop report --format folded --weight samples --no-inline >stacks
 	expect_whole_large_stacks stacks
+}
+
+test_the_module_names_the_holder_of_a_lock() { the_holder_of_a_lock_ends_the_longest_wait kmod; }
+
+test_the_module_reads_a_guests_stacks_and_task() {
+	modprobe kvm_amd
+	"$BUILD/guest/guest_state" an_exception_in_an_interrupt_in_a_task
+	"$BUILD/guest/guest_state" user_mode_shows_its_task_and_nothing_else
 }
 
 # Each vCPU does the same work. Time is sampled by the module, which is chosen because it is loaded.
