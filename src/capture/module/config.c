@@ -104,7 +104,7 @@ static void choose_events(struct sampletop_config *config, const struct event_gr
 
 const char *kmod_guest_obstacle(const struct sampletop_info *info)
 {
-	if (ARCH_HOST != ARCH_X86_64)
+	if (ARCH_HOST == ARCH_ARM64)
 		return "they are read on x86-64 only";
 	if (info->features & SAMPLETOP_KVM_WITHHOLDS)
 		return "from Linux 6.18, KVM lets only its own modules read a guest";

@@ -246,11 +246,14 @@ static bool perf_source_fills_slowly(const struct perf_source *perf)
 	uint64_t bytes_a_second = 0;
 
 	vec_for_each(kind, &perf->set.kinds) {
-		if (kind->is_auxiliary || kind->is_member)
+		uint32_t size = kind->attr.sample_stack_user;
+
+		/* One size runs at a time, and that may be the greatest. */
+		if (kind->is_auxiliary || kind->is_member || (size && size < STACK_SIZE_MOST))
 			continue;
 		if (!kind->attr.freq)
 			return false;
-		bytes_a_second += kind->attr.sample_freq * (kind->attr.sample_stack_user + 2 * KIB);
+		bytes_a_second += kind->attr.sample_freq * (size + 2 * KIB);
 	}
 	return bytes_a_second / 10 <= perf->set.ring_size;
 }
