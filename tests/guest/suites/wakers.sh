@@ -31,13 +31,15 @@ test_a_lock_through_the_module() { the_holder_of_a_lock_ends_the_longest_wait km
 test_a_lock_through_perf() { the_holder_of_a_lock_ends_the_longest_wait perf; }
 
 interrupts_are_not_the_task_that_they_interrupted() {
-	record_waits "$@" -- sh -c '$0 timer; $0 interrupt' $WAKING
-	view longest --wait sleep,poll
+	record_waits "$@" -- sh -c '$0 timer; echo $$ >pid; exec $0 interrupt' $WAKING
 	expect_equal "$(wakers nap '@waker @waker_thread')" "$(five '[timer]')"
+	wakers nap @waker_stack >stacks
+	# A thread that only polls counts as idle, and its waits show only if it is chosen.
+	view longest --tid "$(<pid)"
 	expect_equal "$(wakers await_samples '@waker @waker_thread')" "$(five '[interrupt]')"
-	expect_match hrtimer_wakeup <(wakers nap @waker_stack)
-	expect_match irq_work <(wakers await_samples @waker_stack)
-	expect_no_match 'main|idle' <(cells longest.csv @waker_stack '@waker ~ /^.(timer|interrupt).$/')
+	wakers await_samples @waker_stack >>stacks
+	expect_match 'hrtimer_wakeup.*irq_work' stacks
+	expect_no_match 'main|spin;' stacks
 }
 
 test_interrupts_through_the_module() { interrupts_are_not_the_task_that_they_interrupted --backend kmod; }
