@@ -30,20 +30,27 @@ five() { echo "$1 $1 $1 $1 $1"; }
 test_a_lock_through_the_module() { the_holder_of_a_lock_ends_the_longest_wait kmod; }
 test_a_lock_through_perf() { the_holder_of_a_lock_ends_the_longest_wait perf; }
 
-interrupts_are_not_the_task_that_they_interrupted() {
-	record_waits "$@" -- sh -c '$0 timer; echo $$ >pid; exec $0 interrupt' $WAKING
+a_timer_is_not_the_task_that_it_interrupted() {
+	record_waits "$@" -- $WAKING timer
 	expect_equal "$(wakers nap '@waker @waker_thread')" "$(five '[timer]')"
 	wakers nap @waker_stack >stacks
-	# A thread that only polls counts as idle, and its waits show only if it is chosen.
-	view longest --tid "$(<pid)"
-	expect_equal "$(wakers await_samples '@waker @waker_thread')" "$(five '[interrupt]')"
-	wakers await_samples @waker_stack >>stacks
-	expect_match 'hrtimer_wakeup.*irq_work' stacks
+	expect_match hrtimer_wakeup stacks
 	expect_no_match 'main|spin;' stacks
 }
 
-test_interrupts_through_the_module() { interrupts_are_not_the_task_that_they_interrupted --backend kmod; }
-test_interrupts_through_perf() { interrupts_are_not_the_task_that_they_interrupted --backend perf -a; }
+test_a_timer_through_the_module() { a_timer_is_not_the_task_that_it_interrupted --backend kmod; }
+test_a_timer_through_perf() { a_timer_is_not_the_task_that_it_interrupted --backend perf -a; }
+
+# Not through perf_event_open, which never reports the wake-ups that perf itself makes.
+test_an_interrupt_is_not_the_task_that_it_interrupted() {
+	sampletop record -q --off-cpu -F 10 --backend kmod -- sh -c 'echo $$ >pid; exec $0 interrupt' $WAKING
+	# A thread that only polls counts as idle, and its waits show only if it is chosen.
+	view longest --tid "$(<pid)"
+	expect_equal "$(wakers await_samples '@waker @waker_thread')" "$(five '[interrupt]')"
+	wakers await_samples @waker_stack >stacks
+	expect_match irq_work stacks
+	expect_no_match 'main|spin;' stacks
+}
 
 test_the_sender_over_the_loopback_is_the_waker() {
 	local backend
