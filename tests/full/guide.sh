@@ -26,12 +26,38 @@ test_a_blocked_request() {
 	expect_match 'off-cpu' out
 }
 
+# use_program COMMAND...: the guide's ./program runs this
+use_program() {
+	printf '#!/bin/sh\nexec %s\n' "$*" >chosen
+	chmod +x chosen
+	# shellcheck disable=SC2317 # run_guide calls it
+	workload() { echo chosen; }
+}
+
+test_a_rare_slow_request() {
+	need_profiling
+	use_program "$(workload server)" 100 1 5000
+	run_guide 'ONE REQUEST IN A HUNDRED IS SLOW'
+	expect_match '^ *100 .* handle$' out
+	expect_match ' wait_for_disk$|cpu' out
+}
+
+test_a_held_lock() {
+	need_profiling
+	run_guide 'WHO HELD THE LOCK'
+	expect_match 'off-cpu' out
+}
+
+test_a_leak() {
+	need_profiling
+	use_program /usr/bin/python3 "$ROOT/tests/workloads/cache.py" 50000
+	run_guide 'A LEAK'
+	expect_match 'MiB +.*cache\.py:14$' out
+}
+
 test_a_regression() {
 	need_profiling
-	printf '#!/bin/sh\nexec %s 600 300 100\n' "$(workload thirds)" >steady
-	chmod +x steady
-	# shellcheck disable=SC2317 # run_guide calls it; its own program varies with the load
-	workload() { echo steady; }
+	use_program "$(workload thirds)" 600 300 100 # the usual one varies with the load
 	run_guide 'A REGRESSION'
 	expect_match ' spend' out
 }
