@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Unwinds the copy of a guest's kernel stack, by ORC where there is any and else by frame pointers.
  */
+#include "base/text.h"
 #include "symbols/guest/kernel.h"
 
 /* Offsets in struct pt_regs, whose last five words are what the CPU pushes for an interrupt. */
@@ -15,6 +16,7 @@ static const uint8_t pt_regs_order[] = {
 	9,  GUEST_R8, GUEST_AX,	 GUEST_CX, GUEST_DX, GUEST_SI, GUEST_DI,
 };
 
+#define OPCODE_CALL 0xe8
 #define BIT(number) ((uint32_t)1 << (number))
 
 struct walk {
@@ -172,6 +174,20 @@ static bool walk_by_frame_pointer(struct walk *walk)
 	return walk_read(walk, bp, &walk->registers[GUEST_BP]) && walk_return(walk, bp + 16);
 }
 
+/* ORC has no rule for a retpoline, or calls it the end. Its first instruction may be a call. */
+static int walk_thunk_depth(struct walk *walk, const struct guest_code *code)
+{
+	const struct symtab_entry *entry = symtab_find(&code->names, walk->ip);
+
+	if (!walk->is_exact || !entry ||
+	    !text_starts_with(symtab_name(&code->names, entry), "__x86_indirect_thunk_"))
+		return -1;
+
+	uint8_t opcode = (uint8_t)memory_u32(guest_kernel_memory(walk->kernel), entry->start);
+
+	return opcode == OPCODE_CALL && walk->ip != entry->start ? 8 : 0;
+}
+
 static bool walk_step(struct walk *walk, uint64_t address)
 {
 	struct guest_kernel *kernel = walk->kernel;
@@ -179,7 +195,10 @@ static bool walk_step(struct walk *walk, uint64_t address)
 
 	if (code && code->orc.count) {
 		struct orc_rule rule = orc_table_find(&code->orc, kernel->orc_format, address);
+		int depth = rule.frame < ORC_CALL ? walk_thunk_depth(walk, code) : -1;
 
+		if (depth >= 0)
+			return walk_return(walk, walk->registers[GUEST_SP] + (uint64_t)depth + 8);
 		return walk_by_orc(walk, &rule);
 	}
 	/* Generated code has frame pointers in any kernel. The compiler's has none beside ORC. */

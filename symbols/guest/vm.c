@@ -338,7 +338,10 @@ static void vm_read_state(struct guest_vm *vm, const struct guest_sample *sample
 
 	if (state->valid >> GUEST_SP & 1)
 		trace->stack.outer_sp = state->registers[GUEST_SP];
-	if (guest_is_kernel_address(sample->ip) && state->stack_size && vm->kernel->ram)
+	/* User code is one frame by design, so nothing is missing above it. */
+	if (!guest_is_kernel_address(sample->ip))
+		trace->stack.end = STACK_END_COMPLETE;
+	else if (state->stack_size && vm->kernel->ram)
 		guest_unwind(vm->kernel, state, sample->ip, sample->time, &trace->stack);
 	trace->has_process = vm_find_process(vm, sample, trace);
 	name[GUEST_NAME_BYTES - 1] = '\0';

@@ -25,13 +25,14 @@ enum fake_function {
 	FAKE_SWITCHED,	/* on an interrupt's stack, whose top has the task's stack pointer */
 	FAKE_THREAD,	/* the end of a kernel thread's stack */
 	FAKE_NO_RULE,
+	FAKE_THUNK,
 	FAKE_LONG_NAME,
 	FAKE_FUNCTIONS
 };
 
 static const char *const fake_names[FAKE_FUNCTIONS] = {
 	"startup_64", "entry_SYSCALL_64", "do_syscall_64", "framed",  "leaf",
-	"asm_sysvec", "sysvec",		  "ret_from_fork", "no_rule",
+	"asm_sysvec", "sysvec",		  "ret_from_fork", "no_rule", "__x86_indirect_thunk_rax",
 };
 
 enum fake_version {
@@ -359,6 +360,7 @@ static inline struct fake_orc fake_orc(enum fake_version version, enum fake_func
 		return (struct fake_orc){ 8, 0, sp, (call + 2) | signal };
 	case FAKE_SWITCHED:
 		return (struct fake_orc){ 16, 0, indirect, call };
+	case FAKE_THUNK:
 	case FAKE_THREAD:
 		return (struct fake_orc){ .flags = has_types ? 1 : version == FAKE_6_3 ? 8 : 4 };
 	case FAKE_NO_RULE:

@@ -291,6 +291,10 @@ TEST(stacks_by_each_format_of_orc)
 		take(FAKE_MODULES + 0x20, &state);
 		assert_stack("entry_SYSCALL_64;do_syscall_64;framed;leaf;driver",
 			     STACK_END_COMPLETE);
+		*(uint8_t *)fake_at(&guest, fake_function(&guest, FAKE_THUNK)) = 0xe8;
+		take(in(FAKE_THUNK), &state);
+		assert_stack("entry_SYSCALL_64;do_syscall_64;framed;leaf;__x86_indirect_thunk_rax",
+			     STACK_END_COMPLETE);
 		state.pieces[0].size = state.stack_size = 64;
 		take(FAKE_MODULES + 0x20, &state);
 		assert_stack("do_syscall_64;framed;leaf;driver", STACK_END_COPY_CUT);

@@ -56,13 +56,12 @@ test_its_kernels_functions_are_named_through_the_module() { functions_are_named 
 guest_accounts() { sed -n 's/.* used \(.*\) \..*/\1/p' $INNER/console | tail -n 1; }
 
 test_statistical_stacks_and_processes() {
-	local reader spinner before after share row all whole
+	local reader spinner before after share ours row all whole
 	read -r reader spinner _ < <(sed -n 's/.* working //p' $INNER/console)
 	read -ra before < <(guest_accounts)
-	"${RECORD[@]}" --backend kmod --guest-stacks --duration 20
+	"${RECORD[@]}" --backend kmod --guest-stacks --duration 30
 	read -ra after < <(guest_accounts)
 	cp sampletop.data /out/stacks.data
-	sampletop report --view vms | tee vms.txt
 	if [ "$GUEST" = sid ]; then # its KVM gives other modules no registers
 		expect_match 'no callers or process' <(sampletop report --view health)
 		return
@@ -72,13 +71,14 @@ test_statistical_stacks_and_processes() {
 	expect_equal "$(cells vms.csv @vm "@guest_pid == $reader")" "dd ($reader)"
 	expect_equal "$(cells vms.csv @vm "@guest_pid == $spinner")" "spinner ($spinner)"
 	expect_equal "$(cells vms.csv @top_function "@guest_pid == $spinner")" '[guest user code]'
-	all=$(total vms.csv @samples '@kind == "process"')
+	# Both sides give shares of what these two used.
+	all=$(total vms.csv @samples "@guest_pid == $reader || @guest_pid == $spinner")
 	for row in 0:"$reader" 1:"$spinner"; do
 		share=$((100 * (after[${row%:*}] - before[${row%:*}]) /
 			(after[0] - before[0] + after[1] - before[1])))
-		echo "by the guest's own accounts, pid ${row#*:} has $share%"
-		expect_between "$(total vms.csv "100 * @samples / $all" "@guest_pid == ${row#*:}")" \
-			$((share - 10)) $((share + 10)) "its share of $all samples"
+		ours=$(total vms.csv "100 * @samples / $all" "@guest_pid == ${row#*:}")
+		echo "pid ${row#*:} has $ours% of $all samples, and $share% by the guest's own accounts"
+		expect_between "$ours" $((share - 10)) $((share + 10)) "its share"
 	done
 
 	sampletop report --guest-process "$reader" --format folded --weight samples |
