@@ -11,7 +11,7 @@ check_fixture() {
 	expect_no_match 'damaged|cut short' warnings
 	sampletop report "$file" --format folded | sort >stacks
 	python3 "$ROOT/tests/cli/read_recording.py" "$file" | sort | diff - stacks
-	sampletop annotate "$file" three_parts >annotated
+	sampletop annotate "$file" "${3:-three_parts}" >annotated
 	expect_match "%.* [0-9a-f]+: +$2" annotated
 }
 
@@ -26,5 +26,7 @@ test_version_1_1_with_source_and_a_runtime() {
 		--format folded >waits
 	expect_match '^python3;<module>_\[j\];wait_\[j\] [0-9]+$' waits
 }
+
+test_version_1_2_with_wakers_calls_and_memory() { check_fixture intervals-1.2 nop render_reply; }
 
 run_tests
