@@ -9,9 +9,9 @@ resident=$(workload resident)
 
 # peak SERIES [child]: of a process that touches 200 MiB, frees it and ends
 peak() {
-	sampletop record -q -- "$resident" "${@:2}" anonymous 200 free peak >peak
+	sampletop record -q -- "$resident" "${@:2}" anonymous 200 free peak >maxrss
 	view processes
-	note "$1" "100 * $(total processes.csv @peak_rss_bytes '@peak_rss_bytes > 2e7') / $(<peak)"
+	note "$1" "100 * $(total processes.csv @peak_rss_bytes '@peak_rss_bytes > 2e7') / $(<maxrss)"
 }
 
 for _ in $(rounds); do

@@ -20,24 +20,24 @@ resident() { exec "$SUITE_TMP/resident" "$@"; }
 status_bytes() { awk -v name="$2:" '$1 == name { printf "%.0f", $2 * 1024 }' "$1"; }
 
 test_the_peak_of_a_brief_command_is_its_ru_maxrss() {
-	"${RECORD[@]}" -- "$SUITE_TMP/resident" anonymous 96 free peak >peak
+	"${RECORD[@]}" -- "$SUITE_TMP/resident" anonymous 96 free peak >maxrss
 	view processes
-	expect_near "$(cells processes.csv @peak_rss_bytes)" "$(<peak)" 5 'the peak'
+	expect_near "$(cells processes.csv @peak_rss_bytes)" "$(<maxrss)" 5 'the peak'
 	expect_equal "$(cells processes.csv @peak_is_lower_bound)" 0
 	expect_match ',arguments,rss_bytes,peak_rss_bytes,' processes.csv
 }
 
 # The kernel gives the parent its child's peak, and keeps nothing of the child's own.
 test_the_peak_of_a_child_is_a_lower_bound_and_not_its_parents() {
-	"${RECORD[@]}" -- "$SUITE_TMP/resident" child anonymous 96 free peak >peak
+	"${RECORD[@]}" -- "$SUITE_TMP/resident" child anonymous 96 free peak >maxrss
 	view processes
 	local parent='@parent_pid == ""' child='@parent_pid != ""' seen
 	expect_between "$(total processes.csv @peak_rss_bytes "$parent")" 0 $((48 * MIB)) "the parent's"
 	seen=$(total processes.csv @peak_rss_bytes "$child")
-	expect_between "$seen" 0 $(($(<peak) * 105 / 100)) "the child's"
+	expect_between "$seen" 0 $(($(<maxrss) * 105 / 100)) "the child's"
 	expect_equal "$(cells processes.csv @peak_is_lower_bound "$child")" "$([ "$seen" = 0 ] || echo 1)"
 	sampletop report --view processes >text
-	((seen >= $(<peak) * 90 / 100)) || expect_match "processes reached 9[0-9.]+ MiB, but" text
+	((seen >= $(<maxrss) * 90 / 100)) || expect_match "processes reached 9[0-9.]+ MiB, but" text
 }
 
 # ru_maxrss counts the copy of sampletop that the command was before its exec.

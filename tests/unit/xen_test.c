@@ -310,7 +310,7 @@ TEST(a_stack_is_copied_while_its_domain_is_paused)
 	const struct raw_guest *guest = run_find(&run, RAW_SAMPLE, 0, 1, 0)->sample.guest;
 
 	ck_assert_uint_eq(guest->stack_size, 16);
-	ck_assert_mem_eq(guest->stack, ((uint64_t[]){ 7, 8 }), 16);
+	ck_assert(!memcmp(guest->stack, (uint64_t[]){ 7, 8 }, 16));
 	ck_assert_int_eq(fake->pauses, 0);
 }
 
@@ -370,7 +370,8 @@ TEST(memory_is_read_up_to_the_first_frame_that_is_missing)
 	AUTO_FREE uint64_t *words = mem_alloc(FRAMES, GUEST_PAGE);
 	struct memory_range ranges[FRAMES];
 
-	ck_assert(memory_read(&guest->memory, 2 * GUEST_PAGE - 8, words, 16) && words[1] == 2 * GUEST_PAGE);
+	ck_assert(memory_read(&guest->memory, 2 * GUEST_PAGE - 8, words, 16) &&
+		  words[1] == 2 * GUEST_PAGE);
 	ck_assert(memory_read(&guest->memory, GUEST_PAGE + 8, words, (HOLE - 1) * GUEST_PAGE - 8));
 	for (uint64_t i = 0; i < (HOLE - 1) * GUEST_PAGE / 8 - 1; i++)
 		if (words[i] != GUEST_PAGE + i * 8 + 8)

@@ -14,10 +14,10 @@ RECORD=(sampletop record -q -F 19 -e cpu-clock:u --call-graph none --no-source)
 RESIDENT=$BUILD/workloads/resident
 
 test_every_process_has_its_exact_peak_however_brief() {
-	"${RECORD[@]}" -a -- "$RESIDENT" child anonymous 40 free peak >peak
+	"${RECORD[@]}" -a -- "$RESIDENT" child anonymous 40 free peak >maxrss
 	view processes --comm resident
 	expect_equal "$(cells processes.csv @peak_is_lower_bound)" '0 0'
-	expect_near "$(total processes.csv @peak_rss_bytes '@peak_rss_bytes > 20e6')" "$(<peak)" 5 "the child's peak"
+	expect_near "$(total processes.csv @peak_rss_bytes '@peak_rss_bytes > 20e6')" "$(<maxrss)" 5 "the child's peak"
 	view memory
 	expect_equal "$(cells memory.csv @limit_bytes '@kind == "system" && !seen++')" \
 		$(($(awk '/^MemTotal/ { print $2 }' /proc/meminfo) * 1024))
