@@ -62,7 +62,7 @@ static const struct sheet_column processes_columns[PROCESSES_COLUMNS] = {
 	[PROCESSES_BLOCKED] = { "blocked_ns", "Blocked", CELL_DURATION, 0, 1 },
 	[PROCESSES_ESTIMATE] = { "estimate", "", CELL_ID, COLUMN_DATA, 0 },
 	[PROCESSES_TREND] = { "trend", "Trend", CELL_TREND, 0, 5 },
-	[PROCESSES_MEMORY] = { "rss", "Memory", CELL_SIZE, COLUMN_HUMAN, 3 },
+	[PROCESSES_MEMORY] = { "rss", "Memory", CELL_SIZE, COLUMN_HUMAN, 1 },
 	[PROCESSES_PEAK] = { "peak_rss", "Peak", CELL_SIZE, COLUMN_HUMAN, 3 },
 	[PROCESSES_MEMORY_TREND] = { "rss_trend", "Growth", CELL_TREND, 0, 5 },
 	[PROCESSES_THREADS] = { "threads", "Threads", CELL_COUNT, 0, 7 },
@@ -96,7 +96,7 @@ struct processes {
 	struct memory_totals memory;
 	struct argument_counts arguments;
 	bool has_estimates, has_threads, has_short_arguments, has_gil;
-	bool has_lower_bounds, has_swap, has_major_faults;
+	bool has_memory, has_lower_bounds, has_swap, has_major_faults;
 };
 
 /* Processes of one name, or of one cgroup. */
@@ -196,6 +196,7 @@ static void processes_set_memory(struct processes *self, struct cell *cells,
 	cells[PROCESSES_FILE] = cell_count(last->file);
 	cells[PROCESSES_SHARED] = cell_count(last->shared);
 	cells[PROCESSES_SWAP] = cell_count(last->swap);
+	self->has_memory = true;
 	self->has_swap |= last->swap > 0;
 }
 
@@ -226,6 +227,9 @@ static void processes_explain_memory(struct processes *self)
 {
 	struct sheet_column *columns = self->sheet->columns.at;
 
+	/* On a narrow screen, the size takes the place of that time. */
+	if (self->has_memory)
+		columns[PROCESSES_RUNNABLE].spare = 3;
 	if (!self->has_swap)
 		columns[PROCESSES_SWAP].flags = LATE_DATA;
 	if (!self->has_major_faults)
@@ -442,6 +446,7 @@ static struct sheet *processes_build(const struct query *query, bool as_tree)
 		/* In a build, a narrow screen should keep the source files. */
 		self.sheet->columns.at[PROCESSES_RUNNABLE].spare = 3;
 		self.sheet->columns.at[PROCESSES_BLOCKED].spare = 3;
+		self.sheet->columns.at[PROCESSES_MEMORY].spare = 3;
 	} else {
 		processes_add_list(&self, &query->by);
 		sheet_sort(self.sheet, PROCESSES_RUNNING, true);
