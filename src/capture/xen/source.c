@@ -307,6 +307,7 @@ static uint64_t xen_poll(struct source *source, struct raw_batch *batch, uint64_
 		return self->due - now;
 
 	uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID), period = self->period;
+	uint64_t began = clock_now();
 
 	xen_visit(self, batch, now, self->samples);
 	cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
@@ -315,9 +316,9 @@ static uint64_t xen_poll(struct source *source, struct raw_batch *batch, uint64_
 	/* At random, so as not to keep step with a timer of the guest's. */
 	self->random = map_mix(self->random, now);
 	self->due = now + period / 2 + self->random % period;
-	/* Where pauses outlast the period, the domain still gets to run between them. */
+	/* Where pauses outlast the period, the domain still runs for half of the time. */
 	now = clock_now();
-	self->due = MAX(self->due, now + period / 4);
+	self->due = MAX(self->due, now + MAX(now - began, 1));
 	return self->due - now;
 }
 
