@@ -51,7 +51,8 @@ test_statistical_shares_of_a_launched_program() {
 	sampletop report known.rec --view processes --format csv >rows
 	expect_match ',gil_percent,rss_bytes,' rows
 	# zlib runs without the GIL, and the rest with it.
-	expect_match ',[1-9][0-9]\.[0-9]+$' rows
+	sampletop report known.rec --view processes --format json | jq '.rows[].gil_percent | floor' >held
+	expect_match '^[1-9][0-9]$' held
 }
 
 run_tests

@@ -39,6 +39,20 @@ test_go_pprof_reads_pprof() {
 	expect_equal "$(sed -n 's/^ *\([a-z]*\): Total.*/\1/p' tags | xargs)" 'comm cpu process thread'
 }
 
+test_go_pprof_reads_a_heap_profile() {
+	local type
+	need go
+	need_profiling
+	sampletop record -q --alloc=1 -o run -- "$(workload leaks)" 1600
+	sampletop report run --event live -o heap.pb.gz
+	for type in '' -inuse_space -alloc_space; do
+		go tool pprof -top -unit=B -nodefraction=0 $type heap.pb.gz |
+			awk '/^Type:/ { print $2 } $6 ~ /^(leak|hold|churn)$/ { print $6, $1 }' | xargs
+	done >out
+	expect_lines out 'inuse_space leak 131072B' 'inuse_space leak 131072B' \
+		'alloc_space churn 2684352B leak 131072B hold 65536B'
+}
+
 test_speedscope_fits_its_schema() {
 	local package=$LAB_CACHE/npm/speedscope-1.25.0.tgz
 	/usr/bin/python3 -c 'import jsonschema' || skip "python3-jsonschema is not installed"

@@ -10,6 +10,7 @@
 #include <pthread.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "symbols/guest/paging.h"
 
 enum {
@@ -41,7 +42,7 @@ struct domain_memory {
 	struct guest_memory guest;
 	struct hypervisor *xen;
 	uint32_t domain;
-	pthread_t sweeper;
+	struct thread_handle sweeper;
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t closing;
@@ -163,7 +164,7 @@ static void domain_memory_destroy(struct guest_memory *guest)
 	self->is_closed = true;
 	pthread_cond_signal(&self->closing);
 	pthread_mutex_unlock(&self->lock);
-	pthread_join(self->sweeper, NULL);
+	thread_join(&self->sweeper);
 	for (size_t i = 0; i < CACHE_SLOTS; i++)
 		slot_empty(self, &self->cache[i]);
 	hypervisor_close(self->xen);
@@ -185,10 +186,8 @@ struct guest_memory *domain_memory_open(const struct hypervisor_ops *ops, uint32
 	self->domain = domain;
 	pthread_mutex_init(&self->lock, NULL);
 	pthread_cond_init(&self->closing, NULL);
-	errno = pthread_create(&self->sweeper, NULL, domain_memory_sweep, self);
-	if (!errno)
+	if (thread_start(&self->sweeper, "unmap", domain_memory_sweep, self, err))
 		return &self->guest;
-	error_errno(err, "cannot start a thread");
 	hypervisor_close(xen);
 	free(self);
 	return NULL;
