@@ -2,9 +2,7 @@
 /* The thread that stands between the library and the drain thread. */
 #include "capture/alloc/wakeup.h"
 
-#include <errno.h>
 #include <limits.h>
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
@@ -41,35 +39,19 @@ static void *alloc_wakeup_run(void *data)
 bool alloc_wakeup_start(struct alloc_wakeup *wakeup, struct preload_shared *shared, int epoll,
 			struct error *err)
 {
-	sigset_t all, before;
-
 	*wakeup = (struct alloc_wakeup){ .shared = shared,
 					 .fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
 	if (wakeup->fd < 0 || epoll_ctl(epoll, EPOLL_CTL_ADD, wakeup->fd,
 					&(struct epoll_event){ .events = EPOLLIN | EPOLLET }))
 		return error_errno(err, "cannot make a descriptor");
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-
-	int number = pthread_create(&wakeup->thread, NULL, alloc_wakeup_run, wakeup);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	wakeup->is_running = !number;
-	errno = number;
-	if (number)
-		return error_errno(err, "cannot start a thread");
-	pthread_setname_np(wakeup->thread, "alloc");
-	return true;
+	return thread_start(&wakeup->thread, "alloc", alloc_wakeup_run, wakeup, err);
 }
 
 void alloc_wakeup_stop(struct alloc_wakeup *wakeup)
 {
-	if (wakeup->is_running) {
-		wakeup->stopping = true;
-		futex_raise(&wakeup->shared->wakeups);
-		pthread_join(wakeup->thread, NULL);
-	}
-	wakeup->is_running = false;
+	wakeup->stopping = true;
+	futex_raise(&wakeup->shared->wakeups);
+	thread_join(&wakeup->thread);
 	file_close_at(&wakeup->fd);
 }
 

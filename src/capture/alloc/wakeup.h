@@ -7,16 +7,14 @@
 #pragma once
 
 #include <linux/futex.h>
-#include <pthread.h>
 
-#include "base/error.h"
+#include "base/thread.h"
 #include "preload/abi.h"
 
 struct alloc_wakeup {
 	struct preload_shared *shared;
 	int fd;
-	pthread_t thread;
-	bool is_running;
+	struct thread_handle thread;
 	atomic_bool stopping;
 	struct robust_list_head robust;
 	struct robust_list entry;
