@@ -57,10 +57,11 @@ static void heap_tell_unseen(struct heap *heap, const struct activity *activity)
 	heap->told_hidden = true;
 	notice_add(
 		activity->segment, activity->time,
-		mem_printf("The allocations of %s are missing: it is static, 32-bit or setuid, or "
-			   "was started with another environment, user or namespace. Launch it "
-			   "directly, or attach with -p to see its page faults.",
-			   activity->thread->process->name));
+		mem_printf(
+			"The allocations of %s are missing: it is static, 32-bit or setuid, or "
+			"was started with another environment, user or namespace, or a low "
+			"ulimit -v. Launch it directly, or attach with -p to see its page faults.",
+			activity->thread->process->name));
 }
 
 /*

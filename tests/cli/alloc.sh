@@ -41,12 +41,13 @@ expect_estimate() {
 	expect_between "$(folded_count ";$2 " "$1")" $(($3 - (1 << 20))) $(($3 + (1 << 20))) "$2"
 }
 
-# All its records fit in the rings that are written at the full rate, even if none is read.
+# Its 2,200 samples take about a quarter of the rings that are written at the full rate, so none is
+# thinned even if none is read. tests/bench/alloc.sh runs it at full size.
 test_a_leak_a_peak_and_churn_at_the_default_rate() {
-	record_bytes leaks --alloc -- "$(workload leaks)"
-	expect_estimate leaks.alloc leak $((200 << 20))
-	expect_estimate leaks.alloc hold $((100 << 20))
-	expect_estimate leaks.alloc churn $((4096 << 20))
+	record_bytes leaks --alloc -- "$(workload leaks)" 4
+	expect_estimate leaks.alloc leak $((50 << 20))
+	expect_estimate leaks.alloc hold $((25 << 20))
+	expect_estimate leaks.alloc churn $((1024 << 20))
 	expect_equal "$(cat leaks.live)" "$(grep ';leak ' leaks.alloc)"
 }
 
