@@ -2,6 +2,9 @@
 # shellcheck shell=bash disable=SC2034
 # What the suites of timed calls share. $AS is how sampletop and its target are run: as they are,
 # which for root means uprobes, or after use_breakpoints as a plain user.
+#
+# Exact counts are certain within two limits. Up to 1,000 probe hits never get a function dropped,
+# whatever a hit costs; and a plain user's smallest ring holds 50 entries, even if none is read.
 # needs: util-linux
 # shellcheck source=tests/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
@@ -31,9 +34,10 @@ profiler() { "${AS[@]}" "$SUITE_TMP/sampletop" "$@"; }
 # time_calls FUNCTIONS ARGUMENT...: records, and leaves the messages in `err`
 time_calls() { expect_status 0 profiler record -e cpu-clock:u -o calls.data --calls "$@"; }
 
-# Prints FUNCTION=CALLS/UNTIMED for each function, by name.
+# call_counts [FILTER...]: prints FUNCTION=CALLS/UNTIMED for each function, by name
+# shellcheck disable=SC2120
 call_counts() {
-	sampletop report calls.data --view calls --format json 2>/dev/null |
+	sampletop report calls.data "$@" --view calls --format json 2>/dev/null |
 		jq -r '[.rows[] | "\(.function)=\(.calls)/\(.untimed)"] | sort | join(" ")'
 }
 
@@ -87,8 +91,9 @@ check_shapes_with_breakpoints() {
 	[ "$(call_column tail_to_library min_ns)" -ge 1000000 ] || fail "the tail call's time is missing"
 }
 
+# The child makes its calls before the grandchild ends: see probe_anchor() for old kernels.
 both_threads_and_children_are_counted() {
-	time_calls plain -- "$(workload calls)" plain fork fork plain
+	time_calls plain -- "$(workload calls)" plain fork plain child plain
 	expect_calls plain=50/0
 	time_calls plain -- "$(workload calls)" threads plain
 	expect_calls plain=40/0

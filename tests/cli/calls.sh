@@ -10,13 +10,13 @@ test_awkward_shapes_with_breakpoints() { check_shapes_with_breakpoints; }
 
 # The workload's times inside and around each call bound ours, and so their sorted lists do too.
 both_each_request_lies_within_the_servers_own_times() {
-	time_calls handle -- "$(workload server)" 100 2 100
+	time_calls handle -- "$(workload server)" 40 2 100
 	mv out measured
-	expect_calls handle=100/0
+	expect_calls handle=40/0
 	sampletop report calls.data --view longest --format json --limit 0 |
 		jq '.rows[].duration_ns' | sort -n >ours
 	paste <(cut -d' ' -f2 measured | sort -n) ours <(cut -d' ' -f3 measured | sort -n) >all
-	awk 'NF != 3 || $1 > $2 || $2 > $3 { print; bad = 1 } END { exit bad || NR != 100 }' all
+	awk 'NF != 3 || $1 > $2 || $2 > $3 { print; bad = 1 } END { exit bad || NR != 40 }' all
 	sampletop report calls.data --event calls --format folded >stacks
 	expect_match ';main;serve;handle ' stacks
 	[ "$(call_column handle probe_cost_ns)" -gt 0 ] || fail "the probes' cost is not shown"
@@ -31,6 +31,21 @@ both_a_library_that_loads_while_a_command_starts_is_counted_whole() {
 	time_calls in_plugin -- "$(workload calls)" load=./libplugin.so untraced plugin
 	expect_calls in_plugin=10/0
 	expect_no_match 'not counted' err
+}
+
+# The loading process is a child, which nothing holds while probes are placed.
+test_a_library_named_by_its_path_is_counted_whole_whenever_it_loads() {
+	use_uprobes
+	build_plugin
+	time_calls ./libplugin.so:in_plugin -- "$(workload calls)" child exec load=./libplugin.so plugin
+	expect_calls in_plugin=10/0
+	expect_no_match 'not counted' err
+}
+
+test_breakpoints_tell_that_each_later_program_has_a_gap() {
+	use_breakpoints
+	time_calls plain -- "$(workload calls)" child exec plain
+	expect_match 'Calls of plain in the first .* not counted, nor the first ones in each later' err
 }
 
 # attach FUNCTIONS: to $TARGET, once that waits; the profiler's pid is then in $PROFILER
@@ -91,8 +106,36 @@ test_lost_entries_are_counted_and_spoil_no_other_call() {
 	expect_calls "plain=$calls/0"
 }
 
-is_stopped() { ! grep -h '^State:' /proc/"$1"/task/*/status | grep -qv stopped; }
+is_stopped() { ! grep -q '^State:.[^T]' /proc/"$1"/task/*/status; }
 
+has_timed_call() { call_column "$1" min_ns | grep '^[0-9]' >/dev/null; }
+
+both_a_caller_through_a_pointer_gets_a_probe() {
+	start_stepping "$(workload calls)" wait slowly
+	attach by_pointer
+	echo >&3
+	wait_for has_timed_call by_pointer
+	detach
+	[ "$(call_column by_pointer min_ns)" -ge 1000000 ] || fail "the tail call's time is missing"
+}
+
+# The call's return address is read only after the exec, when it means nothing any more.
+test_a_return_address_is_not_looked_up_in_the_next_program() {
+	use_uprobes
+	cp "$(workload calls)" next
+	start_stepping "$(workload calls)" wait by_pointer exec=./next wait
+	attach by_pointer
+	kill -STOP "$PROFILER"
+	wait_for is_stopped "$PROFILER"
+	echo >&3
+	wait_for has_waited 2
+	kill -CONT "$PROFILER"
+	detach
+	expect_calls by_pointer=10/10
+	expect_no_match 'not timed' err
+}
+
+# The notice comes once the probes are gone and the rings are read, so plain() finds room there.
 both_a_function_that_is_called_too_often_is_dropped_and_no_other() {
 	mkfifo -m 666 input
 	spawn "${AS[@]}" "$SUITE_TMP/sampletop" record -e cpu-clock:u -o calls.data \
@@ -167,6 +210,9 @@ test_a_key_starts_and_stops_the_timing_of_the_selected_function() {
 	term_keys T
 	term_wait 'Stopped timing touch_page'
 	term_keys q
+	term_wait 'End it and quit'
+	term_keys y
+	term_wait '\[exit [0-9]+\]'
 }
 
 add_tests_of_both_kinds

@@ -157,7 +157,8 @@ static uint64_t time_within_budget(uint64_t interval, uint32_t threads)
 	uint64_t time = 0;
 
 	for (uint32_t i = 0;
-	     time < 20 * SEC && probe_budget_spend(&budget, 1 + i % threads, time, 10 * USEC); i++)
+	     time < 20 * SEC && probe_budget_spend(&budget, 1 + i % threads, time, 1, 10 * USEC);
+	     i++)
 		time += interval;
 	map_deinit(&budget.threads);
 	return time;
@@ -170,4 +171,16 @@ TEST(probes_may_take_8_percent_of_a_thread_and_of_all_cpus)
 	ck_assert_uint_eq(time_within_budget(10 * USEC, 1) / MSEC, 65);
 	ck_assert_uint_eq(time_within_budget(100 * USEC, 100), 20 * SEC);
 	ck_assert_uint_eq(time_within_budget(50 * USEC, 100) / MSEC, 2999);
+}
+
+TEST(a_thousand_hits_at_once_are_allowed_whatever_they_cost)
+{
+	struct probe_budget budget = { .cpus = 1 };
+
+	ck_assert(probe_budget_spend(&budget, 1, SEC, 1000, MSEC));
+	ck_assert(!probe_budget_spend(&budget, 1, SEC, 1, MSEC));
+	probe_budget_relieve(&budget, SEC);
+	ck_assert(probe_budget_spend(&budget, 1, SEC, 500, MSEC));
+	ck_assert(!probe_budget_spend(&budget, 1, SEC, 1, MSEC));
+	map_deinit(&budget.threads);
 }

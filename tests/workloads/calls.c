@@ -4,8 +4,9 @@
  *
  * A step that has a shape's name calls it. `wait` prints "waiting" and reads a line. `load=FILE`
  * loads this file built as a library with -DPLUGIN, and `plugin` calls that. `fork` does the
- * remaining steps in a child and then in the parent, and `threads` in 4 threads. `exec` starts the
- * program again with them. `untraced` fails under ptrace, and `often` and `hot` make many calls.
+ * remaining steps in a child and then in the parent, `child` only in a child, and `threads` in 4
+ * threads. `exec` starts the program again with them, and `exec=FILE` starts that one. `untraced`
+ * fails under ptrace, and `often` and `hot` make many calls. `paging` and `slowly` never end.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -255,11 +256,16 @@ static void *run(void *steps)
 			plugin = (void (*)(void))dlsym(dlopen(*step + 5, RTLD_NOW), "in_plugin");
 		} else if (!strcmp(*step, "fork")) {
 			run_in_child(step + 1);
+		} else if (!strcmp(*step, "child")) {
+			run_in_child(step + 1);
+			break;
 		} else if (!strcmp(*step, "threads")) {
 			run_in_threads(step + 1);
 			break;
 		} else if (!strcmp(*step, "exec")) {
 			execv("/proc/self/exe", step);
+		} else if (!strncmp(*step, "exec=", 5)) {
+			execv(*step + 5, step);
 		} else if (!strcmp(*step, "coroutines")) {
 			run_coroutines();
 		} else if (!strcmp(*step, "untraced")) {
@@ -267,6 +273,9 @@ static void *run(void *steps)
 				exit(1);
 		} else if (!strcmp(*step, "paging")) {
 			fault_for_ever();
+		} else if (!strcmp(*step, "slowly")) {
+			while (!usleep(50000))
+				call_once("by_pointer", 0);
 		} else if (!strcmp(*step, "often")) {
 			for (int i = 0; i < 2000; i++)
 				plain();

@@ -7,11 +7,11 @@
 #include "base/file.h"
 #include "capture/calls/files.h"
 
-/* What a burst of calls may cost beyond the budget, and the time that it takes to earn that. */
-#define BURST (60 * MSEC)
-#define DEBT_MOST (BURST * 100 / BUDGET_PERCENT)
+/* What a burst of calls may cost beyond the budget. */
+#define BURST_TIME (60 * MSEC)
 
 enum {
+	BURST_HITS = 1000, /* if they cost more: so few are counted on any machine */
 	TRIALS = 31,
 	BREAKPOINTS_MAX = 16
 };
@@ -117,19 +117,31 @@ unsigned probe_count_breakpoints(void)
 	return count;
 }
 
-bool probe_budget_spend(struct probe_budget *budget, uint32_t tid, uint64_t time, uint64_t cost)
+static uint64_t time_to_earn(uint64_t cost)
 {
-	uint64_t earning = cost * 100 / BUDGET_PERCENT;
+	return cost * 100 / BUDGET_PERCENT;
+}
+
+static uint64_t probe_budget_debt_limit(const struct probe_budget *budget)
+{
+	return time_to_earn(MAX(BURST_TIME, BURST_HITS * budget->dearest_hit));
+}
+
+bool probe_budget_spend(struct probe_budget *budget, uint32_t tid, uint64_t time, uint64_t hits,
+			uint64_t hit_cost)
+{
+	uint64_t earning = time_to_earn(hits * hit_cost);
 	uint64_t even = MAX(map_get(&budget->threads, tid), time) + earning;
 
+	budget->dearest_hit = MAX(budget->dearest_hit, hit_cost);
 	map_put(&budget->threads, tid, even);
 	budget->all = MAX(budget->all, time) + earning / budget->cpus;
-	return MAX(even, budget->all) <= time + DEBT_MOST;
+	return MAX(even, budget->all) <= time + probe_budget_debt_limit(budget);
 }
 
 void probe_budget_relieve(struct probe_budget *budget, uint64_t now)
 {
-	uint64_t most = now + DEBT_MOST / 2;
+	uint64_t most = now + probe_budget_debt_limit(budget) / 2;
 
 	map_for_each(thread, &budget->threads)
 		thread->value = MIN(thread->value, most);

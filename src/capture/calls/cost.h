@@ -20,10 +20,12 @@ struct probe_budget {
 	unsigned cpus;
 	struct map threads; /* by tid: the time by which it will have earned what it has spent */
 	uint64_t all;
+	uint64_t dearest_hit;
 };
 
 /* False if the probes have now cost too much. */
-bool probe_budget_spend(struct probe_budget *budget, uint32_t tid, uint64_t time, uint64_t cost);
+bool probe_budget_spend(struct probe_budget *budget, uint32_t tid, uint64_t time, uint64_t hits,
+			uint64_t hit_cost);
 /* Leaves the other functions some room once one has been dropped. */
 void probe_budget_relieve(struct probe_budget *budget, uint64_t now);
 /* Forgets the threads that have earned all that they spent. */

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/target/launch.h"
 #include "capture/target/proc_scan.h"
 #include "symbols/files/locate.h"
 #include "symbols/files/path.h"
@@ -119,27 +120,10 @@ static void list_libraries(const struct probe_file *program, struct buffer *list
 		waitpid(pid, NULL, 0);
 }
 
-/* As execvp() looks for it. */
-static char *find_program(const char *command)
-{
-	AUTO_FREE char *folders = mem_strdup(getenv("PATH") ?: "/bin:/usr/bin");
-	char *rest = strchr(command, '/') ? NULL : folders;
-
-	for (const char *folder; (folder = strsep(&rest, ":"));) {
-		char *path = mem_printf("%s/%s", *folder ? folder : ".", command);
-		struct stat status;
-
-		if (!eaccess(path, X_OK) && !stat(path, &status) && S_ISREG(status.st_mode))
-			return path;
-		free(path);
-	}
-	return mem_strdup(command);
-}
-
 bool code_files_add_program(struct code_files *files, const char *command)
 {
-	AUTO_FREE char *path = find_program(command);
-	const struct probe_file *program = code_files_add_path(files, path);
+	AUTO_FREE char *path = launch_find_program(command);
+	const struct probe_file *program = path ? code_files_add_path(files, path) : NULL;
 	struct buffer list = { 0 };
 
 	if (program && program->interpreter)

@@ -174,20 +174,36 @@ bool placement_follow(struct placement *placement, const struct raw_event *event
 	return prober->has_uprobes || placement->pids.count;
 }
 
-bool placement_add_caller(struct placement *placement, pid_t pid, uint64_t address,
+/*
+ * Whether the process still has the function where the call hit it. After an exec, the return
+ * address may lie inside an instruction of another program, which a uprobe there would corrupt.
+ */
+static bool placement_is_mapped_at(const struct placement *placement, const struct code_maps *maps,
+				   uint64_t address, struct code_files *files)
+{
+	const struct raw_event *mmap = code_maps_find(maps, address);
+	const struct probe_file *file = mmap ? code_files_add_mapped(files, mmap) : NULL;
+
+	return file && file_is_same(&file->status, &placement->plan->file->status);
+}
+
+bool placement_add_caller(struct placement *placement, const struct raw_event *call,
 			  struct error *err)
 {
 	CLEANUP(code_files_deinit) struct code_files files = { 0 };
 	CLEANUP(code_maps_deinit) struct code_maps maps;
+	uint64_t address = call->sample.caller;
 	struct probe_spot spot;
 
-	code_maps_init(&maps, pid);
+	code_maps_init(&maps, (pid_t)call->pid);
+	if (!placement_is_mapped_at(placement, &maps, call->sample.ip, &files))
+		return true;
 
 	const struct raw_event *mmap = code_maps_find(&maps, address);
 	const struct probe_file *file = mmap ? code_files_add_mapped(&files, mmap) : NULL;
 
 	if (!file)
-		return !maps.events.count || error_set(err, "some of its callers are in no file");
+		return error_set(err, "some of its callers are in no file");
 
 	uint64_t bias = layout_bias(&file->layout, &mmap->mmap, NULL);
 

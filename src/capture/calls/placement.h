@@ -26,6 +26,6 @@ void placement_destroy(struct placement *placement);
 bool placement_covers(const struct placement *placement, pid_t pid);
 /* Takes a fork, exec or exit. False once it covers no process. */
 bool placement_follow(struct placement *placement, const struct raw_event *event);
-/* Adds a probe at a return address of a process that it covers, unless there is one. */
-bool placement_add_caller(struct placement *placement, pid_t pid, uint64_t address,
+/* Adds a probe at the return address of a RAW_CALL, if that hit this placement and it has none. */
+bool placement_add_caller(struct placement *placement, const struct raw_event *call,
 			  struct error *err);

@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "capture/calls/requests.h"
 #include "capture/calls/startup.h"
-#include "capture/calls/timing.h"
 
 /* How long a command may take to load the functions that it did not start with. */
 #define START_TIME (2 * SEC)
@@ -30,7 +30,7 @@ enum job_kind {
 struct job {
 	enum job_kind kind;
 	struct raw_event event; /* without its texts */
-	char *text;		/* a mapping's path, a function's name, or why it is dropped */
+	char *text;		/* a mapping's path, a function's name, or the notice of a drop */
 };
 
 struct news {
@@ -120,8 +120,7 @@ static void job_do(const struct job *job, struct timing *timing)
 		timing_see_mapping(timing, event);
 		break;
 	case JOB_CALLER:
-		timing_see_caller(timing, event->sample.probe, (pid_t)event->pid,
-				  event->sample.caller);
+		timing_see_caller(timing, event);
 		break;
 	case JOB_TOGGLE:
 		timing_toggle(timing, job->text);
@@ -130,7 +129,8 @@ static void job_do(const struct job *job, struct timing *timing)
 		timing_tell_of_missing(timing);
 		break;
 	case JOB_DROP:
-		timing_stop(timing, event->sample.probe, job->text);
+		timing_stop(timing, event->sample.probe, "dropped: called too often");
+		timing_notice(timing, "%s", job->text);
 		break;
 	}
 }
@@ -271,7 +271,8 @@ static void calls_see_hit(void *context, const struct probe *probe, const struct
 	if (!account->is_on)
 		return;
 	account->recent_cost += cost;
-	calls->is_over_budget |= !probe_budget_spend(&calls->budget, event->tid, event->time, cost);
+	calls->is_over_budget |=
+		!probe_budget_spend(&calls->budget, event->tid, event->time, count, probe->cost);
 	if (!probe->learns || !event->sample.caller)
 		return;
 
@@ -285,7 +286,7 @@ static void calls_see_hit(void *context, const struct probe *probe, const struct
 	calls_add_job(calls, (struct job){ .kind = JOB_CALLER, .event = *event });
 }
 
-static void calls_drop_dearest(struct calls_source *calls, struct raw_batch *batch, uint64_t now)
+static void calls_drop_dearest(struct calls_source *calls, uint64_t now)
 {
 	struct account *dearest = calls->accounts;
 	struct job job = { .kind = JOB_DROP };
@@ -299,15 +300,13 @@ static void calls_drop_dearest(struct calls_source *calls, struct raw_batch *bat
 	dearest->is_on = false;
 	dearest->recent_cost = 0;
 	job.event.sample.probe = (uint32_t)(dearest - calls->accounts) + 1;
-	job.text = mem_strdup("dropped: called too often");
+	job.text = mem_printf("Dropped %s, which is called too often to be timed: at %s a hit, its "
+			      "probes would slow the target by more than 10%%. Its later calls are "
+			      "not counted. Time one of its callers instead.",
+			      dearest->function,
+			      text_duration(dearest->cost / MAX(dearest->hits, 1)).text);
 	calls_add_job(calls, job);
 	probe_budget_relieve(&calls->budget, now);
-	raw_batch_add_notice(batch, now,
-			     "Dropped %s, which is called too often to be timed: at %s a hit, its "
-			     "probes would slow the target by more than 10%%. Its later calls are "
-			     "not counted. Time one of its callers instead.",
-			     dearest->function,
-			     text_duration(dearest->cost / MAX(dearest->hits, 1)).text);
 }
 
 static void calls_drain(struct source *source, struct raw_batch *batch, uint64_t now)
@@ -322,7 +321,7 @@ static void calls_drain(struct source *source, struct raw_batch *batch, uint64_t
 	probes_drain(&calls->timing.prober.probes,
 		     &(struct probes_reader){ calls, calls_see_hit, batch, now });
 	if (calls->is_over_budget && !calls->is_stopped)
-		calls_drop_dearest(calls, batch, now);
+		calls_drop_dearest(calls, now);
 }
 
 static void calls_read(struct source *source, struct raw_batch *batch, uint64_t now)
@@ -383,7 +382,7 @@ static void calls_code_mapped(struct source *source, const struct raw_event *mma
 	struct job job = { .kind = JOB_MAPPING, .event = *mmap };
 
 	if (!calls->is_used || path[0] != '/' || path[1] == '/' ||
-	    (calls->startup.is_tracing && (pid_t)mmap->pid == calls->startup.pid))
+	    ((pid_t)mmap->pid == calls->startup.pid && mmap->time < calls->startup.traced_until))
 		return;
 	job.event.mmap.path = job.text = mem_strdup(path);
 	calls_add_job(calls, job);

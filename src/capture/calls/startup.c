@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <sys/xattr.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 enum {
@@ -118,7 +119,7 @@ static void startup_trace(struct startup *startup)
 			verdict = VERDICT_LET_GO;
 		}
 		if (verdict == VERDICT_LET_GO || stops == 2 * SYSTEM_CALLS_MAX) {
-			startup->is_tracing = false;
+			startup->traced_until = clock_now();
 			ptrace(PTRACE_DETACH, startup->pid, NULL, signal);
 			return;
 		}
@@ -137,7 +138,7 @@ static void *startup_run(void *data)
 				 (long)(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC)) &&
 			 !ptrace(PTRACE_INTERRUPT, startup->pid, NULL, NULL);
 
-	startup->is_tracing = is_traced;
+	startup->traced_until = is_traced ? UINT64_MAX : 0;
 	sem_post(&startup->attached);
 	if (is_traced)
 		startup_trace(startup);

@@ -19,7 +19,8 @@ struct startup {
 
 	struct thread_handle thread;
 	sem_t attached;
-	atomic_bool is_tracing;
+	/* The code that it mapped before this time has been shown to `code_mapped`. */
+	_Atomic uint64_t traced_until;
 };
 
 /* For a command that has not yet called exec. Where ptrace is refused, nothing is held. */

@@ -12,9 +12,7 @@ enum {
 	BREAKPOINTS_LEAST = 2
 };
 
-static void timing_notice(const struct timing *timing, const char *format, ...) PRINTF(2, 3);
-
-static void timing_notice(const struct timing *timing, const char *format, ...)
+void timing_notice(const struct timing *timing, const char *format, ...)
 {
 	char text[1024];
 	va_list arguments;
@@ -25,7 +23,7 @@ static void timing_notice(const struct timing *timing, const char *format, ...)
 	timing->listener.notice(timing->listener.context, text);
 }
 
-static uint32_t timed_number(const struct timing *timing, const struct timed *timed)
+uint32_t timed_number(const struct timing *timing, const struct timed *timed)
 {
 	return (uint32_t)(timed - timing->functions.at) + 1;
 }
@@ -38,7 +36,7 @@ void timing_init(struct timing *timing, const struct source_setup *setup,
 	prober_init(&timing->prober, setup);
 }
 
-static void timed_remove_probes(struct timed *timed)
+void timed_remove_probes(struct timed *timed)
 {
 	vec_for_each(placement, &timed->placements)
 		placement_destroy(*placement);
@@ -51,7 +49,7 @@ static void timed_remove_probes(struct timed *timed)
 	timed->state = TIMED_OFF;
 }
 
-static void timed_deinit(struct timed *timed)
+void timed_deinit(struct timed *timed)
 {
 	timed_remove_probes(timed);
 	probe_search_deinit(&timed->search);
@@ -80,8 +78,7 @@ static const struct probe_plan *timed_find_plan(const struct timed *timed,
 	return NULL;
 }
 
-/* Closes the files that hold no timed function, and frees the names of the others. */
-static void timing_trim_files(struct timing *timing)
+void timing_trim_files(struct timing *timing)
 {
 	size_t kept = 0;
 
@@ -112,7 +109,7 @@ void timing_stop(struct timing *timing, uint32_t number, const char *problem)
 				 timed->function ?: timed->name.typed, problem);
 }
 
-static void timing_fail(struct timing *timing, struct timed *timed, const struct error *err)
+void timing_fail(struct timing *timing, struct timed *timed, const struct error *err)
 {
 	timing_notice(timing, "Cannot time %s: %s%s", timed->name.typed, err->message,
 		      text_ends_with(err->message, "?") ? "" : ".");
@@ -134,8 +131,7 @@ static size_t timing_share_breakpoints(const struct timing *timing)
 	return MIN(left, MAX(left / MAX(sharers, 1), BREAKPOINTS_LEAST));
 }
 
-/* Another name for a function that is being timed, or NULL. */
-static struct timed *timing_find_twin(struct timing *timing, const struct probe_function *function)
+struct timed *timing_find_twin(struct timing *timing, const struct probe_function *function)
 {
 	vec_for_each(other, &timing->functions) {
 		const struct probe_plan *plan = timed_find_plan(other, function->file);
@@ -162,8 +158,7 @@ static void timing_announce(struct timing *timing, struct timed *timed)
 	vec_free(&inliners);
 }
 
-/* Plans the probes for what its search has found. */
-static bool timing_plan(struct timing *timing, struct timed *timed, struct error *err)
+bool timing_plan(struct timing *timing, struct timed *timed, struct error *err)
 {
 	bool is_first = timed->state == TIMED_WAITING;
 	size_t most = is_first ? timing_share_breakpoints(timing) : timed->breakpoints;
@@ -274,16 +269,19 @@ static bool timing_examine(struct timing *timing, struct timed *timed, struct pr
 static void timing_tell_of_gap(struct timing *timing, struct timed *timed, uint64_t since)
 {
 	const char *remedy = timing->prober.has_uprobes ? NULL : timing->prober.remedy;
+	/* Breakpoints have to be placed again after each exec. */
+	const char *again =
+		remedy ? ", nor the first ones in each later program that loads it" : "";
 
 	if (timed->told_of_gap)
 		return;
 	timed->told_of_gap = true;
 	timing_notice(timing,
-		      "Calls of %s in the first %s after %s was loaded are not counted. To count "
+		      "Calls of %s in the first %s after %s was loaded are not counted%s. To count "
 		      "them, %s%suse --calls %s:%s.",
 		      timed->function, text_duration(sub_or_zero(clock_now(), since)).text,
-		      basename(timed->module), remedy ?: "", remedy ? ", and " : "", timed->module,
-		      timed->name.function);
+		      basename(timed->module), again, remedy ?: "", remedy ? ", and " : "",
+		      timed->module, timed->name.function);
 }
 
 /* Sets `*plan` if the mapping holds the function. */
@@ -362,7 +360,7 @@ void timing_see_mapping(struct timing *timing, const struct raw_event *mmap)
 	timing_trim_files(timing);
 }
 
-static bool timing_place_function(struct timing *timing, struct timed *timed, struct error *err)
+bool timing_place_function(struct timing *timing, struct timed *timed, struct error *err)
 {
 	vec_for_each(plan, &timed->plans)
 		if (!timing_ensure_placed(timing, timed, *plan, NULL, err))
@@ -373,144 +371,6 @@ static bool timing_place_function(struct timing *timing, struct timed *timed, st
 		if (!timing_place_in_process(timing, timed, (pid_t)process->key, err))
 			return false;
 	return true;
-}
-
-static bool name_failure(const struct timed *timed, struct error *err)
-{
-	return error_set(err, "cannot time %s: %s", timed->name.typed, err->message);
-}
-
-bool timing_start(struct timing *timing, struct error *err)
-{
-	vec_for_each(timed, &timing->functions)
-		if (!timing_place_function(timing, timed, err))
-			return name_failure(timed, err);
-	timing_trim_files(timing);
-	timing->prober.is_before_exec = false;
-	return true;
-}
-
-/* Takes over the name. NULL if there are too many. */
-static struct timed *timing_new_function(struct timing *timing, struct probe_name *name)
-{
-	struct timed *timed = NULL;
-
-	vec_for_each(other, &timing->functions)
-		if (other->state == TIMED_OFF && !strcmp(other->name.typed, name->typed))
-			timed = other;
-	if (!timed && timing->functions.count == TIMED_MAX) {
-		probe_name_deinit(name);
-		return NULL;
-	}
-	timed = timed ?: vec_extend(&timing->functions, 1);
-	timed_deinit(timed);
-	timed->state = TIMED_WAITING;
-	timed->name = *name;
-	timed->search.name = &timed->name;
-	return timed;
-}
-
-static void timing_lookup_init(struct timing *timing, struct lookup *lookup)
-{
-	const struct prober *prober = &timing->prober;
-
-	lookup_init(lookup, prober->probes.target, &timing->files, &prober->processes,
-		    prober->is_before_exec);
-}
-
-static void timing_tell_of_waiting(const struct timing *timing, const struct timed *timed,
-				   const char *what)
-{
-	struct buffer text = { 0 };
-
-	lookup_add_suggestions(&timed->search, &text);
-	timing_notice(timing, "%s %s%s", timed->name.typed, what,
-		      text.count ? buffer_text(&text) : ".");
-	vec_free(&text);
-}
-
-bool timing_add(struct timing *timing, const char *list, struct error *err)
-{
-	struct probe_name name;
-	struct lookup lookup;
-
-	while (probe_name_next(&list, &name))
-		if (!timing_new_function(timing, &name))
-			return error_usage(err, "cannot time more than %d functions", TIMED_MAX);
-	timing_lookup_init(timing, &lookup);
-	vec_for_each(timed, &timing->functions)
-		if (!lookup_function(&lookup, &timed->search, err))
-			return name_failure(timed, err);
-	if (!prober_prepare(&timing->prober, err))
-		return error_set(err, "cannot time calls: %s", err->message);
-	vec_for_each(timed, &timing->functions)
-		if (timed->search.found.count && !timing_plan(timing, timed, err))
-			return name_failure(timed, err);
-	return true;
-}
-
-void timing_tell_of_missing(struct timing *timing)
-{
-	vec_for_each(timed, &timing->functions)
-		if (timed->state == TIMED_WAITING)
-			timing_tell_of_waiting(
-				timing, timed,
-				"is in no program or library so far, and is timed once one has it");
-}
-
-static bool timing_switch(struct timing *timing, struct timed *timed, struct error *err)
-{
-	struct lookup lookup;
-
-	timing_lookup_init(timing, &lookup);
-	if (!lookup_function(&lookup, &timed->search, err))
-		return false;
-	if (!timed->search.found.count)
-		return error_set(err, "no running program has a native function of that name");
-
-	struct timed *twin = timing_find_twin(timing, timed->search.found.at);
-
-	if (twin) {
-		timed->state = TIMED_OFF;
-		timing_notice(timing, "Stopped timing %s.", twin->function);
-		timing_stop(timing, timed_number(timing, twin), "stopped on request");
-		return true;
-	}
-	if (!prober_prepare(&timing->prober, err) || !timing_plan(timing, timed, err) ||
-	    !timing_place_function(timing, timed, err))
-		return false;
-	timing_notice(timing, "Timing each call of %s.", timed->function);
-	return true;
-}
-
-void timing_toggle(struct timing *timing, const char *text)
-{
-	struct probe_name name;
-	struct error err;
-
-	if (!probe_name_next(&text, &name))
-		return;
-
-	struct timed *timed = timing_new_function(timing, &name);
-
-	if (!timed)
-		timing_notice(timing, "Cannot time more than %d functions in one run.", TIMED_MAX);
-	else if (!timing_switch(timing, timed, &err))
-		timing_fail(timing, timed, &err);
-	timing_trim_files(timing);
-}
-
-void timing_finish(struct timing *timing)
-{
-	vec_for_each(timed, &timing->functions) {
-		if (timed->state == TIMED_WAITING) {
-			timing_tell_of_waiting(
-				timing, timed,
-				"was not timed: no program or library of this run has such a function");
-			timing_stop(timing, timed_number(timing, timed), "no such function");
-		}
-		timed_remove_probes(timed);
-	}
 }
 
 void timing_follow(struct timing *timing, const struct raw_event *event)
@@ -524,21 +384,19 @@ void timing_follow(struct timing *timing, const struct raw_event *event)
 				timed_remove_placement(timed, i);
 }
 
-void timing_see_caller(struct timing *timing, uint32_t number, pid_t pid, uint64_t address)
+void timing_see_caller(struct timing *timing, const struct raw_event *call)
 {
-	struct timed *timed = &timing->functions.at[number - 1];
+	struct timed *timed = &timing->functions.at[call->sample.probe - 1];
 	struct error err;
 
 	vec_for_each(placement, &timed->placements) {
-		if (!placement_covers(*placement, pid))
+		if (!placement_covers(*placement, (pid_t)call->pid))
 			continue;
-		if (!placement_add_caller(*placement, pid, address, &err) &&
-		    !timed->told_of_callers) {
+		if (!placement_add_caller(*placement, call, &err) && !timed->told_of_callers) {
 			timed->told_of_callers = true;
 			timing_notice(timing, "Some calls of %s are counted but not timed: %s.",
 				      timed->function, err.message);
 		}
-		return;
 	}
 }
 

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The functions that are being timed: finds each by its name, and keeps its probes in place while
- * the target forks, calls exec and loads libraries. All of it can block, and one thread at a time
- * may call it.
+ * The functions that are being timed: keeps their probes in place while the target forks, calls
+ * exec and loads libraries. All of it can block, and one thread at a time may call it.
  */
 #pragma once
 
@@ -48,18 +47,24 @@ struct timing {
 void timing_init(struct timing *timing, const struct source_setup *setup,
 		 struct timing_listener listener);
 void timing_deinit(struct timing *timing);
-/* Adds the functions of --calls. Fails if one cannot be timed, now or later. */
-bool timing_add(struct timing *timing, const char *list, struct error *err);
-/* Places the probes of those. A launched command has not yet called exec. */
-bool timing_start(struct timing *timing, struct error *err);
-/* Starts or stops one function. A notice tells how that went. */
-void timing_toggle(struct timing *timing, const char *name);
-/* Removes a function's probes. */
+void timing_notice(const struct timing *timing, const char *format, ...) PRINTF(2, 3);
+/* Closes the files that hold no timed function, and frees the names of the others. */
+void timing_trim_files(struct timing *timing);
+
+uint32_t timed_number(const struct timing *timing, const struct timed *timed);
+void timed_remove_probes(struct timed *timed);
+void timed_deinit(struct timed *timed);
+
+/* Another name for a function that is being timed, or NULL. */
+struct timed *timing_find_twin(struct timing *timing, const struct probe_function *function);
+/* Plans the probes for what its search has found. */
+bool timing_plan(struct timing *timing, struct timed *timed, struct error *err);
+/* Places those in all of the target. */
+bool timing_place_function(struct timing *timing, struct timed *timed, struct error *err);
+/* Removes a function's probes, and tells the listener. */
 void timing_stop(struct timing *timing, uint32_t number, const char *problem);
-/* Tells of the functions that have not been found yet. */
-void timing_tell_of_missing(struct timing *timing);
-/* Removes all probes, and tells of the functions that were never found. */
-void timing_finish(struct timing *timing);
+/* The same, with a notice. */
+void timing_fail(struct timing *timing, struct timed *timed, const struct error *err);
 
 /* Takes a fork, exec or exit. */
 void timing_follow(struct timing *timing, const struct raw_event *event);
@@ -67,7 +72,7 @@ void timing_follow(struct timing *timing, const struct raw_event *event);
 void timing_see_mapping(struct timing *timing, const struct raw_event *mmap);
 /* Looks at all that a process has mapped, while it is held. */
 void timing_see_process(struct timing *timing, pid_t pid);
-/* A call of the function will return to this address. */
-void timing_see_caller(struct timing *timing, uint32_t number, pid_t pid, uint64_t address);
+/* Takes a RAW_CALL whose return address may have no probe yet. */
+void timing_see_caller(struct timing *timing, const struct raw_event *call);
 /* Whether a function has no probes yet. */
 bool timing_is_waiting(const struct timing *timing);

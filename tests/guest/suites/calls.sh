@@ -20,7 +20,7 @@ test_awkward_shapes_with_breakpoints() { check_shapes_with_breakpoints; }
 
 test_the_whole_system_and_the_c_library() {
 	time_calls libc:nanosleep -a -- "$(workload calls)" tail_to_library
-	expect_calls nanosleep=10/0
+	expect_equal "$(call_counts --comm calls)" nanosleep=10/0
 }
 
 add_tests_of_both_kinds
