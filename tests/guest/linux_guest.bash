@@ -48,6 +48,6 @@ linux_guest_run() {
 
 # Its functions, in the order of their addresses.
 linux_guest_kallsyms() {
-	LC_ALL=C sed '/^end$/q' <(dd if=memory bs=1M skip=64 count=16 status=none) |
+	LC_ALL=C sed '/^end$/q' <(dd if=memory bs=1M skip=64 count=16 status=none || true) |
 		LC_ALL=C grep -a ' [tTwW] ' | LC_ALL=C sort -s -k1,1
 }
