@@ -463,5 +463,5 @@ const char *intervals_why_no_wakers(const struct profile *profile)
 			if (text_starts_with(segment_text(*segment, notice->text),
 					     "Wakers are not recorded"))
 				return segment_text(*segment, notice->text);
-	return "Wakers were not recorded: that needs the module, or root and tracefs.";
+	return "Wakers were not recorded: that needs the module, or root.";
 }

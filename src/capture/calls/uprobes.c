@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/mount.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
@@ -13,18 +12,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "capture/tracefs.h"
 
 #define GROUP_PREFIX "sampletop_"
-
-/* A mount that is attached nowhere, so it does not matter whether tracefs is mounted. */
-static int tracefs_open(void)
-{
-	AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
-
-	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
-		return -1;
-	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
-}
 
 static bool uprobes_write(const struct uprobes *uprobes, const char *format, ...) PRINTF(2, 3);
 
@@ -63,7 +53,7 @@ static void uprobes_remove_stale(const struct uprobes *uprobes)
 
 bool uprobes_init(struct uprobes *uprobes, struct error *err)
 {
-	*uprobes = (struct uprobes){ .tracefs = tracefs_open(), .definitions = -1 };
+	*uprobes = (struct uprobes){ .tracefs = tracefs_mount(), .definitions = -1 };
 	if (uprobes->tracefs < 0)
 		return error_errno(err, "tracefs cannot be mounted");
 	/* Never O_TRUNC, which would remove the definitions of every program. */

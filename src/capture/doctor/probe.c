@@ -14,10 +14,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/module/device.h"
+#include "capture/tracefs.h"
 #include "capture/xen/hypervisor.h"
 
 #define LARGE_RING MIB /* sixteen of the largest stacks */
-#define KVM_EXIT_ID "/sys/kernel/tracing/events/kvm/kvm_exit/id"
+#define KVM_EXIT_ID "/events/kvm/kvm_exit/id"
 
 static const struct perf_event_attr user_clock = {
 	.type = PERF_TYPE_SOFTWARE,
@@ -218,7 +219,11 @@ struct finding probe_kvm(void)
 
 	if (access("/sys/class/misc/kvm", F_OK))
 		return FINDING_LIMITED(diagnosis_of_kvm());
-	id = file_read_text(KVM_EXIT_ID);
+
+	AUTO_CLOSE int mount = tracefs_mount();
+
+	id = mount < 0 ? file_read_text("/sys/kernel/tracing" KVM_EXIT_ID)
+		       : file_read_text("/proc/self/fd/%d" KVM_EXIT_ID, mount);
 	if (!id)
 		return FINDING_LIMITED(diagnosis_of_tracefs(errno));
 	attr.config = strtoull(id, NULL, 10);

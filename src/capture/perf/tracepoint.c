@@ -3,11 +3,15 @@
 
 #include "base/file.h"
 #include "capture/events/names.h"
+#include "capture/tracefs.h"
 
 char *tracepoint_describe(const char *name, struct perf_event_attr *attr, struct error *err)
 {
 	AUTO_FREE char *folder = event_tracepoint_folder(SYSFS_ROOT, err);
+	AUTO_CLOSE int mount = folder ? -1 : tracefs_mount();
 
+	if (mount >= 0)
+		folder = mem_printf("/proc/self/fd/%d/events", mount);
 	if (!folder)
 		return NULL;
 

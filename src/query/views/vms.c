@@ -411,9 +411,7 @@ static void vms_add_notes(const struct vms *self)
 	if (self->has_kvm && query_run(self->query->profile).flags & RUN_NO_KERNEL)
 		sheet_note(self->sheet, "Time in kernels was not sampled; run with sudo.");
 	if (self->has_kvm && !self->exits.read_until)
-		sheet_note(
-			self->sheet,
-			"Exits were not counted in this window: that needs root and a mounted tracefs.");
+		sheet_note(self->sheet, "Exits were not counted in this window: that needs root.");
 	if (self->exits.lost)
 		sheet_note(self->sheet, "~ is too low: %s exits came too fast to be read.",
 			   text_count(self->exits.lost).text);

@@ -102,7 +102,8 @@ test_kvm() {
 	fixes limited kvm 'KVM is not running'
 	finds limited kvm 'may not read.*sudo' as_nobody
 	umount /sys/kernel/tracing
-	fixes limited kvm 'tracefs is not mounted'
+	finds ok kvm 'opened the tracepoint'
+	fixes limited kvm 'tracefs is not mounted' setpriv --bounding-set -sys_admin
 }
 
 test_module() {

@@ -110,7 +110,13 @@ test_a_notice_says_why_there_are_no_wakers() {
 	set_kernel perf_event_paranoid=2
 	expect_match 'paranoid' <(why_no_wakers as_nobody)
 	expect_match 'pid namespace' <(why_no_wakers unshare --pid --fork --mount-proc)
-	expect_match 'mount -t tracefs' <(why_no_wakers unshare --mount sh -c 'mount -t tmpfs none /sys/kernel; exec "$@"' sh)
+}
+
+test_perf_has_wakers_where_tracefs_is_not_mounted() {
+	unshare --mount sh -c 'mount -t tmpfs none /sys/kernel; exec "$@"' sh \
+		"$SAMPLETOP" record -q --backend perf --off-cpu -F 10 -- $WAKING pipe
+	view longest
+	expect_equal "$(wakers await_byte @waker)" "$(five send_byte)"
 }
 
 test_the_module_has_wakers_in_a_pid_namespace() {
