@@ -28,7 +28,9 @@ struct kernel {
 	struct kernel_extents extents; /* of the parts */
 	uint64_t fingerprint;	       /* of those */
 	uint64_t next_check, next_reload;
-	bool is_stale; /* they have changed since `part_names` was read */
+	uint64_t next_search; /* for an unknown address; put off only by a search that fails */
+	bool lacks_parts;     /* the cache served, and `part_names` has never been read */
+	bool is_stale;	      /* they have changed since `part_names` was read */
 	bool loaded;
 
 	/* Offline: a symbol whose address was recorded, and how far it lies from there now. */
@@ -112,7 +114,8 @@ static bool kernel_read_image(struct kernel *kernel, int fd, const struct kernel
 static void kernel_load_running(struct kernel *kernel)
 {
 	kernel->fingerprint = kernel_extents_read(&kernel->extents);
-	kernel->is_stale = kernel_read_image(kernel, path_open("/proc/kallsyms"), &kernel->extents);
+	kernel->is_stale = kernel->lacks_parts =
+		kernel_read_image(kernel, path_open("/proc/kallsyms"), &kernel->extents);
 	if (!kernel->image.names.entries.count)
 		module_advise(kernel->core, MODULE_NO_SYMBOLS,
 			      "/proc/kallsyms hides its addresses: run with sudo");
@@ -197,7 +200,7 @@ static void kernel_refresh(struct kernel *kernel, uint64_t address)
 		kernel->next_check = UINT64_MAX;
 		return;
 	}
-	if (now >= kernel->next_check + (is_familiar ? CHECK_FAMILIAR : 0)) {
+	if (now >= (is_familiar ? kernel->next_check + CHECK_FAMILIAR : kernel->next_search)) {
 		began = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
 		uint64_t fingerprint = kernel_extents_read(&kernel->extents);
@@ -205,12 +208,15 @@ static void kernel_refresh(struct kernel *kernel, uint64_t address)
 		kernel->is_stale |= fingerprint != kernel->fingerprint;
 		kernel->fingerprint = fingerprint;
 		kernel->next_check = next_turn(began);
+		if (!kernel_extents_find(&kernel->extents, address))
+			kernel->next_search = kernel->next_check;
 	}
 	if (kernel->is_stale && now >= kernel->next_reload) {
 		began = clock_read(CLOCK_THREAD_CPUTIME_ID);
 		kernel_read_kallsyms(kernel, path_open("/proc/kallsyms"), &kernel->extents);
 		kernel->is_stale = false;
-		kernel->next_reload = next_turn(began);
+		kernel->next_reload = kernel->lacks_parts ? 0 : next_turn(began);
+		kernel->lacks_parts = false;
 	}
 }
 

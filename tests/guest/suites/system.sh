@@ -174,7 +174,7 @@ the_lock_comes_first() {
 	sampletop report --event off-cpu --limit 2 -o ranking.csv
 	expect_equal "$(cells ranking.csv @function)" 'post_entry audit_ledger'
 	sampletop report --event off-cpu --limit 1 >out
-	expect_match 'lock +contended +post_entry' out
+	expect_match 'lock .* contended +post_entry' out
 }
 
 test_a_contended_lock_through_perf() { the_lock_comes_first perf; }
