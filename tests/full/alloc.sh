@@ -84,10 +84,10 @@ test_another_pid_namespace_is_told() {
 
 # The estimate's standard error is at most that of independent samples: 2% for 2,500 of them.
 test_statistical_the_table_of_live_blocks_stays_inside_the_memory() {
-	record_bytes many --alloc=1 --memory 64M -- "$(workload allocs)" take
-	expect_equal "$(folded_count ';take ' many.alloc)" 90000000
+	record_bytes many --alloc=1 --memory 64M -- "$(workload allocs)" hoard
+	expect_equal "$(folded_count ';hoard ' many.alloc)" 15000000
 	expect_match 'live is sampled at a lower rate' many.health
-	expect_between "$(folded_count ';take ' many.live)" 81000000 99000000
+	expect_between "$(folded_count ';hoard ' many.live)" 13500000 16500000
 }
 
 # The program waits three seconds for the stopped sampletop, and then outruns the rings.

@@ -387,6 +387,13 @@ static NOINLINE void take(void)
 		many[i] = malloc(100);
 }
 
+/* Several times what the table of live blocks holds with --memory 64M. */
+static NOINLINE void hoard(void)
+{
+	for (size_t i = 0; i < 150000; i++)
+		kept(malloc(100));
+}
+
 static void give(void)
 {
 	for (size_t i = 0; i < sizeof(many) / sizeof(*many); i++)
@@ -425,6 +432,7 @@ int main(int argc, char **argv)
 		{ "scribble", scribble },
 		{ "take", take },
 		{ "give", give },
+		{ "hoard", hoard },
 		{ "flood", flood },
 	};
 
