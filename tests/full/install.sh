@@ -58,6 +58,7 @@ expect_completions() {
 	term_wait '^ready>'
 	offers 'sampletop reco' 'sampletop record'
 	offers 'sampletop --dura' 'sampletop --duration'
+	offers 'sampletop --allo' 'sampletop --alloc( |$)'
 	offers 'sampletop record --backend k' 'backend kmod'
 	offers 'sampletop record --call-graph=dw' 'call-graph=dwarf'
 	offers 'sampletop record -e cpu-cl' 'e cpu-clock'
