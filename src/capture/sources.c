@@ -34,8 +34,7 @@ static const struct {
 	{ counter_source_open, false },	      { cpu_source_open, false },
 	{ task_source_open, false },	      { vm_source_open, false },
 	{ children_source_open, false },      { memory_source_open, false },
-	{ system_memory_source_open, false },
-	{ xen_source_open, false },
+	{ system_memory_source_open, false }, { xen_source_open, false },
 };
 
 bool sources_add(struct sources *sources, struct source *source, bool drain_only)

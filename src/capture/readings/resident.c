@@ -123,7 +123,7 @@ bool resident_reap(struct watched_process *process, struct raw_batch *batch, uin
 
 	/* The C library's waitid() has no room for the usage. */
 	if (syscall(SYS_waitid, P_PID, process->pid, &info, WEXITED | WNOHANG | WNOWAIT, &usage) ||
-	    !info.si_pid || !proc_read_stat(process->pid, 0, &stat))
+	    !info.si_pid || info.si_code == CLD_TRAPPED || !proc_read_stat(process->pid, 0, &stat))
 		return false;
 
 	uint64_t most = (uint64_t)usage.ru_maxrss * KIB;

@@ -64,8 +64,8 @@ static void calls_add_row(struct sheet *sheet, const struct timed_function *func
 						 .set = function->probe_hits != 0,
 						 .estimate = true };
 	if (function->problem)
-		sheet_note(sheet, "%s is no longer timed: %s", function->site.function,
-			   function->problem);
+		sheet_note(sheet, "%s %s timed: %s", function->site.function,
+			   function->probe_hits ? "is no longer" : "was not", function->problem);
 }
 
 static void calls_add_notes(struct sheet *sheet, const struct call_table *table)
