@@ -94,7 +94,11 @@ static uint64_t drain_patience(const struct drain *drain, const struct raw_batch
 	bool is_urgent = batch->events.count > batch->can_wait || awaits_readings ||
 			 drain->frame_readers.wanted;
 
-	return is_urgent ? SEND_INTERVAL : tick;
+	/* Only a new batch finds the room that the resolver has made, for which a target may wait.
+	 */
+	bool has_backlog = batch->room < drain->pool->limit - drain->pool->limit / 8;
+
+	return is_urgent || has_backlog ? SEND_INTERVAL : tick;
 }
 
 static void *drain_run(void *data)
