@@ -54,8 +54,9 @@ static bool pusher_deliver(struct pusher *pusher, const struct upload *upload)
 			return true;
 		}
 		/* The random part keeps a fleet from coming back all at once. */
-		if (!pusher_sleep(pusher, MAX(asked, backoff / 2 + map_mix(clock_now(), 0) %
-									   (backoff / 2)))) {
+		uint64_t pause = backoff / 2 + map_mix(clock_now(), 0) % (backoff / 2);
+
+		if (!pusher_sleep(pusher, MAX(asked, pause))) {
 			counts->abandoned++;
 			return false;
 		}

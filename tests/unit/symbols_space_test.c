@@ -139,7 +139,10 @@ static bool is_open(const char *path)
 
 	for (int fd = 0; fd < 256; fd++) {
 		snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-		target[MAX(readlink(link, target, sizeof(target) - 1), 0)] = '\0';
+
+		ssize_t length = readlink(link, target, sizeof(target) - 1);
+
+		target[MAX(length, 0)] = '\0';
 		if (!strcmp(target, path) && !(fcntl(fd, F_GETFL) & O_PATH))
 			return true;
 	}
