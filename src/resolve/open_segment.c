@@ -32,6 +32,7 @@ void open_segment_destroy(struct open_segment *segment)
 	vec_free(&segment->modules);
 	vec_free(&segment->frames);
 	vec_free(&segment->stacks);
+	vec_free(&segment->leaves);
 	vec_free(&segment->hashes);
 	map_deinit(&segment->module_index);
 	hot_source_deinit(&segment->hot_source);
@@ -207,13 +208,14 @@ uint32_t open_segment_frame(struct open_segment *segment, struct frame frame)
 void open_segment_note_leaf(struct open_segment *segment, struct frame frame, uint32_t stack,
 			    struct map *coded)
 {
-	uint32_t id = segment->stacks.at[stack].frame;
-	struct open_segment_frame *known = &segment->frames.at[id];
-
-	if (known->was_leaf || segment->no_lines)
+	if (stack / 64 >= segment->leaves.count)
+		vec_extend(&segment->leaves, stack / 64 + 1 - segment->leaves.count);
+	if (segment->no_lines || segment->leaves.at[stack / 64] >> stack % 64 & 1)
 		return;
-	known->was_leaf = true;
+	segment->leaves.at[stack / 64] |= (uint64_t)1 << stack % 64;
 
+	uint32_t id = segment->stacks.at[stack].frame;
+	const struct open_segment_frame *known = &segment->frames.at[id];
 	uint64_t key = map_mix(module_info(frame.module)->serial, known->start);
 
 	if (!known->size || known->size > CODE_LIMIT || map_get(coded, key))

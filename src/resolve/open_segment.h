@@ -18,7 +18,6 @@ struct open_segment_frame {
 	text_id name;
 	uint8_t flags; /* enum function_flag */
 	struct function_class class;
-	bool was_leaf;
 	bool asked_source; /* of a runtime's frame */
 };
 
@@ -36,7 +35,8 @@ struct open_segment {
 	uint32_t number;
 	VEC(struct open_segment_frame) frames; /* by id */
 	VEC(struct stack_row) stacks;	       /* by id: those that trace_intern() added */
-	VEC(uint64_t) hashes;		       /* for trace_intern() to work in */
+	VEC(uint64_t) leaves; /* a bit for each stack that open_segment_note_leaf() has seen */
+	VEC(uint64_t) hashes; /* for trace_intern() to work in */
 	VEC(struct open_segment_module *) modules;
 	struct map module_index; /* struct module * to struct open_segment_module * */
 	struct hot_source hot_source;

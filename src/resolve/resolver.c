@@ -120,29 +120,37 @@ static bool sample_is_guest(const struct raw_sample *sample)
 	return sample->mode == MODE_GUEST_KERNEL || sample->mode == MODE_GUEST_USER;
 }
 
-/* Another CPU wrote the sample. Its first lines are fetched while the one before it is unwound. */
+/* Another CPU wrote the sample, so its first lines are fetched beside those of the others. */
 static void sample_prefetch(const struct raw_sample *sample)
 {
 	for (size_t at = 0; sample->registers && at < 192; at += 64)
 		__builtin_prefetch((const char *)sample->registers + at);
-	for (size_t at = 0; at < MIN(sample->stack_size, 768); at += 64)
+	for (size_t at = 0; at < MIN(sample->stack_size, 192); at += 64)
 		__builtin_prefetch((const char *)sample->stack + at);
 }
 
 static void resolver_unwind_worker(void *data, unsigned worker)
 {
 	struct resolver *resolver = data;
+	size_t first;
 
-	for (size_t i; (i = resolver->pending_taken++) < resolver->pending_count;) {
-		struct pending *pending = &resolver->pending[i];
+	while ((first = atomic_fetch_add(&resolver->pending_taken, UNWIND_GROUP_MAX)) <
+	       resolver->pending_count) {
+		size_t end = MIN(first + UNWIND_GROUP_MAX, resolver->pending_count), count = 0;
+		struct trace_job jobs[UNWIND_GROUP_MAX];
 
-		if (i + 1 < resolver->pending_count)
-			sample_prefetch(&pending[1].event->sample);
-		if (raw_kind_has_stack(pending->event->kind) &&
-		    !sample_is_guest(&pending->event->sample))
-			trace_unwind(&pending->trace, resolver->unwinders[worker],
-				     resolver->options.arch, pending->thread->process->space,
-				     pending->event);
+		for (size_t i = first; i < end; i++) {
+			struct pending *pending = &resolver->pending[i];
+			const struct raw_event *event = pending->event;
+
+			if (!raw_kind_has_stack(event->kind) || sample_is_guest(&event->sample))
+				continue;
+			sample_prefetch(&event->sample);
+			jobs[count++] =
+				(struct trace_job){ &pending->trace,
+						    pending->thread->process->space, event };
+		}
+		traces_unwind(jobs, count, resolver->unwinders[worker], resolver->options.arch);
 	}
 }
 

@@ -16,13 +16,17 @@ static uint64_t chain_at(const void *chain, size_t index)
 	return address;
 }
 
-static struct unwind_result trace_walk(struct unwinder *unwinder, enum arch arch,
-				       struct space *space, const struct raw_event *event)
+static struct unwind_input trace_input(const struct raw_event *event, enum arch arch,
+				       struct regs *regs)
 {
 	const struct raw_sample *sample = &event->sample;
-	struct unwind_result result = { .end = STACK_END_NOT_ASKED };
-	struct unwind_input input = {
+
+	if (sample->registers)
+		regs_from_perf(regs, arch, sample->register_mask, sample->registers,
+			       sample->is_32bit);
+	return (struct unwind_input){
 		.time = event->time,
+		.regs = sample->registers ? regs : NULL,
 		.stack = sample->stack,
 		.stack_size = sample->stack_size,
 		.pieces = sample->pieces,
@@ -35,25 +39,6 @@ static struct unwind_result trace_walk(struct unwinder *unwinder, enum arch arch
 		.payload = sample->payload,
 		.payload_size = sample->payload_size,
 	};
-	struct regs regs;
-
-	if (sample->registers) {
-		regs_from_perf(&regs, arch, sample->register_mask, sample->registers,
-			       sample->is_32bit);
-		input.regs = &regs;
-	}
-	if (sample->user_count && !sample->stack_size && !sample->shed) {
-		AUTO_FREE uint64_t *chain = mem_copy(sample->user_chain, 8 * sample->user_count);
-
-		return unwinder_follow(unwinder, space, &input, chain, sample->user_count);
-	}
-	/* With a frame-pointer chain, the link register may be all that was asked for. */
-	if (!input.regs || __builtin_popcountll(sample->register_mask) == 1)
-		return result;
-	result = unwinder_run(unwinder, space, &input);
-	if (sample->shed && !sample->stack_size)
-		result.end = STACK_END_SHED;
-	return result;
 }
 
 /* The segment holds its frames' modules, so within it their pointers identify them. */
@@ -66,11 +51,8 @@ static uint64_t stack_hash(uint64_t parent, struct frame frame)
 	return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-void trace_unwind(struct trace *trace, struct unwinder *unwinder, enum arch arch,
-		  struct space *space, const struct raw_event *event)
+static void trace_set(struct trace *trace, struct unwind_result result)
 {
-	struct unwind_result result = trace_walk(unwinder, arch, space, event);
-
 	trace->end = result.end;
 	trace->stack_used = result.stack_used;
 	trace->flags = result.flags;
@@ -85,6 +67,50 @@ void trace_unwind(struct trace *trace, struct unwinder *unwinder, enum arch arch
 		hash = stack_hash(hash, frames[i]);
 	}
 	trace->hint = hash;
+}
+
+/* For a sample whose user stack takes no unwinding. False for any other. */
+static bool trace_set_at_once(const struct trace_job *job, struct unwinder *unwinder,
+			      const struct unwind_input *input)
+{
+	const struct raw_sample *sample = &job->event->sample;
+
+	if (sample->user_count && !sample->stack_size && !sample->shed) {
+		AUTO_FREE uint64_t *chain = mem_copy(sample->user_chain, 8 * sample->user_count);
+
+		trace_set(job->trace,
+			  unwinder_follow(unwinder, job->space, input, chain, sample->user_count));
+		return true;
+	}
+	/* With a frame-pointer chain, the link register may be all that was asked for. */
+	if (input->regs && sample->register_mask & (sample->register_mask - 1))
+		return false;
+	trace_set(job->trace, (struct unwind_result){ .end = STACK_END_NOT_ASKED });
+	return true;
+}
+
+void traces_unwind(const struct trace_job *jobs, size_t count, struct unwinder *unwinder,
+		   enum arch arch)
+{
+	const struct trace_job *owners[UNWIND_GROUP_MAX];
+	struct unwind_job group[UNWIND_GROUP_MAX];
+	struct regs regs[UNWIND_GROUP_MAX];
+	size_t size = 0;
+
+	for (const struct trace_job *job = jobs; job < jobs + count; job++) {
+		owners[size] = job;
+		group[size].space = job->space;
+		group[size].input = trace_input(job->event, arch, &regs[size]);
+		size += !trace_set_at_once(job, unwinder, &group[size].input);
+	}
+	unwinder_run_group(unwinder, group, size);
+	for (size_t i = 0; i < size; i++) {
+		const struct raw_sample *sample = &owners[i]->event->sample;
+
+		if (sample->shed && !sample->stack_size)
+			group[i].result.end = STACK_END_SHED;
+		trace_set(owners[i]->trace, group[i].result);
+	}
 }
 
 /* During exec and exit the user registers describe memory that is gone. */

@@ -13,9 +13,18 @@ struct trace {
 	unsigned flags; /* enum unwind_flag */
 };
 
-/* Sets the trace to the user part. Safe in any thread, as unwinder_run() is. */
-void trace_unwind(struct trace *trace, struct unwinder *unwinder, enum arch arch,
-		  struct space *space, const struct raw_event *event);
+struct trace_job {
+	struct trace *trace;
+	struct space *space;
+	const struct raw_event *event;
+};
+
+/*
+ * Sets up to UNWIND_GROUP_MAX traces to the user parts of their events. Safe in any thread, as
+ * unwinder_run() is.
+ */
+void traces_unwind(const struct trace_job *jobs, size_t count, struct unwinder *unwinder,
+		   enum arch arch);
 /* Adds the rest of a sample that is not a guest's: the kernel's frames, or a lone address. */
 void trace_finish(struct trace *trace, struct symbols *symbols, struct space *space,
 		  const struct raw_event *event);

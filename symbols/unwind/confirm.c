@@ -53,7 +53,7 @@ static enum stack_end search_try(const struct search *search, struct walk *walk,
 				 uint64_t *frame_end)
 {
 	struct rule rule = walk->arch->at_entry;
-	size_t count = 0;
+	struct frame_list passed = { 0 };
 
 	rule.cfa_offset += (int32_t)(slot - walk_sp(walk));
 
@@ -64,10 +64,10 @@ static enum stack_end search_try(const struct search *search, struct walk *walk,
 	if (end != GO_ON)
 		return STACK_END_BAD_RULE;
 	rest.searches = 0;
-	end = walk_until(&rest, NULL, &count, 1);
+	end = walk_until(&rest, &passed, 1);
 	*frame_end = walk_sp(&rest);
 	if (end == STACK_END_TOO_DEEP)
-		end = walk_until(&rest, NULL, &count, STACK_MAX_FRAMES);
+		end = walk_until(&rest, &passed, STACK_MAX_FRAMES);
 	return rest.fake_return ? STACK_END_COPY_CUT : end;
 }
 

@@ -1,138 +1,160 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The unwinder's inner loop. Nearly every frame is plain: it made a call, its rule is in the cache
- * and comes from unwind information, and all that it saved is in the copy. This passes such frames
- * with the very effect of walk_by_offsets(), and stops before any other.
+ * The unwinder's inner loop. Nearly every frame is plain: its rule is in the cache and comes from
+ * unwind information, and all that it saved is in the copy. This passes such frames with the very
+ * effect of walk_by_offsets(), and stops before any other.
+ *
+ * Each frame tells where the next one is, so one walk would meet its misses in the CPU's cache one
+ * by one. Walks therefore take turns: each asks for its frame's words, and reads them a turn later.
  */
 #include "symbols/runtime/runtime.h"
 #include "symbols/unwind/walk.h"
 
 enum {
 	CACHE_LINE = 64,
-	READ_AHEAD = 1536,
+	LINES_AHEAD = 4, /* a frame's saved registers, and often those of the next frame or two */
 };
 
-/* The piece of the copy that holds the stack pointer. */
-struct window {
-	uint64_t address, size;
-	size_t at; /* in the copy */
+struct plain_walk {
+	struct walk *walk;
+	struct frame_list *list;
+	/* The region of the last frame, a copy of it, and its module's rule_cache_base(). */
+	const struct region *in;
+	struct region region;
+	uint64_t key_base;
+	/* The piece of the copy that holds the stack pointer. */
+	struct stack_piece piece;
+	size_t piece_at;
+	/* The frame whose words have been asked for. */
+	const struct shape *shape;
+	uint64_t cfa;
 };
 
-static struct window window_find(const struct stack_copy *stack, uint64_t sp)
+/* False unless the address is in a region whose frames need no more than a rule. */
+static bool plain_enter_region(struct plain_walk *plain, uint64_t address)
 {
-	for (size_t i = 0, at = 0; i < stack->piece_count; at += stack->pieces[i++].size)
-		if (sp - stack->pieces[i].address < stack->pieces[i].size)
-			return (struct window){ stack->pieces[i].address, stack->pieces[i].size,
-						at };
-	return (struct window){ 0 };
-}
-
-/* The region of the address, unless its frames need more than a rule; else NULL. */
-static const struct region *plain_region(const struct walk *walk, uint64_t address)
-{
-	const struct space *space = walk->space;
-	const struct region *region = walk->region;
+	const struct space *space = plain->walk->space;
+	const struct region *region = plain->walk->region;
 
 	if (!region || address < region->start || address >= region->end)
 		region = space_find(space, address);
 	if (!region || !region->module)
-		return NULL;
+		return false;
 	for (size_t i = 0; i < space->runtime_count; i++) {
 		const struct runtime *runtime = space->runtimes[i];
 
 		if (runtime->ops->step && !runtime->ops->steps_without_rule &&
 		    runtime->file == region->module)
-			return NULL;
+			return false;
 	}
-	return region;
+	plain->in = region;
+	plain->region = *region;
+	plain->key_base = rule_cache_base(region->module->info.serial);
+	return true;
 }
 
-/* Each frame tells where the next one is, so the misses in the CPU's cache would come one by one.
- */
-static inline size_t read_ahead(const uint8_t *bytes, size_t fetched, size_t used, size_t size)
+/* Lists the frame that the walk is in, and asks for its words. False if it is not plain. */
+static inline bool plain_ask(struct plain_walk *plain, const struct rule_cache *rules,
+			     unsigned sp_number, size_t most)
 {
-	size_t end = MIN(used + READ_AHEAD, size);
+	struct walk *walk = plain->walk;
+	struct frame_list *list = plain->list;
+	uint64_t address = walk->regs.pc - !walk->interrupted, sp = walk->regs.value[sp_number];
 
-	for (fetched = MAX(fetched, used); fetched < end; fetched += CACHE_LINE)
-		__builtin_prefetch(bytes + fetched, 0, 0);
-	return fetched;
+	if (list->count >= most)
+		return false;
+	if (address - plain->region.start >= plain->region.end - plain->region.start &&
+	    !plain_enter_region(plain, address))
+		return false;
+
+	uint64_t offset = address - plain->region.bias;
+	const struct cached_rule *cached =
+		rule_cache_find(rules, rule_cache_key(plain->key_base, offset, !walk->interrupted));
+	const struct shape *shape = &rules->shapes.at[cached ? cached->shape : 0];
+
+	if (!shape->is_plain || !(walk->regs.valid >> shape->rule.cfa_register & 1))
+		return false;
+
+	uint64_t cfa = walk->regs.value[shape->rule.cfa_register] + (uint64_t)cached->cfa_offset;
+	uint64_t low = cfa - plain->piece.address + (uint64_t)shape->lowest;
+	uint64_t end = cfa - plain->piece.address + (uint64_t)shape->highest + 8;
+
+	if (cfa < sp + 1 || low >= plain->piece.size || end > plain->piece.size)
+		return false;
+	for (size_t i = 0; i < LINES_AHEAD; i++)
+		__builtin_prefetch(walk->stack.bytes + plain->piece_at + low + CACHE_LINE * i);
+	walk->stack.used = MAX(walk->stack.used, plain->piece_at + end);
+	frame_list_add(list, (struct frame){ plain->region.module, offset }, sp);
+	plain->shape = shape;
+	plain->cfa = cfa;
+	return true;
 }
 
-/* Returns the new count. The state is in local variables, which stores cannot alias. */
-static size_t plain_pass_region(struct walk *walk, const struct region *in, struct window window,
-				struct frame *frames, size_t count, size_t most)
+/* Moves to the caller of the frame that was asked for. */
+static inline void plain_return(const struct plain_walk *plain, const struct rule_cache *rules,
+				const struct architecture *arch)
 {
-	const struct architecture *arch = walk->arch;
-	const struct rule_cache rules = walk->unwinder->rules;
-	const struct region region = *in;
-	const uint64_t base = rule_cache_base(region.module->info.serial, true) - region.bias;
-	const uint64_t code_mask = arch->code_mask;
-	const uint32_t preserved = arch->preserved, sp_number = arch->sp;
-	const uint8_t *bytes = walk->stack.bytes + window.at;
-	uint64_t *values = walk->regs.value, *sps = walk->unwinder->sps;
-	uint64_t pc = walk->regs.pc, sp = values[sp_number], return_slot = 0;
-	size_t first = count, used = 0, fetched = 0;
-	uint32_t valid = walk->regs.valid;
+	struct walk *walk = plain->walk;
+	const struct shape *shape = plain->shape;
+	const uint8_t *bytes = walk->stack.bytes + plain->piece_at;
+	uint64_t cfa = plain->cfa, inside = cfa - plain->piece.address, pc;
+	uint64_t *values = walk->regs.value;
 
-	for (; count < most && pc - 1 - region.start < region.end - region.start; count++) {
-		const struct cached_rule *cached = rule_cache_find(&rules, base + pc - 1);
-		const struct shape *shape = &rules.shapes.at[cached ? cached->shape : 0];
-		unsigned from = shape->rule.cfa_register;
-
-		if (!shape->is_plain || !(valid >> from & 1))
-			break;
-
-		uint64_t cfa =
-			(from == sp_number ? sp : values[from]) + (uint64_t)cached->cfa_offset;
-		uint64_t inside = cfa - window.address;
-		uint64_t low = inside + (uint64_t)shape->lowest;
-		uint64_t end = inside + (uint64_t)shape->highest + 8;
-
-		if (cfa < sp + 1 || low >= window.size || end > window.size)
-			break;
-		if (frames) {
-			frames[count] = (struct frame){ region.module, pc - 1 - region.bias };
-			sps[count] = sp;
-		}
-		used = MAX(used, end);
-		fetched = read_ahead(bytes, fetched, used, window.size);
-		memcpy(&pc, bytes + (inside + (uint64_t)shape->return_offset), 8);
+	memcpy(&pc, bytes + (inside + (uint64_t)shape->return_offset), 8);
 #pragma GCC unroll 7
-		for (size_t i = 0; i < SHAPE_USUAL_SAVES; i++)
-			memcpy(&values[shape->numbers[i]],
-			       bytes + (inside + (uint64_t)shape->offsets[i]), 8);
-		for (size_t i = SHAPE_USUAL_SAVES; i < shape->save_count; i++)
-			memcpy(&values[shape->numbers[i]],
-			       bytes + (inside + (uint64_t)shape->offsets[i]), 8);
-		valid = ((valid | shape->rule.saved) & preserved) | 1u << sp_number;
-		return_slot = cfa + (uint64_t)shape->return_offset;
-		pc &= code_mask;
-		sp = cfa;
-	}
-	if (count == first)
-		return count;
-	walk->regs.pc = values[arch->return_address] = pc;
-	values[sp_number] = sp;
-	walk->regs.valid = valid;
-	walk->region = in;
-	walk->return_slot = return_slot;
+	for (size_t i = 0; i < SHAPE_USUAL_SAVES; i++)
+		memcpy(&values[shape->numbers[i]], bytes + (inside + (uint64_t)shape->offsets[i]),
+		       8);
+	for (size_t i = SHAPE_USUAL_SAVES; i < shape->save_count; i++)
+		memcpy(&values[shape->numbers[i]], bytes + (inside + (uint64_t)shape->offsets[i]),
+		       8);
+	walk->regs.pc = values[arch->return_address] = pc & arch->code_mask;
+	values[arch->sp] = cfa;
+	walk->regs.valid =
+		((walk->regs.valid | shape->rule.saved) & arch->preserved) | 1u << arch->sp;
+	walk->region = plain->in;
+	walk->return_slot = cfa + (uint64_t)shape->return_offset;
 	walk->stack.missed = false;
-	walk->stack.used = MAX(walk->stack.used, window.at + used);
-	return count;
+	walk->interrupted = false;
+	pc = walk->regs.pc - 1 - plain->region.bias;
+	__builtin_prefetch(rule_cache_set(rules, rule_cache_key(plain->key_base, pc, true)));
 }
 
-void walk_plain_frames(struct walk *walk, struct frame *frames, size_t *count, size_t most)
+static bool plain_start(struct plain_walk *plain, struct walk *walk, struct frame_list *list)
 {
-	if (walk->interrupted || walk->sp_is_loose || walk->unwinder->is_stepwise)
-		return;
+	const struct stack_copy *stack = &walk->stack;
+	uint64_t sp = walk->regs.value[walk->arch->sp];
 
-	struct window window = window_find(&walk->stack, walk->regs.value[walk->arch->sp]);
+	if (walk->sp_is_loose || walk->unwinder->is_stepwise)
+		return false;
+	for (size_t i = 0, at = 0; i < stack->piece_count; at += stack->pieces[i++].size) {
+		if (sp - stack->pieces[i].address < stack->pieces[i].size) {
+			*plain = (struct plain_walk){ walk, list, .piece = stack->pieces[i],
+						      .piece_at = at };
+			return true;
+		}
+	}
+	return false;
+}
 
-	for (const struct region *region; (region = plain_region(walk, walk->regs.pc - 1));) {
-		size_t before = *count;
+void walks_pass_plain_frames(struct walk *const *walks, struct frame_list *const *lists,
+			     size_t count, size_t most)
+{
+	const struct architecture arch = *walks[0]->arch;
+	const struct rule_cache rules = walks[0]->unwinder->rules;
+	struct plain_walk plains[UNWIND_GROUP_MAX];
+	size_t going = 0;
 
-		*count = plain_pass_region(walk, region, window, frames, before, most);
-		if (*count == before)
-			return;
+	for (size_t i = 0; i < count; i++)
+		going += plain_start(&plains[going], walks[i], lists[i]);
+	while (going) {
+		for (size_t i = 0; i < going;) {
+			if (plain_ask(&plains[i], &rules, arch.sp, most))
+				i++;
+			else
+				plains[i] = plains[--going];
+		}
+		for (size_t i = 0; i < going; i++)
+			plain_return(&plains[i], &rules, &arch);
 	}
 }

@@ -46,10 +46,15 @@ void rule_cache_deinit(struct rule_cache *cache);
 /* The result, and pointers to shapes, last until the next call. */
 const struct cached_rule *rule_cache_add(struct rule_cache *cache, uint64_t key, struct rule rule);
 
-/* A key is this plus an offset in the module. */
-static inline uint64_t rule_cache_base(uint64_t module_serial, bool after_call)
+static inline uint64_t rule_cache_base(uint64_t module_serial)
 {
-	return map_mix(module_serial, after_call);
+	return map_mix(module_serial, 0);
+}
+
+/* Of an offset in the module that has this base. */
+static inline uint64_t rule_cache_key(uint64_t base, uint64_t offset, bool after_call)
+{
+	return base + 2 * offset + after_call;
 }
 
 static inline struct cached_rule *rule_cache_set(const struct rule_cache *cache, uint64_t key)

@@ -10,22 +10,36 @@ enum {
 	SEARCHES_MAX = 4, /* for one sample */
 };
 
+/* The arrays are a little longer than needed, so that their starts fall in different cache sets. */
+struct stack_room {
+	struct frame frames[STACK_MAX_FRAMES + 20];
+	uint64_t sps[STACK_MAX_FRAMES + 32];
+};
+
+/* One stack of a group. */
+struct unwinding {
+	struct walk walk;
+	struct frame_list list;
+	struct stack_piece whole; /* for a copy that is not in pieces */
+	enum stack_end end;
+};
+
 struct unwinder *unwinder_create(struct symbols *symbols)
 {
 	struct unwinder *unwinder = mem_new(struct unwinder);
 
 	unwinder->arch = architecture_of(symbols->options.arch);
 	rule_cache_init(&unwinder->rules, unwinder->arch);
-	unwinder->frames = mem_alloc(STACK_MAX_FRAMES, sizeof(struct frame));
-	unwinder->sps = mem_alloc(STACK_MAX_FRAMES, sizeof(uint64_t));
+	unwinder->rooms = mem_resize(NULL, UNWIND_GROUP_MAX, sizeof(*unwinder->rooms));
+	unwinder->frames = unwinder->rooms->frames;
+	unwinder->sps = unwinder->rooms->sps;
 	return unwinder;
 }
 
 void unwinder_destroy(struct unwinder *unwinder)
 {
 	rule_cache_deinit(&unwinder->rules);
-	free(unwinder->frames);
-	free(unwinder->sps);
+	free(unwinder->rooms);
 	vec_free(&unwinder->placed);
 	free(unwinder);
 }
@@ -51,7 +65,8 @@ static struct rule generated_rule(const struct architecture *arch, struct frame 
 
 struct rule unwinder_rule(struct unwinder *unwinder, struct frame frame, bool after_call)
 {
-	uint64_t key = rule_cache_base(frame.module->info.serial, after_call) + frame.offset;
+	uint64_t key = rule_cache_key(rule_cache_base(frame.module->info.serial), frame.offset,
+				      after_call);
 	const struct cached_rule *cached = rule_cache_find(&unwinder->rules, key);
 
 	if (!cached) {
@@ -132,44 +147,43 @@ static struct rule walk_locate(struct walk *walk, uint64_t address, struct frame
 	return rule.kind == RULE_NONE ? walk_guess_generated(walk, &place) : rule;
 }
 
-enum stack_end walk_until(struct walk *walk, struct frame *frames, size_t *count, size_t most)
+/* Passes one frame of any kind. */
+static enum stack_end walk_pass_frame(struct walk *walk, struct frame_list *list, size_t most)
 {
+	uint64_t address = walk->regs.pc - !walk->interrupted;
 	enum stack_end end = GO_ON;
+	struct frame frame;
 
-	while (end == GO_ON) {
-		walk_plain_frames(walk, frames, count, most);
-
-		uint64_t address = walk->regs.pc - !walk->interrupted;
-		struct frame frame;
-
-		if (*count == most)
-			return STACK_END_TOO_DEEP;
-		if (!walk->region || address < walk->region->start || address >= walk->region->end)
-			walk->region = space_find(walk->space, address);
-		if (!walk->region) {
-			walk->fake_return = !walk->regs.pc && !walk->interrupted;
-			return walk->fake_return ? STACK_END_BAD_RULE : STACK_END_NO_MAPPING;
-		}
-
-		struct rule rule = walk_locate(walk, address, &frame);
-
-		if (frames) {
-			frames[*count] = frame;
-			walk->unwinder->sps[*count] = walk->regs.value[walk->arch->sp];
-		}
-		/* A runtime may push a return address that follows no call. */
-		if (walk->space->runtime_count &&
-		    runtimes_step(walk, &rule, frames ? *count : SIZE_MAX, &end)) {
-			++*count;
-			continue;
-		}
-		if (rule.kind == RULE_NO_CALL) {
-			walk->fake_return = rule.by_return;
-			return STACK_END_BAD_RULE;
-		}
-		++*count;
-		end = walk_step(walk, &rule, frame);
+	if (list->count == most)
+		return STACK_END_TOO_DEEP;
+	if (!walk->region || address < walk->region->start || address >= walk->region->end)
+		walk->region = space_find(walk->space, address);
+	if (!walk->region) {
+		walk->fake_return = !walk->regs.pc && !walk->interrupted;
+		return walk->fake_return ? STACK_END_BAD_RULE : STACK_END_NO_MAPPING;
 	}
+
+	struct rule rule = walk_locate(walk, address, &frame);
+
+	frame_list_add(list, frame, walk->regs.value[walk->arch->sp]);
+	/* A runtime may push a return address that follows no call. */
+	if (walk->space->runtime_count &&
+	    runtimes_step(walk, &rule, list->frames ? list->count - 1 : SIZE_MAX, &end))
+		return end;
+	if (rule.kind != RULE_NO_CALL)
+		return walk_step(walk, &rule, frame);
+	list->count--;
+	walk->fake_return = rule.by_return;
+	return STACK_END_BAD_RULE;
+}
+
+enum stack_end walk_until(struct walk *walk, struct frame_list *list, size_t most)
+{
+	enum stack_end end;
+
+	do
+		walks_pass_plain_frames(&walk, &list, 1, most);
+	while ((end = walk_pass_frame(walk, list, most)) == GO_ON);
 	return end;
 }
 
@@ -179,31 +193,60 @@ static bool may_recover(enum stack_end end)
 	       end == STACK_END_NO_RULE || end == STACK_END_RED_ZONE;
 }
 
-/* Few steps fail, so the state before one is not kept: walking again finds it. */
-static enum stack_end walk_all(struct walk *walk, struct frame *frames, size_t *count)
+static void walk_init(struct walk *walk, struct unwinder *unwinder, const struct unwind_job *job,
+		      const struct stack_piece *whole)
 {
-	enum stack_end end = GO_ON;
+	const struct unwind_input *input = &job->input;
 
-	while (end == GO_ON) {
-		struct walk before = *walk;
-		size_t first = *count;
+	*walk = (struct walk){
+		.unwinder = unwinder,
+		.arch = unwinder->arch,
+		.input = input,
+		.space = job->space,
+		.stack = { .bytes = input->stack,
+			   .pieces = input->piece_count ? input->pieces : whole,
+			   .piece_count = MAX(input->piece_count, 1) },
+		.regs = *input->regs,
+		.searches = SEARCHES_MAX,
+		.interrupted = true,
+	};
+}
 
-		end = walk_until(walk, frames, count, STACK_MAX_FRAMES);
-		runtimes_rewind(walk->unwinder, *count);
-		if (!may_recover(end) || *count == first)
+/* Few steps fail, so the state before one is not kept: walking again finds it. */
+static enum stack_end unwinding_complete(struct unwinding *unwinding, const struct unwind_job *job)
+{
+	struct walk *walk = &unwinding->walk, before;
+	struct frame_list *list = &unwinding->list, passed = { 0 };
+	enum stack_end end = unwinding->end;
+
+	do {
+		if (end == GO_ON)
+			end = walk_until(walk, list, STACK_MAX_FRAMES);
+		runtimes_rewind(walk->unwinder, list->count);
+		if (!may_recover(end) || list->count == passed.count)
 			break;
-		walk_until(&before, NULL, &first, *count - 1);
-		end = walk_recover(&before, frames[*count - 1], walk, end);
-		if (end == GO_ON) {
+		if (!passed.count)
+			walk_init(&before, walk->unwinder, job, &unwinding->whole);
+		walk_until(&before, &passed, list->count - 1);
+		end = walk_recover(&before, list->frames[list->count - 1], walk, end);
+		passed.count = list->count;
+		if (end == GO_ON)
 			*walk = before;
-		} else if (end == STACK_END_COMPLETE && walk->regs.pc) {
-			/* The function that a coroutine would return to. */
-			walk->unwinder->sps[*count] = walk->regs.value[walk->arch->sp];
-			frames[(*count)++] =
-				space_frame(walk->space, walk->regs.pc, walk->input->time);
-		}
-	}
+		/* The function that a coroutine would return to. */
+		if (end == STACK_END_COMPLETE && walk->regs.pc && list->count < STACK_MAX_FRAMES)
+			frame_list_add(list,
+				       space_frame(walk->space, walk->regs.pc, walk->input->time),
+				       walk->regs.value[walk->arch->sp]);
+	} while (end == GO_ON);
 	return end == STACK_END_COMPLETE && walk->guessed ? STACK_END_GUESSED : end;
+}
+
+static bool space_has_runtime_steps(const struct space *space)
+{
+	for (size_t i = 0; i < space->runtime_count; i++)
+		if (space->runtimes[i]->ops->step)
+			return true;
+	return false;
 }
 
 /* A runtime that takes part in unwinding may have stacks of its own, which it moves and reuses. */
@@ -211,50 +254,102 @@ static unsigned walk_flags(const struct walk *walk, enum stack_end end)
 {
 	const struct space *space = walk->space;
 	bool is_top = walk->is_at_top && end == STACK_END_COMPLETE &&
-		      !(walk->region->module && walk->region->module->info.flags & MODULE_GO);
+		      !(walk->region->module && walk->region->module->info.flags & MODULE_GO) &&
+		      !space_has_runtime_steps(space);
 
-	for (size_t i = 0; i < space->runtime_count; i++)
-		is_top &= !space->runtimes[i]->ops->step;
 	return (is_top ? UNWIND_REACHED_TOP : 0) |
 	       (space->runtime_count || space->jit ? UNWIND_READS_PROCESS : 0);
+}
+
+static void unwinding_start(struct unwinding *unwinding, struct unwinder *unwinder,
+			    const struct unwind_job *job, struct stack_room *room)
+{
+	const struct architecture *arch = unwinder->arch;
+	const struct regs *regs = job->input.regs;
+
+	unwinding->list = (struct frame_list){ room->frames, room->sps, 0 };
+	unwinding->end = STACK_END_UNSUPPORTED;
+	if (!arch || regs->is_32bit || !(regs->valid >> arch->sp & 1))
+		return;
+	unwinding->end = GO_ON;
+	unwinding->whole = (struct stack_piece){ regs->value[arch->sp], job->input.stack_size };
+	walk_init(&unwinding->walk, unwinder, job, &unwinding->whole);
+}
+
+/* Takes the walks to their ends, side by side. But a runtime's steps are of one stack at a time. */
+static void unwindings_advance(struct unwinding *unwindings, size_t count)
+{
+	struct unwinding *going[UNWIND_GROUP_MAX];
+	size_t left = 0;
+
+	for (struct unwinding *one = unwindings; one < unwindings + count; one++)
+		if (one->end == GO_ON && !space_has_runtime_steps(one->walk.space))
+			going[left++] = one;
+	while ((count = left)) {
+		struct walk *walks[UNWIND_GROUP_MAX];
+		struct frame_list *lists[UNWIND_GROUP_MAX];
+
+		for (size_t i = 0; i < count; i++) {
+			walks[i] = &going[i]->walk;
+			lists[i] = &going[i]->list;
+		}
+		walks_pass_plain_frames(walks, lists, count, STACK_MAX_FRAMES);
+		left = 0;
+		for (size_t i = 0; i < count; i++) {
+			going[i]->end = walk_pass_frame(walks[i], lists[i], STACK_MAX_FRAMES);
+			if (going[i]->end == GO_ON)
+				going[left++] = going[i];
+		}
+	}
+}
+
+static void unwinding_finish(struct unwinding *unwinding, struct unwinder *unwinder,
+			     struct unwind_job *job)
+{
+	const struct unwind_input *input = &job->input;
+	struct unwind_result *result = &job->result;
+	struct walk *walk = &unwinding->walk;
+	struct space *space = job->space;
+
+	unwinder->frames = unwinding->list.frames;
+	unwinder->sps = unwinding->list.sps;
+	*result = (struct unwind_result){ .frames = unwinder->frames, .end = unwinding->end };
+	if (result->end != STACK_END_UNSUPPORTED) {
+		result->end = unwinding_complete(unwinding, job);
+		result->count = unwinding->list.count;
+		if (space->runtime_count && result->count)
+			runtimes_finish(unwinder, space, input, walk, result);
+		result->stack_used = walk->stack.used;
+		result->flags |= walk_flags(walk, result->end);
+		if (result->end == STACK_END_ABSENT_PAGE && input->copy_end == COPY_END_ABSENT &&
+		    input->stack_size && !space->symbols->options.offline)
+			stack_pages_fill(&unwinder->pages, space->pid, stack_copy_end(&walk->stack),
+					 input->time);
+	}
+	if (!result->count)
+		unwinder->frames[result->count++] =
+			space_frame(space, input->regs->pc, input->time);
+	leaf_make_precise(unwinder, space, input, input->regs->pc, result);
+}
+
+void unwinder_run_group(struct unwinder *unwinder, struct unwind_job *jobs, size_t count)
+{
+	struct unwinding unwindings[UNWIND_GROUP_MAX];
+
+	for (size_t i = 0; i < count; i++)
+		unwinding_start(&unwindings[i], unwinder, &jobs[i], &unwinder->rooms[i]);
+	unwindings_advance(unwindings, count);
+	for (size_t i = 0; i < count; i++)
+		unwinding_finish(&unwindings[i], unwinder, &jobs[i]);
 }
 
 struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space,
 				  const struct unwind_input *input)
 {
-	const struct architecture *arch = unwinder->arch;
-	const struct regs *regs = input->regs;
-	struct unwind_result result = { .frames = unwinder->frames, .end = STACK_END_UNSUPPORTED };
+	struct unwind_job job = { .space = space, .input = *input };
 
-	if (arch && !regs->is_32bit && regs->valid >> arch->sp & 1) {
-		struct stack_piece whole = { regs->value[arch->sp], input->stack_size };
-		struct walk walk = {
-			.unwinder = unwinder,
-			.arch = arch,
-			.input = input,
-			.space = space,
-			.stack = { .bytes = input->stack,
-				   .pieces = input->piece_count ? input->pieces : &whole,
-				   .piece_count = MAX(input->piece_count, 1) },
-			.regs = *regs,
-			.searches = SEARCHES_MAX,
-			.interrupted = true,
-		};
-
-		result.end = walk_all(&walk, unwinder->frames, &result.count);
-		if (space->runtime_count && result.count)
-			runtimes_finish(unwinder, space, input, &walk, &result);
-		result.stack_used = walk.stack.used;
-		result.flags |= walk_flags(&walk, result.end);
-		if (result.end == STACK_END_ABSENT_PAGE && input->copy_end == COPY_END_ABSENT &&
-		    input->stack_size && !space->symbols->options.offline)
-			stack_pages_fill(&unwinder->pages, space->pid, stack_copy_end(&walk.stack),
-					 input->time);
-	}
-	if (!result.count)
-		unwinder->frames[result.count++] = space_frame(space, regs->pc, input->time);
-	leaf_make_precise(unwinder, space, input, regs->pc, &result);
-	return result;
+	unwinder_run_group(unwinder, &job, 1);
+	return job.result;
 }
 
 struct unwind_result unwinder_follow(struct unwinder *unwinder, struct space *space,

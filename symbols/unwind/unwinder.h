@@ -42,10 +42,22 @@ struct unwind_result {
 	unsigned flags;	   /* enum unwind_flag */
 };
 
+enum {
+	UNWIND_GROUP_MAX = 16
+};
+
+struct unwind_job {
+	struct space *space;
+	struct unwind_input input;
+	struct unwind_result result;
+};
+
 struct unwinder *unwinder_create(struct symbols *symbols);
 void unwinder_destroy(struct unwinder *unwinder);
 struct unwind_result unwinder_run(struct unwinder *unwinder, struct space *space,
 				  const struct unwind_input *input);
+/* The same for up to UNWIND_GROUP_MAX stacks, which is faster than one by one. */
+void unwinder_run_group(struct unwinder *unwinder, struct unwind_job *jobs, size_t count);
 /* The same for a frame-pointer chain, leaf first, that the kernel has walked. `regs` may be NULL.
  */
 struct unwind_result unwinder_follow(struct unwinder *unwinder, struct space *space,

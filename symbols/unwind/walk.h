@@ -14,12 +14,30 @@ struct placed_frame {
 	uint32_t index, order;
 };
 
+/* The frames that a walk has passed. With no arrays, they are only counted. */
+struct frame_list {
+	struct frame *frames;
+	uint64_t *sps; /* the stack pointer in each of them */
+	size_t count;
+};
+
+static inline void frame_list_add(struct frame_list *list, struct frame frame, uint64_t sp)
+{
+	if (list->frames) {
+		list->frames[list->count] = frame;
+		list->sps[list->count] = sp;
+	}
+	list->count++;
+}
+
 struct unwinder {
 	const struct architecture *arch;
 	struct rule_cache rules;
-	bool is_stepwise; /* it does without plain.c: what tests compare that with */
+	bool is_stepwise;	  /* it does without plain.c: what tests compare that with */
+	struct stack_room *rooms; /* one for each stack of a group */
+	/* The frames of the stack that is being finished, which are in one of those. */
 	struct frame *frames;
-	uint64_t *sps; /* the stack pointer in each of them */
+	uint64_t *sps;
 	VEC(struct placed_frame) placed;
 	struct calls calls;
 	struct stack_pages pages;
@@ -62,11 +80,15 @@ static inline struct call_site walk_call_site(const struct walk *walk, uint64_t 
 
 /* unwinder.c */
 struct rule unwinder_rule(struct unwinder *unwinder, struct frame frame, bool after_call);
-/* Goes on until the stack ends, or `*count` is `most`. `frames` may be NULL. */
-enum stack_end walk_until(struct walk *walk, struct frame *frames, size_t *count, size_t most);
+/* Goes on until the stack ends, or the list has `most` frames. */
+enum stack_end walk_until(struct walk *walk, struct frame_list *list, size_t most);
 
-/* plain.c: as walk_until(), but it stops before the first frame that needs a check or a lookup. */
-void walk_plain_frames(struct walk *walk, struct frame *frames, size_t *count, size_t most);
+/*
+ * plain.c: as walk_until() for each of these walks of one unwinder, but each stops before its first
+ * frame that needs a check or a lookup.
+ */
+void walks_pass_plain_frames(struct walk *const *walks, struct frame_list *const *lists,
+			     size_t count, size_t most);
 
 /* step.c: each moves to the caller by one kind of rule, and does not check what it finds there. */
 enum stack_end walk_by_offsets(struct walk *walk, const struct rule *rule);

@@ -119,7 +119,7 @@ static void expect_stack(struct sample sample, const char *names, enum stack_end
 	add_word(&bytes, sample.ip);
 	(sample.in_registers ? add_registers : add_chain)(&bytes, &sample);
 	ck_assert_int_eq(perf_record_parse(&attr, bytes.at, bytes.count, &record), PERF_EVENT);
-	trace_unwind(&trace, unwinder, ARCH_HOST, space, &record.event);
+	traces_unwind(&(struct trace_job){ &trace, space, &record.event }, 1, unwinder, ARCH_HOST);
 	trace_finish(&trace, symbols, space, &record.event);
 	vec_for_each(frame, &trace.frames)
 		buffer_printf(&text, "%s%s", text.count ? ";" : "",

@@ -107,7 +107,7 @@ static size_t cut(struct snapshot *snapshot, struct stack_piece pieces[2])
 {
 	uint64_t sp = snapshot->regs.value[architecture_of(ARCH_HOST)->sp];
 	size_t size = 8 * snapshot->count, split = unit_random(&seed) % size;
-	size_t hole = MIN(unit_random(&seed) % 24, size - split);
+	size_t hole = unit_random(&seed) % MIN(24, size - split + 1);
 	char *bytes = (char *)snapshot->words;
 	uint64_t way = unit_random(&seed) % 3;
 
@@ -118,11 +118,26 @@ static size_t cut(struct snapshot *snapshot, struct stack_piece pieces[2])
 	return way == 2 ? 2 : 1;
 }
 
+static struct unwind_input draw_input(struct snapshot *copy, struct stack_piece pieces[2])
+{
+	*copy = snapshots[unit_random(&seed) % SNAPSHOTS];
+	damage(copy);
+
+	struct unwind_input input = { .regs = &copy->regs,
+				      .stack = (uint8_t *)copy->words,
+				      .pieces = pieces,
+				      .piece_count = cut(copy, pieces) };
+
+	input.stack_size = pieces[0].size + (input.piece_count - 1) * pieces[1].size;
+	return input;
+}
+
 /* What a later step could depend on, wherever a walk stops. */
 static void assert_same_state(struct unwinder *const unwinders[2], struct space *space,
 			      const struct unwind_input *input)
 {
-	size_t most = unit_random(&seed) % 40, counts[2] = { 0 };
+	size_t most = unit_random(&seed) % 40;
+	struct frame_list lists[2] = { 0 };
 	struct walk walks[2];
 	enum stack_end ends[2];
 
@@ -135,24 +150,26 @@ static void assert_same_state(struct unwinder *const unwinders[2], struct space 
 				       .stack = { input->stack, input->pieces, input->piece_count },
 				       .regs = *input->regs,
 				       .interrupted = true };
-		ends[i] = walk_until(&walks[i], NULL, &counts[i], most);
+		ends[i] = walk_until(&walks[i], &lists[i], most);
 	}
-	ck_assert(ends[0] == ends[1] && counts[0] == counts[1]);
+	ck_assert(ends[0] == ends[1] && lists[0].count == lists[1].count);
 	ck_assert(walks[0].regs.pc == walks[1].regs.pc);
 	ck_assert(walks[0].regs.valid == walks[1].regs.valid);
 	ck_assert_mem_eq(walks[0].regs.value, walks[1].regs.value, sizeof(walks[0].regs.value));
 	ck_assert(walks[0].return_slot == walks[1].return_slot);
+	ck_assert(walks[0].interrupted == walks[1].interrupted);
 	ck_assert(walks[0].stack.missed == walks[1].stack.missed);
 }
 
-TEST(the_inner_loop_equals_single_steps)
+TEST(the_inner_loop_on_groups_equals_single_steps)
 {
 	struct symbols *symbols =
 		symbols_create(&(struct symbols_options){ ARCH_HOST, .offline = true });
 	struct space *space = own_space(symbols);
 	struct unwinder *unwinders[] = { unwinder_create(symbols), unwinder_create(symbols) };
 	size_t ends[STACK_END_COUNT] = { 0 }, tops = 0;
-	static struct snapshot copy;
+	static struct snapshot copies[UNWIND_GROUP_MAX];
+	struct stack_piece pieces[UNWIND_GROUP_MAX][2];
 
 	unwinders[1]->is_stepwise = true;
 	sigaction(SIGUSR1,
@@ -160,31 +177,32 @@ TEST(the_inner_loop_equals_single_steps)
 		  NULL);
 	for (; taken < SNAPSHOTS; depth += 2)
 		descend();
-	for (size_t round = 0; round < 3000; round++) {
-		struct stack_piece pieces[2];
+	for (size_t round = 0; round < 360; round++) {
+		size_t count = 1 + round % UNWIND_GROUP_MAX;
+		struct unwind_job jobs[UNWIND_GROUP_MAX];
 
-		copy = snapshots[round % SNAPSHOTS];
-		damage(&copy);
+		for (size_t i = 0; i < count; i++)
+			jobs[i] = (struct unwind_job){ space, draw_input(&copies[i], pieces[i]) };
+		unwinder_run_group(unwinders[0], jobs, count);
+		for (size_t i = 0; i < count; i++) {
+			struct unwind_result fast = jobs[i].result;
+			struct unwind_result slow =
+				unwinder_run(unwinders[1], space, &jobs[i].input);
 
-		struct unwind_input input = { .regs = &copy.regs,
-					      .stack = (uint8_t *)copy.words,
-					      .pieces = pieces,
-					      .piece_count = cut(&copy, pieces) };
-
-		input.stack_size = pieces[0].size + (input.piece_count - 1) * pieces[1].size;
-
-		struct unwind_result fast = unwinder_run(unwinders[0], space, &input);
-		struct unwind_result slow = unwinder_run(unwinders[1], space, &input);
-
-		ck_assert(fast.end == slow.end && fast.count == slow.count);
-		ck_assert(fast.stack_used == slow.stack_used);
-		ck_assert(!memcmp(fast.frames, slow.frames, fast.count * sizeof(*fast.frames)));
-		ck_assert(!memcmp(unwinders[0]->sps, unwinders[1]->sps, fast.count * 8));
-		assert_same_state(unwinders, space, &input);
-		ck_assert(fast.flags == slow.flags);
-		ck_assert(!(fast.flags & UNWIND_REACHED_TOP) || fast.end == STACK_END_COMPLETE);
-		tops += !!(fast.flags & UNWIND_REACHED_TOP);
-		ends[fast.end]++;
+			ck_assert(fast.end == slow.end && fast.count == slow.count);
+			ck_assert(fast.stack_used == slow.stack_used);
+			ck_assert(!memcmp(fast.frames, slow.frames,
+					  fast.count * sizeof(*fast.frames)));
+			ck_assert(fast.flags == slow.flags);
+			ck_assert(!(fast.flags & UNWIND_REACHED_TOP) ||
+				  fast.end == STACK_END_COMPLETE);
+			tops += !!(fast.flags & UNWIND_REACHED_TOP);
+			ends[fast.end]++;
+		}
+		ck_assert(!memcmp(unwinders[0]->sps, unwinders[1]->sps,
+				  jobs[count - 1].result.count * 8));
+		for (size_t i = 0; i < count; i++)
+			assert_same_state(unwinders, space, &jobs[i].input);
 	}
 	ck_assert(tops && ends[STACK_END_COPY_CUT]);
 	unwinder_destroy(unwinders[0]);
@@ -211,7 +229,7 @@ TEST(the_rule_cache_never_answers_with_another_rule)
 	rule_cache_init(&cache, architecture_of(ARCH_HOST));
 	for (size_t round = 0; round < 2 * (size_t)KEYS; round++) {
 		uint64_t number = unit_random(&seed) % KEYS,
-			 key = rule_cache_base(1, true) + number;
+			 key = rule_cache_key(rule_cache_base(1), number, true);
 		struct rule rule = { RULE_OFFSETS, .cfa_offset = (int32_t)number };
 		const struct cached_rule *cached = rule_cache_find(&cache, key);
 
