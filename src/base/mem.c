@@ -28,6 +28,15 @@ void *mem_alloc(size_t count, size_t size)
 	return mem_check(calloc(MAX(count, 1), MAX(size, 1)));
 }
 
+/* All its pages, since realloc() could not move a mapping that the advice had split. */
+void mem_prefer_huge_pages(void *block)
+{
+	size_t size = malloc_usable_size(block), before = (uintptr_t)block % (size_t)getpagesize();
+
+	if (size >= HUGE_PAGE)
+		madvise((char *)block - before, before + size, MADV_HUGEPAGE);
+}
+
 void *mem_alloc_dense(size_t count, size_t size)
 {
 	size_t bytes;
@@ -37,7 +46,7 @@ void *mem_alloc_dense(size_t count, size_t size)
 
 	void *memory = mem_check(aligned_alloc(HUGE_PAGE, bytes));
 
-	madvise(memory, bytes, MADV_HUGEPAGE);
+	mem_prefer_huge_pages(memory);
 	return memset(memory, 0, bytes);
 }
 

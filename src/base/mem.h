@@ -12,6 +12,8 @@
 void *mem_alloc(size_t count, size_t size) MEM_FRESH;
 /* The same for a table that is used all over: a large one gets huge pages where it can. */
 void *mem_alloc_dense(size_t count, size_t size) MEM_FRESH;
+/* Asks the same for a large block that is about to be filled: a page fault costs more than that. */
+void mem_prefer_huge_pages(void *block);
 void *mem_resize(void *old, size_t count, size_t size) MEM_FRESH;
 void *mem_copy(const void *bytes, size_t size) MEM_FRESH;
 char *mem_strdup(const char *text) MEM_FRESH;

@@ -45,17 +45,26 @@ void builder_add(struct builder *builder, enum table_id table, const void *row)
 	builder_add_rows(builder, table, row, 1);
 }
 
-/* The id of `count` rows, which are added if `key` is new. A full table gives 0: unknown. */
+/* Adds `count` rows, and returns their id. A full table gives 0: unknown. */
+static uint32_t builder_append(struct builder *builder, enum table_id table, const void *rows,
+			       size_t count)
+{
+	uint32_t id = (uint32_t)builder->sizes[table];
+
+	if (id + count >= schemas[table].limit)
+		return 0;
+	builder_add_rows(builder, table, rows, count);
+	return id;
+}
+
+/* The same if `key` is new; or else the id that it got before. */
 static uint32_t builder_intern(struct builder *builder, struct map *known, uint64_t key,
 			       enum table_id table, const void *rows, size_t count)
 {
 	uint32_t id = (uint32_t)map_get(known, key);
 
-	if (id || builder->sizes[table] + count >= schemas[table].limit)
-		return id;
-	id = (uint32_t)builder->sizes[table];
-	builder_add_rows(builder, table, rows, count);
-	map_put(known, key, id);
+	if (!id)
+		map_put(known, key, id = builder_append(builder, table, rows, count));
 	return id;
 }
 
@@ -86,16 +95,15 @@ uint32_t builder_location(struct builder *builder, const struct location_row *lo
 			      1);
 }
 
-uint32_t builder_hashed_stack(struct builder *builder, uint64_t hash, uint32_t parent,
-			      uint32_t frame)
-{
-	return builder_intern(builder, &builder->stacks, hash, TABLE_STACK,
-			      &(struct stack_row){ parent, frame }, 1);
-}
-
 uint32_t builder_stack(struct builder *builder, uint32_t parent, uint32_t frame)
 {
-	return builder_hashed_stack(builder, (uint64_t)parent << 32 | frame, parent, frame);
+	return builder_intern(builder, &builder->stacks, (uint64_t)parent << 32 | frame,
+			      TABLE_STACK, &(struct stack_row){ parent, frame }, 1);
+}
+
+uint32_t builder_new_stack(struct builder *builder, uint32_t parent, uint32_t frame)
+{
+	return builder_append(builder, TABLE_STACK, &(struct stack_row){ parent, frame }, 1);
 }
 
 uint32_t builder_new_id(struct builder *builder, enum table_id table)

@@ -20,12 +20,8 @@ uint32_t builder_function(struct builder *builder, const struct function_row *fu
 uint32_t builder_location(struct builder *builder, const struct location_row *location);
 /* The stack that is `parent` calling `frame`. The outermost parent is an enum stack_end. */
 uint32_t builder_stack(struct builder *builder, uint32_t parent, uint32_t frame);
-/*
- * The same, for a caller that knows a hash of the whole stack. It can then look a stack up, in
- * `stacks`, without the ids of its parents. One stack must not be added in both ways.
- */
-uint32_t builder_hashed_stack(struct builder *builder, uint64_t hash, uint32_t parent,
-			      uint32_t frame);
+/* The same, for a caller that knows it to be new and keeps its own index. */
+uint32_t builder_new_stack(struct builder *builder, uint32_t parent, uint32_t frame);
 /* An id that no row of the keyed table has yet. */
 uint32_t builder_new_id(struct builder *builder, enum table_id table);
 /* Adds one row to any table. */

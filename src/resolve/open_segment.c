@@ -34,6 +34,7 @@ void open_segment_destroy(struct open_segment *segment)
 	vec_free(&segment->stacks);
 	vec_free(&segment->leaves);
 	vec_free(&segment->hashes);
+	map_deinit(&segment->stack_index);
 	map_deinit(&segment->module_index);
 	hot_source_deinit(&segment->hot_source);
 	builder_deinit(&segment->builder);

@@ -35,6 +35,7 @@ struct open_segment {
 	uint32_t number;
 	VEC(struct open_segment_frame) frames; /* by id */
 	VEC(struct stack_row) stacks;	       /* by id: those that trace_intern() added */
+	struct map stack_index;		       /* the hashes of some of those, to their ids */
 	VEC(uint64_t) leaves; /* a bit for each stack that open_segment_note_leaf() has seen */
 	VEC(uint64_t) hashes; /* for trace_intern() to work in */
 	VEC(struct open_segment_module *) modules;

@@ -92,7 +92,7 @@ void open_segments_rotate(struct open_segments *segments, uint64_t time)
 
 	open_segments_flush(segments, time);
 	/* Only names are added from now on. */
-	map_deinit(&old->builder.stacks);
+	map_deinit(&old->stack_index);
 	vec_free(&old->stacks);
 	segments->current = open_segment_create(old->number + 1, time, old->no_lines);
 	if (!segments->options->code_once)

@@ -180,27 +180,35 @@ void trace_finish(struct trace *trace, struct symbols *symbols, struct space *sp
 
 void trace_prefetch(const struct trace *trace, const struct open_segment *segment)
 {
-	const struct map *stacks = &segment->builder.stacks;
+	const struct map *stacks = &segment->stack_index;
 
 	if (stacks->count)
 		__builtin_prefetch(&stacks->slots[map_home(stacks, trace->hint)]);
 }
 
-static uint32_t stack_add(struct open_segment *segment, uint64_t hash, uint32_t parent,
-			  struct frame frame)
+/*
+ * The stack that is `parent` calling the frame, which is not in the index. Most stacks of a large
+ * program come right after their parents. Those are found there, and only the others are indexed.
+ */
+static uint32_t stack_extend(struct open_segment *segment, uint64_t hash, uint32_t parent,
+			     struct frame frame)
 {
-	uint32_t id = open_segment_frame(segment, frame);
-	uint32_t stack = builder_hashed_stack(&segment->builder, hash, parent, id);
+	struct stack_row row = { parent, open_segment_frame(segment, frame) };
+	uint32_t stack = parent + 1;
 
+	if (stack < segment->stacks.count && !memcmp(&segment->stacks.at[stack], &row, sizeof(row)))
+		return stack;
+	stack = builder_new_stack(&segment->builder, parent, row.frame);
 	if (stack >= segment->stacks.count) {
 		vec_extend(&segment->stacks, stack + 1 - segment->stacks.count);
-		segment->stacks.at[stack] = (struct stack_row){ parent, id };
+		segment->stacks.at[stack] = row;
 	}
+	if (stack != parent + 1)
+		map_put(&segment->stack_index, hash, stack);
 	return stack;
 }
 
-/* A known stack takes one lookup. For a new one, the search goes outwards to a part that is known.
- */
+/* A stack that was sampled before takes one lookup. For others, the search goes outwards first. */
 uint32_t trace_intern(const struct trace *trace, struct open_segment *segment)
 {
 	const struct frame *frames = trace->frames.at;
@@ -214,12 +222,14 @@ uint32_t trace_intern(const struct trace *trace, struct open_segment *segment)
 
 	for (size_t i = 0; i < count; i++)
 		hashes[i] = hash = stack_hash(hash, frames[i]);
-	while (known && !(stack = (uint32_t)map_get(&segment->builder.stacks, hashes[known - 1])))
+	while (known && !(stack = (uint32_t)map_get(&segment->stack_index, hashes[known - 1])))
 		known--;
 	if (!known)
 		stack = trace->end;
 	for (size_t i = known; i < count; i++)
-		stack = stack_add(segment, hashes[i], stack, frames[i]);
+		stack = stack_extend(segment, hashes[i], stack, frames[i]);
+	if (known < count)
+		map_put(&segment->stack_index, hash, stack);
 	return stack;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/clock.h"
 #include "query/views/summary.h"
+#include "query/tree/neighbours.h"
 #include "query/tree/tables.h"
 #include "sketch.h"
 #include "unit.h"
@@ -107,11 +108,12 @@ TEST(callers_start_at_the_focus_and_count_a_stack_once)
 	SKETCH(sketch, .time = 0);
 	AUTO_FILTER filter = { 0 };
 	struct query query = sketch_program(&sketch);
-	AUTO_TREE tree = tree_build(&query, TREE_RANKING);
+	struct call_tree *calls = call_tree_create(tree_build(&query, TREE_RANKING));
 	uint64_t parse = site_function_id("/bin/sketch", "parse");
-	AUTO_SHEET callers = neighbours_sheet(tree, parse, NEIGHBOURS_CALLERS);
-	AUTO_SHEET callees = neighbours_sheet(tree, parse, NEIGHBOURS_CALLEES);
+	AUTO_SHEET callers = neighbours_sheet(calls, parse, NEIGHBOURS_CALLERS);
+	AUTO_SHEET callees = neighbours_sheet(calls, parse, NEIGHBOURS_CALLEES);
 
+	call_tree_destroy(calls);
 	ck_assert_double_eq_tol(sketch_cell(callers, "main", "percent").number, 100.0 * 50 / 70,
 				1e-9);
 	ck_assert_double_eq_tol(sketch_cell(callers, "parse", "percent").number, 100.0 * 40 / 70,

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The Functions view: the ranking, with the callers and callees of the selected row. */
 #include "query/intervals.h"
+#include "query/tree/neighbours.h"
 #include "query/tree/tables.h"
 #include "query/views/latency.h"
 #include "ui/widgets/grid.h"
-#include "ui/views/heaviest.h"
 #include "ui/widgets/name.h"
 #include "ui/frame/view.h"
 
@@ -22,7 +22,7 @@ enum {
 };
 
 struct functions {
-	struct tree *tree;
+	struct call_tree *calls;
 	uint64_t built_for;
 	struct grid grids[PANES];
 	struct area areas[PANES];
@@ -52,11 +52,11 @@ static void set_pane(struct functions *functions, enum pane pane)
 		functions->pane = PANE_TABLE;
 }
 
-static struct sheet *pane_sheet(const struct tree *tree, uint64_t id, enum pane pane)
+static struct sheet *pane_sheet(const struct call_tree *calls, uint64_t id, enum pane pane)
 {
 	if (pane == PANE_STACK)
-		return heaviest_sheet(tree, id);
-	return neighbours_sheet(tree, id,
+		return heaviest_sheet(calls, id);
+	return neighbours_sheet(calls, id,
 				pane == PANE_CALLERS ? NEIGHBOURS_CALLERS : NEIGHBOURS_CALLEES);
 }
 
@@ -75,7 +75,7 @@ static void follow(struct functions *functions, struct ui_state *ui, bool tree_i
 		if (pane == PANE_CALLEES && functions->has_wakers)
 			ui->view_stale = true;
 		else
-			grid_set(grid, pane_sheet(functions->tree, id, pane), NULL);
+			grid_set(grid, pane_sheet(functions->calls, id, pane), NULL);
 	}
 	functions->neighbours_of = id;
 	set_pane(functions, functions->pane);
@@ -143,14 +143,14 @@ static bool update(void *state, struct ui_state *ui)
 
 	if (by_thread)
 		sheet_note(sheet, "These waits have no stacks, so the rows are threads.");
-	tree_destroy(functions->tree);
-	functions->tree = tree;
 	functions->built_for = id;
 	functions->by_thread = by_thread;
 	functions->has_wakers = tree->type == &event_type_off_cpu && !by_thread &&
 				functions->key == KEY_FUNCTION &&
 				!intervals_why_no_wakers(query.profile);
 	functions->wakers_for = 0;
+	call_tree_destroy(functions->calls);
+	functions->calls = call_tree_create(tree);
 	functions->grids[PANE_TABLE].scales_bars = true;
 	grid_set(&functions->grids[PANE_TABLE], sheet, &ui->search);
 	follow(functions, ui, true);
@@ -373,7 +373,7 @@ static void deinit(void *state)
 
 	for (enum pane pane = 0; pane < PANES; pane++)
 		grid_deinit(&functions->grids[pane]);
-	tree_destroy(functions->tree);
+	call_tree_destroy(functions->calls);
 	vec_free(&functions->visited);
 }
 

@@ -177,8 +177,17 @@ static uint32_t paths_site_of_address(struct paths *paths, const struct segment 
 			  (struct site){ .function = name, .file = "" });
 }
 
+/* Most paths of a large program come right after their parents, and those need no index. */
 static uint32_t paths_child(struct paths *paths, uint32_t parent, uint32_t site)
 {
+	uint32_t next = parent + 1;
+
+	if (next == paths->nodes.count)
+		vec_push(&paths->nodes, (struct path){ parent, site });
+	if (next >= STACK_ROOTS && paths->nodes.at[next].parent == parent &&
+	    paths->nodes.at[next].site == site)
+		return next;
+
 	uint64_t key = (uint64_t)parent << 32 | site;
 	bool is_indexed = !paths->most_merged || parent < paths->most_merged;
 	uint32_t id = is_indexed ? (uint32_t)map_get(&paths->node_ids, key) : 0;

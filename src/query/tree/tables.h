@@ -12,14 +12,6 @@ struct sheet *ranking_sheet(const struct tree *tree);
 /* The same without the labels whose total is under `least_percent`. */
 struct sheet *ranking_sheet_above(const struct tree *tree, double least_percent);
 
-enum neighbours {
-	NEIGHBOURS_CALLERS,
-	NEIGHBOURS_CALLEES
-};
-
-/* For the row of ranking_sheet() with this id: the share of its total, and the name. */
-struct sheet *neighbours_sheet(const struct tree *tree, uint64_t id, enum neighbours which);
-
 /*
  * The tree as an outline, which sorts it by weight. With `opened` (row id to enum row_state), only
  * the rows that show: the hottest path is open unless closed there, and ROW_OPEN is set on those

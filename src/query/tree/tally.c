@@ -281,6 +281,7 @@ static void tally_segment(struct tally *tally)
 		/* There may be as many, and growing by steps would copy them again and again. */
 		vec_reserve(&tally->tree->nodes, MIN(paths->nodes.count, tally->most_nodes));
 		vec_reserve(&tally->tree->labels, paths->sites.count);
+		mem_prefer_huge_pages(tally->tree->nodes.at);
 		tally_sum_segment(tally);
 	}
 	if (!scan_paths_are_full(tally->scan))
