@@ -15,8 +15,10 @@ PERF_RECORD=(perf record -q -N -e cpu-clock:u -F 3900 -o perf.data --)
 
 # Sums lines of COUNT<tab>NAME by name. perf leaves out C++ parameters, so a name ends at its first
 # bracket. Aliases, and the variants that glibc picks by CPU, have several names and are left out.
+# So are PLT stubs: perf names only those in .plt, and not those in .plt.got.
 sum_by_name() {
-	awk -F'\t' '{ sub(/^(void|int|bool) /, "", $2); sub(/ *[<(@].*| +$/, "", $2) }
+	awk -F'\t' '/@plt/ { next }
+		{ sub(/^(void|int|bool) /, "", $2); sub(/ *[<(@].*| +$/, "", $2) }
 		$2 !~ /^(0x|_|$|cfree|malloc|free|pthread_)/ { sum[$2] += $1 }
 		END { for (name in sum) print name "\t" sum[name] }' | sort
 }
