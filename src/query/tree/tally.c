@@ -7,13 +7,13 @@
 static uint32_t tally_label(struct tally *tally, uint32_t group, uint32_t site)
 {
 	uint64_t key = (uint64_t)group << 32 | site;
-	uint32_t place =
-		group ? (uint32_t)map_get(&tally->group_labels, key) : tally->label_of.at[site];
+	uint32_t place = group != tally->first_group ? (uint32_t)map_get(&tally->group_labels, key)
+						     : tally->label_of.at[site];
 
 	if (place)
 		return place - 1;
 	place = grow_site_label(tally->grower, group, &tally->scan->paths->sites.at[site]) + 1;
-	if (group)
+	if (group != tally->first_group)
 		map_put(&tally->group_labels, key, place);
 	else
 		tally->label_of.at[site] = place;
@@ -47,13 +47,14 @@ static uint32_t tally_special(struct tally *tally, uint32_t group, uint32_t pare
 
 static inline uint32_t tally_cached_node(const struct tally *tally, uint32_t group, uint32_t path)
 {
-	return group ? (uint32_t)map_get(&tally->group_nodes, (uint64_t)group << 32 | path)
-		     : tally->node_of.at[path];
+	return group != tally->first_group
+		       ? (uint32_t)map_get(&tally->group_nodes, (uint64_t)group << 32 | path)
+		       : tally->node_of.at[path];
 }
 
 static void tally_cache_node(struct tally *tally, uint32_t group, uint32_t path, uint32_t node)
 {
-	if (group)
+	if (group != tally->first_group)
 		map_put(&tally->group_nodes, (uint64_t)group << 32 | path, (uint64_t)node + 1);
 	else
 		tally->node_of.at[path] = node + 1;
@@ -274,16 +275,17 @@ static void tally_segment(struct tally *tally)
 	const struct paths *paths = tally->scan->paths;
 
 	tally_see_paths(tally);
-	if (tally->has_groups) {
-		for (const struct sample_row *sample; (sample = scan_next(tally->scan));)
-			tally_add(tally, sample);
-	} else {
+	if (tally->has_frames) {
 		/* There may be as many, and growing by steps would copy them again and again. */
 		vec_reserve(&tally->tree->nodes, MIN(paths->nodes.count, tally->most_nodes));
 		vec_reserve(&tally->tree->labels, paths->sites.count);
 		mem_prefer_huge_pages(tally->tree->nodes.at);
-		tally_sum_segment(tally);
 	}
+	if (tally->has_groups)
+		for (const struct sample_row *sample; (sample = scan_next(tally->scan));)
+			tally_add(tally, sample);
+	else
+		tally_sum_segment(tally);
 	if (!scan_paths_are_full(tally->scan))
 		return;
 	tally_flush_sums(tally);
@@ -358,6 +360,7 @@ static unsigned tally_plan(struct tally *tally, unsigned tree_flags)
 	/* Folding drops the functions between two calls of one, which the table's totals count. */
 	tally->folds = tally->query->fold_recursion && !ranks;
 	tally->has_groups = keys_have_groups(by) || tree->nests_guests;
+	tally->first_group = keys_have_groups(by);
 	tally->keeps_runs = tree_flags & TREE_RUNS;
 	if (ranks && tree->extras.trends && !tree->has_baseline)
 		tally->trend =

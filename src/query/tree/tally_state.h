@@ -25,7 +25,8 @@ struct tally {
 	size_t runs;
 	VEC(struct distribution) durations; /* by label */
 
-	/* Nodes by path and labels by site, plus 1. With groups, the maps hold them. */
+	/* Nodes by path and labels by site, plus 1. The maps hold those of the other groups. */
+	uint32_t first_group;
 	VEC(uint32_t) node_of, label_of;
 	struct map group_nodes, group_labels;
 	VEC(uint32_t) descent;
