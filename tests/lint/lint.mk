@@ -4,7 +4,7 @@
 FILES ?= $(sort $(shell find .ci debian kmod man preload src symbols tests ui -type f 2>/dev/null))
 LINT_C = $(filter %.c %.h %.cc,$(FILES))
 # Modules need a kernel's headers: sparse and the compilers check ours in `lint-kmod`.
-LINT_TIDY = $(filter-out kmod/% tests/guest/fakepmu/%,$(filter %.c,$(FILES)))
+LINT_TIDY = $(filter-out kmod/% tests/guest/fakepmu/% tests/guest/stale_int3/%,$(filter %.c,$(FILES)))
 LINT_SHELL = $(shell grep -lIE '^(.!.*[/ ](ba)?sh$$|. shellcheck shell=)' /dev/null $(FILES))
 LINT_MAN = $(filter man/%.1 man/%.4 man/%.5 man/%.7,$(FILES))
 LINT_FLAGS = $(BASE_FLAGS) $(VERSION_FLAG) -Ikmod

@@ -29,6 +29,9 @@ suite_build_module() {
 	kernel_build_module "$1" "$dir"
 }
 
+# suite_is_parallel GUEST CLOCK: whether one kernel may have CPUs that run side by side.
+suite_is_parallel() { [[ $1 != arm64 && $1 != xen && ! $2 ]]; }
+
 # suite_prepare GUEST SUITE...: builds the programs and modules that the suites name. With no suite,
 # that includes sampletop.ko.
 suite_prepare() {
@@ -39,7 +42,9 @@ suite_prepare() {
 	for suite in "${@:2}"; do
 		programs+=" $(suite_header "$suite" programs | xargs)"
 		modules+=" $(suite_header "$suite" modules | xargs)"
+		! suite_is_parallel "$1" "$(suite_header "$suite" clock)" || modules+=' stale_int3'
 	done
+	[ $# != 1 ] || ! suite_is_parallel "$1" "${CLOCK:-}" || modules+=' stale_int3'
 	(
 		flock 9 # another lab may be building in this tree
 		userland_make "$1" guest-programs PROGRAMS="$programs"
@@ -74,6 +79,7 @@ suite_boot() {
 			SAMPLETOP "$program" GUEST "$guest" PATIENCE "$patience" \
 			GUEST_KERNEL "$kernel" GUEST_QEMU "$qemu" MODPROBE_OPTIONS "-d $kernel" \
 			GUEST_MODULES /modules GUEST_MODULE /modules/kmod/sampletop.ko GUEST_XEN "$xen"
+		! suite_is_parallel "$guest" "${CLOCK:-}" || echo 'insmod /modules/stale_int3/stale_int3.ko || exit'
 		printf 'cd %q\n%s\n' "$TOP" "$3"
 	} >"$OUT/job"
 	machine_boot "$guest" "$OUT" || status=$?
