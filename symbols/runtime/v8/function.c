@@ -157,18 +157,19 @@ static struct scope scope_read(struct v8_heap *heap, const struct v8_object *inf
 	return scope;
 }
 
-/* As V8's own profiler has it. */
-static const char *scope_name(struct v8_heap *heap, const struct scope *scope)
+/* As V8's own profiler has it. The caller frees it. */
+static char *scope_name(struct v8_heap *heap, const struct scope *scope)
 {
-	AUTO_FREE char *name = v8_string_text(heap, scope->name);
-	AUTO_FREE char *inferred =
-		name && !*name ? v8_string_text(heap, scope->inferred_name) : NULL;
+	char *name = v8_string_text(heap, scope->name);
 
-	if (name && *name)
-		return arena_strdup(&heap->arena, name);
-	if (inferred && *inferred)
-		return arena_strdup(&heap->arena, inferred);
-	return inferred ? "(anonymous)" : NULL;
+	if (!name || *name)
+		return name;
+	free(name);
+	name = v8_string_text(heap, scope->inferred_name);
+	if (!name || *name)
+		return name;
+	free(name);
+	return mem_strdup("(anonymous)");
 }
 
 static struct v8_witness witness(const struct v8_object *object, int32_t offset)
@@ -193,8 +194,9 @@ const struct v8_function *v8_function_read(struct v8_heap *heap, uint64_t word,
 
 	struct scope scope = scope_read(heap, &info);
 	const struct v8_script *script = script_read(heap, &object);
+	AUTO_FREE char *name = scope_name(heap, &scope);
 
-	if (!script || !v8_is_smi(scope.start) || !v8_is_smi(scope.end))
+	if (!script || !name || !v8_is_smi(scope.start) || !v8_is_smi(scope.end))
 		return NULL;
 	if (witnesses) {
 		witnesses[0] = witness(&shared, layout->shared_data);
@@ -203,15 +205,20 @@ const struct v8_function *v8_function_read(struct v8_heap *heap, uint64_t word,
 		witnesses[3] = witness(&object, layout->script_id);
 	}
 
-	/* A module's wrapper function has the same extent as its script, but has parameters. */
+	/*
+	 * A module's wrapper function has the same extent as its script, but has parameters. A dead
+	 * function may point at a newer script, whose own function must not inherit its name.
+	 */
 	uint64_t identity = map_mix(map_mix(script->identity, scope.start | scope.end >> 32),
-				    info.words[SCOPE_FLAGS + 1]);
+				    info.words[SCOPE_FLAGS + 1] ^ XXH3_64bits(name, strlen(name)));
 	struct v8_function *known = map_get_pointer(&heap->functions, identity);
-	struct v8_function function = { identity, known ? NULL : scope_name(heap, &scope), script,
+
+	if (known)
+		return known;
+
+	struct v8_function function = { identity, arena_strdup(&heap->arena, name), script,
 					v8_smi(scope.start), v8_smi(scope.end) };
 
-	if (!function.name)
-		return known;
 	known = arena_copy(&heap->arena, &function, sizeof(function));
 	map_put_pointer(&heap->functions, identity, known);
 	return known;
