@@ -33,13 +33,12 @@ void pool_deinit(struct pool *pool)
 	pool_empty(&pool->spare);
 }
 
-/* At once if the resolver clearly has time for twice the samples, as after its start; else on
- * trial. */
+/* At once if the resolver has time for twice the samples, as after a stall; else on trial. */
 static bool pool_may_thin_less(const struct pool *pool, uint64_t now)
 {
 	uint64_t elapsed = sub_or_zero(now, pool->changed);
 
-	return elapsed > SEC / 4 || (elapsed > 20 * MSEC && pool->idle > elapsed / 3 * 2);
+	return elapsed > SEC / 4 || (elapsed > 20 * MSEC && pool->idle > elapsed / 20 * 11);
 }
 
 static void pool_adjust(struct pool *pool, size_t in_flight, uint64_t now)
@@ -48,7 +47,7 @@ static void pool_adjust(struct pool *pool, size_t in_flight, uint64_t now)
 
 	/* The few samples that a squeezed batch keeps have great weights, which makes shares noisy.
 	 */
-	if (pool->was_squeezed || (in_flight > pool->limit / 3 && in_flight > pool->in_flight_then))
+	if (pool->was_squeezed || (in_flight > pool->limit / 2 && in_flight > pool->in_flight_then))
 		thinning = MIN(2 * thinning, THINNING_MOST);
 	else if (thinning > 1 && in_flight < pool->limit / 8 && pool_may_thin_less(pool, now))
 		thinning /= 2;

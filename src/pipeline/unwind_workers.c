@@ -38,7 +38,8 @@ unsigned unwind_workers_max(void)
 
 	unsigned count = cpuset_count(&allowed);
 
-	return CLAMP(count, 1, WORKERS_MAX);
+	/* One CPU is left to `drain`, which would otherwise preempt a worker that all wait for. */
+	return CLAMP(sub_or_zero(count, 1), 1, WORKERS_MAX);
 }
 
 static void *unwind_workers_run(void *data)

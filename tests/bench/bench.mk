@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 SIMULATOR_SOURCES := $(wildcard tests/bench/simulator/*.c)
-SIMULATOR_WRAPS := -Wl,--wrap=clock_gettime,--wrap=resolver_push,--wrap=perf_source_open
+SIMULATOR_WRAPS := -Wl,--wrap=clock_gettime,--wrap=resolver_push,--wrap=perf_source_open \
+	-Wl,--wrap=unwind_workers_max
 
 .PHONY: bench-programs check-threads
 

@@ -45,7 +45,7 @@ expect_weighted_share() {
 
 test_statistical_overload_is_reported_and_keeps_the_shares() {
 	simulation RINGS=250 record -F 20000 --duration 2 --memory 32M
-	expect_status 0 "${SIMULATION[@]}"
+	expect_status 0 env WORKERS=3 "${SIMULATION[@]}"
 	sampletop report --view health >out
 	expect_match 'Unwinding fell behind' out
 	python3 "$ROOT/tests/cli/read_recording.py" --weights sampletop.data >weights

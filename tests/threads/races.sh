@@ -41,7 +41,7 @@ test_the_live_view_while_it_records() {
 
 test_unwinding_on_several_threads_under_overload() {
 	simulation RINGS=256 top -o it.data
-	visit '% .* demo' "${SIMULATION[@]}"
+	visit '% .* demo' env WORKERS=4 "${SIMULATION[@]}"
 }
 
 test_eviction_beside_naming() {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "pipeline/unwind_workers.h"
 #include "resolve/resolver.h"
 
 /* The linker's --wrap sends the program's calls of `name` to wrapped_name(). */
@@ -18,6 +19,7 @@
 WRAP(clock_gettime);
 WRAP(resolver_push);
 WRAP(perf_source_open);
+WRAP(unwind_workers_max);
 
 #define SIMULATION(base) CONTAINER_OF(base, struct simulation, source)
 
@@ -54,6 +56,13 @@ void wrapped_resolver_push(struct resolver *resolver, struct raw_batch *batch)
 		tape_write(new_tape, batch);
 	real_resolver_push(resolver, batch);
 	resolved = watermark;
+}
+
+unsigned wrapped_unwind_workers_max(void)
+{
+	const char *workers = getenv("WORKERS");
+
+	return workers ? (unsigned)strtoul(workers, NULL, 10) : real_unwind_workers_max();
 }
 
 static bool simulation_start(struct source *source, struct raw_batch *batch, uint64_t now,

@@ -6,6 +6,7 @@
  *   TAPE=FILE           alone: an ordinary run, which also writes its raw events to that tape
  *   TAPE=FILE RINGS=N   N busy CPUs whose samples come from the tape: see rings.c
  *   TAPE=FILE BIRTHS=N  a clock that runs ahead, and N short processes a day: see day.c
+ *   WORKERS=N           N threads unwind, however few CPUs there are
  */
 #pragma once
 
