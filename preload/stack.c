@@ -22,10 +22,24 @@ static uintptr_t main_stack_top(void)
 	return &__libc_stack_end ? (uintptr_t)__libc_stack_end + 8 : getauxval(AT_RANDOM);
 }
 
+static const void *main_variables;
+
+static __attribute__((constructor)) void stack_start(void)
+{
+	main_variables = &sampler_countdown;
+}
+
+/* glibc and musl put any other thread's variables just above its stack. */
+static uintptr_t stack_top(void)
+{
+	if (!main_variables || main_variables == &sampler_countdown)
+		return main_stack_top();
+	return (uintptr_t)&sampler_countdown;
+}
+
 struct stack_extent stack_extent_at(uintptr_t pointer)
 {
-	/* glibc and musl put any other thread's variables just above its stack. */
-	uint64_t depth = MIN(main_stack_top() - pointer, (uintptr_t)&sampler_countdown - pointer);
+	uint64_t depth = stack_top() - pointer;
 	uint64_t size = depth > STACK_MAX ? OTHER_COPY_MAX : MIN(depth, COPY_MAX);
 
 	return (struct stack_extent){ pointer, size / 8, size == depth };
