@@ -354,6 +354,7 @@ enum loss_cause {
 	LOSS_PROBES,	   /* entries to and returns from timed functions */
 	LOSS_ALLOCATIONS,  /* records of sampled allocations and their frees */
 	LOSS_WAKEUPS,
+	LOSS_ALLOC_RATE, /* times that allocations or live blocks were sampled at a lower rate */
 	LOSS_COUNT
 };
 

@@ -34,6 +34,8 @@ static void allocations_tell_thinning(struct allocations *allocations, struct op
 	if (allocations->told_thinning == segment->number + 1)
 		return;
 	allocations->told_thinning = segment->number + 1;
+	builder_add(&segment->builder, TABLE_LOSS,
+		    &(struct loss_row){ time, 1, CPU_NONE, LOSS_ALLOC_RATE });
 	notice_add(segment, time,
 		   mem_printf("The table of live blocks outgrew its %s, so live is sampled at a "
 			      "lower rate, and is an estimate. The weights make up for the blocks "

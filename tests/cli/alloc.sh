@@ -33,6 +33,12 @@ test_a_leak_a_peak_and_churn_exactly() {
 	expect_equal "$(sed 's/.*;//' leaks.alloc | sort | xargs)" \
 		'churn 2684352 hold 65536 leak 131072'
 	expect_equal "$(sed 's/.*;//' leaks.live | xargs)" 'leak 131072'
+	expect_match 'of live, every block,' leaks.health
+	# As when the recorder was killed for want of memory.
+	head -c -1 leaks.data >cut.data
+	report_bytes cut
+	expect_match 'cut short' cut.err
+	expect_equal "$(cat cut.live)" "$(cat leaks.live)"
 }
 
 # expect_estimate FILE FUNCTION BYTES: one byte of each 512 KiB is sampled, so in a stretch of
@@ -107,6 +113,7 @@ test_the_program_does_not_wait_for_a_stopped_sampletop() {
 	run_while_stopped $!
 	report_bytes stopped
 	expect_match 'fewer were sampled. Their weights make up for it' stopped.health
+	expect_match 'Allocations thinned' stopped.health
 	expect_no_match big_block stopped.live
 }
 

@@ -46,6 +46,7 @@ static void alloc_source_tell(struct alloc_source *alloc, struct raw_batch *batc
 	struct alloc_reader *reader = &alloc->reader;
 	/* Damage may have held any number of frees. */
 	uint64_t frees = atomic_exchange(&shared->lost_frees, 0) + reader->damaged;
+	bool thinned = atomic_exchange(&shared->thinned, false);
 
 	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_ALLOCATIONS,
 			   atomic_exchange(&shared->lost_samples, 0) + frees);
@@ -55,8 +56,8 @@ static void alloc_source_tell(struct alloc_source *alloc, struct raw_batch *batc
 				     "Records of frees were lost, so live is too high: it still "
 				     "counts those blocks, which are no leaks. A larger "
 				     "--alloc=BYTES avoids this.");
-	if (atomic_exchange(&shared->thinned, false) &&
-	    notice_is_due(&alloc->next_thinning_notice, now))
+	raw_batch_add_loss(batch, now, CPU_NONE, LOSS_ALLOC_RATE, thinned);
+	if (thinned && notice_is_due(&alloc->next_thinning_notice, now))
 		raw_batch_add_notice(
 			batch, now,
 			"sampletop fell behind the program's allocations, so for a time fewer "

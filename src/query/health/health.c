@@ -25,6 +25,8 @@ static const struct {
 	[LOSS_ALLOCATIONS] = { "Lost allocations",
 			       "A lost allocation is missing from the totals, and a lost free looks like a leak." },
 	[LOSS_WAKEUPS] = { "Lost wakeups", "These waits have no waker." },
+	[LOSS_ALLOC_RATE] = { "Allocations thinned",
+			      "Times that their rate was lowered. Weights make up for it." },
 };
 
 static void health_add_samples(struct checks *checks)

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/scan/level_sum.h"
 
+/* One without the run's description, such as a note of damage, has not restated the level either.
+ */
 const struct segment *level_segment(const struct profile *profile, uint64_t to)
 {
 	for (size_t i = profile->segments.count; i--;)
-		if (!to || profile->segments.at[i]->start < to)
+		if ((!to || profile->segments.at[i]->start < to) &&
+		    profile->segments.at[i]->rows.run.count)
 			return profile->segments.at[i];
 	return NULL;
 }

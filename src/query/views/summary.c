@@ -171,7 +171,7 @@ static bool summary_count_calls(struct summary *summary, const struct query *que
 
 bool summary_takes_loss(const struct filter *filter, const struct loss_row *loss)
 {
-	return loss->cause == LOSS_DAMAGE ||
+	return loss->cause == LOSS_DAMAGE || loss->cause == LOSS_ALLOC_RATE ||
 	       (filter_takes_time(filter, loss->time) &&
 		(loss->cpu == CPU_NONE || filter_takes_cpu(filter, loss->cpu)));
 }
@@ -215,6 +215,11 @@ static void summary_read(struct summary *summary, const struct query *query)
 		summary->lost_of_event = summary->losses[LOSS_PROBES];
 	else if (summary->type->unit == UNIT_BYTES)
 		summary->lost_of_event = summary->losses[LOSS_ALLOCATIONS];
+	if (summary->type->unit == UNIT_BYTES && summary->is_exact &&
+	    summary->losses[LOSS_ALLOC_RATE]) {
+		summary->is_exact = false;
+		snprintf(summary->rate, sizeof(summary->rate), "thinned at random");
+	}
 	summary->cost_percent = covered && summary->own_memory
 					? 100.0 * (double)summary->own_cpu / (double)covered
 					: -1;
