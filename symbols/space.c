@@ -164,6 +164,8 @@ static struct binary *space_open(struct space *space, const struct mapped_file *
 		space->jit = jit_create(space, NULL, mapped->time);
 	if (is_dump)
 		jit_add_dump(space->jit, mapped);
+	if (!strcmp(mapped->path, "[uprobes]"))
+		jit_set_uprobes(space->jit, mapped->mapping->start, mapped->mapping->length);
 	return NULL;
 }
 

@@ -170,6 +170,10 @@ bool report_flags_finish(struct report_settings *settings, struct error *err)
 	if (!report->format)
 		report->format = &formats[0];
 	report->query.most_rows = report->format == &formats[0] && !settings->has_limit ? LONGEST_IN_TEXT : report->limit ?: SIZE_MAX;
+	if (report->view->of_intervals && report->query.by.count)
+		error_warn(
+			"the %s view ignores --by; the functions view groups the events calls and off-cpu",
+			report->view->name);
 	if (report->format->of_stacks && !report->view->per_event)
 		return error_usage(
 			err, "the %s view has no stacks to write as %s; use text, csv or json",
@@ -200,9 +204,10 @@ bool report_flags_check_comparison(const struct report_settings *settings, struc
 	const struct report *report = &settings->report;
 
 	if (!report->view->per_event)
-		return error_usage(err,
-				   "the %s view cannot compare; use functions, tree or callers",
-				   report->view->name);
+		return error_usage(
+			err, "the %s view cannot compare; use functions, tree or callers%s",
+			report->view->name,
+			report->view->of_intervals ? ", with --event calls or off-cpu" : "");
 	if (keys_have(&report->query.by, KEY_EVENT))
 		return error_usage(err, "a comparison is of one event; choose it with --event");
 	return !report->format->of_stacks || report->format->compares ||

@@ -230,6 +230,7 @@ enum sample_flag {
 	SAMPLE_HOLDS_GIL = 1 << 2, /* the thread held CPython's global interpreter lock */
 	SAMPLE_UNTIMED = 1 << 3,   /* the last slice of a call whose return was not seen */
 	SAMPLE_FREED = 1 << 4,	   /* it lowers the level */
+	SAMPLE_IN_CALL = 1 << 5,   /* a wait that began inside a timed call */
 };
 
 /*
@@ -354,7 +355,10 @@ enum loss_cause {
 	LOSS_PROBES,	   /* entries to and returns from timed functions */
 	LOSS_ALLOCATIONS,  /* records of sampled allocations and their frees */
 	LOSS_WAKEUPS,
-	LOSS_ALLOC_RATE, /* times that allocations or live blocks were sampled at a lower rate */
+	LOSS_ALLOC_RATE,   /* times that allocations were sampled at a lower rate */
+	LOSS_LIVE_RATE,	   /* segments in which the table of live blocks was thinned */
+	LOSS_HEAPS_UNSEEN, /* processes whose allocations are missing, or explain little of their
+			      growth */
 	LOSS_COUNT
 };
 

@@ -41,6 +41,15 @@ static bool call_choice_parse_limit(struct call_choice *choice, const char *flag
 		flag, text);
 }
 
+static bool call_names_are_many(const char *list)
+{
+	size_t count = 0;
+
+	for (struct probe_name name; probe_name_next(&list, &name); count++)
+		probe_name_deinit(&name);
+	return count > 1;
+}
+
 bool call_choice_parse(struct call_choice *choice, const char *flag, const char *text,
 		       struct error *err)
 {
@@ -54,6 +63,8 @@ bool call_choice_parse(struct call_choice *choice, const char *flag, const char 
 			return false;
 	}
 	choice->function = mem_strdup(text_trim(copy));
+	if (call_names_are_many(choice->function))
+		return error_usage(err, "%s takes one function, not '%s'", flag, choice->function);
 	return *choice->function ||
 	       error_usage(err, "%s needs a timed function, such as handle:p99", flag);
 }

@@ -346,7 +346,8 @@ static void intervals_enter_next(struct interval_scan *intervals)
 /* A wait for a mutex or a disk counts in any thread: that is what a rare stall looks like. */
 static bool intervals_is_idle(struct interval_scan *intervals, const struct whole_interval *wait)
 {
-	if (wait->is_call || !waiters_is_idle(&intervals->waiters, wait->segment, &wait->slice))
+	if (wait->is_call || wait->slice.flags & SAMPLE_IN_CALL ||
+	    !waiters_is_idle(&intervals->waiters, wait->segment, &wait->slice))
 		return false;
 
 	struct waiter waiter = waiters_classify(&intervals->waiters, &intervals->scan, wait->path);

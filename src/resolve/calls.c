@@ -1,22 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * A return has the stack pointer that its call's entry had. A call whose frame the stack pointer
- * has passed without that was left by an exception or longjmp, and is counted but not timed.
+ * has passed without that was left by an exception or longjmp, and is counted but not timed. The
+ * thread's samples and waits show that too, or else that it is still inside the call.
  *
  * Go moves stacks, so there the number of frames tells which calls are gone, and a return that no
  * stack pointer matches ends the innermost call of its function.
  */
 #include "resolve/calls.h"
 
+#include "base/clock.h"
 #include "capture/calls/hit.h"
 
 /* How far up a stack is taken to reach, where unwinding did not get to its top. */
 #define STACK_REACH (8 * MIB)
+/* The tops of one stack differ by the red zone, which only some copies have. */
+#define TOP_TOLERANCE KIB
+/* A call this long, in which its thread was seen this lately, was still going when cut off. */
+#define HUNG_TIME (500 * MSEC)
+#define SEEN_LATELY (100 * MSEC)
 
 struct call {
 	uint64_t key; /* of its interval */
 	uint64_t sp, caller;
-	uint64_t top; /* of its stack; coroutines and signal handlers may have other stacks */
+	uint64_t top;  /* of its stack; coroutines and signal handlers may have other stacks */
+	uint64_t seen; /* when a stack last held it; UINT64_MAX after a wait, as each one is seen */
 	uint32_t function;
 	uint32_t frames; /* 0 if unknown */
 	bool has_tail_calls;
@@ -228,6 +236,28 @@ static bool calls_is_cut_off(const struct calls *calls, const struct call *call,
 	       (event->sample.site == MARK_LOST || call->function == event->sample.probe);
 }
 
+static bool calls_is_hung(const struct calls *calls, const struct call *call,
+			  const struct activity *activity)
+{
+	const struct raw_event *event = activity->event;
+
+	return (event->kind != RAW_RETURN || event->sample.site != MARK_LOST) &&
+	       event->time >= intervals_find(&calls->open, call->key)->raw_began + HUNG_TIME &&
+	       call->seen >= event->time - SEEN_LATELY;
+}
+
+/* Its last slice says that it had not returned, as at the end of a run. */
+static void calls_leave_open(struct calls *calls, struct call_stack *stack, size_t index,
+			     const struct activity *activity)
+{
+	uint64_t key = stack->at[index].key;
+
+	intervals_slice(&calls->open, intervals_find(&calls->open, key), activity->segment,
+			activity->time);
+	intervals_drop(&calls->open, key);
+	vec_remove(stack, index, 1);
+}
+
 static void calls_cut_off_in(struct calls *calls, struct map *stacks, uint64_t key,
 			     const struct activity *activity)
 {
@@ -235,9 +265,14 @@ static void calls_cut_off_in(struct calls *calls, struct map *stacks, uint64_t k
 
 	if (!stack)
 		return;
-	for (size_t i = stack->count; i--;)
-		if (calls_is_cut_off(calls, &stack->at[i], activity))
+	for (size_t i = stack->count; i--;) {
+		if (!calls_is_cut_off(calls, &stack->at[i], activity))
+			continue;
+		if (calls_is_hung(calls, &stack->at[i], activity))
+			calls_leave_open(calls, stack, i, activity);
+		else
 			calls_close(calls, stack, i, activity, false);
+	}
 	stacks_remove_if_empty(stacks, key);
 }
 
@@ -268,6 +303,65 @@ void calls_apply(struct calls *calls, const struct activity *activity)
 	} else {
 		calls_take_hit(calls, activity);
 	}
+}
+
+/* A thread that stands at a probe may be an instruction past the frame that the entry had. */
+static bool trace_holds(const struct trace *trace, struct frame wanted)
+{
+	vec_for_each(frame, &trace->frames)
+		if (frame->module == wanted.module && frame->offset - wanted.offset <= 4)
+			return true;
+	return false;
+}
+
+/* Whether the activity's stack is whole, and is the one that the call was made on. */
+static bool call_shares_stack(const struct call *call, const struct trace *entry,
+			      const struct activity *activity)
+{
+	const struct raw_sample *sample = &activity->event->sample;
+	const struct trace *trace = activity->trace;
+
+	if (entry->end != STACK_END_COMPLETE || trace->end != STACK_END_COMPLETE ||
+	    !sample->stack_size)
+		return false;
+
+	uint64_t top = regs_perf_sp(ARCH_HOST, sample->register_mask, sample->registers) +
+		       trace->stack_used;
+
+	return trace->frames.at[0].module == entry->frames.at[0].module &&
+	       trace->frames.at[0].offset == entry->frames.at[0].offset &&
+	       top + TOP_TOLERANCE - call->top <= 2 * TOP_TOLERANCE;
+}
+
+bool calls_see_stack(struct calls *calls, const struct activity *activity)
+{
+	uint64_t serial = activity->thread->row.serial;
+	struct call_stack *stack = map_get_pointer(&calls->stacks, serial);
+	uint64_t now = activity->event->kind == RAW_SAMPLE ? activity->event->time : UINT64_MAX;
+
+	if (!stack)
+		return false;
+	for (size_t i = stack->count; activity->trace->frames.count && i--;) {
+		struct call *call = &stack->at[i];
+		const struct trace *entry = &intervals_find(&calls->open, call->key)->stack->trace;
+
+		if (entry->frames.count < 2)
+			continue;
+
+		const struct frame *callee = &entry->frames.at[entry->frames.count - 1],
+				   *caller = callee - 1;
+
+		if (trace_holds(activity->trace, *caller) || trace_holds(activity->trace, *callee))
+			call->seen = MAX(call->seen, now);
+		else if (module_info(caller->module)->kind == MODULE_FILE &&
+			 call_shares_stack(call, entry, activity))
+			calls_close(calls, stack, i, activity, false);
+	}
+
+	bool is_in_call = stack->count;
+
+	stacks_remove_if_empty(&calls->stacks, serial);
+	return is_in_call;
 }
 
 void calls_slice(struct calls *calls, struct open_segment *segment, uint64_t time)

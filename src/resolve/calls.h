@@ -13,5 +13,7 @@ struct calls {
 void calls_deinit(struct calls *calls);
 /* Takes a RAW_CALL or RAW_RETURN; or a fork, exec or exit, after the tasks have. */
 void calls_apply(struct calls *calls, const struct activity *activity);
+/* Takes a sample or a wait. Returns whether its thread is in a timed call. */
+bool calls_see_stack(struct calls *calls, const struct activity *activity);
 /* Adds what each open call has lasted so far. */
 void calls_slice(struct calls *calls, struct open_segment *segment, uint64_t time);

@@ -237,10 +237,12 @@ static void resolver_settle_one(struct resolver *resolver, struct pending *pendi
 
 	switch (event->kind) {
 	case RAW_SAMPLE:
+		calls_see_stack(&resolver->calls, &activity);
 		resolver_add_sample(resolver, pending, mode);
 		break;
 	case RAW_SWITCH_OUT:
-		waits_begin(&resolver->waits, &activity);
+		waits_begin(&resolver->waits, &activity,
+			    calls_see_stack(&resolver->calls, &activity));
 		break;
 	case RAW_SWITCH_IN:
 		waits_end(&resolver->waits, segment, event->tid, resolver->time);

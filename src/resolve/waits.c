@@ -103,7 +103,7 @@ void waits_contradict(struct waits *waits, UNUSED struct open_segment *segment, 
 		intervals_drop(&waits->open, tid);
 }
 
-void waits_begin(struct waits *waits, const struct activity *activity)
+void waits_begin(struct waits *waits, const struct activity *activity, bool is_in_call)
 {
 	const struct raw_event *event = activity->event;
 	struct interval *wait = intervals_find(&waits->open, event->tid);
@@ -129,6 +129,7 @@ void waits_begin(struct waits *waits, const struct activity *activity)
 		return;
 	wait = intervals_open(&waits->open, event->tid, activity);
 	wait->mode = MODE_KERNEL;
+	wait->flags = is_in_call ? SAMPLE_IN_CALL : 0;
 	wait->wait = event->sample.wait;
 	wait->detail = event->sample.state;
 }

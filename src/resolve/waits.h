@@ -12,7 +12,7 @@ struct waits {
 };
 
 void waits_deinit(struct waits *waits);
-void waits_begin(struct waits *waits, const struct activity *activity);
+void waits_begin(struct waits *waits, const struct activity *activity, bool is_in_call);
 /* Records who ended the wait of a RAW_WAKEUP's subject. */
 void waits_wake(struct waits *waits, const struct activity *activity);
 /* The thread runs again, or is gone. */

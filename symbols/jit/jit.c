@@ -38,6 +38,7 @@ struct jit {
 	bool has_polled, has_left;
 	bool refused; /* a map is there, but cannot be the process's */
 	const char *runtime_advice;
+	uint64_t uprobes_start, uprobes_size;
 };
 
 static const struct {
@@ -66,6 +67,12 @@ const char *jit_advice_for(const char *path)
 void jit_set_advice(struct jit *jit, const char *advice)
 {
 	jit->runtime_advice = advice;
+}
+
+void jit_set_uprobes(struct jit *jit, uint64_t start, uint64_t size)
+{
+	jit->uprobes_start = start;
+	jit->uprobes_size = size;
 }
 
 static void jit_update_advice(struct jit *jit)
@@ -213,6 +220,10 @@ static struct symbol jit_symbol(struct module *module, uint64_t offset)
 	uint64_t address = offset & ADDRESS_MASK;
 	uint16_t generation = (uint16_t)(offset >> 48);
 
+	if (address - jit->uprobes_start < jit->uprobes_size)
+		return (struct symbol){ .name = "[uprobe step]",
+					.start = jit->uprobes_start,
+					.size = jit->uprobes_size };
 	if ((!generation || jit->map.unfinished.generation) && !jit->has_left &&
 	    clock_now() > jit->polled + RETRY_PERIOD)
 		jit_poll(jit);

@@ -27,6 +27,9 @@ void *jit_copy_eh_frame(struct frame frame, size_t *size, uint64_t *offset_in_co
 bool jit_is_dump(const char *path);
 void jit_add_dump(struct jit *jit, const struct mapped_file *mapped);
 
+/* Names the page in which the kernel runs the instructions that uprobes have displaced. */
+void jit_set_uprobes(struct jit *jit, uint64_t start, uint64_t size);
+
 /* If this is the program or library of a known runtime, how to make it name its code; or NULL. */
 const char *jit_advice_for(const char *path);
 void jit_set_advice(struct jit *jit, const char *advice);

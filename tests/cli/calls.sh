@@ -22,6 +22,25 @@ both_each_request_lies_within_the_servers_own_times() {
 	[ "$(call_column handle probe_cost_ns)" -gt 0 ] || fail "the probes' cost is not shown"
 }
 
+test_a_call_that_hangs_until_an_exit_is_open_and_slow() {
+	use_uprobes
+	time_calls stuck --off-cpu -- "$(workload calls)" stuck
+	expect_equal "$(call_column stuck open)" 1
+	sampletop report calls.data --in-calls stuck:p99 --format folded >stacks
+	expect_match ';stuck;usleep;' stacks
+}
+
+test_a_wait_outside_a_call_shows_that_longjmp_has_left_it() {
+	use_uprobes
+	start_stepping "$(workload calls)" wait jumper wait
+	attach jumper --off-cpu
+	echo >&3
+	wait_for has_waited 2
+	wait_for grep -q '^State:.S' "/proc/$TARGET/status"
+	detach
+	expect_calls jumper=10/5
+}
+
 build_plugin() {
 	"${CC:-cc}" -O2 -shared -fPIC -DPLUGIN -o libplugin.so "$ROOT/tests/workloads/calls.c"
 }
@@ -48,10 +67,10 @@ test_breakpoints_tell_that_each_later_program_has_a_gap() {
 	expect_match 'Calls of plain in the first .* not counted, nor the first ones in each later' err
 }
 
-# attach FUNCTIONS: to $TARGET, once that waits; the profiler's pid is then in $PROFILER
+# attach FUNCTIONS [FLAG...]: to $TARGET, once that waits; the profiler's pid is then in $PROFILER
 attach() {
 	wait_for has_waited 1
-	spawn "${AS[@]}" "$SUITE_TMP/sampletop" record -e cpu-clock:u -o calls.data --calls "$1" \
+	spawn "${AS[@]}" "$SUITE_TMP/sampletop" record -e cpu-clock:u -o calls.data --calls "$@" \
 		-p "$TARGET" -- sh -c 'touch attached; until [ -e over ]; do sleep 0.05; done' 2>err 3>&-
 	PROFILER=$!
 	wait_for test -e attached

@@ -145,6 +145,12 @@ static void run_coroutines(void)
 	swapcontext(&contexts[0], &contexts[1]);
 }
 
+static KEEP void stuck(void)
+{
+	if (!usleep(600000))
+		_exit(0);
+}
+
 static KEEP void touch_page(volatile char *page)
 {
 	*page = 1;
@@ -276,6 +282,8 @@ static void *run(void *steps)
 		} else if (!strcmp(*step, "slowly")) {
 			while (!usleep(50000))
 				call_once("by_pointer", 0);
+		} else if (!strcmp(*step, "stuck")) {
+			stuck();
 		} else if (!strcmp(*step, "often")) {
 			for (int i = 0; i < 2000; i++)
 				plain();

@@ -18,6 +18,11 @@ void calls_switch_timing(struct ui_state *ui)
 		ui_state_say(ui, STYLE_PLAIN, "Select a function first.");
 		return;
 	}
+	if (*cursor->module == '[') {
+		ui_state_say(ui, STYLE_PLAIN,
+			     "Only native functions of programs and libraries can be timed.");
+		return;
+	}
 
 	AUTO_FREE char *name =
 		mem_printf("%s:%s", site_module_name(cursor->module), cursor->function);

@@ -49,7 +49,10 @@ static bool has_waker(struct ui_state *ui, const struct query *query, const stru
 
 	if (why_none)
 		ui_state_say(ui, STYLE_PLAIN, "%s", why_none);
-	else if (!wait->found || wait->state == SPAN_RUNNING || wait->state == SPAN_CALL)
+	else if (wait->found && wait->state == SPAN_CALL)
+		ui_state_say(ui, STYLE_PLAIN,
+			     "A call has no waker. Select one of the waits in it.");
+	else if (!wait->found || wait->state == SPAN_RUNNING)
 		ui_state_say(ui, STYLE_PLAIN, "Select a wait first.");
 	else if (!wait->waker.name && wait->state == WAIT_CPU)
 		ui_state_say(ui, STYLE_PLAIN, "It waited only for a CPU, so nothing woke it.");

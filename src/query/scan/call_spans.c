@@ -43,6 +43,7 @@ static bool gathering_run(struct gathering *gathering, const struct query *query
 	struct query all = *query;
 
 	all.filter = &(struct filter){ 0 };
+	gathering->result->untimed = 0;
 	interval_scan_init(&intervals, &all, INTERVALS_CALLS);
 	for (const struct whole_interval *call; (call = interval_scan_next(&intervals));) {
 		const struct site *site = interval_scan_site(&intervals, call->site);
@@ -55,7 +56,9 @@ static bool gathering_run(struct gathering *gathering, const struct query *query
 		if (verdicts.at[call->site] == VERDICT_NO)
 			continue;
 		gathering->result->is_known = true;
-		if (!call->is_untimed)
+		if (call->is_untimed)
+			gathering->result->untimed++;
+		else
 			add(gathering, call);
 	}
 	vec_free(&verdicts);
@@ -232,7 +235,7 @@ bool call_spans_sum(const struct query *query, struct call_sum *sum)
 
 	if (!spans)
 		return false;
-	*sum = (struct call_sum){ .limit = spans->limit };
+	*sum = (struct call_sum){ .limit = spans->limit, .untimed = spans->untimed };
 	map_for_each(slot, &spans->threads) {
 		const struct thread_spans *thread = slot->pointer;
 

@@ -3,6 +3,10 @@
 #include "query/scan/top_item.h"
 #include "query/timeline/lanes.h"
 
+enum {
+	COLUMNS_A_WAKEUP = 4
+};
+
 /* What a column has of one state. */
 struct candidate {
 	const struct timeline_thread *thread;
@@ -45,8 +49,18 @@ static void paint_life(const struct timeline *timeline, const struct timeline_th
 
 	for (size_t column = timeline_column(timeline, thread->start); column <= last; column++)
 		cells[column].thread = thread;
-	vec_for_each(time, &thread->wakeups)
-		cells[timeline_column(timeline, *time)].wakes |= with_wakeups;
+	for (size_t i = 0; with_wakeups && i < thread->wakeups.count; i++)
+		cells[timeline_column(timeline, thread->wakeups.at[i])].wakes = true;
+}
+
+/* Many would hide the row's own spans. */
+static bool lane_shows_wakeups(const struct lanes *lanes, const struct lane *lane, size_t columns)
+{
+	size_t wakeups = 0;
+
+	for (size_t i = 0; i < lane->count; i++)
+		wakeups += lanes->members.at[lane->first + i]->wakeups.count;
+	return lane->kind == LANE_THREADS && wakeups <= columns / COLUMNS_A_WAKEUP;
 }
 
 /* A thread that waits for a lock, a disk or a CPU is held up. In other waits it may be idle. */
@@ -77,6 +91,7 @@ void lane_paint(const struct lanes *lanes, const struct lane *lane, const struct
 {
 	AUTO_FREE struct column *columns = mem_alloc(timeline->columns, sizeof(*columns));
 	CLEANUP(map_deinit) struct map tally = { 0 };
+	bool with_wakeups = lane_shows_wakeups(lanes, lane, timeline->columns);
 	uint64_t room = timeline->step;
 
 	memset(cells, 0, timeline->columns * sizeof(*cells));
@@ -84,7 +99,7 @@ void lane_paint(const struct lanes *lanes, const struct lane *lane, const struct
 		const struct timeline_thread *thread = lanes->members.at[lane->first + i];
 
 		if (!lane->level)
-			paint_life(timeline, thread, lane->kind == LANE_THREADS, cells);
+			paint_life(timeline, thread, with_wakeups, cells);
 		vec_for_each(span, &thread->levels[lane->level].spans)
 			paint_span(timeline, thread, span, lane->count > 1 ? &tally : NULL, columns,
 				   cells);

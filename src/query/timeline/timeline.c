@@ -5,7 +5,6 @@
 
 enum {
 	FEW_SAMPLES = 100000, /* so few are read one by one at any zoom */
-	COLUMNS_A_WAKEUP = 4, /* more wakeups than that would hide the thread's own spans */
 };
 
 struct building {
@@ -170,8 +169,7 @@ static void finish_thread(struct building *building, struct timeline_thread *thr
 	}
 	if (active.to)
 		thread->active = active;
-	if (!has_all_wakeups ||
-	    thread->wakeups.count > building->timeline->columns / COLUMNS_A_WAKEUP)
+	if (!has_all_wakeups)
 		vec_free(&thread->wakeups);
 }
 

@@ -113,7 +113,7 @@ static void tables_note_idle(struct sheet *sheet, const struct tree *tree)
 		   tree->idle_threads == 1 ? " is" : "s are",
 		   tree->has_baseline ? "folded into one row" : "left out of the shares",
 		   tree->extras.fold_idle ? "; choose one in Processes to see its stacks"
-					  : ", and listed last");
+					  : "; rows with no other time come last");
 }
 
 static void tables_add_notes(struct sheet *sheet, const struct tree *tree)

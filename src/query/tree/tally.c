@@ -385,8 +385,10 @@ static void tally_deinit(struct tally *tally)
 {
 	waiters_deinit(&tally->waiters);
 	groups_deinit(&tally->groups);
-	vec_for_each(durations, &tally->durations)
-		distribution_deinit(durations);
+	vec_for_each(durations, &tally->durations) {
+		distribution_deinit(&durations->active);
+		distribution_deinit(&durations->idle);
+	}
 	vec_free(&tally->durations);
 	vec_free(&tally->node_of);
 	vec_free(&tally->label_of);

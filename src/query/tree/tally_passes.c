@@ -59,13 +59,17 @@ static void tally_add_interval(struct tally *tally, struct interval_scan *interv
 		return;
 	if (place.label >= tally->durations.count)
 		vec_extend(&tally->durations, tree->labels.count - tally->durations.count);
-	distribution_add(&tally->durations.at[place.label], interval->weight);
+
+	struct label_durations *durations = &tally->durations.at[place.label];
+
+	distribution_add(place.is_idle ? &durations->idle : &durations->active, interval->weight);
 }
 
 static void tally_set_latency(struct tally *tally)
 {
 	for (size_t i = 0; i < tally->durations.count; i++) {
-		struct distribution *durations = &tally->durations.at[i];
+		struct label_durations *both = &tally->durations.at[i];
+		struct distribution *durations = both->active.count ? &both->active : &both->idle;
 
 		if (!durations->count)
 			continue;

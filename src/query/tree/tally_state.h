@@ -6,6 +6,11 @@
 #include "query/tree/groups.h"
 #include "query/tree/waiters.h"
 
+/* Like its time, a row's percentiles are those of idle threads only if it has no others. */
+struct label_durations {
+	struct distribution active, idle;
+};
+
 struct tally {
 	struct grower *grower;
 	struct tree *tree;
@@ -23,7 +28,7 @@ struct tally {
 	struct groups groups;
 	bool keeps_runs;
 	size_t runs;
-	VEC(struct distribution) durations; /* by label */
+	VEC(struct label_durations) durations; /* by label */
 
 	/* Nodes by path and labels by site, plus 1. The maps hold those of the other groups. */
 	uint32_t first_group;

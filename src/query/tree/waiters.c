@@ -86,7 +86,7 @@ static void thread_waits_add(struct thread_waits *waits, const struct sample_row
 	waits->blocked += weight;
 	if (!(sample->flags & SAMPLE_CONTINUED))
 		waits->current = 0;
-	if (waiter.never_idle || sample->wait == WAIT_CPU)
+	if (waiter.never_idle || sample->wait == WAIT_CPU || sample->flags & SAMPLE_IN_CALL)
 		return;
 	if (waiter.for_work || sample->wait == WAIT_POLL)
 		waits->for_work += weight;

@@ -81,12 +81,13 @@ static void calls_add_notes(struct sheet *sheet, const struct call_table *table)
 	if (untimed)
 		sheet_note(
 			sheet,
-			"Untimed calls have no duration: they ended by an exception or longjmp, or a probe hit was lost.");
+			"Untimed calls have no duration: they began before the profile, an exception, longjmp or exit ended them, or a probe hit was lost.");
 	else
 		sheet->columns.at[CALLS_UNTIMED].flags = COLUMN_DATA;
 	if (open)
-		sheet_note(sheet,
-			   "Open calls had not returned, and are left out of the durations.");
+		sheet_note(
+			sheet,
+			"Open calls had not returned. These durations leave them out, and the longest view lists them.");
 	else
 		sheet->columns.at[CALLS_OPEN].flags = COLUMN_DATA;
 	if (hits)
