@@ -148,7 +148,7 @@ static bool annotate_two(char *const *paths, const char *function, struct filter
 		return false;
 	before.filter = after.filter = filters->filter;
 	if (!query_match_event(&after.query, before.query.profile, &before.filter, err))
-		return error_set(err, "cannot compare with %s: %s; record both with the same -e",
+		return error_set(err, "cannot compare with %s: %s; record both in the same way",
 				 paths[0], err->message);
 	if (!subject_choose(&after, function, &style, err))
 		return error_set(err, "%s: %s", paths[1], err->message);

@@ -286,6 +286,10 @@ bool capture_flags_finish(struct session_options *options, const struct args *ar
 	if (target->with_descendants && !target_ops(target)->omits_children)
 		return error_usage(err,
 				   "--descendants goes with -p, as in: -p postgres --descendants");
+	if (options->capture.alloc_interval && args->words.count > 1 &&
+	    text_parse_size("", args->words.at[0], &(uint64_t){ 0 }, &(struct error){ 0 }))
+		return error_usage(err, "--alloc takes its size after =, as in --alloc=%s",
+				   args->words.at[0]);
 	if (args->words.count)
 		target->command = args->words.at;
 	if (target->kind == TARGET_DEFAULT && target->chosen_cpus)

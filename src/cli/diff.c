@@ -2,12 +2,14 @@
 /* sampletop diff: what changed between two recordings. */
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "cli/report_flags.h"
 #include "cli/source_flags.h"
 #include "query/calls.h"
 #include "query/frames.h"
 #include "query/level.h"
 #include "query/tree/change.h"
+#include "query/views/summary.h"
 #include "ui/ui.h"
 
 struct diff {
@@ -70,10 +72,27 @@ static void diff_warn_of_drift(const struct diff *diff, const struct tree *tree)
 	struct change all = change_of(tree, tree->nodes.at[0].total);
 	double percent = change_percent(tree, &all);
 
-	if (percent > diff->fail_above && percent <= tree->drift_percent)
+	if (percent > diff->fail_above && percent <= tree->drift_percent &&
+	    tree->type->unit != UNIT_BYTES)
 		error_warn(
 			"the whole grew by %.1f%%, which passes, since a busier machine could do that; on a steady one, add --drift %g",
 			percent, diff->fail_above);
+}
+
+/* That nothing is live is an answer too, as long as allocations were seen. */
+static bool diff_has_samples(const struct tree *tree, const struct query *query, enum side side)
+{
+	struct query allocated = side == SIDE_NOW ? *query : query_baseline(query);
+	struct filter filter = *allocated.filter;
+	struct summary summary;
+
+	if (!tree->type->is_level || tree->nodes.at[0].total[side].samples)
+		return tree->nodes.at[0].total[side].samples;
+	filter.from = 0;
+	allocated.filter = &filter;
+	return query_choose_event(allocated.profile, event_type_alloc.name, &filter,
+				  &(struct error){ 0 }) &&
+	       summary_build(&summary, &allocated) && summary.samples;
 }
 
 static bool diff_check(const struct diff *diff, const struct query *query, struct error *err)
@@ -82,21 +101,24 @@ static bool diff_check(const struct diff *diff, const struct query *query, struc
 	const struct amount *all = tree->nodes.at[0].total;
 	double percent = diff->fail_above;
 	const struct tree_label *worst = diff_find_worst(tree, &percent);
-	bool ok = !worst;
+	bool has_new = diff_has_samples(tree, query, SIDE_NOW), ok = false;
 
 	if (tree->too_large) {
-		ok = error_set(err,
-			       "--fail-above needs more memory; raise --memory, or add --time");
-	} else if (!all[SIDE_NOW].samples || !all[SIDE_BASELINE].samples) {
-		ok = error_set(
-			err, "--fail-above has nothing to compare: %s has no selected samples",
-			diff->sessions[all[SIDE_NOW].samples ? SIDE_BASELINE : SIDE_NOW]->path);
+		error_set(err, "--fail-above needs more memory; raise --memory, or add --time");
+	} else if (!has_new || !diff_has_samples(tree, query, SIDE_BASELINE)) {
+		error_set(err, "--fail-above has nothing to compare: %s has no selected samples",
+			  diff->sessions[has_new ? SIDE_BASELINE : SIDE_NOW]->path);
+	} else if (tree->type->is_level && !all[SIDE_BASELINE].weight &&
+		   change_of(tree, all).is_real) {
+		error_set(err, "the whole grew from nothing to %s",
+			  text_size(all[SIDE_NOW].weight).text);
 	} else if (worst) {
 		error_set(err, "%.200s grew by %.1f%%, which is more than --fail-above %g",
 			  worst->role == LABEL_ROOT ? "the whole" : worst->name, percent,
 			  diff->fail_above);
 	} else {
 		diff_warn_of_drift(diff, tree);
+		ok = true;
 	}
 	tree_destroy(tree);
 	return ok;
@@ -120,6 +142,27 @@ static void diff_move_to_peak(const struct profile *profile, struct filter *filt
 		filter->to = time + 1;
 }
 
+/* Someone who recorded with --alloc or --calls may take the comparison to cover that. */
+static void diff_warn_of_other_events(const struct query *query)
+{
+	uint64_t events = query_sampled_events(query->profile) & ~query_event_bits(query);
+	struct buffer others = { 0 };
+
+	for (; events; events &= events - 1) {
+		struct event_row row =
+			query_event_row(query->profile, (uint32_t)__builtin_ctzll(events));
+		const struct event_type *type = event_type_of(row.flags);
+
+		if (type->name && query_events_of_type(query->baseline_profile, type))
+			buffer_printf(&others, "%s%s", others.count ? " or " : "", type->name);
+	}
+	if (others.count)
+		error_warn("this compares %s alone; --event chooses %s",
+			   query_event_name(query->profile, query_event(query)),
+			   buffer_text(&others));
+	vec_free(&others);
+}
+
 static bool diff_show(struct diff *diff, bool on_screen, struct error *err)
 {
 	const struct profile *old = &diff->sessions[SIDE_BASELINE]->profile;
@@ -134,7 +177,7 @@ static bool diff_show(struct diff *diff, bool on_screen, struct error *err)
 	struct filter baseline = diff->filters.filter;
 
 	if (!query_match_event(query, old, &baseline, err))
-		return error_set(err, "cannot compare with %s: %s; record both with the same -e",
+		return error_set(err, "cannot compare with %s: %s; record both in the same way",
 				 diff->sessions[SIDE_BASELINE]->path, err->message);
 	if (!calls_check_filter(old, &baseline, err))
 		return error_set(err, "cannot compare with %s: %s",
@@ -149,6 +192,8 @@ static bool diff_show(struct diff *diff, bool on_screen, struct error *err)
 			      err);
 	query->baseline_profile = old;
 	query->baseline = &baseline;
+	if (!query->filter->event)
+		diff_warn_of_other_events(query);
 
 	struct framed_query checked;
 

@@ -2,10 +2,13 @@
 /* The flags that select samples. */
 #include "cli/filter_flags.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "query/calls.h"
 #include "query/frames.h"
 #include "query/level.h"
+
+#define DIGITS "0123456789"
 
 #define TERM_SETTER(name, kind)                                                               \
 	static bool name(void *settings, const char *value, struct error *err)                \
@@ -40,12 +43,32 @@ static bool set_frames(void *settings, const char *value, struct error *err)
 	return frames_parse(value, &((struct filter_settings *)settings)->filter, err);
 }
 
+/* As the screen shows a time: 01:02.5, or 1:01:02.5. */
+static bool parse_clock(const char *text, uint64_t *time)
+{
+	uint64_t minutes = 0;
+	char *end;
+
+	for (size_t digits, parts = 0;
+	     parts < 2 && (digits = strspn(text, DIGITS)) && digits < 6 && text[digits] == ':';
+	     parts++, text += digits + 1)
+		minutes = 60 * minutes + strtoull(text, NULL, 10);
+
+	double seconds = strtod(text, &end);
+
+	if (*end || end == text || text[strspn(text, DIGITS ".")] || seconds >= 60)
+		return false;
+	*time = 60 * minutes * SEC + (uint64_t)(seconds * SEC + 0.5);
+	return true;
+}
+
 /* Nothing is 0, as the start of a window or as its open end. */
 static bool parse_moment(const char *flag, char *text, uint64_t *time, struct error *err)
 {
 	text = text_trim(text);
 	*time = 0;
-	return !text[strspn(text, "0.")] || text_parse_duration(flag, text, time, err);
+	return !text[strspn(text, "0.")] || (strchr(text, ':') && parse_clock(text, time)) ||
+	       text_parse_duration(flag, text, time, err);
 }
 
 bool filter_flags_parse_window(const char *flag, const char *value, struct filter *filter,

@@ -93,12 +93,18 @@ static bool settings_check(char **settings, struct error *err)
 
 bool push_settings_read(char *settings[PUSH_SETTINGS], const char *path, struct error *err)
 {
+	bool ok = !path || settings_read_file(settings, path, err);
+	/* One kind of credentials in the file also wins over the other kind. */
+	const bool is_overruled[PUSH_SETTINGS] = { [PUSH_USER] = settings[PUSH_TOKEN],
+						   [PUSH_PASSWORD] = settings[PUSH_TOKEN],
+						   [PUSH_TOKEN] = settings[PUSH_USER] };
+
 	for (enum push_setting id = 0; id < PUSH_SETTINGS; id++) {
 		const char *value = getenv(names[id]);
 
-		if (value)
+		if (value && !settings[id] && !is_overruled[id])
 			setting_replace(&settings[id], value);
 		unsetenv(names[id]);
 	}
-	return (!path || settings_read_file(settings, path, err)) && settings_check(settings, err);
+	return ok && settings_check(settings, err);
 }

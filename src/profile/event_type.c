@@ -48,7 +48,7 @@ const struct event_type event_type_live = {
 	.unit = UNIT_BYTES,
 	.is_level = true,
 	.pprof_name = "inuse_space",
-	.greeting = "This is memory that is allocated and not yet freed. Press e for other events.",
+	.greeting = "This memory is allocated and not yet freed. Press e for other events.",
 };
 
 static const struct event_type cpu_time = {

@@ -54,6 +54,15 @@ bool segment_add(struct segment *segment, const struct chunk *chunk, size_t *gap
 /* The whole segment as one new chunk. */
 struct chunk *segment_to_chunk(const struct segment *segment);
 
+/* Whether the thread's process had ended by then. */
+static inline bool segment_process_ended(const struct segment *segment, uint32_t thread,
+					 uint64_t time)
+{
+	uint64_t end = segment->rows.processes.at[segment->rows.threads.at[thread].process].end;
+
+	return end && end <= time;
+}
+
 /* Valid until the next chunk is added. */
 static inline const char *segment_text(const struct segment *segment, text_id text)
 {

@@ -195,8 +195,16 @@ bool query_match_event(const struct query *query, const struct profile *other,
 	const char *name = query_event_name(query->profile, query_event(query));
 	AUTO_FREE char *stem = mem_strndup(name, strcspn(name, ":"));
 
-	return query_choose_event(other, name, filter, err) ||
-	       query_choose_event(other, stem, filter, &(struct error){ 0 });
+	if (!query_choose_event(other, name, filter, err) &&
+	    !query_choose_event(other, stem, filter, &(struct error){ 0 }))
+		return false;
+
+	const struct event_type *type =
+		query_event_type(&(struct query){ .profile = other, .filter = filter });
+
+	return (type == &event_type_faults) == (query_event_type(query) == &event_type_faults) ||
+	       error_set(err, "in one profile %s is page faults, and in the other allocations",
+			 name);
 }
 
 void query_notices(const struct profile *profile, void (*say)(void *context, const char *notice),

@@ -31,9 +31,10 @@ static void put_share(FILE *out, uint64_t part, uint64_t whole)
 		fprintf(out, "%8s", "");
 }
 
-static void put_titles(FILE *out, const char *title)
+static void put_titles(FILE *out, const struct annotation *annotation, const char *title)
 {
-	fprintf(out, "\n%8s%8s%9s%8s  %s\n", "Self", "Local", "Samples", "Calls", title);
+	fprintf(out, "\n%8s%8s%9s%8s  %s\n", "Self", "Local",
+		annotation->weighs_bytes ? "Bytes" : "Samples", "Calls", title);
 }
 
 static void put_figures(FILE *out, const struct annotation *annotation,
@@ -41,7 +42,10 @@ static void put_figures(FILE *out, const struct annotation *annotation,
 {
 	put_share(out, figures->self, annotation->whole);
 	put_share(out, figures->self, annotation->figures.self);
-	fprintf(out, " %8.0" PRIu64, figures->samples);
+	if (annotation->weighs_bytes && figures->self)
+		fprintf(out, " %8s", text_size(figures->self).text);
+	else
+		fprintf(out, " %8.0" PRIu64, figures->samples);
 	put_share(out, figures->calls, annotation->whole);
 	fputs("  ", out);
 }
@@ -95,9 +99,13 @@ static void put_summary(FILE *out, const struct annotation *annotation, const st
 	put(out, "", annotation->function);
 	put(out, " in ", annotation->module);
 	put(out, "\n", query_event_name(query->profile, query_event(query)));
-	fprintf(out, ": %.2f%% in this code (%s sample%s), %.2f%% in what it calls\n",
-		percent(figures->self, annotation->whole), text_count(figures->samples).text,
-		figures->samples == 1 ? "" : "s", percent(figures->calls, annotation->whole));
+	fprintf(out, ": %.2f%% in this code (", percent(figures->self, annotation->whole));
+	if (annotation->weighs_bytes)
+		fputs(text_size(figures->self).text, out);
+	else
+		fprintf(out, "%s sample%s", text_count(figures->samples).text,
+			figures->samples == 1 ? "" : "s");
+	fprintf(out, "), %.2f%% in what it calls\n", percent(figures->calls, annotation->whole));
 }
 
 static void put_hottest_lines(FILE *out, const struct annotation *annotation)
@@ -109,7 +117,7 @@ static void put_hottest_lines(FILE *out, const struct annotation *annotation)
 		if (index == SIZE_MAX)
 			return;
 		if (!shown)
-			put_titles(out, "Hottest lines");
+			put_titles(out, annotation, "Hottest lines");
 		put_figures(out, annotation, &annotation->rows.at[index].figures);
 		put_place(out, &annotation->rows.at[index]);
 		put(out, "  # inlined ", annotation->rows.at[index].inlined);
@@ -152,7 +160,7 @@ void report_write_annotation(FILE *out, struct annotation *annotation, const str
 	vec_for_each(warning, &annotation->warnings)
 		put_sentence(out, *warning);
 	fprintf(out, "%s%s", annotation->warnings.count ? "\n" : "", top);
-	put_titles(out, annotation_mode_title(annotation->mode));
+	put_titles(out, annotation, annotation_mode_title(annotation->mode));
 	for (size_t i = 0; i < annotation->rows.count; i++)
 		put_row(out, annotation, i);
 	if (annotation->notes.count)

@@ -231,7 +231,11 @@ void pprof_describe(struct pprof_encoder *pprof, const struct tree *tree, const 
 
 	proto_pair(&pprof->pending, PROFILE_PERIOD_TYPE, type,
 		   pprof_string(pprof, pprof_unit(tree->type)));
-	proto_number(&pprof->pending, PROFILE_PERIOD, all.samples ? all.weight / all.samples : 0);
+	if (tree->type->unit == UNIT_BYTES)
+		proto_number(&pprof->pending, PROFILE_PERIOD, MAX(tree->byte_period, 1));
+	else
+		proto_number(&pprof->pending, PROFILE_PERIOD,
+			     all.samples ? all.weight / all.samples : 0);
 	proto_number(&pprof->pending, PROFILE_TIME, began ? began + window.from : 0);
 	proto_number(&pprof->pending, PROFILE_DURATION, window.to - window.from);
 }

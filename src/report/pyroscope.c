@@ -89,6 +89,8 @@ bool pyroscope_labels_add(struct pyroscope_labels *labels, const char *text, str
 	if (strlen(key) > LABEL_NAME_MAX || strlen(shown) > LABEL_VALUE_MAX)
 		return error_usage(err, "--label: a key may have %d bytes, and a value %d",
 				   LABEL_NAME_MAX, LABEL_VALUE_MAX);
+	if (!strcmp(key, key_name(KEY_WAIT)))
+		return error_usage(err, "--label %s: that key is taken by the kinds of wait", copy);
 	if (labels_find(labels, key))
 		return error_usage(err, "--label %s is given twice", key);
 	if (labels->given.count == GIVEN_LABELS_MAX)
@@ -254,6 +256,9 @@ static void exporter_send_tree(struct exporter *self)
 	VEC(struct series) all = { 0 };
 
 	for (uint32_t group = 1; group < tree->groups.count; group++) {
+		if (tree->type->is_level && tree->groups.at[group].has_ended)
+			continue;
+
 		AUTO_FREE char *text = group_series(self, &tree->groups.at[group]);
 
 		if (!map_get(&places, site_hash(text))) {

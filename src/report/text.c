@@ -62,14 +62,20 @@ static void text_write_run(FILE *out, const struct query *query, const struct su
 
 static void text_write_event(FILE *out, const struct summary *summary)
 {
-	fprintf(out, "Samples:  %s of %s", text_count(summary_real_samples(summary)).text,
-		summary->event_name);
+	/* A level's older blocks are stored as sums, so their number means nothing. */
+	if (summary->type->is_level)
+		fprintf(out, "Bytes:    %s of %s", text_size(summary->weight).text,
+			summary->event_name);
+	else
+		fprintf(out, "Samples:  %s of %s", text_count(summary_real_samples(summary)).text,
+			summary->event_name);
 	if (summary->short_samples)
 		fprintf(out, " and %s estimated", text_count(summary->short_samples).text);
 	if (*summary->rate)
 		fprintf(out, ", %s", summary->rate);
 	/* The times of nested calls do not add up. */
-	if (!summary->type->on_cpu && summary->type != &event_type_calls)
+	if (!summary->type->on_cpu && !summary->type->is_level &&
+	    summary->type != &event_type_calls)
 		fprintf(out, ", %s in all", unit_text(summary->type->unit, summary->weight).text);
 	if (*summary->backend)
 		fprintf(out, " (%s)", summary->backend);

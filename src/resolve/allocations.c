@@ -28,14 +28,18 @@ static void notice_add(struct open_segment *segment, uint64_t time, char *senten
 	free(sentence);
 }
 
+static void loss_add(struct open_segment *segment, uint64_t time, enum loss_cause cause)
+{
+	builder_add(&segment->builder, TABLE_LOSS, &(struct loss_row){ time, 1, CPU_NONE, cause });
+}
+
 static void allocations_tell_thinning(struct allocations *allocations, struct open_segment *segment,
 				      uint64_t time)
 {
 	if (allocations->told_thinning == segment->number + 1)
 		return;
 	allocations->told_thinning = segment->number + 1;
-	builder_add(&segment->builder, TABLE_LOSS,
-		    &(struct loss_row){ time, 1, CPU_NONE, LOSS_ALLOC_RATE });
+	loss_add(segment, time, LOSS_LIVE_RATE);
 	notice_add(segment, time,
 		   mem_printf("The table of live blocks outgrew its %s, so live is sampled at a "
 			      "lower rate, and is an estimate. The weights make up for the blocks "
@@ -57,6 +61,7 @@ static void heap_tell_unseen(struct heap *heap, const struct activity *activity)
 		return;
 	heap->exec_time = 0;
 	heap->told_hidden = true;
+	loss_add(activity->segment, activity->time, LOSS_HEAPS_UNSEEN);
 	notice_add(
 		activity->segment, activity->time,
 		mem_printf(
@@ -83,6 +88,7 @@ static void heap_tell_hidden(const struct allocations *allocations, struct heap 
 	    heap->growth < MAX(GROWTH_LEAST, GROWTH_INTERVALS * allocations->interval))
 		return;
 	heap->told_hidden = true;
+	loss_add(activity->segment, activity->time, LOSS_HEAPS_UNSEEN);
 	if (runtime)
 		notice_add(
 			activity->segment, activity->time,

@@ -33,7 +33,9 @@ test_a_leak_a_peak_and_churn_exactly() {
 	expect_equal "$(sed 's/.*;//' leaks.alloc | sort | xargs)" \
 		'churn 2684352 hold 65536 leak 131072'
 	expect_equal "$(sed 's/.*;//' leaks.live | xargs)" 'leak 131072'
-	expect_match 'of live, every block,' leaks.health
+	expect_match 'Bytes: 128 KiB of live, every block ' leaks.health
+	sampletop annotate leaks.data leak -e live >annotated
+	expect_match '^live: 100.00% in this code \(128 KiB\)' annotated
 	# As when the recorder was killed for want of memory.
 	head -c -1 leaks.data >cut.data
 	report_bytes cut
@@ -128,6 +130,7 @@ test_what_is_not_seen_is_told() {
 	record_bytes unseen --alloc=1 -- sh -c 'env -i true; "$0" scribble family' "$(workload allocs)"
 	expect_match 'The allocations of true are missing' unseen.health
 	expect_match 'frees were lost, so live is too high' unseen.health
+	expect_match 'Warning: .*some memory is not seen' unseen.health
 	expect_bytes unseen "${FAMILY[@]}"
 }
 
@@ -145,6 +148,13 @@ test_page_faults_for_a_static_program() {
 	cc -O2 -static -D_GNU_SOURCE -pthread -o static "$ROOT/tests/workloads/allocs.c" 2>warnings
 	sampletop record -q -F 10 --alloc=1 -o static.data -- ./static touch
 	expect_page_faults static.data 'the program is statically linked'
+	expect_status 1 sampletop diff static.data "$SUITE_TMP/all.data" -e alloc
+	expect_match 'in one profile alloc is page faults, and in the other allocations' err
+}
+
+test_a_size_without_its_equals_sign_is_not_taken_for_the_command() {
+	expect_status 2 sampletop record --alloc 4K true
+	expect_match 'as in --alloc=4K' err
 }
 
 has_drain_thread() { grep -qx drain /proc/"$1"/task/*/comm; }

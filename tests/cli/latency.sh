@@ -85,7 +85,7 @@ test_in_calls_shows_the_cpu_time_and_the_waits_of_slow_calls() {
 	expect_equal "$(rows function,self_weight server --in-calls handle:p99 --limit 3)" \
 		'fetch 100000000, rebuild 60000000, parse 4000000'
 	server --in-calls handle:50ms >out
-	expect_match '^2 calls of handle took at least 50.0 ms, and 166 ms in all. The samples account for 164 ms.$' out
+	expect_match '^2 calls of handle took at least 50.0 ms, and 166 ms in all. The samples account for 164 ms. Left out: 1 untimed call.$' out
 	expect_match '^61.0% +61.0% +100 ms +lock +app +fetch$' out
 	expect_match '^36.6% +36.6% +60.0 ms +running +app +rebuild$' out
 	server --in-calls handle -e cpu-clock --format folded >out
@@ -106,10 +106,48 @@ test_slow_calls_are_compared_with_as_many_fast_ones() {
 	expect_match 'scaled from its 198 calls to these 2.$' out
 }
 
+# requests FILE COUNT MS
+requests() {
+	local steps=()
+	for _ in $(seq "$2"); do steps+=('enter main;handle' "$3 main;handle" return); done
+	compose "$1" 'events 1' "${steps[@]}"
+}
+
+test_two_runs_are_compared_call_for_call() {
+	requests quick 400 1
+	requests slow 100 4
+	requests fewer 100 1
+	expect_status 1 sampletop diff quick slow -e calls --fail-above 10
+	expect_match 'grew by 300.0%' err
+	expect_match 'scaled from its 400 calls to these 100.$' out
+	expect_status 0 sampletop diff fewer quick -e calls --fail-above 10
+	expect_status 0 sampletop diff fewer quick --in-calls handle --fail-above 10
+	expect_status 0 sampletop diff quick slow --fail-above 10
+	expect_lines err 'sampletop: this compares cpu-clock alone; --event chooses calls'
+}
+
+test_idle_threads_are_in_no_figure_of_a_shared_row_and_no_wait_in_a_call_is_idle() {
+	local idle='main;pool;libc.so.6!pthread_cond_wait'
+	compose data 'events 1' 'task 10 11 idle' "wait 1000 $idle" 'task 10 12 client' \
+		'enter main;fetch' 'wait 2 main;fetch;libc.so.6!epoll_wait' return
+	expect_equal "$(rows waits,max_ns sampletop report data -e off-cpu --by wait)" '1 2000000'
+	compose data 'events 1' 'task 10 11 worker' "wait 1000 $idle" 'enter main;fetch' \
+		'wait 5 main;fetch;libc.so.6!epoll_wait' return 'task 10 12 busy' 'wait 1 main;nap'
+	expect_equal "$(rows function sampletop report data -e off-cpu --view longest)" 'fetch, nap'
+}
+
+test_a_window_may_be_typed_as_the_screen_shows_it() {
+	compose data '1 main;early' 'sleep 3661000' '1 main;late' 'sleep 1000'
+	expect_equal "$(rows function sampletop report data --time 1:01:01,61:01.5 --limit 1)" late
+	expect_equal "$(rows function sampletop report data --time 00:00,00:02.04 --limit 1)" early
+	refused 2 "not '00:61'" sampletop report data --time 00:61,
+}
+
 test_mistakes_about_calls_are_named() {
 	refused 1 "no function 'handel' was timed; this profile has handle, unused" server --in-calls handel
 	refused 1 "no timed calls; record with --calls 'f'" heap --in-calls f:p99
 	refused 2 "percentile from p0 to p100 after the colon, not 'p200'" server --in-calls handle:p200
+	refused 2 "takes one function, not 'handle,unused'" server --in-calls handle,unused:p99
 	refused 2 'needs a limit' server --in-fast-calls handle
 	refused 2 'needs slow calls' server --in-calls handle --baseline fast
 	refused 2 'cannot split live memory' server --in-calls handle -e live
@@ -139,6 +177,34 @@ test_a_baseline_of_live_memory_is_a_moment() {
 	heap -e live --baseline ,0.0015 >out
 	expect_match '^-8.0 MiB +-100.0% +8.0 MiB +0 B .* less +app +hold$' out
 	expect_match '^\+2.0 MiB +\+200.0% +1.0 MiB +3.0 MiB .* more +app +leak$' out
+}
+
+test_a_leak_check_passes_with_no_leak_and_fails_at_the_first() {
+	compose tight 'events 1' 'alloc 64 main;churn' 'free 64 main;churn'
+	compose unseen 'events 1' '1 main'
+	cp "$SUITE_TMP/heap.data" leaky
+	expect_status 0 sampletop diff leaky tight -e live --fail-above 5
+	expect_status 0 sampletop diff tight tight -e live --fail-above 5
+	expect_status 1 sampletop diff tight leaky -e live --fail-above 5
+	expect_match 'the whole grew from nothing to 3.0 MiB' err
+	expect_status 1 sampletop diff leaky unseen -e live --fail-above 5
+	expect_match 'nothing to compare: unseen' err
+	expect_equal "$(rows function,verdict sampletop diff tight leaky -e alloc | sed 's/, /\n/g' | sort | xargs)" \
+		'churn same hold more leak more main more in calls'
+}
+
+test_what_ended_processes_left_is_told_apart() {
+	compose data 'events 1' 'alloc 1048576 main;first' exit 'task 20 20 next' 'alloc 4096 main;second'
+	sampletop report data -e live >out
+	expect_match '^1.0 MiB of this was left by processes that had ended' out
+}
+
+test_warnings_about_memory_fit_the_event() {
+	warnings() { sampletop report data -e "$1" --format json | jq -r '.warnings | join(", ")'; }
+	compose data 'events 1' 'alloc 1 main;dash!dash+0x10' 'alloc 4096 main;leak' 'lose 1 11'
+	expect_equal "$(warnings alloc)/$(warnings live)" '/estimated, not exact'
+	compose data 'events 1' 'alloc 4096 main;dash!dash+0x10' 'alloc 1 main;leak' 'lose 1 12'
+	expect_equal "$(warnings live)" 'some memory is not seen, 100% without names'
 }
 
 test_stacks_of_a_vm_start_with_its_guest_processes() {

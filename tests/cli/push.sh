@@ -29,6 +29,14 @@ test_each_ten_seconds_of_each_event_is_one_profile() {
 		'20000 10 off_cpu:nanoseconds main;waiter=1000 ["wait"]'
 }
 
+test_memory_in_use_leaves_out_processes_that_have_ended() {
+	start_server
+	compose data 'events 1' 'alloc 1000000 main;over' exit 'task 20 20 app' 'alloc 2000000 main;held' 'sleep 15000'
+	push_recording data 2 >out
+	taken "\"\(.types[]) \($STACKS)\"" >got
+	expect_lines got 'alloc_space:bytes main;held=2 main;over=1' 'inuse_space:bytes main;held=2'{,}
+}
+
 test_series_are_services_and_never_pids() {
 	start_server
 	compose data 'task 1 1 worker|/system.slice/nginx.service' '20 main' \
@@ -114,6 +122,7 @@ test_settings_come_from_a_file_and_no_recording_is_written() {
 	need_profiling
 	start_server echo
 	printf '\xef\xbb\xbf# ours\r\n\r\nexport sampletop_push_token = "s3cret"\r\n' >config
+	export SAMPLETOP_PUSH_USER=alice SAMPLETOP_PUSH_PASSWORD=overruled
 	expect_status 0 sampletop "${FAULTS[@]}" --push "$URL" --push-config config -- true
 	expect_equal "$(jq -r .auth requests | sort -u)" 'Bearer s3cret'
 	expect_match '1 refused' err
@@ -143,6 +152,7 @@ test_mistakes_are_refused_before_the_command_runs() {
 	refused 2 'takes KEY=VALUE' sampletop record --push $url --label a "${run[@]}"
 	refused 2 'a key has letters' sampletop record --push $url --label a-b=c "${run[@]}"
 	refused 2 'a comma or a brace' sampletop record --push $url --label a=b,c=d "${run[@]}"
+	refused 2 'that key is taken' sampletop record --push $url --label wait=b "${run[@]}"
 	refused 2 'a is given twice' sampletop record --push $url --label a=b --label a=c "${run[@]}"
 	refused 2 '16 times at most' sampletop record --push $url --label=k{0..16}=v "${run[@]}"
 	refused 2 'one of --push and --keep' sampletop record --push $url --keep 1m "${run[@]}"

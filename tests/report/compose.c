@@ -8,6 +8,7 @@
  *	sleep MS		time without samples
  *	period NS		the weight of later samples; 1 ms at first
  *	task PID TID NAME	the thread of later samples; "10 10 app" at first
+ *	exit			ends that thread's process
  *	cpu N			their CPU; 0 at first
  *	segment			starts a new segment
  *	events PERIOD		gives the run wakers and every event, with a sample in PERIOD bytes
@@ -104,14 +105,21 @@ static uint32_t add_module(struct composer *self, const char *path)
 	return id;
 }
 
+static uint32_t add_process(struct composer *self, uint64_t end)
+{
+	uint32_t id;
+
+	if (is_new(self, TABLE_PROCESS, self->pid, &id) || end)
+		ADD(self, TABLE_PROCESS, process_row, .id = id, .pid = self->pid,
+		    .name = TEXT(self, self->name), .serial = self->pid, .vm = TEXT(self, self->vm),
+		    .end = end);
+	return id;
+}
+
 static uint32_t add_thread(struct composer *self)
 {
-	uint32_t process, thread;
+	uint32_t process = add_process(self, 0), thread;
 
-	if (is_new(self, TABLE_PROCESS, self->pid, &process))
-		ADD(self, TABLE_PROCESS, process_row, .id = process, .pid = self->pid,
-		    .name = TEXT(self, self->name), .serial = self->pid,
-		    .vm = TEXT(self, self->vm));
 	if (is_new(self, TABLE_THREAD, map_mix(self->tid, site_hash(self->guest)), &thread))
 		ADD(self, TABLE_THREAD, thread_row, .id = thread, .process = process,
 		    .tid = self->tid, .name = TEXT(self, self->name), .serial = 1000000 + self->tid,
@@ -197,7 +205,8 @@ static void add_wait(struct composer *self, uint64_t length, uint32_t stack)
 	ADD(self, TABLE_EVENT, event_row, .id = OFF_CPU, .name = TEXT(self, "off-cpu"),
 	    .flags = EVENT_TIME | EVENT_OFF_CPU);
 	ADD(self, TABLE_SAMPLE, sample_row, .time = self->time, .weight = length, .stack = stack,
-	    .thread = add_thread(self), .cpu = self->cpu, .event = OFF_CPU, .wait = WAIT_LOCK);
+	    .thread = add_thread(self), .cpu = self->cpu, .event = OFF_CPU, .wait = WAIT_LOCK,
+	    .flags = self->calls.count ? SAMPLE_IN_CALL : 0);
 }
 
 static void add_waker(struct composer *self, uint32_t tid, uint32_t stack)
@@ -309,6 +318,8 @@ static bool take_rarer_step(struct composer *self, const char *word, uint64_t nu
 		    .cpu = CPU_NONE, .cause = (uint8_t)take_number(&rest));
 	} else if (!strcmp(word, "alloc") || !strcmp(word, "free")) {
 		change_memory(self, number, add_stack(self, rest), *word == 'f' ? SAMPLE_FREED : 0);
+	} else if (!strcmp(word, "exit")) {
+		add_process(self, self->time);
 	} else if (!strcmp(word, "vm")) {
 		snprintf(self->vm, sizeof(self->vm), "%s", rest);
 	} else if (!strcmp(word, "guest")) {

@@ -190,13 +190,13 @@ static struct memory_series assert_series(const struct profile *profile, struct 
 	return series;
 }
 
-TEST(the_series_rises_before_the_reading_and_falls_at_an_exit)
+TEST(the_series_rises_before_the_reading_falls_at_an_exit_and_has_the_peaks_between)
 {
 	MADE(profile, false);
 
-	ck_assert(!assert_series(&profile, (struct filter){ 0 }, "10 10 41 42 142 42 42 42")
+	ck_assert(!assert_series(&profile, (struct filter){ 0 }, "10 10 41 50 142 42 70 60")
 			   .is_system);
-	assert_series(&profile, (struct filter){ .from = 5 * SEC + 1, .to = 6 * SEC },
+	assert_series(&profile, (struct filter){ .from = 5 * SEC + 1, .to = 6 * SEC - 1 },
 		      "42 42 42 42 42 42 42 42");
 }
 

@@ -182,7 +182,8 @@ TEST(the_inner_loop_on_groups_equals_single_steps)
 		struct unwind_job jobs[UNWIND_GROUP_MAX];
 
 		for (size_t i = 0; i < count; i++)
-			jobs[i] = (struct unwind_job){ space, draw_input(&copies[i], pieces[i]) };
+			jobs[i] = (struct unwind_job){ .space = space,
+						       .input = draw_input(&copies[i], pieces[i]) };
 		unwinder_run_group(unwinders[0], jobs, count);
 		for (size_t i = 0; i < count; i++) {
 			struct unwind_result fast = jobs[i].result;

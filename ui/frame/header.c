@@ -209,6 +209,9 @@ static void draw_strip_line(struct header *header, const struct ui_state *ui, st
 	else if (ui->shows_memory)
 		add(&facts, STYLE_JIT, 0, "memory to %s",
 		    text_size(header->strip.memory.most).text);
+	else if (header->has_summary && header->summary.type->unit == UNIT_BYTES)
+		add(&facts, STYLE_JIT, 0, "%s %s", text_size(header->summary.weight).text,
+		    header->summary.type->is_level ? "live" : "in all");
 	if (with_times)
 		add_times(&facts, &header->summary);
 	pen_skip(&pen, 1);

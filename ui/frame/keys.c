@@ -82,7 +82,7 @@ const struct binding bindings[] = {
 	  .hint = "source/assembly", .short_hint = "mode" },
 	{ KEY(SYNTAX, SCOPE_ANNOTATION, "switch between AT&T and Intel syntax", 'i'),
 	  .hint = "syntax", .spare = 1 },
-	{ KEY(UNITS, SCOPE_FUNCTIONS | SCOPE_TREE, "show seconds or counts in place of shares", 'u'),
+	{ KEY(UNITS, SCOPE_FUNCTIONS | SCOPE_TREE, "show amounts in place of shares", 'u'),
 	  .hint = "seconds", .spare = 6 },
 	{ KEY(INVERT, STACKS, "invert: top-down or bottom-up", 'i'), .hint = "invert", .spare = 1 },
 	{ KEY(RECURSION, STACKS, "fold or unfold recursion", 'r'),

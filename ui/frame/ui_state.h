@@ -65,7 +65,7 @@ struct ui_state {
 	bool has_other_events, has_waits, has_runtime; /* in the profile */
 	enum frames frames; /* as the user chose; the filter has those that show */
 	const char *advice; /* what to install for the names that are missing; NULL or "" */
-	bool amounts;	    /* seconds or counts, not shares */
+	bool amounts;	    /* seconds, bytes or counts, not shares */
 
 	bool stale;	 /* the selection has changed: the header and the view need updating */
 	bool view_stale; /* only the view does */

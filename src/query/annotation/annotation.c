@@ -139,6 +139,7 @@ bool annotation_update(struct annotation *annotation, const struct query *query,
 	listing->intel = style->intel;
 	annotation->figures = listing->figures;
 	annotation->whole = listing->whole;
+	annotation->weighs_bytes = query_event_type(query)->unit == UNIT_BYTES;
 	annotation->rows.count = annotation->notes.count = annotation->warnings.count = 0;
 	arena_reset(&annotation->text, MIB);
 	compose(&composer);

@@ -80,6 +80,7 @@ struct annotation {
 	const char *function, *module;
 	struct figures figures;
 	uint64_t whole; /* the weight of the selection */
+	bool weighs_bytes;
 	VEC(struct annotation_row) rows;
 	VEC(const char *) warnings; /* of stale source: to be read before the rows */
 	VEC(const char *) notes;    /* on what is missing */

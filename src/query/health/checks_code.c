@@ -138,7 +138,8 @@ static void tallies_count_readings(struct module_tallies *tallies, const struct 
 		tallies->reading.at[id] = MAX(own, tallies->reading.at[rows->stacks.at[id].parent]);
 	}
 	vec_for_each(stack, &scan->stacks)
-		tallies->readings[tallies->reading.at[*stack]] += scan->stack_samples.at[*stack];
+		tallies->readings[tallies->reading.at[*stack]] +=
+			scan->stack_sums.at[*stack].samples;
 }
 
 static bool tallies_gather(struct module_tallies *tallies, const struct query *query)
@@ -160,7 +161,7 @@ static bool tallies_gather(struct module_tallies *tallies, const struct query *q
 		vec_for_each(stack, &scan.stacks) {
 			uint32_t path = scan.path_of[*stack],
 				 site = scan.paths->nodes.at[path].site;
-			uint64_t samples = scan.stack_samples.at[*stack];
+			uint64_t samples = scan.stack_sums.at[*stack].samples;
 			struct module_tally *inner = &all[tallies->of_site.at[site]];
 
 			inner->samples += samples;
@@ -329,7 +330,7 @@ static void checks_add_names(struct checks *checks, struct module_tallies *talli
 	struct check named = check_of_samples(
 		checks, "Named samples", summary_real_samples(summary) - summary->unnamed, NULL);
 
-	named.warns = summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT;
+	named.warns = summary->unnamed_percent >= SUMMARY_UNNAMED_PERCENT;
 	named.detail = named.warns ? "The others show as addresses." : NULL;
 	checks_add(checks, 0, named);
 	tallies_sort(tallies, offsetof(struct module_tally, samples));

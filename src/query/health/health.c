@@ -27,6 +27,10 @@ static const struct {
 	[LOSS_WAKEUPS] = { "Lost wakeups", "These waits have no waker." },
 	[LOSS_ALLOC_RATE] = { "Allocations thinned",
 			      "Times that their rate was lowered. Weights make up for it." },
+	[LOSS_LIVE_RATE] = { "Live blocks thinned",
+			     "Their table was full. Weights make up for it." },
+	[LOSS_HEAPS_UNSEEN] = { "Heaps not seen",
+				"Processes that alloc and live miss, wholly or mostly." },
 };
 
 static void health_add_samples(struct checks *checks)
@@ -40,6 +44,8 @@ static void health_add_samples(struct checks *checks)
 				     : "run longer, or raise -F";
 	const char *detail = summary->type->accuracy ?: "Every allocation was recorded.";
 
+	if (summary->type->unit == UNIT_BYTES && summary_misses_allocations(summary))
+		detail = "Every allocation that was seen was recorded.";
 	/* Two standard deviations of a share of 10%. */
 	if (!measured && samples >= 40)
 		detail = sheet_printf(
@@ -318,20 +324,20 @@ static void health_add_cost(struct checks *checks)
 {
 	const struct summary *summary = &checks->summary;
 	const struct profile *profile = checks->query->profile;
+	const char *remedy = query_events_of_type(profile, &event_type_alloc)
+				     ? " To reduce it, lower -F, or give --alloc more bytes."
+				     : " To reduce it, lower -F.";
 
 	if (summary->cost_percent >= 0) {
-		checks_add(
-			checks, 0,
-			(struct check){
-				.name = "Profiler's CPU time",
-				.detail =
-					summary_costs_much(summary)
-						? "As a share of one core. To reduce it, lower -F."
-						: "As a share of one core.",
-				.type = CELL_DURATION,
-				.value = cell_count(summary->own_cpu),
-				.share = cell_number(summary->cost_percent),
-				.warns = summary_costs_much(summary) });
+		checks_add(checks, 0,
+			   (struct check){ .name = "Profiler's CPU time",
+					   .detail = sheet_printf(
+						   checks->sheet, "As a share of one core.%s",
+						   summary_costs_much(summary) ? remedy : ""),
+					   .type = CELL_DURATION,
+					   .value = cell_count(summary->own_cpu),
+					   .share = cell_number(summary->cost_percent),
+					   .warns = summary_costs_much(summary) });
 		checks_add(checks, 0,
 			   (struct check){ .name = "Profiler's memory",
 					   .detail = "Peak resident size.",

@@ -145,7 +145,7 @@ bool scan_finish(struct scan *scan)
 	vec_free(&scan->calls);
 	level_sum_deinit(&scan->level);
 	vec_free(&scan->stacks);
-	vec_free(&scan->stack_samples);
+	vec_free(&scan->stack_sums);
 	vec_free(&scan->thread_verdicts);
 	vec_free(&scan->sites);
 	vec_free(&scan->path_verdicts);
@@ -341,16 +341,17 @@ uint64_t scan_count_stacks(struct scan *scan)
 	uint64_t weight = 0;
 
 	vec_for_each(stack, &scan->stacks)
-		scan->stack_samples.at[*stack] = 0;
+		scan->stack_sums.at[*stack] = (struct scan_sum){ 0 };
 	scan->stacks.count = 0;
-	vec_extend(&scan->stack_samples, sub_or_zero(count, scan->stack_samples.count));
+	vec_extend(&scan->stack_sums, sub_or_zero(count, scan->stack_sums.count));
 
-	uint64_t *samples = scan->stack_samples.at;
+	struct scan_sum *sums = scan->stack_sums.at;
 
 	for (const struct sample_row *sample; (sample = scan_next(scan));) {
-		if (!samples[sample->stack])
+		if (!sums[sample->stack].samples)
 			vec_push(&scan->stacks, sample->stack);
-		samples[sample->stack] += scan->samples;
+		sums[sample->stack].samples += scan->samples;
+		sums[sample->stack].weight += scan->weight;
 		weight += scan->weight;
 	}
 	return weight;

@@ -56,6 +56,10 @@ struct site_verdict {
 	uint32_t holds; /* as in `path_holds` */
 };
 
+struct scan_sum {
+	uint64_t samples, weight;
+};
+
 struct scan {
 	const struct segment *segment;
 	uint64_t weight;  /* of the last sample; a slice's is cut to the window */
@@ -65,9 +69,9 @@ struct scan {
 	bool cancelled;
 	struct steps steps; /* may be set after scan_init() */
 
-	/* After scan_count_stacks(): the ids of those with samples, and how many, by id. */
+	/* After scan_count_stacks(): the ids of those with samples, and their sums, by id. */
 	VEC(uint32_t) stacks;
-	VEC(uint64_t) stack_samples;
+	VEC(struct scan_sum) stack_sums;
 
 	/* The rest is private. */
 	const struct query *query;

@@ -164,9 +164,9 @@ struct change change_of_calls(const struct tree *tree, const struct tree_label *
 {
 	struct change change = change_of(tree, label->total);
 
-	change.is_real &= change.before > 0 && change.after > 0 &&
-			  label->site.kind != SITE_KERNEL &&
-			  change_moves_share(tree, label->total, &change);
+	change.is_real &=
+		change.before > 0 && change.after > 0 && label->site.kind != SITE_KERNEL &&
+		(!change_may_drift(tree) || change_moves_share(tree, label->total, &change));
 	return change;
 }
 

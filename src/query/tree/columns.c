@@ -150,7 +150,7 @@ static void columns_add_shares(struct layout *layout)
 		      amount == CELL_DURATION ? "Time"
 		      : amount == CELL_SIZE   ? "Bytes"
 					      : "Count",
-		      amount, COLUMN_TEXT, 0);
+		      amount, amount == CELL_SIZE ? COLUMN_SHARE : COLUMN_TEXT, 0);
 	if (layout->is_outline)
 		return;
 	if (!columns_show_waits(layout) && !tree->has_latency && !tree->type->is_level)

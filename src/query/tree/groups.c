@@ -131,6 +131,8 @@ static void group_name(struct tree *tree, struct tree_group *group, const struct
 							: "",
 				      value->text);
 	}
+	group->has_ended = segment_process_ended(newest->segment, newest->sample.thread,
+						 tree->windows[SIDE_NOW].to);
 	group->event = keys_have(by, KEY_EVENT) ? newest->sample.event : tree->groups.at[0].event;
 	tree->labels.at[tree->nodes.at[group->node].label].name =
 		arena_strdup(&tree->arena, name.count ? buffer_text(&name) : none);

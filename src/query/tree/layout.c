@@ -113,6 +113,9 @@ static const char *layout_verdict(const struct layout *layout, const struct entr
 		return word[entry->change.after > entry->change.before];
 	if (entry->calls.is_real)
 		return word[2 + (entry->calls.after > entry->calls.before)];
+	if (layout->tree->type->unit == UNIT_BYTES && entry->change.after == entry->change.before &&
+	    entry->calls.after == entry->calls.before)
+		return "same";
 	return "noise";
 }
 

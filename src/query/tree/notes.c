@@ -6,6 +6,7 @@
 #include "query/intervals.h"
 #include "query/level.h"
 #include "query/scan/call_spans.h"
+#include "query/scan/scan.h"
 
 #define NOTABLE_PEAK (8 * MIB)
 
@@ -62,6 +63,9 @@ static bool notes_add_calls(struct tree *tree, const struct query *query)
 				      ? notes_why_calls_are_longer(tree, query->profile)
 				      : "");
 	buffer_printf(&note, ".");
+	if (sum.untimed)
+		buffer_printf(&note, " Left out: %s untimed call%s.", text_count(sum.untimed).text,
+			      sum.untimed == 1 ? "" : "s");
 	notes_keep(tree, buffer_text(&note));
 	vec_free(&note);
 	return true;
@@ -88,9 +92,34 @@ static bool notes_add_peak(struct tree *tree, const struct query *query)
 	return true;
 }
 
+/* Beside those of running processes, their blocks could be taken for memory in use. */
+static bool notes_add_ended(struct tree *tree, const struct query *query)
+{
+	uint64_t ended = 0, all = tree->nodes.at[0].total[SIDE_NOW].weight;
+	struct scan scan;
+
+	if (!tree->type->is_level || query->baseline)
+		return true;
+	scan_init(&scan, query, SCAN_PROCESSES);
+	while (scan_next_segment(&scan))
+		for (const struct sample_row *sample; (sample = scan_next(&scan));)
+			if (segment_process_ended(scan.segment, sample->thread,
+						  tree->windows[SIDE_NOW].to))
+				ended += scan.weight;
+	if (ended > all / 10 && ended < all) {
+		AUTO_FREE char *note = mem_printf(
+			"%s of this was left by processes that had ended, and is no longer in use.",
+			text_size(ended).text);
+
+		notes_keep(tree, note);
+	}
+	return scan_finish(&scan);
+}
+
 bool notes_add(struct tree *tree, const struct query *query)
 {
 	if (keys_have(&tree->by, KEY_WAKER))
 		notes_keep(tree, intervals_why_no_wakers(query->profile));
-	return notes_add_calls(tree, query) && notes_add_peak(tree, query);
+	return notes_add_calls(tree, query) && notes_add_peak(tree, query) &&
+	       notes_add_ended(tree, query);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "query/tree/tree.h"
 
+#include "query/intervals.h"
 #include "query/scan/cache.h"
 #include "query/scan/call_spans.h"
 #include "query/scan/scan.h"
@@ -99,9 +100,23 @@ static void tree_describe(struct tree *tree, const struct query *query, unsigned
 	vec_push(&tree->groups, (struct tree_group){ .event = event });
 }
 
-/* Two sets of calls are compared call for call, and two windows second for second. */
+/* Those that no other timed call is around. False if cancelled. */
+static bool tree_count_outer_calls(const struct query *query, uint64_t *count)
+{
+	struct interval_scan intervals;
+
+	interval_scan_init(&intervals, query, INTERVALS_CALLS);
+	for (const struct whole_interval *call; (call = interval_scan_next(&intervals));)
+		*count += !call->slice.depth;
+	return interval_scan_finish(&intervals);
+}
+
+/*
+ * Two sets of calls are compared call for call, two windows of one profile second for second, and
+ * two runs whole.
+ */
 static bool tree_scale_baseline(struct tree *tree, const struct query *query,
-				const struct query *baseline)
+				const struct query *baseline, bool are_two_runs)
 {
 	const struct window *windows = tree->windows;
 	uint64_t now = windows[SIDE_NOW].to - windows[SIDE_NOW].from;
@@ -114,8 +129,16 @@ static bool tree_scale_baseline(struct tree *tree, const struct query *query,
 			return false;
 		now = tree->calls[SIDE_NOW] = sums[SIDE_NOW].calls;
 		before = tree->calls[SIDE_BASELINE] = sums[SIDE_BASELINE].calls;
+	} else if (tree->type == &event_type_calls) {
+		if (!tree_count_outer_calls(query, &tree->calls[SIDE_NOW]) ||
+		    !tree_count_outer_calls(baseline, &tree->calls[SIDE_BASELINE]))
+			return false;
+		now = tree->calls[SIDE_NOW];
+		before = tree->calls[SIDE_BASELINE];
+	} else if (are_two_runs) {
+		return true;
 	}
-	if (before)
+	if (before && (now || !are_two_runs))
 		tree->baseline_scale = (double)now / (double)before;
 	return true;
 }
@@ -127,8 +150,7 @@ static bool tree_add_baseline(struct grower *grower, const struct query *query, 
 
 	tree->windows[SIDE_BASELINE] = query_window(&baseline);
 	tree->byte_period = MAX(tree->byte_period, tree_byte_period(&baseline));
-	if (!grower->by_name && !tree->type->is_level &&
-	    !tree_scale_baseline(tree, query, &baseline))
+	if (!tree->type->is_level && !tree_scale_baseline(tree, query, &baseline, grower->by_name))
 		return false;
 	return tally_samples(grower, &baseline, SIDE_BASELINE, flags);
 }

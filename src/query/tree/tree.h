@@ -45,6 +45,7 @@ struct tree_group {
 	struct key_value values[KEY_COUNT - KEY_PROCESS]; /* by key - KEY_PROCESS */
 	uint32_t event;
 	uint32_t node;
+	bool has_ended;		   /* its newest sample's process had, by the end of the window */
 	struct keys by;		   /* its own, with TREE_GUEST_ROOTS; or none, for the tree's */
 	VEC(struct tree_run) runs; /* with TREE_RUNS, in time order */
 };

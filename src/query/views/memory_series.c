@@ -48,30 +48,46 @@ static void curve_add(struct curve *curve, uint64_t from, uint64_t to, double ch
 	curve->points[last].jump += change;
 }
 
+/* So that a spike between two points still shows. */
+static void curve_reach(struct curve *curve, uint64_t time, uint64_t level)
+{
+	if (time < curve->window.from || time > curve->window.to)
+		return;
+
+	uint64_t *step = &curve->steps[strip_step(curve->window, time, curve->step_count)];
+
+	*step = MAX(*step, level);
+}
+
 static void curve_add_reading(struct curve *curve, uint64_t since, uint64_t before, uint64_t time,
 			      uint64_t level)
 {
 	curve->known = true;
 	curve_add(curve, CLAMP(since, sub_or_zero(time, RAMP_MOST), time), time,
 		  (double)level - (double)before);
-	/* A spike between two points still shows. */
-	if (time >= curve->window.from && time <= curve->window.to) {
-		uint64_t *step = &curve->steps[strip_step(curve->window, time, curve->step_count)];
-
-		*step = MAX(*step, level);
-	}
+	curve_reach(curve, time, level);
 }
 
 static void curve_add_process(void *context, struct resident_totals *process,
 			      const struct memory_row *row)
 {
+	struct curve *curve = context;
 	uint64_t since = process->is_read     ? process->last.time
 			 : process->row.start ? process->row.start
 					      : row->time;
 
-	if (!process->is_selected || !memory_has_sizes(row))
+	if (!process->is_selected || row->flags & MEMORY_FAMILY_PEAK)
 		return;
-	curve_add_reading(context, since, memory_resident(&process->last), row->time,
+	/* The kernel's peak tells of a spike between two readings; at the first, it may be old. */
+	if (row->peak > process->peak &&
+	    (process->is_read || process->row.start || row->flags & MEMORY_ENDED)) {
+		curve_reach(curve, MIN(row->time, process->row.end ?: UINT64_MAX), row->peak);
+		curve->known = true;
+	}
+	process->peak = MAX(process->peak, row->peak);
+	if (!memory_has_sizes(row))
+		return;
+	curve_add_reading(curve, since, memory_resident(&process->last), row->time,
 			  memory_resident(row));
 	process->last = *row;
 	process->is_read = true;

@@ -14,6 +14,7 @@ struct memory_series {
 /*
  * Sets each of `count` equal steps of the query's window to the most bytes that were resident in
  * it, summed over the processes that the filter takes. A change is spread over the time before
- * the reading that found it, which is when it happened.
+ * the reading that found it, which is when it happened. A new peak that was over by the next
+ * reading shows at that reading.
  */
 struct memory_series memory_series_build(const struct query *query, uint64_t *steps, size_t count);

@@ -76,7 +76,7 @@ static const char *summary_find_advice(const struct profile *profile, const char
 	return "";
 }
 
-/* `unnamed` has the samples of each module, by the address of its path. */
+/* `unnamed` has the amount of each module, by the address of its path. */
 static void summary_advise(struct summary *summary, const struct profile *profile,
 			   const struct paths *paths, const struct map *unnamed)
 {
@@ -116,6 +116,9 @@ static bool site_is_unsampled(const struct site *site)
 static bool summary_count_samples(struct summary *summary, const struct query *query)
 {
 	CLEANUP(map_deinit) struct map unnamed = { 0 };
+	/* Blocks differ so much in size that their number says little. */
+	bool by_weight = summary->type->unit == UNIT_BYTES;
+	uint64_t unnamed_weight = 0;
 	struct scan scan;
 
 	scan_init(&scan, query, SCAN_MERGED | SCAN_PATHS);
@@ -128,7 +131,8 @@ static bool summary_count_samples(struct summary *summary, const struct query *q
 			const struct site *site =
 				&paths->sites.at[paths->nodes.at[scan.path_of[*stack]].site];
 			uintptr_t module = (uintptr_t)site->module;
-			uint64_t samples = scan.stack_samples.at[*stack];
+			uint64_t samples = scan.stack_sums.at[*stack].samples;
+			uint64_t weight = scan.stack_sums.at[*stack].weight;
 
 			summary->samples += samples;
 			if (site_is_unsampled(site)) {
@@ -138,13 +142,18 @@ static bool summary_count_samples(struct summary *summary, const struct query *q
 			summary->ends[end_of[*stack]] += samples;
 			if (frames_lack_name(query->filter->frames, site)) {
 				summary->unnamed += samples;
-				map_put(&unnamed, module, map_get(&unnamed, module) + samples);
+				unnamed_weight += weight;
+				map_put(&unnamed, module,
+					map_get(&unnamed, module) + (by_weight ? weight : samples));
 			}
 		}
 		scan_trim_paths(&scan);
 	}
 	summary_count_complete(summary);
-	if (summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT)
+	summary->unnamed_percent =
+		by_weight ? 100.0 * (double)unnamed_weight / (double)MAX(summary->weight, 1)
+			  : summary_percent(summary, summary->unnamed);
+	if (summary->unnamed_percent >= SUMMARY_UNNAMED_PERCENT)
 		summary_advise(summary, query->profile, scan.paths, &unnamed);
 	return scan_finish(&scan);
 }
@@ -171,7 +180,8 @@ static bool summary_count_calls(struct summary *summary, const struct query *que
 
 bool summary_takes_loss(const struct filter *filter, const struct loss_row *loss)
 {
-	return loss->cause == LOSS_DAMAGE || loss->cause == LOSS_ALLOC_RATE ||
+	return loss->cause == LOSS_DAMAGE || loss->cause == LOSS_ALLOCATIONS ||
+	       loss->cause >= LOSS_ALLOC_RATE ||
 	       (filter_takes_time(filter, loss->time) &&
 		(loss->cpu == CPU_NONE || filter_takes_cpu(filter, loss->cpu)));
 }
@@ -215,8 +225,10 @@ static void summary_read(struct summary *summary, const struct query *query)
 		summary->lost_of_event = summary->losses[LOSS_PROBES];
 	else if (summary->type->unit == UNIT_BYTES)
 		summary->lost_of_event = summary->losses[LOSS_ALLOCATIONS];
-	if (summary->type->unit == UNIT_BYTES && summary->is_exact &&
-	    summary->losses[LOSS_ALLOC_RATE]) {
+	summary->is_thinned = summary->type->unit == UNIT_BYTES && summary->is_exact &&
+			      (summary->losses[LOSS_ALLOC_RATE] ||
+			       (summary->type->is_level && summary->losses[LOSS_LIVE_RATE]));
+	if (summary->is_thinned) {
 		summary->is_exact = false;
 		snprintf(summary->rate, sizeof(summary->rate), "thinned at random");
 	}
@@ -352,6 +364,10 @@ static void summary_add_warnings(struct summary *summary)
 		summary_warn(summary, "probe hits lost");
 	if (summary->losses[LOSS_ALLOCATIONS])
 		summary_warn(summary, "allocations lost");
+	if (summary->losses[LOSS_HEAPS_UNSEEN] && summary->type->unit == UNIT_BYTES)
+		summary_warn(summary, "some memory is not seen");
+	if (summary->is_thinned)
+		summary_warn(summary, "estimated, not exact");
 	if (summary->losses[LOSS_WAKEUPS])
 		summary_warn(summary, "wakeups lost");
 	if (summary->losses[LOSS_THROTTLED])
@@ -359,9 +375,8 @@ static void summary_add_warnings(struct summary *summary)
 	if (summary_percent(summary, summary->cut) >= SUMMARY_CUT_PERCENT)
 		summary_warn(summary, "%.0f%% of stacks cut",
 			     summary_percent(summary, summary->cut));
-	if (summary_percent(summary, summary->unnamed) >= SUMMARY_UNNAMED_PERCENT)
-		summary_warn(summary, "%.0f%% without names",
-			     summary_percent(summary, summary->unnamed));
+	if (summary->unnamed_percent >= SUMMARY_UNNAMED_PERCENT)
+		summary_warn(summary, "%.0f%% without names", summary->unnamed_percent);
 	if (summary_short_tasks_percent(summary) >= SUMMARY_SHORT_TASKS_PERCENT)
 		summary_warn(summary, "%.0f%% in short tasks, not sampled",
 			     summary_short_tasks_percent(summary));

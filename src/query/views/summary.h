@@ -5,7 +5,7 @@
 #include "query/query.h"
 
 enum {
-	SUMMARY_WARNINGS_MAX = 14,
+	SUMMARY_WARNINGS_MAX = 16,
 	/* The thresholds of the warnings. */
 	SUMMARY_FEW_SAMPLES = 100,
 	SUMMARY_LOST_PERCENT = 1,
@@ -22,8 +22,9 @@ struct summary {
 	uint32_t run_flags, exit_status;
 	uint32_t event;
 	const struct event_type *type;
-	bool is_exact;	/* its weights are measured, so few samples do no harm */
-	bool has_waits; /* the profile has the event off-cpu */
+	bool is_exact;	 /* its weights are measured, so few samples do no harm */
+	bool is_thinned; /* it was asked to be exact, and is not */
+	bool has_waits;	 /* the profile has the event off-cpu */
 
 	struct window window;
 	uint64_t elapsed;
@@ -35,6 +36,7 @@ struct summary {
 	uint64_t lost_of_event; /* the same; or the lost probe hits, or allocations and frees */
 	uint64_t taken;		/* of any task and event; counted only if some are lost */
 	uint64_t unnamed;	/* samples taken at an address with no name */
+	double unnamed_percent; /* of the samples; or of the bytes, where they weigh those */
 	uint64_t short_samples,
 		short_weight; /* the part that stands for tasks too short to sample */
 	uint64_t losses[LOSS_COUNT];
@@ -62,6 +64,11 @@ static inline uint64_t summary_real_samples(const struct summary *summary)
 	return summary->samples - summary->short_samples;
 }
 
+static inline bool summary_misses_allocations(const struct summary *summary)
+{
+	return summary->losses[LOSS_ALLOCATIONS] || summary->losses[LOSS_HEAPS_UNSEEN];
+}
+
 /* False if cancelled. */
 bool summary_build(struct summary *summary, const struct query *query);
 /* Of the selected samples; and of all that should have been taken. */
@@ -72,7 +79,7 @@ double summary_short_tasks_percent(const struct summary *summary);
 /* Whether these deserve their warnings. */
 bool summary_misses_kernel(const struct summary *summary);
 bool summary_costs_much(const struct summary *summary);
-/* Whether a loss counts in the summary. Damage has no time, so it always does. */
+/* Whether a loss counts in the summary. Damage has no time, and a loss of allocations lasts. */
 bool summary_takes_loss(const struct filter *filter, const struct loss_row *loss);
 /* "0.9 cores busy: 8.10 s user, 900 ms kernel", and "mostly blocked" if so. The caller frees it. */
 char *summary_times(const struct summary *summary);
