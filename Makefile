@@ -5,7 +5,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 VERSION := $(shell cat .version 2>/dev/null || git describe --tags --dirty 2>/dev/null || \
-	echo 1.0.0$$(git log -1 --format=+g%h 2>/dev/null))
+	echo 1.1.0$$(git log -1 --format=+g%h 2>/dev/null))
 
 PACKAGES := ncursesw libelf libdw capstone libzstd liblzma zlib libxxhash jansson libdebuginfod
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla

@@ -4,6 +4,7 @@
 
 #include <getopt.h>
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/text.h"
 
@@ -11,10 +12,20 @@ enum {
 	FIRST_LONG = 256
 };
 
+/* A flag keeps the abbreviations that it had in version 1.0, though later flags start alike. */
+static const struct {
+	const char *flag, *shortest;
+} kept_abbreviations[] = {
+	{ "all-cpus", "a" },	     { "call-graph", "ca" }, { "duration", "d" },
+	{ "fold-recursion", "fol" }, { "freq", "f" },	     { "guest-symbols", "g" },
+	{ "inline", "i" },	     { "module", "m" },	     { "no-args", "n" },
+};
+
 /* One command's flags, as getopt_long() wants them. A flag's code is its letter, if it has one. */
 struct args_table {
 	VEC(struct option) options;
 	struct buffer letters;
+	struct arena abbreviations;
 	VEC(struct args_entry {
 		int code;
 		const struct flag *flag;
@@ -42,8 +53,32 @@ static void args_table_add(struct args_table *table, const struct flag *flag, vo
 					  NULL, code });
 }
 
+/* getopt_long() takes the first exact match, so these come after every whole name. */
+static void args_table_add_abbreviations(struct args_table *table)
+{
+	for (size_t i = 0, count = table->options.count; i < count; i++) {
+		struct option option = table->options.at[i];
+
+		for (size_t k = 0; k < ARRAY_SIZE(kept_abbreviations); k++) {
+			const char *name = kept_abbreviations[k].flag;
+
+			if (strcmp(name, table->options.at[i].name) != 0)
+				continue;
+			for (size_t length = strlen(kept_abbreviations[k].shortest); name[length];
+			     length++) {
+				char *start = arena_strdup(&table->abbreviations, name);
+
+				start[length] = '\0';
+				option.name = start;
+				vec_push(&table->options, option);
+			}
+		}
+	}
+}
+
 static void args_table_deinit(struct args_table *table)
 {
+	arena_deinit(&table->abbreviations);
 	vec_free(&table->options);
 	vec_free(&table->letters);
 	vec_free(&table->entries);
@@ -74,11 +109,14 @@ static bool args_refuse(const struct args *args, const struct args_table *table,
 	AUTO_FREE char *name = mem_strndup(word + 2, strcspn(word + 2, "="));
 
 	for (size_t edits = 1; edits <= 2; edits++)
-		vec_for_each(option, &table->options)
-			if (option->name && (text_distance(name, option->name) <= edits ||
-					     text_starts_with(option->name, name)))
+		vec_for_each(entry, &table->entries) {
+			const char *like = entry->flag->name;
+
+			if (like &&
+			    (text_distance(name, like) <= edits || text_starts_with(like, name)))
 				return error_usage(err, "unknown flag --%s; did you mean --%s?",
-						   name, option->name);
+						   name, like);
+		}
 	return error_usage(err, "unknown flag --%s; see 'sampletop %s --help'", name, command);
 }
 
@@ -92,6 +130,7 @@ static void args_table_begin(struct args_table *table, const struct command *com
 		for (size_t f = 0; f < command->sets[s]->count; f++)
 			args_table_add(table, &command->sets[s]->flags[f],
 				       settings ? settings[s] : NULL);
+	args_table_add_abbreviations(table);
 	vec_extend(&table->options, 1);
 	optind = 0;
 }

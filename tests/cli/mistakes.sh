@@ -16,6 +16,25 @@ refused() {
 	expect_equal "$(echo ran* ./*.old)" 'ran* ./*.old'
 }
 
+# shortest_start FLAG FLAGS: the least of it that no other flag starts with
+shortest_start() {
+	local length=1 others=" $2 "
+	others=${others/ $1 / }
+	while [[ $length -lt ${#1} && $others == *" ${1:0:length}"* ]]; do ((length++)); done
+	echo "${1:0:length}"
+}
+
+test_the_flags_of_version_1_0_and_their_abbreviations_still_work() {
+	local command flags flag start
+	while read -r command flags; do
+		for flag in $flags; do
+			start=$(shortest_start "$flag" "$flags")
+			if sampletop "$command" "--$start=1" --stop-here 2>err; then fail "it ran"; fi
+			expect_no_match "unknown flag --$start;" err
+		done
+	done <"$ROOT/tests/fixtures/flags-1.0"
+}
+
 test_wrong_usage() {
 	refused 2 'unknown flag --duraton; did you mean --duration' --duraton 3
 	refused 2 'did you mean --tid' --tids 3
@@ -164,7 +183,7 @@ test_recordings_of_different_events_do_not_compare() {
 	sampletop record -q -e faults -c 1 -o faults.data -- true
 	sampletop record -q -e cpu-clock -o time.data -- "$(workload shares)" 0.05
 	expect_status 1 sampletop diff faults.data time.data
-	expect_match 'cannot compare with faults.data: .*the same -e' err
+	expect_match 'cannot compare with faults.data: .*in the same way' err
 }
 
 test_a_terminal_neither_gives_nor_takes_binary_data() {
