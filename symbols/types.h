@@ -62,6 +62,9 @@ enum module_kind {
 	MODULE_RUNTIME, /* the functions of a language that an interpreter or a VM runs */
 };
 
+/* Where the kernel runs the instructions that uprobes have displaced. */
+#define UPROBE_FUNCTION "[uprobe step]"
+
 enum function_flag {
 	FUNCTION_INTERNAL = 1 << 0, /* it is a part of an interpreter or a VM */
 	FUNCTION_LIBRARY = 1 << 1,  /* of a language's standard library, or an installed package */

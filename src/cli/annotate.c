@@ -6,6 +6,8 @@
 #include "cli/report_flags.h"
 #include "cli/source_flags.h"
 #include "query/annotation/choice.h"
+#include "query/pairing.h"
+#include "query/scan/cache.h"
 #include "report/annotation.h"
 #include "report/annotation_diff.h"
 
@@ -152,8 +154,14 @@ static bool annotate_two(char *const *paths, const char *function, struct filter
 				 paths[0], err->message);
 	if (!subject_choose(&after, function, &style, err))
 		return error_set(err, "%s: %s", paths[1], err->message);
+
+	CLEANUP(pairing_deinit) struct pairing pairing = { 0 };
+
+	pairing_init(&pairing, cache_names(after.query.profile), cache_names(before.query.profile));
 	/* By its whole name first: another function that the typed name fits may be hotter here. */
-	if (!subject_choose(&before, after.run.annotation->function, &style, err) &&
+	if (!subject_choose(&before,
+			    pairing_baseline_name(&pairing, after.run.annotation->function), &style,
+			    err) &&
 	    !subject_choose(&before, function, &style, err))
 		return error_set(err, "%s: %s", paths[0], err->message);
 	report_write_annotation_diff(stdout, &before.run, &after.run, output_columns());

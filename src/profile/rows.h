@@ -35,6 +35,7 @@ enum run_flag {
 	RUN_MODULE_POSSIBLE = 1 << 7, /* sampled without the module, on a kernel that can load it */
 	RUN_FAST_CLOCK = 1 << 8,      /* short tasks were sampled at a higher rate, and thinned */
 	RUN_WAKERS = 1 << 9,	      /* who ended each wait was recorded */
+	RUN_OWN_WAKERS = 1 << 10,     /* but only what happened while the target ran */
 };
 
 enum call_graph {

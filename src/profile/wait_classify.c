@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "symbols/runtime/python/sampler.h"
 
+#define JAVA_LOCKS "java.util.concurrent.locks."
+
 struct rule {
 	const char *name;
 	uint8_t length;
@@ -236,6 +238,32 @@ static const struct rule go_functions[] = {
 /* CPython waits for its GIL on a condition variable, but it has work to do. */
 static const struct rule gil_functions[] = { NAMED("take_gil", FOR_LOCK) };
 
+/* HotSpot builds its monitors and Thread.sleep() on condition variables. */
+static const struct rule jvm_functions[] = {
+	STARTING("ObjectMonitor::enter", FOR_LOCK),
+	STARTING("ObjectMonitor::EnterI", FOR_LOCK),
+	STARTING("JVM_Sleep", BLOCKS(WAIT_SLEEP), .overrides = true),
+};
+
+/* After "java.util.concurrent.locks.". They park, as a thread that waits for work does. */
+static const struct rule java_locks[] = {
+	STARTING("ReentrantLock.", FOR_LOCK),
+	STARTING("ReentrantReadWriteLock$", FOR_LOCK),
+	STARTING("StampedLock.", FOR_LOCK),
+};
+
+/* The functions of Python's library that wait for work on a lock, without their classes. */
+static const struct rule python_functions[] = {
+	NAMED("wait", FOR_WORK(WAIT_NONE)),
+	NAMED("join", FOR_WORK(WAIT_NONE)),
+	NAMED("get", FOR_WORK(WAIT_NONE)),
+	NAMED("_wait_for_tstate_lock", FOR_WORK(WAIT_NONE)),
+	NAMED("_worker", FOR_WORK(WAIT_NONE)),
+	NAMED("_shutdown", FOR_WORK(WAIT_NONE)),
+	NAMED("worker", FOR_WORK(WAIT_NONE)),
+	NAMED("_handle_tasks", FOR_WORK(WAIT_NONE)),
+};
+
 /* One part of a qualified name in the standard library of C++ or Rust. */
 static const struct rule std_parts[] = {
 	NAMED("mutex", FOR_LOCK),
@@ -352,7 +380,10 @@ static const struct rule *find_in_user(const char *name)
 		return find_in_std(name);
 	if (text_starts_with(name, "runtime."))
 		return RULES_FIND(go_functions, name + strlen("runtime."));
-	return find_in_libc(name);
+	if (text_starts_with(name, JAVA_LOCKS))
+		return rules_find(java_locks, ARRAY_SIZE(java_locks), name + strlen(JAVA_LOCKS),
+				  strlen(name) - strlen(JAVA_LOCKS));
+	return RULES_FIND(jvm_functions, name) ?: find_in_libc(name);
 }
 
 struct function_class wait_classify(const char *function, bool in_kernel)
@@ -363,6 +394,13 @@ struct function_class wait_classify(const char *function, bool in_kernel)
 	{
 		0
 	};
+}
+
+bool wait_in_python_is_for_work(const char *function)
+{
+	const char *dot = memrchr(function, '.', strcspn(function, " "));
+
+	return RULES_FIND(python_functions, dot ? dot + 1 : function);
 }
 
 bool wait_is_in_runtime(const char *module_name, const char *function)

@@ -2,6 +2,8 @@
 /* Which frames a query shows. */
 #include "query/frames.h"
 
+#include <fnmatch.h>
+
 #include "base/text.h"
 
 #define ROLE(name) (1u << ROLE_##name)
@@ -48,7 +50,8 @@ bool frames_show(enum frames frames, const struct site *site)
 	};
 
 	/* A perf map may be all that names a language's functions. */
-	if (site->role == ROLE_NATIVE && site->kind == SITE_JIT && !site->unnamed)
+	if (site->role == ROLE_NATIVE && site->kind == SITE_JIT && !site->unnamed &&
+	    strcmp(site->function, UPROBE_FUNCTION) != 0)
 		return true;
 	return !(hidden[frames] >> site->role & 1);
 }
@@ -57,6 +60,18 @@ bool frames_lack_name(enum frames frames, const struct site *site)
 {
 	return site->unnamed && (frames == FRAMES_NATIVE ||
 				 (site->role != ROLE_INTERNAL && site->role != ROLE_GENERATED));
+}
+
+bool frames_is_interpreter(const char *module_name)
+{
+	static const char *const patterns[] = { "python",     "python[23]*", "libpython[23]*",
+						"java",	      "libjvm.so",   "node",
+						"libnode.so*" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (*patterns[i] == *module_name && !fnmatch(patterns[i], module_name, 0))
+			return true;
+	return false;
 }
 
 bool frames_is_go_library(const char *function, const char *file)

@@ -15,6 +15,8 @@ enum frames frames_choose(const struct query *query, enum frames usual);
 bool frames_show(enum frames frames, const struct site *site);
 /* Whether the site is only an address, and no function of a language stands for it. */
 bool frames_lack_name(enum frames frames, const struct site *site);
+/* Whether it is the program or the library of CPython, HotSpot or Node.js. */
+bool frames_is_interpreter(const char *module_name);
 /* Whether a function of a Go program is from the standard library or from another's module. */
 bool frames_is_go_library(const char *function, const char *file);
 

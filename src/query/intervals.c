@@ -464,5 +464,12 @@ const char *intervals_why_no_wakers(const struct profile *profile)
 			if (text_starts_with(segment_text(*segment, notice->text),
 					     "Wakers are not recorded"))
 				return segment_text(*segment, notice->text);
-	return "Wakers were not recorded: that needs the module, or root.";
+	return "Wakers were not recorded: that needs the module or root, and a version after 1.0.";
+}
+
+const char *intervals_why_some_lack_wakers(const struct profile *profile)
+{
+	if (!(query_run(profile).flags & RUN_OWN_WAKERS))
+		return NULL;
+	return "Waits that a timer, a device or another process ended may have no waker: perf_event_open watches only the target. The module sees them all, and so does -a.";
 }

@@ -134,3 +134,5 @@ static inline const char *interval_kind(const struct whole_interval *interval)
 
 /* Why the profile has no wakers, or NULL if it has them. It lasts until the profile changes. */
 const char *intervals_why_no_wakers(const struct profile *profile);
+/* Where it has them: why some waits may have none, or NULL. */
+const char *intervals_why_some_lack_wakers(const struct profile *profile);

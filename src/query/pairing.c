@@ -16,6 +16,7 @@ struct pair {
 	uint64_t key;
 	const char *name;
 	uint32_t plain_length;
+	const char *baseline_name; /* of one of several places; or NULL */
 };
 
 /* One variant of one profile. */
@@ -97,11 +98,17 @@ static int compare_members(const void *first, const void *second)
 	       compare_places(a, b) ?: strcmp(a->function->name, b->function->name);
 }
 
-static const struct pair *pairing_add(struct pairing *pairing, const struct member *member,
-				      uint64_t key, const char *name)
+/* After an edit, one place may hold another function in each profile. */
+static uint64_t member_key(const struct member *member)
+{
+	return map_mix(member->variant->id, member->side);
+}
+
+static struct pair *pairing_add(struct pairing *pairing, const struct member *member, uint64_t key,
+				const char *name)
 {
 	struct pair pair = { key, arena_strdup(&pairing->arena, name),
-			     (uint32_t)strlen(member->group->name) };
+			     (uint32_t)strlen(member->group->name), NULL };
 
 	return arena_copy(&pairing->arena, &pair, sizeof(pair));
 }
@@ -115,7 +122,7 @@ static void pairing_merge(struct pairing *pairing, const struct member *members,
 	const struct pair *pair = pairing_add(pairing, members, key, name);
 
 	for (size_t i = 0; i < count; i++)
-		map_put_pointer(&pairing->pairs, members[i].variant->id, pair);
+		map_put_pointer(&pairing->pairs, member_key(&members[i]), pair);
 }
 
 static bool starts_place(const struct member *members, size_t index)
@@ -156,9 +163,30 @@ static void pairing_split(struct pairing *pairing, const struct member *members,
 
 			map_put_pointer(&rows, key, pairing_add(pairing, &members[i], key, name));
 		}
-		map_put(&pairing->pairs, members[i].variant->id, map_get(&rows, key));
+
+		struct pair *pair = map_get_pointer(&rows, key);
+
+		if (members[i].side == BASELINE)
+			pair->baseline_name = arena_strdup(&pairing->arena, function->name);
+		map_put_pointer(&pairing->pairs, member_key(&members[i]), pair);
 	}
 	map_deinit(&rows);
+}
+
+/* Whether every place of one profile is also a place of the other. */
+static bool places_nest(const struct member *members, size_t count)
+{
+	bool has_own[PROFILES] = { false };
+
+	for (size_t i = 0; i < count; i++) {
+		bool is_shared = false;
+
+		for (size_t k = 0; k < count && !is_shared; k++)
+			is_shared = members[k].side != members[i].side &&
+				    !compare_places(&members[i], &members[k]);
+		has_own[members[i].side] |= !is_shared;
+	}
+	return !has_own[NOW] || !has_own[BASELINE];
 }
 
 /* The members of one stem in files of one name. */
@@ -175,6 +203,8 @@ static void pair_file(struct pairing *pairing, const struct member *members, siz
 		places[members[i].side] += starts_place(members, i);
 		one_build &= members[i].function->build == first->build;
 	}
+	/* A script has no build id, so only its lines tell that it was not edited. */
+	one_build = one_build && (first->build || places_nest(members, count));
 
 	bool is_certain =
 		one_build || !places[NOW] || !places[BASELINE] || places[NOW] == places[BASELINE];
@@ -237,16 +267,23 @@ void pairing_deinit(struct pairing *pairing)
 	arena_deinit(&pairing->arena);
 }
 
-uint64_t pairing_key(const struct pairing *pairing, const struct site *site)
+static const struct pair *pairing_find(const struct pairing *pairing, const struct site *site,
+				       bool of_baseline)
 {
-	const struct pair *pair = map_get_pointer(&pairing->pairs, site->variant_id);
+	return map_get_pointer(&pairing->pairs,
+			       map_mix(site->variant_id, of_baseline ? BASELINE : NOW));
+}
+
+uint64_t pairing_key(const struct pairing *pairing, const struct site *site, bool of_baseline)
+{
+	const struct pair *pair = pairing_find(pairing, site, of_baseline);
 
 	return pair ? pair->key : hash_stem(site->function, strlen(site->function));
 }
 
-struct site pairing_site(const struct pairing *pairing, const struct site *site)
+struct site pairing_site(const struct pairing *pairing, const struct site *site, bool of_baseline)
 {
-	const struct pair *pair = map_get_pointer(&pairing->pairs, site->variant_id);
+	const struct pair *pair = pairing_find(pairing, site, of_baseline);
 	struct site shown = *site;
 
 	if (pair) {
@@ -255,4 +292,15 @@ struct site pairing_site(const struct pairing *pairing, const struct site *site)
 		shown.function_id = site_function_id(site->module, pair->name);
 	}
 	return shown;
+}
+
+const char *pairing_baseline_name(const struct pairing *pairing, const char *name)
+{
+	map_for_each(slot, &pairing->pairs) {
+		const struct pair *pair = slot->pointer;
+
+		if (pair->baseline_name && !strcmp(pair->name, name))
+			return pair->baseline_name;
+	}
+	return name;
 }

@@ -11,7 +11,7 @@
 
 /* Starts as `{ 0 }`. */
 struct pairing {
-	struct map pairs; /* by variant id, for the names that have qualifiers */
+	struct map pairs; /* by variant id and profile, for the names that have qualifiers */
 	struct arena arena;
 };
 
@@ -21,6 +21,8 @@ void pairing_init(struct pairing *pairing, const struct function_names *now,
 void pairing_deinit(struct pairing *pairing);
 
 /* Equal for the sites of functions that pair. */
-uint64_t pairing_key(const struct pairing *pairing, const struct site *site);
+uint64_t pairing_key(const struct pairing *pairing, const struct site *site, bool of_baseline);
 /* The site under the name of its pair, which lasts as long as the pairing. */
-struct site pairing_site(const struct pairing *pairing, const struct site *site);
+struct site pairing_site(const struct pairing *pairing, const struct site *site, bool of_baseline);
+/* What the baseline calls the function that has this name now. It may be that same name. */
+const char *pairing_baseline_name(const struct pairing *pairing, const char *name);

@@ -33,10 +33,22 @@ struct source_line {
 	bool is_newer;
 };
 
+/* On the wall clock, rounded up; or 0. */
+static uint64_t process_start(pid_t pid)
+{
+	struct proc_stat stat;
+
+	if (!proc_read_stat(pid, 0, &stat))
+		return 0;
+	return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + stat.start + proc_tick();
+}
+
 static void note_user(struct open_segment *segment, struct open_segment_module *module, pid_t pid)
 {
 	if (module->row.user || !pid)
 		return;
+	if (module_info(module->module)->kind == MODULE_RUNTIME)
+		module->started = process_start(pid);
 	module->row.user = (uint32_t)(proc_status_number(pid, "Uid") + 1);
 	if (module->row.user)
 		builder_add(&segment->builder, TABLE_MODULE, &module->row);
@@ -48,9 +60,11 @@ static void request_runtime_frame(struct hot_source *source, struct open_segment
 {
 	struct open_segment_module *owner =
 		map_get_pointer(&segment->module_index, (uintptr_t)module);
-	struct source_request request = {
-		.source = source, .segment = segment, .owner = owner, .user = owner->row.user
-	};
+	struct source_request request = { .source = source,
+					  .segment = segment,
+					  .owner = owner,
+					  .user = owner->row.user,
+					  .started = owner->started };
 	uint64_t key = map_mix(map_mix(module_info(module)->serial, frame->offset), TABLE_SOURCE);
 
 	frame->asked_source = true;
@@ -111,8 +125,9 @@ static void count_function(struct hot_source *source, struct open_segment *segme
 	if (!heat->requested || !requested || !frame->size || map_get(requested, key))
 		return;
 	map_put(requested, key, 1);
-	vec_push(&source->wanted, (struct source_request){ source, segment, owner, frame->start,
-							   frame->size, owner->row.user, NULL, 0 });
+	vec_push(&source->wanted,
+		 (struct source_request){ source, segment, owner, frame->start, frame->size,
+					  owner->row.user, NULL, 0, 0 });
 }
 
 void hot_source_count(struct hot_source *source, struct open_segment *segment,
@@ -287,12 +302,15 @@ static struct source_line *read_lines(struct source_job *job, struct source_line
 	else if (binary >= 0 && !fstat(binary, &status))
 		source_text_read(&text, module_file_root(request->owner->module), first->file,
 				 request->user ? request->user - 1 : status.st_uid);
+
+	uint64_t built = request->places ? request->started
+					 : status.st_mtim.tv_sec * SEC + status.st_mtim.tv_nsec;
+
 	for (; line < end && !compare_files(first, line); line++) {
 		AUTO_FREE char *content = source_text_line(&text, line->number);
 
 		line->text = content ? arena_strdup(&job->arena, content) : NULL;
-		line->is_newer = !request->places && text.modified > status.st_mtim.tv_sec * SEC +
-									     status.st_mtim.tv_nsec;
+		line->is_newer = built && text.modified > built;
 	}
 	source_text_deinit(&text);
 	return line;

@@ -26,6 +26,7 @@ struct source_request {
 	uint32_t user;			    /* as in struct module_row */
 	const struct runtime_place *places; /* in place of code, for one frame of a runtime */
 	size_t place_count;
+	uint64_t started; /* as in struct open_segment_module */
 };
 
 struct function_heat {

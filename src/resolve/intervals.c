@@ -83,7 +83,7 @@ const struct held_stack *intervals_intern(struct interval *interval, struct open
 	if (stack->segment != segment->number + 1) {
 		stack->segment = segment->number + 1;
 		stack->id = trace_intern(&stack->trace, segment);
-		stack->wait = trace_class(segment, stack->id).wait;
+		stack->class = trace_class(segment, stack->id);
 	}
 	return stack;
 }

@@ -22,8 +22,8 @@ struct held_stack {
 	struct trace trace;
 	uint64_t hash;
 	size_t holders;
-	uint32_t segment, id; /* its id in the segment of that number plus 1 */
-	uint8_t wait;	      /* what its frames say that it waits for */
+	uint32_t segment, id;	     /* its id in the segment of that number plus 1 */
+	struct function_class class; /* what its frames say */
 };
 
 struct interval {

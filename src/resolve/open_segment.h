@@ -24,6 +24,7 @@ struct open_segment_frame {
 struct open_segment_module {
 	struct module *module; /* held */
 	struct module_row row;
+	uint64_t started;  /* of a runtime: when its process did, on the wall clock; or 0 */
 	struct map frames; /* offset to id */
 	struct map named;  /* module_function_key() to the id of the first frame in that function */
 	/* Lists of frame ids. */

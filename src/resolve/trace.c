@@ -242,7 +242,8 @@ struct function_class trace_class(const struct open_segment *segment, uint32_t s
 		const struct function_class *own = &segment->frames.at[row->frame].class;
 
 		class.interrupt |= own->interrupt;
-		class.wait = class.wait ?: own->wait;
+		class.overrides |= own->overrides;
+		class.wait = class.wait && !own->overrides ? class.wait : own->wait;
 	}
 	return class;
 }

@@ -27,10 +27,12 @@ static enum raw_state wait_state(const struct interval *wait)
 
 static void waits_classify(struct interval *wait, struct open_segment *segment)
 {
+	struct function_class class = intervals_intern(wait, segment)->class;
+
 	if (wait_state(wait) == RAW_STATE_RUNNABLE)
 		wait->wait = WAIT_CPU;
-	if (wait->wait <= WAIT_UNKNOWN)
-		wait->wait = intervals_intern(wait, segment)->wait;
+	else if (wait->wait <= WAIT_UNKNOWN || class.overrides)
+		wait->wait = class.wait;
 	if (!wait->wait)
 		wait->wait = wait_state(wait) == RAW_STATE_IO ? WAIT_IO : WAIT_UNKNOWN;
 }

@@ -221,7 +221,7 @@ static struct symbol jit_symbol(struct module *module, uint64_t offset)
 	uint16_t generation = (uint16_t)(offset >> 48);
 
 	if (address - jit->uprobes_start < jit->uprobes_size)
-		return (struct symbol){ .name = "[uprobe step]",
+		return (struct symbol){ .name = UPROBE_FUNCTION,
 					.start = jit->uprobes_start,
 					.size = jit->uprobes_size };
 	if ((!generation || jit->map.unfinished.generation) && !jit->has_left &&

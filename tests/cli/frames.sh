@@ -37,6 +37,17 @@ test_each_kind_of_frames() {
 	refused 2 'mixed, native, runtime or all' sampletop report "$SUITE_TMP/script" --frames python
 }
 
+test_a_wait_goes_to_the_languages_function_and_its_locks_are_never_idle() {
+	local lock='eval@1;libpython3.so!acquire_timed;libc.so.6!sem_wait'
+	compose data 'task 10 11 stuck' "wait 100 $MAIN;[python]!take;$lock" \
+		'task 10 12 pool' "wait 2000 $MAIN;[python]!Condition.wait@2;$lock"
+	sampletop report data -e off-cpu --format json --frames mixed |
+		jq -r '.rows[] | select(.self_weight > 0) | "\(.function) \(.idle_ns)"' | sort >got
+	expect_lines got 'Condition.wait 2000000000' 'take 0'
+	compose data 'task 10 11 stuck' "wait 2000 $MAIN;[python]!take;$lock" 'task 10 12 busy' 'wait 1 main'
+	expect_equal "$(sampletop report data --view longest --frames mixed --format json | jq -r '.rows[0].function')" take
+}
+
 test_each_format_has_its_default() {
 	local pair
 	for pair in text:mixed svg:mixed speedscope:mixed csv:all json:all folded:all pprof:all; do

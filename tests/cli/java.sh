@@ -15,6 +15,8 @@ test_a_wait_is_under_the_method_that_waits() {
 	sampletop record -q --off-cpu -p $! -- sh -c 'sleep 0.1; touch go; until [ -e done ]; do sleep 0.1; done'
 	sampletop report -e off-cpu --format folded >stacks
 	expect_match 'JavaMain;.*;Layers\.main_\[j\];.*java\.lang\.Thread\.sleep[^;]*;.*JVM_Sleep' stacks
+	sampletop report -e off-cpu --wait lock --format folded >stacks
+	expect_no_match JVM_Sleep stacks
 }
 
 test_a_perf_map_names_only_what_the_jvm_agrees_with() {

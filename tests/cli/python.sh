@@ -25,6 +25,27 @@ test_a_wait_for_the_gil_is_a_lock_wait() {
 	expect_match ';wants_gil_\[j\];.*\[waiting for the GIL\]' stacks
 }
 
+test_a_script_that_changed_after_its_start_gets_a_warning() {
+	printf '%s\n' 'import os, time' 'def hot():' '    os.utime(__file__, (time.time() + 1,) * 2)' \
+		'    while time.process_time() < 0.5: pass' 'hot()' >edited.py
+	sampletop record -q -e cpu-clock -o data -- "$PYTHON" edited.py
+	sampletop annotate data hot >out
+	expect_match 'edited.py was changed after the process started' out
+}
+
+test_diff_pairs_functions_of_one_name_after_their_lines_have_moved() {
+	local name
+	printf '%s\n' 'import time' 'def spin(until):' '    while time.process_time() < until: pass' \
+		'first = lambda: spin(0.3)' 'second = lambda: spin(0.6)' 'first(), second()' >moved.py
+	for name in old new; do
+		sampletop record -q -e cpu-clock -o $name -- "$PYTHON" moved.py
+		sed -i '1i # a comment' moved.py
+	done
+	sampletop diff old new --frames runtime --hide spin --format json |
+		jq -c '[.rows[] | select(.function | test("lambda.*moved")) | .old_samples * .new_samples > 0]' >paired
+	expect_equal "$(<paired)" '[true,true]'
+}
+
 test_no_runtimes_leaves_native_frames() {
 	record_blocked native.rec "$PYTHON" --no-runtimes
 	sampletop report native.rec --event off-cpu --format folded >stacks

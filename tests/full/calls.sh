@@ -12,6 +12,10 @@ test_goroutines_that_grow_move_and_panic() {
 	time_calls 'Server.Handle,descend,main.panics' -- ./program
 	expect_calls 'main.(*Server).Handle=8/0' main.descend=64/0 main.panics=10/5
 	[ "$(call_column 'main.(*Server).Handle' min_ns)" -ge 1000000 ] || fail "its sleep is missing"
+	# Another goroutine has the thread while Handle() sleeps.
+	time_calls Server.Handle -F 9999 -- ./program shared
+	sampletop report calls.data --in-calls Server.Handle --format folded >stacks
+	expect_equal "$(grep -cv 'Server).Handle' stacks)" 0
 }
 
 test_a_rust_method_of_a_trait() {

@@ -87,7 +87,7 @@ TEST(a_name_is_qualified_only_once_another_function_has_it)
 
 static bool are_paired(const struct pairing *pairing, const struct site *a, const struct site *b)
 {
-	return pairing_key(pairing, a) == pairing_key(pairing, b);
+	return pairing_key(pairing, a, false) == pairing_key(pairing, b, true);
 }
 
 TEST(functions_pair_by_their_order_when_lines_move)
@@ -104,7 +104,9 @@ TEST(functions_pair_by_their_order_when_lines_move)
 	for (size_t i = 0; i < 4; i++)
 		ck_assert(are_paired(&pairing, &now.sites.at[i / 2], &before.sites.at[i % 2]) ==
 			  (i / 2 == i % 2));
-	ck_assert_str_eq(pairing_site(&pairing, &before.sites.at[0]).function, "work [a.cc:11]");
+	ck_assert_str_eq(pairing_site(&pairing, &before.sites.at[0], true).function,
+			 "work [a.cc:11]");
+	ck_assert_str_eq(pairing_baseline_name(&pairing, "work [a.cc:11]"), "work [a.cc:10]");
 }
 
 TEST(a_function_pairs_by_file_when_only_one_run_sampled_its_namesake)
@@ -119,7 +121,7 @@ TEST(a_function_pairs_by_file_when_only_one_run_sampled_its_namesake)
 	pairing_init(&pairing, &now.names, &before.names);
 	ck_assert(!are_paired(&pairing, &now.sites.at[0], before.sites.at));
 	ck_assert(are_paired(&pairing, &now.sites.at[1], before.sites.at));
-	ck_assert_str_eq(pairing_site(&pairing, before.sites.at).function, "work [b.c]");
+	ck_assert_str_eq(pairing_site(&pairing, before.sites.at, true).function, "work [b.c]");
 }
 
 TEST(against_a_recording_without_declarations_they_share_a_row)
@@ -136,6 +138,6 @@ TEST(against_a_recording_without_declarations_they_share_a_row)
 	pairing_init(&pairing, &now.names, &old.names);
 	for (size_t i = 0; i < 2; i++) {
 		ck_assert(are_paired(&pairing, &now.sites.at[i], old.sites.at));
-		ck_assert_str_eq(pairing_site(&pairing, &now.sites.at[i]).function, "work");
+		ck_assert_str_eq(pairing_site(&pairing, &now.sites.at[i], false).function, "work");
 	}
 }

@@ -64,6 +64,11 @@ TEST(kernel_functions_match_by_their_whole_names)
 TEST(library_functions_match_without_their_prefixes_and_arguments)
 {
 	static const struct example examples[] = {
+		{ "ObjectMonitor::enter(JavaThread*)", WAIT_LOCK, NEVER },
+		{ "ObjectMonitor::wait(long, bool, JavaThread*)", WAIT_NONE, EITHER },
+		{ "java.util.concurrent.locks.ReentrantLock.lock", WAIT_LOCK, NEVER },
+		{ "java.util.concurrent.locks.LockSupport.park", WAIT_NONE, EITHER },
+		{ "JVM_SleepNanos", WAIT_SLEEP, EITHER },
 		{ "__GI___lll_lock_wait_private", WAIT_LOCK, NEVER },
 		{ "___pthread_mutex_lock", WAIT_LOCK, NEVER },
 		{ "pthread_cond_wait@@GLIBC_2.3.2", WAIT_LOCK, FOR_WORK },

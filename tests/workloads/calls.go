@@ -4,6 +4,8 @@
 package main
 
 import (
+	"os"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -40,9 +42,20 @@ func recovers(number int) {
 	panics(number)
 }
 
+//go:noinline
+func unrelated() {
+	for {
+		runtime.Gosched()
+	}
+}
+
 func main() {
 	server := &Server{}
 
+	if len(os.Args) > 1 {
+		runtime.GOMAXPROCS(1)
+		go unrelated()
+	}
 	for i := 0; i < 8; i++ {
 		server.done.Add(1)
 		go func() {

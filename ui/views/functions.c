@@ -87,7 +87,7 @@ static void follow(struct functions *functions, struct ui_state *ui, bool tree_i
 static bool lacks_stacks(const struct tree *tree)
 {
 	vec_for_each(label, &tree->labels)
-		if (label->role == LABEL_CODE && label->site.kind != SITE_NONE)
+		if (label->role == LABEL_CODE && strcmp(label->name, "[no stack]") != 0)
 			return false;
 	return tree->type->is_interval && tree->nodes.at[0].child;
 }

@@ -134,7 +134,7 @@ void timing_finish(struct timing *timing)
 		if (timed->state == TIMED_WAITING) {
 			timing_tell_of_waiting(
 				timing, timed,
-				"was not timed: no program or library of this run has such a function");
+				"was not timed: only native functions can be, and this run has none of that name");
 			timing_stop(timing, timed_number(timing, timed), "no such function");
 		}
 		timed_remove_probes(timed);

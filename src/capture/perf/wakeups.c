@@ -106,13 +106,8 @@ struct perf_wakeups *perf_wakeups_open(const struct source_setup *setup,
 		perf_wakeups_destroy(wakeups);
 		return NULL;
 	}
-	if (!target_is_cpus(setup->target))
-		raw_batch_add_notice(
-			setup->batch, 0,
-			"Waits that a timer, a device or another process ended may have "
-			"no waker: perf_event_open watches only the target. The module "
-			"sees them all, and so does -a.");
-	setup->shared->run_flags |= RUN_WAKERS;
+	setup->shared->run_flags |=
+		RUN_WAKERS | (target_is_cpus(setup->target) ? 0 : RUN_OWN_WAKERS);
 	return wakeups;
 }
 

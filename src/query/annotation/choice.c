@@ -44,7 +44,9 @@ static enum fit fit_of(const char *name, const char *typed)
 {
 	enum fit fit = FIT_NONE;
 
-	if (!strcmp(name, typed))
+	if (!strcmp(name, typed) ||
+	    (text_starts_with(name, typed) && text_starts_with(name + strlen(typed), " [") &&
+	     !strstr(name, " [clone ")))
 		return FIT_WHOLE;
 	for (const char *at = name; *at && (at = strcasestr(at, typed)); at++) {
 		if (!is_word_at(name, at, strlen(typed)))

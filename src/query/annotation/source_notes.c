@@ -14,6 +14,7 @@ enum {
 enum problem {
 	PROBLEM_CHANGED,
 	PROBLEM_NEWER_THAN_BINARY,
+	PROBLEM_NEWER_THAN_PROCESS,
 	PROBLEM_NEWER_THAN_RUN,
 	PROBLEM_UNREADABLE,
 	PROBLEM_ONLY_RECORDED,
@@ -87,7 +88,8 @@ static enum problem problem_of(const struct composer *composer, const struct sou
 				    : query_run(composer->query->profile).began;
 
 	if (use->origins[LINE_RECORDED] && source->recorded_newer)
-		return PROBLEM_NEWER_THAN_BINARY;
+		return *composer->annotation->module == '[' ? PROBLEM_NEWER_THAN_PROCESS
+							    : PROBLEM_NEWER_THAN_BINARY;
 	if (use->origins[LINE_MISSING] && (source->error || source->has_changed))
 		return source->error ? PROBLEM_UNREADABLE : PROBLEM_CHANGED;
 	if ((use->origins[LINE_FROM_DISK] || use->origins[LINE_MISSING]) && built &&
@@ -122,6 +124,8 @@ static const char *describe(struct composer *composer, enum problem problem,
 		[PROBLEM_CHANGED] = { "has changed since the run",
 				      "lines that were not recorded are left blank" },
 		[PROBLEM_NEWER_THAN_BINARY] = { "is newer than the binary", "lines may not match" },
+		[PROBLEM_NEWER_THAN_PROCESS] = { "was changed after the process started",
+						 "lines may not match" },
 		[PROBLEM_NEWER_THAN_RUN] = { "is newer than this run", "lines may not match" },
 		[PROBLEM_ONLY_RECORDED] = { "has changed since the run",
 					    "these are the lines that were recorded" },

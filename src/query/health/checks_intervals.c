@@ -26,13 +26,16 @@ static bool checks_add_wakers(struct checks *checks)
 		ended += wait->waker.known || (!wait->is_open && wait->slice.wait != WAIT_CPU);
 		known += wait->waker.known;
 	}
-	checks_add(checks, 0,
-		   (struct check){
-			   .name = "Wakers",
-			   .detail = "Waits whose waker is known, of those that a wakeup ended.",
-			   .type = CELL_COUNT,
-			   .value = cell_count(known),
-			   .share = cell_percent(known, ended) });
+	checks_add(
+		checks, 0,
+		(struct check){
+			.name = "Wakers",
+			.detail =
+				intervals_why_some_lack_wakers(profile)
+					?: "Waits whose waker is known, of those that a wakeup ended.",
+			.type = CELL_COUNT,
+			.value = cell_count(known),
+			.share = cell_percent(known, ended) });
 	return interval_scan_finish(&intervals);
 }
 

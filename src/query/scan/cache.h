@@ -30,6 +30,14 @@ void cache_shed(const struct segment *segment);
 void cache_clear_paths(const struct profile *profile, struct paths *paths);
 /* The paths of the profile, or NULL if it has no segment. They last until it changes. */
 struct paths *cache_paths(const struct profile *profile, bool by_line);
+
+static inline const struct function_names *cache_names(const struct profile *profile)
+{
+	const struct paths *paths = cache_paths(profile, false);
+
+	return paths ? &paths->names : NULL;
+}
+
 /* Each stack's place in paths that cache_paths() gave. */
 const uint32_t *cache_path_of(const struct segment *segment, struct paths *paths);
 /* Brought up to date; with `paths`, after cache_path_of(). */

@@ -33,6 +33,15 @@ static bool span_holds(const struct span *span, uint64_t time)
 	return time >= span->start && time - span->start <= span->duration;
 }
 
+static bool site_is_go(const struct site *site, const struct segment *segment)
+{
+	vec_for_each(module, &segment->rows.modules)
+		if (module->flags & MODULE_GO &&
+		    !strcmp(segment_text(segment, module->path), site->module))
+			return strchr(site->function, '.');
+	return false;
+}
+
 /* Passes on every call of the term's function, except the untimed ones. False if cancelled. */
 static bool gathering_run(struct gathering *gathering, const struct query *query,
 			  void (*add)(struct gathering *, const struct whole_interval *))
@@ -55,6 +64,8 @@ static bool gathering_run(struct gathering *gathering, const struct query *query
 										      : VERDICT_NO;
 		if (verdicts.at[call->site] == VERDICT_NO)
 			continue;
+		if (!gathering->result->is_known && site_is_go(site, call->segment))
+			gathering->result->go_function = site->function_id;
 		gathering->result->is_known = true;
 		if (call->is_untimed)
 			gathering->result->untimed++;
@@ -235,7 +246,9 @@ bool call_spans_sum(const struct query *query, struct call_sum *sum)
 
 	if (!spans)
 		return false;
-	*sum = (struct call_sum){ .limit = spans->limit, .untimed = spans->untimed };
+	*sum = (struct call_sum){ .limit = spans->limit,
+				  .untimed = spans->untimed,
+				  .is_of_go = spans->go_function };
 	map_for_each(slot, &spans->threads) {
 		const struct thread_spans *thread = slot->pointer;
 

@@ -10,7 +10,9 @@
 struct call_spans {
 	uint64_t limit;	  /* the least duration of a slow call */
 	uint64_t untimed; /* calls of the function, which are neither slow nor fast */
-	bool is_known;	  /* the profile has a call of the function */
+	/* In Go, where a thread runs other goroutines during a call: the function's id. Else 0. */
+	uint64_t go_function;
+	bool is_known; /* the profile has a call of the function */
 
 	/* The rest is private. */
 	unsigned holders;
@@ -31,6 +33,7 @@ bool call_spans_hold(const struct call_spans *spans, uint64_t serial, uint64_t t
 struct call_sum {
 	uint64_t calls, time, limit;
 	uint64_t untimed; /* in the whole profile */
+	bool is_of_go;
 };
 
 /*

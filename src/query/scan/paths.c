@@ -113,7 +113,8 @@ static uint32_t paths_site(struct paths *paths, const struct segment *segment, u
 	site.build_id = paths_text(paths, segment_text(segment, module->build_id));
 	site.unnamed = strstr(site.function, "+0x") || !strcmp(site.function, "[unknown]");
 	site.kind = paths_kind(module, site.module_name);
-	site.in_library |= site.kind == SITE_LIBRARY || site.kind == SITE_KERNEL;
+	site.in_library |= site.kind == SITE_LIBRARY || site.kind == SITE_KERNEL ||
+			   frames_is_interpreter(site.module_name);
 	map_put(&paths->site_ids, key, paths->sites.count);
 	vec_push(&paths->sites, site);
 	return (uint32_t)paths->sites.count - 1;

@@ -70,6 +70,7 @@ static void scan_init_calls(struct scan *scan)
 
 		if (spans)
 			vec_push(&scan->calls, spans);
+		scan->flags |= spans && spans->go_function ? SCAN_PATHS : 0;
 		scan->cancelled = !spans;
 		scan->one_by_one = true;
 	}
@@ -103,7 +104,7 @@ void scan_init(struct scan *scan, const struct query *query, unsigned flags)
 		scan_init_level(scan);
 	}
 	scan_init_calls(scan);
-	if (scan->picks_stacks || flags & (SCAN_PATHS | SCAN_LINES))
+	if (scan->picks_stacks || scan->flags & (SCAN_PATHS | SCAN_LINES))
 		scan->paths = cache_paths(query->profile,
 					  flags & SCAN_LINES || filter_has(filter, FILTER_FILE));
 }

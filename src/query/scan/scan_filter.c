@@ -134,6 +134,15 @@ static bool scan_takes_time(struct scan *scan, const struct sample_row *sample)
 	return filter_takes_time(filter, sample->time);
 }
 
+static bool scan_path_holds(const struct scan *scan, uint32_t path, uint64_t function_id)
+{
+	for (; path >= STACK_ROOTS; path = scan->paths->nodes.at[path].parent)
+		if (scan->paths->sites.at[scan->paths->nodes.at[path].site].function_id ==
+		    function_id)
+			return true;
+	return false;
+}
+
 /* A wait or a call lies wholly inside a call or outside it, so its middle decides. */
 static bool scan_takes_calls(const struct scan *scan, const struct sample_row *sample)
 {
@@ -143,7 +152,9 @@ static bool scan_takes_calls(const struct scan *scan, const struct sample_row *s
 
 	vec_for_each(spans, &scan->calls)
 		if (!call_spans_hold(*spans, scan->segment->rows.threads.at[sample->thread].serial,
-				     time, depth))
+				     time, depth) ||
+		    ((*spans)->go_function &&
+		     !scan_path_holds(scan, scan->path_of[sample->stack], (*spans)->go_function)))
 			return false;
 	return true;
 }

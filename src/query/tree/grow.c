@@ -46,14 +46,15 @@ uint32_t grow_label(struct grower *grower, uint32_t group, enum label_role role,
 
 /* Code with no line is told apart by its function, and code with no file by its module. */
 static uint64_t grow_site_id(const struct keys *by, const struct site *site,
-			     const struct pairing *pairing)
+			     const struct grower *pairer)
 {
-	bool by_name = pairing;
+	bool by_name = pairer;
 	bool by_line = keys_have(by, KEY_LINE), by_file = by_line || keys_have(by, KEY_FILE);
 	uint64_t id = 0;
 
 	if (keys_have(by, KEY_FUNCTION) || (by_line && !*site->file))
-		id = by_name ? pairing_key(pairing, site) : site->function_id;
+		id = by_name ? pairing_key(&pairer->pairing, site, pairer->adds_baseline)
+			     : site->function_id;
 	if (keys_have(by, KEY_MODULE) ? by_name || !id : !id && by_file && !*site->file)
 		id = map_mix(id, site_hash(by_name ? site->module_name : site->module));
 	if (by_file)
@@ -94,8 +95,7 @@ uint32_t grow_site_label(struct grower *grower, uint32_t group, const struct sit
 {
 	struct tree *tree = grower->tree;
 	uint64_t key = grow_in_group(
-		tree, group,
-		grow_site_id(&tree->by, site, grower->by_name ? &grower->pairing : NULL));
+		tree, group, grow_site_id(&tree->by, site, grower->by_name ? grower : NULL));
 	uint32_t place = (uint32_t)map_get(&grower->labels, key);
 
 	if (place) {
@@ -105,7 +105,7 @@ uint32_t grow_site_label(struct grower *grower, uint32_t group, const struct sit
 
 	struct tree_label *label = grow_new_label(grower, key, group);
 
-	label->site = pairing_site(&grower->pairing, site);
+	label->site = pairing_site(&grower->pairing, site, grower->adds_baseline);
 	label->id = grower->by_name ? grow_in_group(tree, group,
 						    grow_site_id(&tree->by, &label->site, NULL))
 				    : key;

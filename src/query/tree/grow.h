@@ -13,6 +13,7 @@ struct grower {
 	struct tree *tree;
 	bool by_name; /* it compares two profiles, so paths and clones' suffixes are ignored */
 	struct pairing pairing; /* with by_name */
+	bool adds_baseline;
 	struct map labels, texts;
 	struct map children; /* all but each node's first */
 };

@@ -58,10 +58,12 @@ static bool notes_add_calls(struct tree *tree, const struct query *query)
 		buffer_printf(&note, "%s %s in all", choice->has_limit ? ", and" : " took",
 			      text_duration(sum.time).text);
 	if (sum.calls && notes_weigh_calls(tree, query->filter))
-		buffer_printf(&note, ". The samples account for %s%s", text_duration(weight).text,
-			      weight < sum.time / 4 * 3
-				      ? notes_why_calls_are_longer(tree, query->profile)
-				      : "");
+		buffer_printf(
+			&note, ". The samples account for %s%s", text_duration(weight).text,
+			weight >= sum.time / 4 * 3 ? ""
+			: sum.is_of_go
+				? "; a goroutine's waits are missing, and so is its time on other threads"
+				: notes_why_calls_are_longer(tree, query->profile));
 	buffer_printf(&note, ".");
 	if (sum.untimed)
 		buffer_printf(&note, " Left out: %s untimed call%s.", text_count(sum.untimed).text,
@@ -119,7 +121,8 @@ static bool notes_add_ended(struct tree *tree, const struct query *query)
 bool notes_add(struct tree *tree, const struct query *query)
 {
 	if (keys_have(&tree->by, KEY_WAKER))
-		notes_keep(tree, intervals_why_no_wakers(query->profile));
+		notes_keep(tree, intervals_why_no_wakers(query->profile)
+					 ?: intervals_why_some_lack_wakers(query->profile));
 	return notes_add_calls(tree, query) && notes_add_peak(tree, query) &&
 	       notes_add_ended(tree, query);
 }

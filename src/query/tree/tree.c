@@ -148,6 +148,7 @@ static bool tree_add_baseline(struct grower *grower, const struct query *query, 
 	struct query baseline = query_baseline(query);
 	struct tree *tree = grower->tree;
 
+	grower->adds_baseline = true;
 	tree->windows[SIDE_BASELINE] = query_window(&baseline);
 	tree->byte_period = MAX(tree->byte_period, tree_byte_period(&baseline));
 	if (!tree->type->is_level && !tree_scale_baseline(tree, query, &baseline, grower->by_name))
@@ -269,13 +270,6 @@ static bool tree_is_empty(const struct tree *tree)
 	return !root->child && !tree->no_calls;
 }
 
-static const struct function_names *names_of(const struct profile *profile)
-{
-	const struct paths *paths = cache_paths(profile, false);
-
-	return paths ? &paths->names : NULL;
-}
-
 struct tree *tree_build(const struct query *query, unsigned flags)
 {
 	struct tree *tree = mem_new(struct tree);
@@ -286,8 +280,8 @@ struct tree *tree_build(const struct query *query, unsigned flags)
 	};
 
 	if (grower.by_name)
-		pairing_init(&grower.pairing, names_of(query->profile),
-			     names_of(query_baseline(query).profile));
+		pairing_init(&grower.pairing, cache_names(query->profile),
+			     cache_names(query_baseline(query).profile));
 	tree_describe(tree, query, flags);
 	vec_push(&tree->nodes,
 		 (struct tree_node){ .label = grow_label(&grower, 0, LABEL_ROOT, "all") });

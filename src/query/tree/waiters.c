@@ -2,6 +2,7 @@
 #include "query/tree/waiters.h"
 
 #include "profile/wait_classify.h"
+#include "query/frames.h"
 
 enum trait {
 	TRAIT_KNOWN = 1 << 0,
@@ -10,6 +11,8 @@ enum trait {
 	TRAIT_RUNTIME = 1 << 3,
 	TRAIT_FOR_WORK = 1 << 4,
 	TRAIT_NEVER_IDLE = 1 << 5,
+	TRAIT_LOCK = 1 << 6,
+	TRAIT_INTERPRETER = 1 << 7,
 };
 
 /* An idle thread is blocked for this much of its time, and as much of that is a wait for work. */
@@ -23,7 +26,9 @@ static unsigned waiters_classify_site(const struct site *site)
 
 	return TRAIT_KNOWN | (in_kernel ? TRAIT_KERNEL : 0) | (in_runtime ? TRAIT_RUNTIME : 0) |
 	       (class.scheduler ? TRAIT_SCHEDULER : 0) | (class.for_work ? TRAIT_FOR_WORK : 0) |
-	       (class.never_idle ? TRAIT_NEVER_IDLE : 0);
+	       (class.never_idle ? TRAIT_NEVER_IDLE : 0) |
+	       (class.wait == WAIT_LOCK ? TRAIT_LOCK : 0) |
+	       (frames_is_interpreter(site->module_name) ? TRAIT_INTERPRETER : 0);
 }
 
 static unsigned waiters_traits(struct waiters *waiters, const struct paths *paths, uint32_t site)
@@ -33,6 +38,48 @@ static unsigned waiters_traits(struct waiters *waiters, const struct paths *path
 	if (!waiters->by_site.at[site])
 		waiters->by_site.at[site] = (uint8_t)waiters_classify_site(&paths->sites.at[site]);
 	return waiters->by_site.at[site];
+}
+
+/* From an interpreter's own code, the language's function that called it. Otherwise `from`. */
+static uint32_t waiters_pass_interpreter(struct waiters *waiters, struct scan *scan, uint32_t from)
+{
+	const struct paths *paths = scan->paths;
+
+	/* Among all frames, each native function keeps its own time. */
+	if (scan->query->filter->frames != FRAMES_MIXED)
+		return from;
+	for (uint32_t path = from; path >= STACK_ROOTS; path = paths->nodes.at[path].parent) {
+		uint32_t site = paths->nodes.at[path].site;
+
+		if (scan_hides(scan, site))
+			continue;
+		if (paths->sites.at[site].role == ROLE_RUNTIME)
+			return path;
+		if (!(waiters_traits(waiters, paths, site) & TRAIT_INTERPRETER))
+			break;
+	}
+	return from;
+}
+
+/* Languages build their locks on what elsewhere waits for work, so their own frames must tell. */
+static bool waiters_is_language_lock(struct waiters *waiters, const struct paths *paths,
+				     uint32_t path)
+{
+	unsigned seen = 0;
+
+	for (; path >= STACK_ROOTS; path = paths->nodes.at[path].parent) {
+		const struct site *site = &paths->sites.at[paths->nodes.at[path].site];
+
+		seen |= waiters_traits(waiters, paths, paths->nodes.at[path].site);
+		if (site->role != ROLE_RUNTIME)
+			continue;
+		if (!strcmp(site->module, "[python]"))
+			return seen & TRAIT_LOCK &&
+			       !(site->in_library && wait_in_python_is_for_work(site->function));
+		if (!site->in_library)
+			return seen & TRAIT_NEVER_IDLE;
+	}
+	return false;
 }
 
 /* If the program has no frame on the stack, takes libc's innermost, or the scheduler's caller. */
@@ -57,10 +104,12 @@ static struct waiter waiters_classify_path(struct waiters *waiters, struct scan 
 	}
 	if (path < STACK_ROOTS)
 		path = in_runtime ? in_runtime : in_kernel ? in_kernel : leaf;
-	return (struct waiter){ .caller = path,
+	return (struct waiter){ .caller = waiters_pass_interpreter(waiters, scan, path),
 				.known = true,
 				.for_work = seen & TRAIT_FOR_WORK,
-				.never_idle = seen & TRAIT_NEVER_IDLE };
+				.never_idle =
+					seen & TRAIT_NEVER_IDLE ||
+					waiters_is_language_lock(waiters, scan->paths, leaf) };
 }
 
 struct waiter waiters_classify(struct waiters *waiters, struct scan *scan, uint32_t path)

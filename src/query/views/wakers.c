@@ -201,6 +201,8 @@ struct sheet *wakers_sheet_of(const struct query *query, uint64_t function_id)
 			wakers_add(&self, wait);
 	wakers_add_rows(&self, sheet, query->least_percent);
 	interval_scan_note_idle(&self.intervals, sheet);
+	if (!function_id && intervals_why_some_lack_wakers(query->profile))
+		sheet_note(sheet, "%s", intervals_why_some_lack_wakers(query->profile));
 	vec_free(&self.nodes);
 	map_deinit(&self.by_id);
 	map_deinit(&self.by_stack);

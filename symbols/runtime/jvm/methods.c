@@ -71,14 +71,35 @@ static uint64_t pool_entry(const struct jvm *jvm, uint64_t pool, uint64_t index)
 	return index ? memory_u64(jvm->memory, pool + jvm->vm.pool_sizeof + 8 * index) : 0;
 }
 
+/* The JVM stores a character past U+FFFF as two surrogates of three bytes each. */
+static void join_surrogates(char *text)
+{
+	for (uint8_t *at = (uint8_t *)text; (at = (uint8_t *)strchr((char *)at, 0xed)); at++) {
+		if (strnlen((char *)at, 6) < 6 || (at[1] & 0xf0) != 0xa0 || at[3] != 0xed ||
+		    (at[4] & 0xf0) != 0xb0)
+			continue;
+
+		unsigned code = 0x10000 + ((at[1] & 0xfu) << 16 | (at[2] & 0x3fu) << 10 |
+					   (at[4] & 0xfu) << 6 | (at[5] & 0x3fu));
+
+		at[0] = (uint8_t)(0xf0 | code >> 18);
+		for (int i = 1; i < 4; i++)
+			at[i] = 0x80 | (code >> (18 - 6 * i) & 0x3f);
+		memmove(at + 4, at + 6, strlen((char *)at + 6) + 1);
+	}
+}
+
 static bool read_symbol(const struct jvm *jvm, uint64_t symbol, char text[SYMBOL_MAX])
 {
 	size_t length = symbol ? read_u16(jvm, symbol + jvm->vm.symbol_length) : 0;
 
 	length = MIN(length, SYMBOL_MAX - 1);
 	text[length] = '\0';
-	return length && memory_read(jvm->memory, symbol + jvm->vm.symbol_text, text, length) &&
-	       strlen(text) == length;
+	if (!length || !memory_read(jvm->memory, symbol + jvm->vm.symbol_text, text, length) ||
+	    strlen(text) != length)
+		return false;
+	join_surrogates(text);
+	return true;
 }
 
 /* What is read of a method each time, to tell whether it is still the same. */
