@@ -55,8 +55,6 @@ struct architecture {
 	bool (*ends_with_call)(const uint8_t code[8]);
 	/* Where they lead if that is a direct call, which returns to `address`; or 0. */
 	uint64_t (*call_target)(const uint8_t code[8], uint64_t address);
-	/* Where the next instruction leads if it is a direct jump, in a window at `start`; or 0. */
-	uint64_t (*jump_target)(const struct code_window *code, uint64_t start);
 	/* How long the function is that starts the window, by its branches. */
 	size_t (*measure)(const struct code_window *code);
 	/* Works out a rule from the instructions themselves. */

@@ -85,18 +85,6 @@ static uint64_t arm64_call_target(const uint8_t code[8], uint64_t address)
 	return (word & 0xfc000000) == 0x94000000 ? address - 4 + distance_of(word, 26) : 0;
 }
 
-/* b, or b.cond */
-static uint64_t arm64_jump_target(const struct code_window *code, uint64_t start)
-{
-	uint32_t word =
-		code->at % 4 || code->at + 4 > code->size ? 0 : word_at(code->bytes, code->at);
-
-	if ((word & 0xfc000000) == 0x14000000)
-		return start + code->at + distance_of(word, 26);
-	return (word & 0xff000000) == 0x54000000 ? start + code->at + distance_of(word >> 5, 19)
-						 : 0;
-}
-
 /* b, br or ret */
 static bool never_goes_on(uint32_t word)
 {
@@ -223,7 +211,6 @@ const struct architecture architecture_arm64 = {
 	.stub_rule = arm64_stub_rule,
 	.ends_with_call = arm64_ends_with_call,
 	.call_target = arm64_call_target,
-	.jump_target = arm64_jump_target,
 	.measure = arm64_measure,
 	.infer_rule = arm64_infer_rule,
 };

@@ -67,22 +67,6 @@ static uint64_t x86_64_call_target(const uint8_t code[8], uint64_t address)
 	return cursor_u8(&call) == 0xe8 ? address + (uint64_t)(int32_t)cursor_u32(&call) : 0;
 }
 
-/* jmp or jcc, with a distance of one byte or four. */
-static uint64_t x86_64_jump_target(const struct code_window *code, uint64_t start)
-{
-	struct cursor jump = cursor_over(code->bytes + code->at, code->size - code->at);
-	uint8_t opcode = cursor_u8(&jump);
-	int64_t distance;
-
-	if (opcode == 0xeb || opcode >> 4 == 7)
-		distance = (cursor_u8(&jump) ^ 0x80) - 0x80;
-	else if (opcode == 0xe9 || (opcode == 0x0f && cursor_u8(&jump) >> 4 == 8))
-		distance = (int32_t)cursor_u32(&jump);
-	else
-		return 0;
-	return jump.failed ? 0 : start + code->size - jump.left + (uint64_t)distance;
-}
-
 static const int8_t perf_numbers[] = { RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP, -1,	 -1,  -1,
 				       -1,  -1,	 -1,  -1,  R8,	R9,  R10, R11, R12, R13, R14, R15 };
 static const int8_t context_numbers[] = { R8,  R9,  R10, R11, R12, R13, R14, R15,
@@ -121,7 +105,6 @@ const struct architecture architecture_x86_64 = {
 	.stub_rule = x86_64_stub_rule,
 	.ends_with_call = x86_64_ends_with_call,
 	.call_target = x86_64_call_target,
-	.jump_target = x86_64_jump_target,
 	.measure = x86_64_measure,
 	.infer_rule = x86_64_infer_rule,
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "symbols/unwind/calls.h"
 
+#include "symbols/disasm/disassembly.h"
 #include "symbols/elf/binary.h"
 
 enum {
@@ -76,9 +77,13 @@ static bool call_leads_to(struct frame target, struct frame callee)
 	if (!to.size)
 		return callee.offset - target.offset < code.size;
 	/* As in crypto libraries, whose entry point jumps to the version for this CPU. */
-	for (; code.at < MIN(code.size, DISPATCHER_MAX); code.at++)
-		if (arch->jump_target(&code, target.offset) - to.start < MIN(to.size, ENTRY_SIZE))
+	for (struct instruction next; code.at < MIN(code.size, DISPATCHER_MAX);
+	     code.at += next.size) {
+		instruction_measure(binary->layout.arch, bytes + code.at, code.size - code.at,
+				    target.offset + code.at, &next);
+		if (next.flow == FLOW_JUMP && next.target - to.start < MIN(to.size, ENTRY_SIZE))
 			return true;
+	}
 	return false;
 }
 

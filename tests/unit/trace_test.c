@@ -18,6 +18,12 @@ static volatile uint64_t in_inner, in_outer, in_finished, after_finished;
 static NOINLINE void note(volatile uint64_t *address)
 {
 	*address = RETURN_ADDRESS;
+#ifdef __x86_64__
+	/* Read as instructions, these operands' bytes would be jumps into the next functions. */
+	__asm__ volatile(
+		".irp far, 8, 24, 40, 56, 72, 88, 104, 120\nmov $(0x70 | \\far << 8), %%eax\n.endr" ::
+			: "eax");
+#endif
 }
 
 static NOINLINE void finished(void)
