@@ -154,6 +154,8 @@ test_statistical_a_group_through_the_module() {
 	[ "$GUEST" != arm64 ] || leader=cycles member=instructions
 	BACKEND=kmod UNDER='chrt -f 1' profile shares 500 -e "{$leader:u,$member:u}" --count task-clock
 	BACKEND=kmod expect_shares ';run_shares;'
+	# task-clock:u counts the kernel too, and under KASAN the exec alone takes 30 periods.
+	[ "$GUEST" != debug ] || return 0
 	sampletop report --event $member:u --format folded --weight period --no-inline |
 		awk -v period="$PERIOD" '{ $NF = int($NF / period + 0.5); print }' >stacks
 	BACKEND=perf expect_shares ';run_shares;'

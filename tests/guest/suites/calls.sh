@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # --calls on each kernel and architecture, beside the module, and on the whole system.
-# guests: all
+# guests: 6.12 arm64 6.1 6.12-rt sid
 # programs: workloads/calls
 # clock: instructions
 # cpus: 1
