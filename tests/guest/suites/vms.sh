@@ -15,6 +15,8 @@
 # shellcheck source=tests/guest/known.bash
 . "$ROOT/tests/guest/known.bash"
 
+# Samples without stacks cost less, and at 4 ms a round has too few to check its shares.
+[ "$GUEST" != debug ] || PERIOD=2000000
 RECORD=(sampletop record -q -c "$PERIOD" --call-graph none)
 
 suite_setup() {
