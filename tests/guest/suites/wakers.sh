@@ -24,6 +24,8 @@ suite_setup() {
 	cp "$BUILD/guest/waking" $WAKING
 }
 
+need_pid_namespaces() { [ -e /proc/self/ns/pid ] || skip "this kernel has no pid namespaces"; }
+
 # five TEXT: as `wakers` prints it for five waits
 five() { echo "$1 $1 $1 $1 $1"; }
 
@@ -63,11 +65,12 @@ test_the_sender_over_the_loopback_is_the_waker() {
 }
 
 # wake_from_outside COMMAND...: records a reader whose writer is root's, and not in the target. The
-# writer starts once the reader has.
+# writer starts once the reader waits.
 wake_from_outside() {
 	mkfifo -m 666 fifo started
-	spawn sh -c 'read -r line <started; exec $0 write >fifo' $WAKING
-	"$@" -q --off-cpu -F 10 -- sh -c 'exec <>fifo; echo >started; exec $0 read' $WAKING
+	spawn sh -c 'read -r pid <started; until grep -q "(waking) S" /proc/$pid/stat; do sleep 0.01; done
+		exec $0 write >fifo' $WAKING
+	"$@" -q --off-cpu -F 10 -- sh -c 'exec <>fifo; echo $$ >started; exec $0 read' $WAKING
 	view longest
 }
 
@@ -109,6 +112,7 @@ why_no_wakers() {
 test_a_notice_says_why_there_are_no_wakers() {
 	set_kernel perf_event_paranoid=2
 	expect_match 'paranoid' <(why_no_wakers as_nobody)
+	need_pid_namespaces
 	expect_match 'pid namespace' <(why_no_wakers unshare --pid --fork --mount-proc)
 }
 
@@ -120,6 +124,7 @@ test_perf_has_wakers_where_tracefs_is_not_mounted() {
 }
 
 test_the_module_has_wakers_in_a_pid_namespace() {
+	need_pid_namespaces
 	unshare --pid --fork --mount-proc "$SAMPLETOP" record -q --backend kmod --off-cpu -F 10 -- $WAKING pipe
 	view longest
 	expect_equal "$(wakers await_byte @waker)" "$(five send_byte)"

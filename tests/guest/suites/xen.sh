@@ -20,6 +20,8 @@ suite_setup() {
 	xen_start
 	domain_create busy pv 1
 	domain_run busy 'grep chacha /proc/kallsyms; cp /busybox /ash'
+	# Until the generator is seeded, a reader gathers entropy and runs no chacha.
+	domain_run busy 'dd if=/dev/random of=/dev/null count=1'
 	domain_run busy 'dd if=/dev/urandom of=/dev/null bs=1M & /ash -c "while :; do :; done" & true'
 	xl pause busy
 	domain_create idle pv 1
