@@ -18,7 +18,7 @@ test_dkms_builds_a_module_that_a_guest_loads() {
 	cp "root/lib/modules/$release/updates/dkms/sampletop.ko" "$BUILD/dkms"
 	expect_equal "$(modinfo -F signer "$BUILD/dkms/sampletop.ko")" 'DKMS module signing key'
 
-	BUILD=$BUILD LAB_NO_BUILD=1 "$ROOT/tests/guest/lab" run 6.1 "set -e; cd /tmp
+	BUILD=$BUILD "$ROOT/tests/guest/lab" run 6.1 "set -e; cd /tmp
 		insmod $ROOT/build/dkms/sampletop.ko
 		sampletop record --backend kmod -F 250 -- ${BUSY/300M/100M} 2>log || cat log
 		sampletop report --format folded" >folded
