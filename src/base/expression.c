@@ -18,9 +18,9 @@ static const char *expression_skip_brackets(const char *at)
 	at += at[1] == '^';
 	at += at[1] == ']';
 	for (; at[1] && at[1] != ']'; at++) {
-		const char *end = at[1] == '[' && at[2] && strchr(":.=", at[2])
-					  ? strstr(at + 3, (char[]){ at[2], ']', '\0' })
-					  : NULL;
+		bool opens = at[1] == '[' && at[2] && strchr(":.=", at[2]);
+		const char closer[] = { at[2], ']', '\0' };
+		const char *end = opens ? strstr(at + 3, closer) : NULL;
 
 		at = end ? end : at;
 	}

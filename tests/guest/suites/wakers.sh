@@ -24,8 +24,6 @@ suite_setup() {
 	cp "$BUILD/guest/waking" $WAKING
 }
 
-need_pid_namespaces() { [ -e /proc/self/ns/pid ] || skip "this kernel has no pid namespaces"; }
-
 # five TEXT: as `wakers` prints it for five waits
 five() { echo "$1 $1 $1 $1 $1"; }
 
@@ -112,7 +110,6 @@ why_no_wakers() {
 test_a_notice_says_why_there_are_no_wakers() {
 	set_kernel perf_event_paranoid=2
 	expect_match 'paranoid' <(why_no_wakers as_nobody)
-	need_pid_namespaces
 	expect_match 'pid namespace' <(why_no_wakers unshare --pid --fork --mount-proc)
 }
 
@@ -124,7 +121,6 @@ test_perf_has_wakers_where_tracefs_is_not_mounted() {
 }
 
 test_the_module_has_wakers_in_a_pid_namespace() {
-	need_pid_namespaces
 	unshare --pid --fork --mount-proc "$SAMPLETOP" record -q --backend kmod --off-cpu -F 10 -- $WAKING pipe
 	view longest
 	expect_equal "$(wakers await_byte @waker)" "$(five send_byte)"
