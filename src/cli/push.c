@@ -10,6 +10,8 @@
 #define WINDOW (10 * SEC)
 /* A window waits this long for its lines and inlined calls. */
 #define NAMES_DELAY (5 * SEC)
+/* Readings set the pace of every thread, and at this rate waking up is most of the cost. */
+#define READING_INTERVAL (4 * SEC)
 #define KEPT_TIME (3 * WINDOW)
 #define EXIT_PATIENCE (5 * SEC)
 #define WARNING_INTERVAL (10 * (60 * SEC))
@@ -50,6 +52,8 @@ bool push_prepare(struct push *push, struct session_options *options, struct err
 		capture_flags_append(&capture->events, "cpu-clock");
 	/* Nothing else would read them. */
 	capture->no_source |= !options->output;
+	if (!options->output)
+		capture->reading_interval = READING_INTERVAL;
 
 	bool ok = push_settings_read(settings, push->config, err) &&
 		  pusher_init(&push->pusher, push->url, settings, memory / 16, err);

@@ -101,6 +101,12 @@ static uint64_t drain_patience(const struct drain *drain, const struct raw_batch
 	return is_urgent || has_backlog ? SEND_INTERVAL : tick;
 }
 
+/* Where readings are rare, nobody waits for the samples either. */
+static uint64_t drain_longest_tick(const struct sources *sources)
+{
+	return sources->sampler ? MAX(TICK, sources->reading_interval / 4) : TICK;
+}
+
 static void *drain_run(void *data)
 {
 	struct drain *drain = data;
@@ -113,7 +119,7 @@ static void *drain_run(void *data)
 	/* A ring fills in milliseconds. */
 	thread_ask_priority();
 	for (;;) {
-		uint64_t tick = CLAMP((now - origin) / 2, FIRST_TICK, TICK);
+		uint64_t tick = CLAMP((now - origin) / 2, FIRST_TICK, drain_longest_tick(sources));
 		uint64_t due = sent + drain_patience(drain, batch, awaits_readings, tick);
 		struct sources_request request = { 0 };
 		size_t first = batch->events.count;

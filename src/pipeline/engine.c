@@ -12,8 +12,6 @@
 #define JOB_INTERVAL_MOST (3 * SEC)
 #define JOB_SHARE 2000
 #define FIRST_SCREENS (300 * MSEC)
-/* After those, how long a chunk waits for the reading that should end it. */
-#define READING_PATIENCE SEC
 /* How long the end of a run waits for downloads. */
 #define NAMES_PATIENCE (60 * SEC)
 
@@ -112,8 +110,9 @@ static void engine_do_chores(struct engine *engine, uint64_t now)
 		engine_ask_names(engine);
 		engine->next_job = now + MIN(elapsed, interval);
 	}
+	/* After the first screens, a chunk waits for the reading that should end it. */
 	if (engine->flushes_itself && elapsed > FIRST_SCREENS &&
-	    elapsed < engine->emitted + READING_PATIENCE)
+	    elapsed < engine->emitted + engine->reading_interval)
 		return;
 	if (now >= engine->next_flush && elapsed > 40 * MSEC) {
 		resolver_flush(engine->resolver);

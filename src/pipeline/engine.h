@@ -20,6 +20,7 @@ struct engine {
 	uint64_t origin, next_flush, next_job;
 	_Atomic uint64_t job_cost; /* the CPU time of the last one */
 	uint64_t emitted;	   /* the end of the latest chunk */
+	uint64_t reading_interval; /* set before engine_start() */
 	bool flushes_itself;	   /* the resolver does, at each reading of CPU time */
 	bool job_is_out;
 };

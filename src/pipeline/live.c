@@ -277,6 +277,7 @@ static bool live_run(struct live *live, struct error *err)
 	if (!ok || !drain_start(&live->drain, err) ||
 	    (live->launch.pid && !launch_release(&live->launch, err)))
 		return false;
+	live->engine.reading_interval = live->drain.sources.reading_interval;
 	live->session.command_pid = live->launch.pid;
 	live->session.command_running = live->launch.pid;
 	return recorder_start(&live->recorder, err) &&

@@ -51,12 +51,13 @@ rounds() { seq "$ROUNDS"; }
 
 # meter [STEP...] -- COMMAND...: see meter.c. Sets the arrays WALL, CPU and PEAK, an item a line.
 meter() {
-	local wall cpu peak
-	"$BUILD/bench/meter" meter.out "$@" || return
+	local wall cpu peak status=0
+	"$BUILD/bench/meter" meter.out "$@" || status=$?
 	WALL=() CPU=() PEAK=()
 	while read -r wall cpu peak; do
 		WALL+=("$wall") CPU+=("$cpu") PEAK+=("$peak")
 	done <meter.out
+	return "$status"
 }
 
 # core_percent FROM TO: an expression for the share of a core between two of meter's lines.

@@ -71,6 +71,7 @@ def parse_profile(body):
 
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def ingest(self, body, entry):
         url = urllib.parse.urlsplit(self.path)

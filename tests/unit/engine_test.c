@@ -20,6 +20,7 @@ static uint64_t longest_time_between_chunks(bool flush_at_usage)
 	pool_init(&pool, 64 * MIB);
 	ck_assert(handoff_init(&out, &err));
 	engine_init(&engine, &pool, &recorder, &out);
+	engine.reading_interval = SEC;
 	ck_assert(engine_start(&engine,
 			       (struct resolver_options){ .symbols = symbols,
 							  .arch = ARCH_HOST,
