@@ -20,7 +20,8 @@ make_tape 0.5 "$WORKER"
 stop_work
 
 simulation BIRTHS=100000 record --no-runtimes --push "$URL" --duration $((HOURS * 3600)) --memory "${BUDGET}M"
-# The day passes faster than the server takes profiles, so some are dropped; the last line counts them.
+# The day may pass faster than the server takes profiles. Some are then dropped, and the last
+# line counts them.
 meter -- "${SIMULATION[@]}" 2>log || expect_match 'profiles pushed: ' log
 note simulated "100 * ${CPU[0]} / ($HOURS * 3600)"
 note memory "${PEAK[0]}"
