@@ -182,7 +182,7 @@ test_a_name_that_cannot_be_timed_gets_candidates_and_runs_nothing() {
 	expect_match 'server has no such function; did you mean handle\?' err
 	expect_no_match . out
 	expect_status 1 sampletop record --calls only_inlined -- "$(workload calls)"
-	expect_match 'only ever inlined, into call_once' err
+	expect_match 'only ever inlined, into make_call' err
 	expect_status 1 sampletop record --calls server:malloc -- "$(workload server)"
 	expect_match 'did you mean libc.so.6:malloc' err
 }

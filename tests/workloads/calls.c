@@ -180,7 +180,7 @@ __asm__(FUNCTION("looping", "dec %rdi\njnz looping\n"));
 __asm__(FUNCTION("many_returns", ".rept 4\ndec %rdi\njns 1f\nret\n1:\n.endr\n"));
 #endif
 
-static KEEP void call_once(const char *shape, int number)
+static KEEP void make_call(const char *shape, int number)
 {
 	void (*volatile pointer)(void) = strcmp(shape, "by_pointer") ? tail_by_pointer : by_pointer;
 
@@ -281,7 +281,7 @@ static void *run(void *steps)
 			fault_for_ever();
 		} else if (!strcmp(*step, "slowly")) {
 			while (!usleep(50000))
-				call_once("by_pointer", 0);
+				make_call("by_pointer", 0);
 		} else if (!strcmp(*step, "stuck")) {
 			stuck();
 		} else if (!strcmp(*step, "often")) {
@@ -295,7 +295,7 @@ static void *run(void *steps)
 					empty();
 		} else {
 			for (int i = 0; i < 10; i++)
-				call_once(*step, i);
+				make_call(*step, i);
 		}
 	}
 	return NULL;
